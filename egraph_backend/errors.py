@@ -1,0 +1,26 @@
+"""The errors that users see. Each message names its cause and needs no traceback."""
+
+
+class EgselError(Exception):
+    """The base of every error that egsel raises on purpose."""
+
+
+class UsageError(EgselError):
+    """A request that cannot be met as it is written, such as an unknown CPU."""
+
+
+class InputError(EgselError):
+    """A file that cannot be read."""
+
+
+class ToolError(EgselError):
+    """An external program is missing or failed."""
+
+
+class Unsupported(EgselError):  # noqa: N818
+    """One function cannot be selected. The others are not affected."""
+
+    def __init__(self, what: str, position: int | None = None) -> None:
+        super().__init__(what)
+        self.position = position
+        """The index, in its function, of the IR instruction at fault."""

@@ -1,0 +1,1 @@
+"""Reading LLVM IR into functions of terms."""

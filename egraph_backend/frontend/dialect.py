@@ -1,0 +1,29 @@
+"""What the front end must know of a target to give IR its meaning."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from ..errors import Unsupported
+from ..ir.term import Term
+
+Intrinsic = Callable[..., Term | tuple[Term, ...]]
+"""Takes the result type, or a tuple of them for a struct, and then the arguments."""
+
+
+def _no_address_casts(pointer: Term, source: int, space: int) -> Term:
+    raise Unsupported(f"addrspacecast from address space {source} to {space}")
+
+
+@dataclass(frozen=True, eq=False)
+class Dialect:
+    triple: str
+    """Used when the file states none."""
+    layout: str
+    """The data layout string."""
+    cast_address: Callable[[Term, int, int], Term] = _no_address_casts
+    intrinsics: Mapping[str, Intrinsic] = field(default_factory=dict)
+    """The target's own intrinsics without side effects, by name less `llvm.` and type suffixes."""
+    constant_spaces: frozenset[int] = frozenset()
+    """Address spaces that nothing writes."""
+    refused_spaces: Mapping[int, str] = field(default_factory=dict)
+    """What pointers into each unsupported address space are called."""

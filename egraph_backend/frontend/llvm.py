@@ -1,0 +1,90 @@
+"""LLVM itself, as a reader: it parses, upgrades and verifies, and prints IR in one spelling."""
+
+import re
+from functools import cache
+from typing import Any
+
+from ..errors import InputError
+from .dialect import Dialect
+
+_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+_LAYOUT = re.compile(r'^[ \t]*target[ \t]+datalayout[ \t]*=[ \t]*"[^"]*"', re.M)
+
+
+@cache
+def binding() -> Any:
+    from llvmlite import binding as llvm
+
+    # The upgrade aborts the process if a module with debug info is invalid.
+    llvm.set_option("egsel", "-disable-auto-upgrade-debug-info")
+    return llvm
+
+
+def decode(data: bytes, name: str) -> str | None:
+    """The text of a file, or None for bitcode."""
+    if data.startswith(_BITCODE):
+        return None
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}:{line}: neither bitcode nor UTF-8 text") from None
+    if "\0" in text:
+        raise InputError(f"{name}: neither bitcode nor UTF-8 text (it holds NUL bytes)")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse(source: str | bytes, name: str, dialect: Dialect) -> Any:
+    """A verified module for this target, from text or bitcode."""
+    llvm = binding()
+    context = llvm.create_context()
+    try:
+        if isinstance(source, bytes):
+            module = llvm.parse_bitcode(source, context)
+        else:
+            # Default alignments are fixed while parsing, so the target's layout must come first.
+            layout = f'target datalayout = "{dialect.layout}" '
+            module = llvm.parse_assembly(layout + _LAYOUT.sub("", source), context)
+    except RuntimeError as error:
+        raise InputError(_describe(str(error), name)) from None
+    architecture, wanted = module.triple.split("-")[0], dialect.triple.split("-")[0]
+    if architecture not in ("", "unknown", wanted):
+        raise InputError(
+            f"{name}: the IR is for {module.triple}, but this CPU needs {wanted}; "
+            f"compile it with --target={dialect.triple}, or remove its `target triple` line"
+        )
+    if architecture != wanted:
+        module.triple = dialect.triple
+    module.data_layout = dialect.layout
+    return _verified(module, name)
+
+
+def _verified(module: Any, name: str) -> Any:
+    if "!dbg" in (text := str(module)) or "!llvm.dbg" in text:
+        module = binding().parse_assembly(_without_debug_info(text), binding().create_context())
+    try:
+        module.verify()
+    except RuntimeError as error:
+        raise InputError(f"{name}: invalid IR: {' '.join(str(error).split())}") from None
+    return module
+
+
+def _without_debug_info(text: str) -> str:
+    text = re.sub(r"^(\s+#dbg_|!llvm\.dbg\.).*\n", "", text, flags=re.M)
+    return re.sub(r'("[^"]*")|,? !(?:dbg|DIAssignID) !\d+', lambda m: m[1] or "", text)
+
+
+def _describe(message: str, name: str) -> str:
+    if found := re.search(r":(\d+):\d+: error: (.*)", message):
+        return f"{name}:{found[1]}: {found[2]}"
+    return f"{name}: {' '.join(message.split())}"
+
+
+def lower_switches(module: Any) -> None:
+    """Turn each `switch` into a tree of branches."""
+    llvm = binding()
+    llvm.initialize_native_target()
+    machine = llvm.Target.from_default_triple().create_target_machine()
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_lower_switch_pass()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))

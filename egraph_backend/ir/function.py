@@ -1,0 +1,229 @@
+"""Whole functions: blocks of statements over terms.
+
+Pointers are integers, and an aggregate is the tuple of its scalar and vector members. A term may
+use the terms of any block that dominates its own. Each memory access names a `State`, and the
+`Effect` and `Call` statements of a block, in their order, separate one state from the next.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .term import Term
+from .types import Type
+
+
+@dataclass(frozen=True, eq=False)
+class Named:
+    """A leaf that stands for an argument, a phi, or the result of a call or of `freeze`."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Undefined:
+    """One use of `undef` or `poison`."""
+
+    poison: bool = False
+
+    def __str__(self) -> str:
+        return "poison" if self.poison else "undef"
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """The address of a global variable or of a function."""
+
+    name: str
+    """As IR writes it, with the @ and any quotes."""
+    local: bool = False
+    """Whether it is known to bind within the linked unit."""
+    align: int = 1
+    space: int = 0
+    size: int = 0
+    is_function: bool = False
+    defined: bool = False
+    weak: bool = False
+    """Whether the address may be null."""
+    thread_local: str | None = None
+    """The TLS model that the IR states: `generaldynamic` if it states none."""
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """The address of stack memory: an `alloca`, or an argument's place at `offset`."""
+
+    size: int
+    align: int
+    offset: int | None = None
+    name: str = ""
+
+    def __str__(self) -> str:
+        return self.name or f"stack+{self.offset}"
+
+
+@dataclass(frozen=True)
+class State:
+    """Memory between two effects of a block, with the manner of the accesses made to it."""
+
+    epoch: int
+    """How many `Effect` and `Call` statements of the block precede it."""
+    align: int | None = None
+    """None if each access is aligned to its own size."""
+    volatile: bool = False
+    ordering: str | None = None
+    scope: str | None = None
+    invariant: bool = False
+    """Whether no effect changes what is read."""
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.volatile and self.ordering is None
+
+    def __str__(self) -> str:
+        return f"memory{self.epoch}"
+
+
+@dataclass(eq=False)
+class Statement:
+    position: int
+    """The index of the IR instruction in its function."""
+
+
+@dataclass(eq=False)
+class Define(Statement):
+    """A value without side effects. `flags` holds `nsw` and its kin, which selection ignores."""
+
+    term: Term
+    flags: frozenset[str] = frozenset()
+
+
+@dataclass(eq=False)
+class Effect(Statement):
+    """Something that happens exactly once and in order: a store, or a volatile or atomic access."""
+
+    term: Term
+    state: State
+
+
+@dataclass(eq=False)
+class Freeze(Statement):
+    result: Term
+    operand: Term
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An argument or a result, as the calling convention sees it."""
+
+    types: tuple[Type, ...]
+    attributes: frozenset[str] = frozenset()
+    """`zeroext`, `signext`, `inreg`, `byval`, `sret` and so on."""
+    size: int = 0
+    align: int = 1
+    """Size and alignment in memory; of the pointee for `byval` and `byref`."""
+    offsets: tuple[int, ...] = (0,)
+    """Where each member lies in memory."""
+    space: int | None = None
+    """The address space, if this is a pointer."""
+    range: tuple[int, int] | None = None
+    """The least and greatest value, if the IR states them."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    parameters: tuple[Parameter, ...]
+    result: Parameter
+    convention: str = "ccc"
+    fixed: int | None = None
+    """For a variadic function, the number of named parameters."""
+
+
+@dataclass(eq=False)
+class Call(Statement):
+    """A call, or an intrinsic that is no term.
+
+    `fence`, `va_arg` and a dynamic `alloca` are calls too, to a symbol of that name with no @.
+    """
+
+    callee: Term
+    signature: Signature
+    arguments: list[tuple[Term, ...]]
+    results: tuple[Term, ...]
+    tail: str | None = None
+    state: State | None = None
+    """The ordering and scope of a `fence`, or the alignment of an `alloca`."""
+
+    @property
+    def name(self) -> str:
+        return str(self.callee.data) if isinstance(self.callee.data, Symbol) else "a pointer"
+
+
+@dataclass(eq=False)
+class Phi(Statement):
+    result: Term
+    incoming: dict[Block, Term]
+
+
+@dataclass(eq=False)
+class Terminator(Statement):
+    """`ret`, `br`, `switch` or `unreachable`.
+
+    The operands are the results, the condition if any, or the value and then the cases. The first
+    successor is the one taken when the condition holds, or the default.
+    """
+
+    opcode: str
+    operands: tuple[Term, ...] = ()
+    successors: tuple[Block, ...] = ()
+    marks: frozenset[str] = frozenset()
+    """The names of the metadata attached."""
+
+
+@dataclass(eq=False)
+class Block:
+    name: str
+    phis: list[Phi] = field(default_factory=list)
+    body: list[Statement] = field(default_factory=list)
+    terminator: Terminator = field(default_factory=lambda: Terminator(0, "unreachable"))
+
+
+@dataclass(eq=False)
+class Function:
+    """Blocks are reachable, and each comes after those that dominate it."""
+
+    symbol: Symbol
+    signature: Signature
+    arguments: list[tuple[Term, ...]]
+    blocks: list[Block]
+    attributes: dict[str, str] = field(default_factory=dict)
+
+
+def operands_of(statement: Statement) -> list[Term]:
+    """The terms that a statement computes or consumes."""
+    match statement:
+        case Define(term=term) | Effect(term=term) | Freeze(operand=term):
+            return [term]
+        case Call(callee=callee, arguments=arguments):
+            return [callee, *(term for argument in arguments for term in argument)]
+        case Phi(incoming=incoming):
+            return list(incoming.values())
+        case Terminator(operands=operands):
+            return list(operands)
+    return []
+
+
+def results_of(statement: Statement) -> list[Term]:
+    """The terms that later statements may use."""
+    match statement:
+        case Define(term=term) | Effect(term=term) | Freeze(result=term) | Phi(result=term):
+            return [term]
+        case Call(results=results):
+            return list(results)
+    return []

@@ -1,0 +1,232 @@
+"""Terms: the DAG nodes of programs, meanings and rules alike.
+
+Terms compare by identity, so `==` builds nothing: write `a.eq(b)`. Walks are iterative, since
+chains in real input are deeper than Python's stack.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from .types import Type, integer
+
+if TYPE_CHECKING:
+    from .operation import Operation, Operator
+
+OPERATIONS: dict[str, Operation] = {}
+"""Every operation by name. The first definition of a name holds it."""
+
+
+def _infix(name: str, *, swap: bool = False) -> Callable[[Term, Term | int], Term]:
+    if swap:
+        return lambda a, b: OPERATIONS[name](b, a)
+    return lambda a, b: OPERATIONS[name](a, b)
+
+
+def _compare(condition: str, *, swap: bool = False) -> Callable[[Term, Term | int], Term]:
+    if swap:
+        return lambda a, b: OPERATIONS["setcc"](b, a, condition)
+    return lambda a, b: OPERATIONS["setcc"](a, b, condition)
+
+
+class Term:
+    """An operator applied to operands. A leaf holds `data`: a constant's bits, or what it names."""
+
+    __slots__ = ("args", "data", "op")
+
+    def __init__(self, op: Operator, args: tuple[Term, ...] = (), data: Any = None) -> None:
+        self.op, self.args, self.data = op, args, data
+
+    @property
+    def type(self) -> Type:
+        return self.op.type
+
+    @property
+    def width(self) -> int:
+        return self.op.type.width
+
+    @property
+    def value(self) -> int | None:
+        """The bits of a literal constant."""
+        return self.data if type(self.data) is int else None
+
+    def __bool__(self) -> bool:
+        raise TypeError("a term has no truth value: use &, | and ~, or select()")
+
+    def __repr__(self) -> str:
+        return show(self)
+
+    __add__, __radd__ = _infix("add"), _infix("add", swap=True)
+    __sub__, __rsub__ = _infix("sub"), _infix("sub", swap=True)
+    __mul__, __rmul__ = _infix("mul"), _infix("mul", swap=True)
+    __and__, __rand__ = _infix("and"), _infix("and", swap=True)
+    __or__, __ror__ = _infix("or"), _infix("or", swap=True)
+    __xor__, __rxor__ = _infix("xor"), _infix("xor", swap=True)
+    __lshift__, __rlshift__ = _infix("shl"), _infix("shl", swap=True)
+    __rshift__, __rrshift__ = _infix("srl"), _infix("srl", swap=True)
+    ashr = _infix("sra")
+    eq, ne = _compare("eq"), _compare("ne")
+    ult, ule, slt, sle = _compare("ult"), _compare("ule"), _compare("slt"), _compare("sle")
+    ugt, uge = _compare("ult", swap=True), _compare("ule", swap=True)
+    sgt, sge = _compare("slt", swap=True), _compare("sle", swap=True)
+
+    def __neg__(self) -> Term:
+        return 0 - self
+
+    def __invert__(self) -> Term:
+        return self ^ -1
+
+    def _resize(self, to: Type | int, widen: str) -> Term:
+        t = self.type.with_width(to) if isinstance(to, int) else to
+        if t is self.type:
+            return self
+        return OPERATIONS[widen if t.width > self.width else "truncate"](self, t)
+
+    def zext(self, to: Type | int) -> Term:
+        """Zero-extend to a type or width. Like its kin, it truncates if that is narrower."""
+        return self._resize(to, "zero_extend")
+
+    def sext(self, to: Type | int) -> Term:
+        return self._resize(to, "sign_extend")
+
+    def anyext(self, to: Type | int) -> Term:
+        return self._resize(to, "any_extend")
+
+    def trunc(self, to: Type | int) -> Term:
+        return self._resize(to, "truncate")
+
+    def bitcast(self, to: Type) -> Term:
+        return self if to is self.type else OPERATIONS["bitcast"](self, to)
+
+    def low(self, bits: int) -> Term:
+        """The low bits, with the others cleared."""
+        return self & (1 << bits) - 1
+
+    def field(self, offset: int, bits: int) -> Term:
+        """Some bits, as a value of their own width."""
+        return (self >> offset if offset else self).trunc(bits)
+
+    @property
+    def lo(self) -> Term:
+        return self.trunc(self.width // 2)
+
+    @property
+    def hi(self) -> Term:
+        return OPERATIONS["extract_element"](self)
+
+    def lane(self, index: int) -> Term:
+        return OPERATIONS["extract_lane"](self, index)
+
+    # What the analyses know. These may stand in a guard or in a computed constant.
+
+    @property
+    def zeros(self) -> Term:
+        """The mask of bits known to be 0."""
+        return OPERATIONS["known_zeros"](self)
+
+    @property
+    def ones(self) -> Term:
+        """The mask of bits known to be 1."""
+        return OPERATIONS["known_ones"](self)
+
+    @property
+    def signs(self) -> Term:
+        """The mask of high bits known to equal the sign bit."""
+        return OPERATIONS["known_signs"](self)
+
+    def is_zero_in(self, mask: Term | int) -> Term:
+        return (~self.zeros & mask).eq(0)
+
+    def fits_unsigned(self, bits: int) -> Term:
+        return self.is_zero_in(-1 << bits)
+
+    def fits_signed(self, bits: int) -> Term:
+        return (~self.signs & -1 << bits - 1).eq(0)
+
+    def is_below(self, bound: Term | int) -> Term:
+        return (~self.zeros).ult(bound)
+
+    def is_variable(self) -> Term:
+        """Not known to be a constant. It keeps a rule from churning on constants."""
+        return (self.zeros | self.ones).ne(-1)
+
+    def is_plain(self) -> Term:
+        """Of a memory state: its accesses are neither volatile nor atomic."""
+        return OPERATIONS["known_plain"](self)
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A hole in a pattern or a parameter of a meaning."""
+
+    name: str
+    constant: bool = False
+    """Whether it matches constants only."""
+
+    def of(self, t: Type) -> Term:
+        return Term(OPERATIONS["variable"].at((), (t,)), (), self)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def var(name: str, t: Type) -> Term:
+    return Variable(name).of(t)
+
+
+def const_var(name: str, t: Type) -> Term:
+    return Variable(name, constant=True).of(t)
+
+
+def const_bits(bits: int, t: Type) -> Term:
+    """A constant from its whole bit pattern."""
+    return Term(OPERATIONS["constant"].at((), (t,)), (), int(bits) & t.mask)
+
+
+def const(value: int, t: Type | int) -> Term:
+    """A constant, wrapped to the width. A vector holds it in every lane."""
+    t = integer(t) if isinstance(t, int) else t
+    if t.lanes:
+        lane = t.element.mask
+        value = (value & lane) * (t.mask // lane)
+    return const_bits(value, t)
+
+
+def leaf(data: object, t: Type) -> Term:
+    """A value that comes from outside the DAG."""
+    return Term(OPERATIONS["input"].at((), (t,)), (), data)
+
+
+def postorder(roots: Iterable[Term], stop: Container[Term] = ()) -> list[Term]:
+    """Each term once, operands first. Terms in `stop` are neither listed nor entered."""
+    order: list[Term] = []
+    seen: set[Term] = set()
+    stack = [(root, False) for root in roots][::-1]
+    while stack:
+        term, ready = stack.pop()
+        if ready:
+            order.append(term)
+        elif term not in seen and term not in stop:
+            seen.add(term)
+            stack.append((term, True))
+            stack += [(arg, False) for arg in reversed(term.args)]
+    return order
+
+
+def substitute(term: Term, replacements: Mapping[Term, Term]) -> Term:
+    new = dict(replacements)
+    for t in postorder([term], stop=replacements):
+        new[t] = Term(t.op, tuple(new[a] for a in t.args), t.data) if t.args else t
+    return new[term]
+
+
+def show(term: Term, depth: int = 12) -> str:
+    if term.value is not None:
+        signed = term.type.signed(term.data) if term.type.is_int and term.width > 1 else term.data
+        return str(signed) if abs(signed) < 256 else hex(term.data)
+    if not term.args:
+        return str(term.data)
+    operands = ", ".join(show(a, depth - 1) for a in term.args) if depth else "..."
+    return f"{term.op.label}.{term.type}({operands})"
