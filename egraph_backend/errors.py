@@ -24,3 +24,10 @@ class Unsupported(EgselError):  # noqa: N818
         super().__init__(what)
         self.position = position
         """The index, in its function, of the IR instruction at fault."""
+
+    def __reduce__(self) -> tuple[type, tuple[str, int | None]]:
+        return Unsupported, (str(self), self.position)
+
+
+class RuleError(EgselError):
+    """A rule is ill-formed or wrong."""

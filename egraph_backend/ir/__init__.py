@@ -1,3 +1,3 @@
 """Types, terms, operations with their meanings, and whole functions."""
 
-from . import core, floats, integers, memory, vectors  # noqa: F401  Terms find operations by name.
+from . import atomics, core, floats, integers, memory, vectors  # noqa: F401  Terms find operations by name.

@@ -22,12 +22,13 @@ _LONGEST_MEANING = 48
 
 
 def pack(zeros: int, ones: int, signs: int, t: Type) -> int:
-    return zeros | (ones | signs << t.bits) << t.bits
+    """The sign bit always equals itself. It is left out, so that knowing nothing is 0."""
+    return zeros | (ones | (signs & ~t.sign_bit) << t.bits) << t.bits
 
 
 def unpack(known: int, t: Type) -> tuple[int, int, int]:
     bits, mask = t.bits, t.mask
-    return known & mask, known >> bits & mask, known >> 2 * bits
+    return known & mask, known >> bits & mask, known >> 2 * bits | t.sign_bit * t.is_int
 
 
 def of_constant(value: int, t: Type) -> int:

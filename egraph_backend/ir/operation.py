@@ -154,6 +154,12 @@ class Operator:
         return writes(*self.parameters, *self.attrs) if writes else None
 
     @cached_property
+    def commutes(self) -> bool:
+        """Whether the first two operands may be swapped."""
+        is_equality = self.operation.name == "setcc" and self.attrs[0] in ("eq", "ne")
+        return is_equality or self.operation.commutative
+
+    @cached_property
     def is_open(self) -> bool:
         """Whether some operands allow more than one result."""
         if self.lanes:

@@ -222,6 +222,17 @@ def substitute(term: Term, replacements: Mapping[Term, Term]) -> Term:
     return new[term]
 
 
+def shared(roots: Iterable[Term]) -> list[Term]:
+    """The same terms, with subterms that are spelled alike made one."""
+    roots = list(roots)
+    table: dict[tuple[Any, ...], Term] = {}
+    new: dict[Term, Term] = {}
+    for t in postorder(roots):
+        args = tuple([new[a] for a in t.args])
+        new[t] = table.setdefault((t.op, args, t.data), t if args == t.args else Term(t.op, args))
+    return [new[root] for root in roots]
+
+
 def show(term: Term, depth: int = 12) -> str:
     if term.value is not None:
         signed = term.type.signed(term.data) if term.type.is_int and term.width > 1 else term.data

@@ -1,0 +1,5 @@
+"""`python -m egraph_backend` is `egsel`."""
+
+from .cli import main
+
+main(prog_name="egsel")

@@ -1,0 +1,90 @@
+"""The input files of a command: read once, then handled in batches by worker processes."""
+
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from ..errors import EgselError, InputError
+from ..frontend.module import Module, read_bytes
+from ..selection import Selection
+from ..workers import in_workers
+from .options import Settings
+
+_BATCH_BYTES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    data: bytes | InputError
+
+
+@dataclass
+class Outcome:
+    name: str
+    value: Any = None
+    """What the command made of the file's selection. None if the whole file failed."""
+    errors: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    functions: list[str] = field(default_factory=list)
+
+
+def _read(path: str) -> Input:
+    try:
+        return Input("<stdin>" if path == "-" else path, read_bytes(path))
+    except InputError as error:
+        return Input(path, error)
+
+
+def each_selection(
+    paths: Sequence[str],
+    settings: Settings,
+    use: Callable[[Selection], Any],
+    *,
+    functions: Sequence[str] = (),
+    jobs: int = 1,
+) -> Iterator[Outcome]:
+    """Select each file and call `use` on the result, in a worker. Outcomes come in order."""
+    settings.selector()  # Bad settings are reported before any work starts.
+    inputs = list(map(_read, paths))
+    sizes = [len(i.data) if isinstance(i.data, bytes) else 0 for i in inputs]
+    limit, size = min(sum(sizes) / jobs, _BATCH_BYTES), 0
+    batches: list[list[Input]] = [[]]
+    for item, more in zip(inputs, sizes, strict=True):
+        if size > limit:
+            batches, size = [*batches, []], 0
+        batches[-1].append(item)
+        size += more
+    return in_workers(partial(_work, settings, use, functions), batches, jobs, _crashed)
+
+
+def _crashed(item: Input) -> Outcome:
+    cause = "LLVM or egglog aborted on this file, or memory ran out"
+    return Outcome(item.name, errors=[f"{item.name}: {cause}"])
+
+
+def _work(
+    settings: Settings, use: Callable[[Selection], Any], only: Sequence[str], batch: Sequence[Input]
+) -> list[Outcome]:
+    gc.set_threshold(200_000, 50, 100)  # Graphs are many small objects, and few become garbage.
+    selector = settings.selector()
+    outcomes = [Outcome(item.name) for item in batch]
+    modules: list[tuple[Outcome, Module]] = []
+    for outcome, item in zip(outcomes, batch, strict=True):
+        try:
+            if isinstance(item.data, InputError):
+                raise item.data
+            modules.append((outcome, Module.parse(item.data, item.name, selector.target.dialect)))
+        except InputError as error:
+            outcome.errors.append(str(error))
+    selections = selector.select([module for _, module in modules], only)
+    for (outcome, _), selection in zip(modules, selections, strict=True):
+        outcome.refusals = list(map(str, selection.refused))
+        outcome.functions = [function.name for function in selection.outcomes.values()]
+        try:
+            outcome.value = use(selection)
+        except EgselError as error:
+            outcome.errors.append(f"{outcome.name}: {error}")
+    return outcomes

@@ -1,0 +1,90 @@
+"""`egsel select`."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from ..emit import FORMATS
+from ..emit.llvm_tools import locate
+from ..errors import UsageError
+from . import options
+from .inputs import each_selection
+
+
+@click.command("select")
+@options.files
+@options.target
+@options.strategy
+@options.cost
+@options.rules
+@options.functions
+@options.jobs
+@options.relocation
+@click.option("--emit", type=click.Choice(list(FORMATS)), default="listing", show_default=True)
+@click.option("-o", "output", metavar="FILE", help="Write here, not to standard output.")
+@click.option("--out-dir", type=Path, metavar="DIR", help="Write DIR/STEM.s and so on, for each FILE.")
+def command(
+    *,
+    files: tuple[str, ...],
+    cpu: str,
+    strategy: str,
+    cost: str | None,
+    rule_files: tuple[str, ...],
+    functions: tuple[str, ...],
+    jobs: int,
+    relocation_model: str,
+    emit: str,
+    output: str | None,
+    out_dir: Path | None,
+) -> None:
+    """Select instructions for each FILE of LLVM IR: text, bitcode, or - for standard input."""
+    settings = options.Settings(cpu, strategy, cost, rule_files, relocation_model == "pic")
+    settings.selector()
+    paths = _destinations(files, emit, output, out_dir)
+    for tool in FORMATS[emit].tools:
+        locate(tool)
+    failed, found, pieces = False, set(), []
+    outcomes = each_selection(files, settings, FORMATS[emit].render, functions=functions, jobs=jobs)
+    for outcome, path in zip(outcomes, paths, strict=True):
+        for message in outcome.errors + outcome.refusals:
+            click.echo(message, err=True)
+            failed = True
+        found.update(outcome.functions)
+        if outcome.value is not None and path:
+            options.write_whole(path, outcome.value)
+        elif outcome.value is not None:
+            title = f"; {outcome.name}\n" * (emit == "listing" and len(files) > 1)
+            pieces.append(outcome.value if emit == "obj" else (title + outcome.value).encode())
+    if not failed and (missing := [name for name in functions if name not in found]):
+        raise UsageError(f"no function is named {missing[0]!r}")
+    if pieces and output not in (None, "-"):
+        options.write_whole(Path(output or ""), b"".join(pieces))
+    elif pieces:
+        click.echo(b"".join(pieces), nl=False)
+    sys.exit(failed)
+
+
+def _destinations(
+    files: tuple[str, ...], emit: str, output: str | None, folder: Path | None
+) -> list[Path | None]:
+    if folder is None:
+        if len(files) > 1 and emit not in ("listing", "json"):
+            raise UsageError(f"--emit {emit} gives one output a file: use --out-dir")
+        if emit == "obj" and output is None:
+            raise UsageError("--emit obj needs -o or --out-dir")
+        if output and Path(output).resolve() in {Path(file).resolve() for file in files}:
+            raise UsageError(f"-o would overwrite the input {output}")
+        return [None] * len(files)
+    if output:
+        raise UsageError("give -o or --out-dir, not both")
+    stems = ["stdin" if file == "-" else Path(file).stem for file in files]
+    stem, count = Counter(stems).most_common(1)[0]
+    if count > 1:
+        raise UsageError(f"{count} inputs would all be written to {stem}{FORMATS[emit].suffix}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot make {folder}: {error.strerror}") from None
+    return [folder / f"{stem}{FORMATS[emit].suffix}" for stem in stems]

@@ -1,0 +1,26 @@
+"""Selected code as a listing, JSON, MIR, assembly or an object file."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..selection import Selection
+from .listing import json_lines, listing
+from .llvm_tools import assembly, object_file
+from .mir import mir
+
+
+class Format(NamedTuple):
+    suffix: str
+    render: Callable[[Selection], str | bytes]
+    tools: tuple[str, ...] = ()
+
+
+FORMATS = {
+    "listing": Format(".txt", listing),
+    "json": Format(".json", json_lines),
+    "mir": Format(".mir", mir),
+    "asm": Format(".s", assembly, ("llc",)),
+    "obj": Format(".o", object_file, ("llc", "llvm-mc")),
+}
+
+__all__ = ["FORMATS", "assembly", "json_lines", "listing", "mir", "object_file"]

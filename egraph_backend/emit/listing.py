@@ -1,0 +1,71 @@
+"""Selected code for people, and as JSON for programs. Neither needs LLVM's tools."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from ..machine.code import Apply, Line, Phi, Physical, Pseudo, Register, flattened
+from ..machine.instruction import BRANCH, EFFECT
+from ..selection import Refused, Selected, Selection
+from .spelling import Spelling
+
+
+def _parts(spelling: Spelling, line: Line) -> tuple[list[str], str, str]:
+    """The results, the opcode and the operands."""
+    results = [spelling.value(r) for r in line.results if r.bank not in (EFFECT, BRANCH)]
+    if isinstance(line, Apply | Pseudo):
+        opcode = line.instruction.opcode if isinstance(line, Apply) else line.opcode
+        implicit = (
+            spelling.value(v)
+            for v in flattened(line.operands)
+            if isinstance(v, Physical) or isinstance(v, Register) and v.bank.fixed
+        )
+        return results, opcode, ", ".join(filter(None, [spelling.operands(line), *implicit]))
+    operands = list(map(spelling.value, line.operands))
+    if isinstance(line, Phi):
+        pairs = zip(operands, line.sources, strict=True)
+        operands = [f"[{value}, {spelling.blocks[source]}]" for value, source in pairs]
+    target = [spelling.blocks[line.target]] if line.target else []
+    return results, type(line).__name__.lower(), ", ".join(operands + target)
+
+
+def instruction_count(function: Selected) -> float:
+    """Without the copies, jumps and frame code that LLVM's later passes settle."""
+    return sum(line.instruction.count for line in function.code.instructions)
+
+
+def function_listing(function: Selected) -> str:
+    spelling, count = Spelling(function.code), instruction_count(function)
+    note = f"{count:g} instruction{'s' * (count != 1)}, cost {function.cost:.2f}"
+    lines = [f"{function.name}:  ; {note}{', optimal' * function.optimal}"]
+    for block, label in spelling.blocks.items():
+        lines += [f"{label[1:]}:  ; {block.name}"] * (len(spelling.blocks) > 1)
+        for line in block.lines:
+            results, opcode, operands = _parts(spelling, line)
+            lines.append(f"  {', '.join(results)}{' = ' * bool(results)}{opcode} {operands}".rstrip())
+    return "\n".join(lines) + "\n"
+
+
+def listing(selection: Selection) -> str:
+    return "\n".join(map(function_listing, selection.functions))
+
+
+def _record(outcome: Selected | Refused) -> dict[str, Any]:
+    if isinstance(outcome, Refused):
+        return {"status": "refused"} | {k: asdict(outcome)[k] for k in ("reason", "line")}
+    spelling = Spelling(outcome.code)
+    keys = ("results", "opcode", "operands")
+    blocks = [
+        {"label": label, "name": block.name}
+        | {"code": [dict(zip(keys, _parts(spelling, x), strict=True)) for x in block.lines]}
+        for block, label in spelling.blocks.items()
+    ]
+    figures = {key: getattr(outcome, key) for key in ("cost", "optimal", "nodes", "stop")}
+    return {"status": "ok", "instructions": instruction_count(outcome), **figures, "blocks": blocks}
+
+
+def json_lines(selection: Selection) -> str:
+    """One object a function, refused ones too."""
+    place = {"file": selection.source.name, "cpu": selection.target.name}
+    records = (place | {"function": o.name} | _record(o) for o in selection.outcomes.values())
+    return "".join(json.dumps(record) + "\n" for record in records)

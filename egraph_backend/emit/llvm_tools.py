@@ -1,0 +1,50 @@
+"""LLVM's back half: registers, scheduling and frames, after our selection. It never selects."""
+
+import re
+import shutil
+import subprocess
+from functools import cache
+
+from ..errors import ToolError, UsageError
+from ..selection import Selection
+from .mir import mir
+
+RELEASE = 22
+"""MIR changes between releases, at times silently, so no other is accepted."""
+
+
+@cache
+def locate(tool: str) -> str:
+    for name in (f"{tool}-{RELEASE}", tool):
+        if path := shutil.which(name):
+            version = "" if name != tool else _run([path, "--version"], "").decode()
+            if name != tool or re.search(rf"version {RELEASE}\.", version):
+                return path
+    raise ToolError(
+        f"{tool}-{RELEASE} is not on PATH. Install it with `apt install llvm-{RELEASE}` or "
+        f"`conda install -c conda-forge llvm-tools={RELEASE}`; --emit listing, json and mir need no tool"
+    )
+
+
+def _run(command: list[str], text: str) -> bytes:
+    done = subprocess.run(command, input=text.encode(), capture_output=True, check=False)
+    if done.returncode:
+        lines = done.stderr.decode(errors="replace").strip().splitlines()
+        raise ToolError(f"{command[0]} failed: " + "\n".join(lines[:8]))
+    return done.stdout
+
+
+def assembly(selection: Selection, *flags: str) -> str:
+    """`flags` go to llc, as `-verify-machineinstrs` does in the tests."""
+    target = selection.target
+    command = [locate("llc"), "-x=mir", "-O2", "-start-before=finalize-isel", f"-mcpu={target.name}"]
+    command += [*target.llc_flags, *flags, *["-relocation-model=pic"] * selection.linking.pic]
+    return target.fix_assembly(_run(command, mir(selection)).decode())
+
+
+def object_file(selection: Selection) -> bytes:
+    target = selection.target
+    if not target.has_assembler:
+        raise UsageError(f"LLVM has no assembler for {target.name}; use --emit asm")
+    command = [locate("llvm-mc"), f"-triple={selection.module.triple}", f"-mcpu={target.name}"]
+    return _run([*command, "-filetype=obj", "-o", "-"], assembly(selection))

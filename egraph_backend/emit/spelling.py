@@ -1,0 +1,56 @@
+"""How the lines of one function are spelled. The listing and MIR differ only in what they add."""
+
+from ..ir.function import Slot, State, Symbol
+from ..machine.code import Apply, Line, Literal, MachineFunction, Physical, Pseudo, Register, Value
+from ..machine.instruction import BRANCH, EFFECT, Operand
+
+
+def is_explicit(value: Value) -> bool:
+    """Whether MIR lists it among an instruction's own operands or results."""
+    if isinstance(value, Register):
+        return not (value.bank.fixed or value.bank is EFFECT or value.bank is BRANCH)
+    return not isinstance(value, State | Physical)
+
+
+class Spelling:
+    def __init__(self, code: MachineFunction) -> None:
+        self.code = code
+        self.blocks = {block: f"%bb.{i}" for i, block in enumerate(code.blocks)}
+        self.slots: dict[Slot, str] = {}
+        self._numbers: dict[Register, int] = {}
+        for block in code.blocks:
+            for line in block.lines:
+                for result in filter(is_explicit, line.results):
+                    self.value(result)
+
+    def value(self, value: Value, operand: Operand | None = None) -> str:
+        match value:
+            case Register(bank=bank):
+                return bank.fixed or f"%{self._numbers.setdefault(value, len(self._numbers))}"
+            case Physical(name=name) | Symbol(name=name):
+                return name
+            case Literal(bits=bits, kind=kind) if operand:
+                return str(kind.encode(bits, operand.type))
+            case Slot(offset=offset):
+                family = "stack" if offset is None else "fixed-stack"
+                count = sum((slot.offset is None) == (offset is None) for slot in self.slots)
+                return self.slots.setdefault(value, f"%{family}.{count}")
+            case Apply():
+                return self.operands(value)
+        return ""
+
+    def undefined(self, line: Line) -> str:
+        return "undef"
+
+    def operands(self, line: Apply | Pseudo) -> str:
+        if isinstance(line, Apply):
+            syntax = line.instruction.syntax
+            texts = list(map(self.value, line.operands, line.instruction.operands))
+        else:
+            syntax, texts = line.syntax, list(map(self.value, line.operands))
+        target = self.blocks[line.target] if line.target else ""
+        if syntax is None:
+            explicit = (t for t, v in zip(texts, line.operands, strict=True) if is_explicit(v))
+            return ", ".join([*explicit, target] if target else explicit)
+        undefined = self.undefined(line) if "{undef}" in syntax else ""
+        return syntax.format(*texts, target=target, undef=undefined)

@@ -1,0 +1,85 @@
+"""Greedy extraction: the cheapest trees, improved by local search with sharing counted once."""
+
+from collections import Counter
+
+from .problem import Choice, Extraction, Problem, cheapest_trees, needed
+
+_SWEEPS = 4
+_EPSILON = 1e-9
+
+
+def greedy(problem: Problem) -> Extraction:
+    """Cheapest trees, then local search. Fast, and usually within a few percent of the optimum."""
+    search = _Search(problem, cheapest_trees(problem))
+    search.descend()
+    for _ in range(_SWEEPS):
+        # What is already paid for is free, which changes the best way to each unused goal.
+        live = needed(problem, search.picks)
+        search.picks = {**cheapest_trees(problem, free=live), **live}
+        if not search.descend():
+            break
+    return Extraction(needed(problem, search.picks))
+
+
+class _Search:
+    def __init__(self, problem: Problem, picks: dict[int, Choice]) -> None:
+        self.problem, self.picks = problem, picks
+        live = needed(problem, picks)
+        counts = Counter([*problem.roots, *(o for choice in live.values() for o in choice.operands)])
+        self.uses = [counts[goal] for goal in range(len(problem.choices))]
+
+    def descend(self) -> bool:
+        """Switch one goal at a time while that helps, and tell whether it ever did."""
+        for sweep in range(_SWEEPS):
+            improved = False
+            for goal in reversed(needed(self.problem, self.picks)):
+                for choice in self.problem.choices[goal]:
+                    if self.uses[goal] and choice is not self.picks[goal]:
+                        improved |= self._switch(goal, choice)
+            if not improved:
+                return sweep > 0
+        return True
+
+    def _switch(self, goal: int, choice: Choice) -> bool:
+        picks, uses, old = self.picks, self.uses, self.picks[goal]
+        after: dict[int, int] = {}
+        change = choice.cost - old.cost
+        stack = list(choice.operands)
+        while stack:
+            g = stack.pop()
+            if g == goal or g not in picks:
+                return False
+            count = after[g] = after.get(g, uses[g]) + 1
+            if count == 1:
+                change += picks[g].cost
+                stack += picks[g].operands
+        stack = list(old.operands)
+        while stack:
+            g = stack.pop()
+            count = after[g] = after.get(g, uses[g]) - 1
+            if count == 0:
+                change -= picks[g].cost
+                stack += picks[g].operands
+        if change > -_EPSILON or self._closes_cycle(goal, choice):
+            return False
+        picks[goal] = choice
+        for g, count in after.items():
+            uses[g] = count
+        return True
+
+    def _closes_cycle(self, goal: int, choice: Choice) -> bool:
+        """What the old choice used cannot lead back to the goal, so the search stops there."""
+        path, done = {goal}, set(self.picks[goal].operands)
+        stack = [(operand, False) for operand in choice.operands]
+        while stack:
+            g, leaving = stack.pop()
+            if leaving:
+                path.remove(g)
+                done.add(g)
+            elif g in path:
+                return True
+            elif g not in done:
+                path.add(g)
+                stack.append((g, True))
+                stack += [(operand, False) for operand in self.picks[g].operands]
+        return False

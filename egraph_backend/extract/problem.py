@@ -1,0 +1,106 @@
+"""The selection problem as plain data, and the check of any strategy's answer."""
+
+import heapq
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..errors import EgselError
+
+_SATURATED = 1e200
+"""Tree costs double with each level of sharing, and must stay finite."""
+
+
+class Choice(NamedTuple):
+    """One way to reach a goal. Its cost is paid once, however many others use the goal."""
+
+    cost: float
+    operands: tuple[int, ...]
+    """The goals that it needs."""
+    action: Any = None
+    """What it stands for. Strategies need not look at it."""
+
+
+@dataclass
+class Problem:
+    """Goals are numbered from 0. In selection, a goal is an e-class in one bank of registers."""
+
+    choices: list[list[Choice]]
+    roots: list[int]
+
+
+@dataclass
+class Extraction:
+    picks: dict[int, Choice]
+    """The choice for each goal that the roots need, operands first."""
+    optimal: bool = False
+    bound: float | None = None
+    """A proved lower bound on the cost."""
+
+    @property
+    def cost(self) -> float:
+        return sum(choice.cost for choice in self.picks.values())
+
+
+Strategy = Callable[[Problem], Extraction]
+
+
+class InvalidExtraction(EgselError):  # noqa: N818
+    """A strategy's picks leave a goal open or form a cycle."""
+
+
+def needed(problem: Problem, picks: Mapping[int, Choice]) -> dict[int, Choice]:
+    """The picks that the roots reach, operands first. Raises if they are no solution."""
+    done: dict[int, Choice] = {}
+    entered: set[int] = set()
+    stack = [(root, False) for root in problem.roots][::-1]
+    while stack:
+        goal, ready = stack.pop()
+        if ready:
+            done[goal] = picks[goal]
+        elif goal not in done:
+            if goal in entered or goal not in picks:
+                fault = "is part of a cycle" if goal in entered else "has no choice"
+                raise InvalidExtraction(f"goal {goal} {fault}")
+            entered.add(goal)
+            stack.append((goal, True))
+            stack += [(operand, False) for operand in reversed(picks[goal].operands)]
+    return done
+
+
+def cheapest_trees(problem: Problem, free: Container[int] = ()) -> dict[int, Choice]:
+    """For each goal that can be reached, the choice of least cost if nothing were shared.
+
+    This is Knuth's generalization of Dijkstra's algorithm. Goals in `free` cost their users nothing.
+    """
+    users: list[list[list[Any]]] = [[] for _ in problem.choices]
+    heap: list[tuple[float, int, int]] = []
+    for goal, choices in enumerate(problem.choices):
+        for i, (cost, operands, _) in enumerate(choices):
+            if free:
+                operands = tuple([o for o in operands if o not in free])  # noqa: PLW2901
+            if operands:
+                entry = [len(operands), cost, goal, i]
+                for operand in operands:
+                    users[operand].append(entry)
+            else:
+                heap.append((cost, goal, i))
+    heapq.heapify(heap)
+    picks: dict[int, Choice] = {}
+    while heap:
+        cost, goal, i = heapq.heappop(heap)
+        if goal not in picks:
+            picks[goal] = problem.choices[goal][i]
+            for entry in users[goal]:
+                entry[0] -= 1
+                entry[1] += cost
+                if not entry[0] and entry[2] not in picks:
+                    heapq.heappush(heap, (min(entry[1], _SATURATED), entry[2], entry[3]))
+    return picks
+
+
+def feasible(problem: Problem) -> Problem:
+    """The problem without the choices that need a goal which cannot be reached."""
+    reached = cheapest_trees(problem).keys()
+    kept = [[c for c in choices if reached >= set(c.operands)] for choices in problem.choices]
+    return Problem(kept, problem.roots)

@@ -1,0 +1,243 @@
+"""A block's e-graph as a selection problem: goals, and the choices that reach each.
+
+Legality is a matter of which choices exist. In particular no choice waits for a later step than its
+class must, and none that reads memory waits for a step after that memory has changed.
+"""
+
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple
+
+from ..extract import Choice, Problem
+from ..ir import core, integers
+from ..ir.evaluate import evaluate
+from ..ir.function import Undefined
+from ..ir.operation import Operator
+from ..ir.types import Type, integer
+from ..rewrite.graph import Graph
+from .costs import CostModel
+from .instruction import BRANCH, EFFECT, Bank, Immediate, Instruction, Kind, Leaf, Operand
+from .plan import Epoch, Held, Plan
+from .target import Target
+
+_FREE = (core.TRUNCATE, integers.ANY_EXTEND, core.BITCAST)
+"""Within one bank these leave the register as it is."""
+
+Source = tuple[Kind, int]
+"""How an operand is supplied, and its class."""
+
+
+class Use(NamedTuple):
+    """A choice's action: an instruction. Its operands in banks are the choice's goals, in order."""
+
+    instruction: Instruction
+    sources: tuple[Source, ...]
+    result: int
+
+
+class Result(NamedTuple):
+    """A choice's action: one result of the instruction that its only operand stands for."""
+
+    index_: int
+
+
+class Same(NamedTuple):
+    """A choice's action: the register of its only operand, which may be of another class."""
+
+
+class Given(NamedTuple):
+    """A choice's action: a leaf that is there already, or the constant condition of a branch."""
+
+    data: Any
+
+
+_SAME = Same()
+
+
+class Choices:
+    def __init__(self, plan: Plan, graph: Graph, target: Target, cost: CostModel) -> None:
+        self.plan, self.graph, self.target, self._cost = plan, graph, target, cost
+        self.goals: list[tuple[int, Bank | None]] = []
+        """The class and bank of each. The bank is None for an instruction with several results."""
+        self._numbers: dict[Any, int] = {}
+        self._choices: list[list[Choice]] = []
+        self._constants = {(graph.types[c], bits): c for c, bits in graph.constants.items()}
+        self._operators = {op for nodes in graph.nodes for op in nodes}
+        self._options: dict[tuple[Operand, int], tuple[list[Source], list[Source]]] = {}
+        self._level = _levels(graph)
+        roots = [self._goal(graph.class_of[n.term], n.register.bank) for n in plan.needs]
+        for goal, (c, bank) in enumerate(self.goals):
+            if bank:
+                self._found: dict[tuple[int, ...], Choice] = {}
+                self._expand(c, bank)
+                self._choices[goal] = list(self._found.values())
+        self.problem = Problem(self._choices, roots)
+
+    def _goal(self, c: int, bank: Bank | None, key: Any = None) -> int:
+        goal = self._numbers.get(key := key or (c, bank))
+        if goal is None:
+            goal = self._numbers[key] = len(self.goals)
+            self.goals.append((c, bank))
+            self._choices.append([])
+        return goal
+
+    def _constant(self, bits: int, t: Type) -> int:
+        if (t, bits) not in self._constants:
+            c = self._constants[t, bits] = self.graph.add_class(t)
+            self.graph.constants[c] = bits
+            self._level.append(0)
+        return self._constants[t, bits]
+
+    @cached_property
+    def _divergent(self) -> set[int]:
+        """A class is uniform if any of its nodes is."""
+        graph, is_divergent = self.graph, self.target.is_divergent
+        fixed = {c for c, data in graph.leaves.items() if isinstance(data, Held) and not data.uniform}
+        divergent = fixed | {c for c, nodes in enumerate(graph.nodes) if nodes and c not in graph.leaves}
+        while True:
+            before = len(divergent)
+            for c in sorted(divergent):
+                nodes = (rows for op, rows in graph.nodes[c].items() if not is_divergent(op))
+                if any(divergent.isdisjoint(args) for rows in nodes for args in rows):
+                    divergent.remove(c)
+            if len(divergent) == before:
+                return divergent
+
+    def _fits(self, c: int, bank: Bank) -> bool:
+        return bank.takes(self.graph.types[c]) and not (bank.uniform and c in self._divergent)
+
+    def _add(self, cost: float, operands: tuple[int, ...], action: Any) -> None:
+        """Of the choices that need the same goals, only the cheapest can ever be wanted."""
+        key = tuple(sorted(operands))
+        old = self._found.get(key)
+        if old is None or cost < old.cost or cost == old.cost and self._rank(action) < self._rank(old.action):
+            self._found[key] = Choice(cost, operands, action)
+
+    def _rank(self, action: Any) -> int:
+        return self.target.matcher.rank[action.instruction] if isinstance(action, Use) else -1
+
+    def _alias(self, c: int, other: int, bank: Bank) -> None:
+        if other != c and self._level[other] <= self._level[c] and self._fits(other, bank):
+            self._add(0, (self._goal(other, bank),), _SAME)
+
+    def _expand(self, c: int, bank: Bank) -> None:
+        graph, matcher = self.graph, self.target.matcher
+        t, data = graph.types[c], graph.leaves.get(c)
+        if not bank.takes(t):
+            return
+        is_register = not (bank.inline or bank.fixed or bank is BRANCH)
+        if bank is BRANCH and c in graph.constants:
+            return self._add(0, (), Given(graph.constants[c]))
+        if isinstance(data, Held) and data.register.bank is bank or isinstance(data, Epoch):
+            return self._add(0, (), Given(data))
+        if isinstance(data, Undefined) and is_register:
+            return self._add(0, (), Given(data))
+        for move in matcher.moves.get(bank, ()):
+            if t is move.operands[0].type or is_register and t.bits <= move.operands[0].type.bits:
+                self._use(c, move, 0, [c])
+        if c in graph.constants:
+            return self._build_constant(c, bank)
+        for other in graph.offers.get(c, ()):
+            self._alias(c, other, bank)
+        for op, rows in graph.nodes[c].items() if bank.holds and bank is not EFFECT else ():
+            if op.operation in _FREE and (not op.lanes or op.operation is core.BITCAST):
+                for (other,) in rows:
+                    self._alias(c, other, bank)
+        for form, classes in matcher.matches(graph, c, bank):
+            self._use(c, form.instruction, form.result, classes)
+        return None
+
+    def _build_constant(self, c: int, bank: Bank) -> None:
+        t, bits = self.graph.types[c], self.graph.constants[c]
+        if t is not bank.type and t.bits <= bank.type.bits:
+            for wide in (bits, integer(t.bits).signed(bits) & bank.type.mask):
+                self._alias(c, self._constant(wide, bank.type), bank)
+        for instruction in self.target.matcher.builders.get(bank, ()):
+            if instruction.builds and instruction.meanings[0].type is t:
+                for proposal in instruction.builds(bits):
+                    pairs = zip(instruction.parameters, proposal, strict=True)
+                    given = {p: value & p.type.mask for p, value in pairs}
+                    if evaluate(instruction.meanings[0], given) == bits:
+                        self._use(c, instruction, 0, [self._constant(v, p.type) for p, v in given.items()])
+
+    def _sources(self, operand: Operand, c: int) -> tuple[list[Source], list[Source]]:
+        """Every way to supply a class, and those among them that need no goal."""
+        t, bits, data = self.graph.types[c], self.graph.constants.get(c), self.graph.leaves.get(c)
+        direct: list[Source] = []
+        for kind in operand.kinds if t is operand.type else ():
+            if isinstance(kind, Immediate):
+                direct += [(kind, c)] if bits is not None and kind.fits(bits, t) else []
+            elif isinstance(kind, Leaf) and data is not None and kind.accepts(data):
+                direct.append((kind, c))
+        banks = [(k, c) for k in operand.kinds if isinstance(k, Bank) and self._fits(c, k)]
+        self._options[operand, c] = [*direct, *banks], direct or [*banks]
+        return self._options[operand, c]
+
+    def _use(self, c: int, instruction: Instruction, result: int, classes: list[int]) -> None:
+        level, legal, options = self._level[c], instruction.legal, []
+        for operand, x in zip(instruction.operands, classes, strict=True):
+            every, best = self._options.get((operand, x)) or self._sources(operand, x)
+            if not every or self._level[x] > level:
+                return
+            options.append(every if legal else best)
+        if instruction.accesses and not self._may_access(instruction, classes):
+            return
+        shared = len(instruction.banks) > 1 and all(
+            t.op in self._operators for t in instruction.meanings[: 2 if result == 0 else 1]
+        )
+        for sources in product(*options):
+            kinds = [kind for kind, _ in sources]
+            if legal is None or legal(kinds):
+                goals = tuple([self._goal(x, k) for k, x in sources if isinstance(k, Bank)])
+                cost, use = self._cost(instruction, kinds), Use(instruction, sources, result)
+                if shared and not instruction.stores:
+                    whole = self._goal(c, None, (instruction, sources, None))
+                    self._choices[whole] = [Choice(cost, goals, use)]
+                    self._add(0, (whole,), Result(result))
+                else:
+                    self._add(cost, goals, use)
+
+    def epoch(self, c: int) -> Epoch:
+        """The state that a class of memory is, or is a write to."""
+        seen = [c]
+        for state in seen:
+            if isinstance(data := self.graph.leaves.get(state), Epoch):
+                return data
+            seen += [args[0] for rows in self.graph.nodes[state].values() for args in rows]
+        raise AssertionError("every state of memory stems from a leaf")
+
+    def _may_access(self, instruction: Instruction, classes: Sequence[int]) -> bool:
+        ready = max(self._level[x] for x in classes)
+        for access in instruction.accesses:
+            state = classes[access.operand]
+            epoch = self.epoch(state)
+            if ready > epoch.until or not (instruction.stores or state in self.graph.leaves):
+                return False
+            if instruction.accepts and not instruction.accepts(epoch.manner):
+                return False
+        return True
+
+    def is_open(self, c: int) -> bool:
+        """Whether two ways to compute this class may give different bits."""
+        nodes: Sequence[Operator] = list(self.graph.nodes[c])
+        chosen = c in self.graph.offers or any(op.operation is integers.ANY_EXTEND for op in nodes)
+        return chosen and all(op.is_open for op in nodes)
+
+
+def _levels(graph: Graph) -> list[int]:
+    """For each class, the first step of the block at which it can be computed."""
+    level = [sys.maxsize if nodes else 0 for nodes in graph.nodes]
+    for c, data in graph.leaves.items():
+        level[c] = getattr(data, "since", 0)
+    at = level.__getitem__
+    changed = True
+    while changed:
+        changed = False
+        for c, nodes in enumerate(graph.nodes):
+            if nodes and level[c]:
+                least = min([max(map(at, args)) for rows in nodes.values() for args in rows])
+                if least < level[c]:
+                    level[c], changed = least, True
+    return level

@@ -1,0 +1,113 @@
+"""Machine code in SSA form: what selection produces, and what the printers and the checker read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..ir.function import Function, Slot, State, Symbol
+from .convention import Placement
+from .instruction import Bank, Immediate, Instruction
+
+
+@dataclass(eq=False)
+class Register:
+    """A virtual register, or one value of a flag."""
+
+    bank: Bank
+
+
+@dataclass(frozen=True)
+class Physical:
+    name: str
+    """As MIR writes it, with the $."""
+    bank: Bank
+
+
+@dataclass(frozen=True)
+class Literal:
+    bits: int
+    kind: Immediate
+
+
+@dataclass(eq=False)
+class Line:
+    results: tuple[Register | Physical, ...] = ()
+    operands: tuple[Value, ...] = ()
+    target: MachineBlock | None = None
+    """The block that control may go to from here."""
+
+
+@dataclass(eq=False, kw_only=True)
+class Apply(Line):
+    """An instruction. As an operand it is an inline one, such as an address, and has no results."""
+
+    instruction: Instruction
+
+
+class Copy(Line):
+    pass
+
+
+class Undefine(Line):
+    """Gives its result an arbitrary value."""
+
+
+class Jump(Line):
+    pass
+
+
+@dataclass(eq=False)
+class Phi(Line):
+    sources: tuple[MachineBlock, ...] = ()
+    """The predecessor for each operand."""
+
+
+@dataclass(eq=False, kw_only=True)
+class Pseudo(Line):
+    """A step of a calling convention or of control flow, which has no meaning as a term."""
+
+    opcode: str
+    syntax: str = ""
+    """As for an instruction. Physical results and operands are added as implicit ones."""
+    detail: Any = None
+    """What a simulator needs to know, such as the `Call` statement and its `Placement`."""
+
+
+class Return(Pseudo):
+    pass
+
+
+Value = Register | Physical | Literal | Symbol | Slot | State | Apply
+
+
+@dataclass(eq=False, repr=False)
+class MachineBlock:
+    name: str
+    lines: list[Line] = field(default_factory=list)
+
+    @property
+    def successors(self) -> list[MachineBlock]:
+        return list(dict.fromkeys(line.target for line in self.lines if line.target))
+
+
+@dataclass(eq=False, repr=False)
+class MachineFunction:
+    source: Function
+    placement: Placement
+    blocks: list[MachineBlock] = field(default_factory=list)
+    header: list[str] = field(default_factory=list)
+    """Further lines of YAML for the function's MIR document."""
+    attributes: dict[str, str] = field(default_factory=dict)
+    """String attributes that LLVM's later passes must find on the IR function."""
+    data: list[str] = field(default_factory=list)
+    """Lines of IR that the code refers to, such as constants. Equal lines are written once."""
+
+    @property
+    def instructions(self) -> list[Apply]:
+        return [line for block in self.blocks for line in block.lines if isinstance(line, Apply)]
+
+
+def flattened(operands: tuple[Value, ...]) -> list[Value]:
+    """The operands, with those of inline instructions in their place."""
+    return [v for o in operands for v in (flattened(o.operands) if isinstance(o, Apply) else [o])]

@@ -1,0 +1,89 @@
+"""Calling conventions as data, and how a value is cut into registers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from ..ir.core import BUILD_PAIR, BUILD_VECTOR
+from ..ir.function import Parameter
+from ..ir.term import Term, const
+from ..ir.types import Type, integer
+from ..ir.vectors import lanes
+from .instruction import Bank
+
+Extend = Callable[[Term, Type], Term]
+
+
+@dataclass(frozen=True)
+class Place:
+    """A physical register, or else memory at `offset` among the stack arguments."""
+
+    type: Type
+    bank: Bank | None = None
+    register: str | None = None
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class Passing:
+    """How one scalar or vector crosses a call."""
+
+    type: Type
+    places: tuple[Place, ...]
+    extend: Extend = Term.anyext
+
+    def pack(self, value: Term) -> list[Term]:
+        """What each place holds."""
+        return split(value, [place.type for place in self.places], self.extend)
+
+    def unpack(self, parts: Sequence[Term]) -> Term:
+        return join(parts, self.type)
+
+
+@dataclass
+class Placement:
+    arguments: list[list[Passing]] = field(default_factory=list)
+    """For each parameter, each of its members."""
+    results: list[Passing] = field(default_factory=list)
+    stack_bytes: int = 0
+
+
+def extension(parameter: Parameter) -> Extend:
+    if "zeroext" in parameter.attributes:
+        return Term.zext
+    return Term.sext if "signext" in parameter.attributes else Term.anyext
+
+
+def split(value: Term, types: Sequence[Type], extend: Extend = Term.anyext) -> list[Term]:
+    """A value as parts that are all of one type: low part first, or lane 0 first."""
+    t, part, count = value.type, types[0], len(types)
+    if count == 1 and t.bits == part.bits and not t.lanes or t is part:
+        return [value.bitcast(part)]
+    if t.lanes and part.lanes:
+        each = [split(lane, [part.element], extend)[0] for lane in lanes(value)]
+        each += [const(0, part.element)] * (count * part.lanes - t.lanes)
+        return [BUILD_VECTOR(*each[i : i + part.lanes]) for i in range(0, len(each), part.lanes)]
+    if t.lanes and count % t.lanes == 0:
+        return [p for lane in lanes(value) for p in split(lane, types[: count // t.lanes], extend)]
+    whole = integer(part.bits << (count - 1).bit_length())
+    parts = [extend(value.bitcast(integer(t.bits)), whole)]
+    while parts[0].width > part.bits:
+        parts = [half for p in parts for half in (p.lo, p.hi)]
+    return [p.bitcast(part) for p in parts[:count]]
+
+
+def join(parts: Sequence[Term], t: Type) -> Term:
+    """The inverse of `split`."""
+    part, count = parts[0].type, len(parts)
+    if count == 1 and t.bits == part.bits and not t.lanes or t is part:
+        return parts[0].bitcast(t)
+    if t.lanes and part.lanes:
+        each = [lane for p in parts for lane in lanes(p)][: t.lanes]
+        return BUILD_VECTOR(*(join([lane], t.element) for lane in each))
+    if t.lanes and count % t.lanes == 0:
+        n = count // t.lanes
+        return BUILD_VECTOR(*(join(parts[i : i + n], t.element) for i in range(0, count, n)))
+    parts = [p.bitcast(integer(part.bits)) for p in parts]
+    parts += [const(0, part.bits)] * ((1 << (count - 1).bit_length()) - count)
+    while len(parts) > 1:
+        parts = list(map(BUILD_PAIR, parts[::2], parts[1::2]))
+    return parts[0].trunc(t.bits).bitcast(t)

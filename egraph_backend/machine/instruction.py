@@ -1,0 +1,213 @@
+"""Machine instructions. Each has one meaning, which is also the pattern that selects it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ..ir.function import State
+from ..ir.memory import LOAD, STORE
+from ..ir.term import Term, Variable, const, postorder, shared
+from ..ir.types import Type, i1
+from ..rewrite import Refine, Rule
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bank:
+    """A place for values: a class of registers, a flag, or a part of an instruction.
+
+    A value narrower than the bank's `type` sits in the low bits, and the others are arbitrary.
+    """
+
+    name: str
+    """For registers, LLVM's name of the class."""
+    type: Type
+    holds: Callable[[Type], bool] | None = None
+    """Which types it takes, if not only its own."""
+    _: KW_ONLY
+    uniform: bool = False
+    """Whether it takes only values that all lanes agree on."""
+    fixed: str | None = None
+    """The one physical register of a flag. It is never copied, but set again when clobbered."""
+    inline: bool = False
+    """Whether its instructions are written into their users, as addressing modes are."""
+
+    def takes(self, t: Type) -> bool:
+        return t is self.type or (self.holds is not None and self.holds(t))
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+EFFECT = Bank("memory", i1, lambda t: t.is_memory)
+"""Where states of memory are. A store's result is here."""
+BRANCH = Bank("branch", i1)
+"""A conditional branch has its result here, and its meaning says when it is taken."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Immediate:
+    """A set of constants that an operand can encode. Both functions get the bits and the type."""
+
+    name: str
+    fits: Callable[[int, Type], object] = lambda value, t: True
+    encode: Callable[[int, Type], object] = lambda value, t: t.signed(value)
+    """The text in MIR, which may be several operands."""
+    size: int = 0
+    """The bytes that it adds to the instruction."""
+
+    @classmethod
+    def signed(cls, bits: int) -> Immediate:
+        return cls(f"s{bits}", lambda value, t: -(1 << bits - 1) <= t.signed(value) < 1 << bits - 1)
+
+    @classmethod
+    def unsigned(cls, bits: int) -> Immediate:
+        return cls(f"u{bits}", lambda value, t: value < 1 << bits, lambda value, t: value)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Leaf:
+    """A set of symbols or stack slots that an operand can name."""
+
+    name: str
+    accepts: Callable[[Any], object]
+    size: int = 0
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+Kind = Bank | Immediate | Leaf
+
+
+class Operand:
+    """A type, and each kind of place that a value of it may come from."""
+
+    def __init__(self, t: Type, *kinds: Kind, register_class: str | None = None) -> None:
+        """`register_class` is a subclass of the bank's that this operand needs."""
+        self.type, self.register_class = t, register_class
+        self.kinds = kinds or (EFFECT,)
+
+    @property
+    def is_constant(self) -> bool:
+        return all(isinstance(kind, Immediate) for kind in self.kinds)
+
+
+class Access(NamedTuple):
+    """A read or write of memory: through which operand's state, and of how many bits."""
+
+    operand: int
+    verb: str
+    bits: int
+
+
+Meaning = Callable[..., Term | tuple[Term, ...]]
+
+
+@dataclass(eq=False, repr=False)
+class Instruction:
+    """One form of a machine instruction. Several forms may share an opcode."""
+
+    opcode: str
+    meaning: Meaning
+    """From a term for each operand to a term for each result."""
+    operands: Sequence[Operand]
+    results: Bank | Sequence[Bank]
+    _: KW_ONLY
+    syntax: str | None = None
+    """The MIR operands, with `{0}` for operand 0, `{undef}` and `{target}`. By default, in order."""
+    covers: Sequence[Callable[..., Term]] = ()
+    """Looser patterns that the first result also implements. Each is proved as a `Refine`."""
+    builds: Callable[[int], Iterable[tuple[int, ...]]] | None = None
+    """Proposes operands that give a wanted constant. Each proposal is checked by evaluation."""
+    clobbers: Sequence[Bank] = ()
+    implicit: str = ""
+    """Further MIR operands, such as `implicit $exec`."""
+    legal: Callable[[Sequence[Kind]], object] | None = None
+    """Whether the operands may be of these kinds at once."""
+    accepts: Callable[[State], object] | None = None
+    """Whether it may access memory in this manner."""
+    needs: str | None = None
+    """A CPU feature."""
+    count: float = 1
+    """How many instructions it is in the final code. A subregister copy is none."""
+    size: int = 4
+    latency: float = 1
+
+    def __post_init__(self) -> None:
+        self.banks = (self.results,) if isinstance(self.results, Bank) else tuple(self.results)
+
+    def __repr__(self) -> str:
+        forms = ("|".join(map(str, operand.kinds)) for operand in self.operands)
+        return f"{self.opcode}({', '.join(forms)})"
+
+    def __call__(self, *operands: Term | int) -> Term:
+        """The meaning of the first result, so that a rule can name the instruction it aims at."""
+        pairs = zip(operands, self.operands, strict=True)
+        made = self.meaning(*(a if isinstance(a, Term) else const(a, o.type) for a, o in pairs))
+        return made[0] if isinstance(made, tuple) else made
+
+    @cached_property
+    def parameters(self) -> tuple[Term, ...]:
+        return tuple(Variable(f"x{i}", o.is_constant).of(o.type) for i, o in enumerate(self.operands))
+
+    @cached_property
+    def meanings(self) -> tuple[Term, ...]:
+        """Each result, over `parameters`."""
+        made = self.meaning(*self.parameters)
+        terms = tuple(shared(made if isinstance(made, tuple) else [made]))
+        if not all(b.takes(t.type) for b, t in zip(self.banks, terms, strict=True)):
+            raise TypeError(f"{self} gives {[t.type for t in terms]}, which {self.banks} cannot hold")
+        return terms
+
+    @cached_property
+    def patterns(self) -> list[tuple[int, Term]]:
+        """What it can be selected for, each with the index of the result.
+
+        One that writes memory is only ever selected for that, since it must run exactly once.
+        """
+        own = [(i, t) for i, t in enumerate(self.meanings) if t.type.is_memory or not self.stores]
+        return own + [(0, shared([cover(*self.parameters)])[0]) for cover in self.covers]
+
+    @property
+    def stores(self) -> bool:
+        return EFFECT in self.banks
+
+    @property
+    def is_inline(self) -> bool:
+        return self.banks[0].inline
+
+    @cached_property
+    def flags(self) -> tuple[Bank, ...]:
+        """The flags that it sets or clobbers."""
+        return (*(bank for bank in self.banks if bank.fixed), *self.clobbers)
+
+    @cached_property
+    def accesses(self) -> list[Access]:
+        found = []
+        for term in postorder(self.meanings):
+            if term.args and term.args[0].type.is_memory:
+                state = term.args[0]
+                while state.args:
+                    state = state.args[0]
+                writes = term.type.is_memory
+                verb = "load store" if term.op.operation.writes else "store" if writes else "load"
+                if term.op.operation in (LOAD, STORE) or not writes:
+                    bits = (term.args[-1] if writes else term).type.bits
+                    found.append(Access(self.parameters.index(state), verb, bits))
+        return found
+
+    def obligation(self) -> Rule | None:
+        """The claim that each of `covers` allows what the instruction gives."""
+        if not self.covers:
+            return None
+
+        def covers() -> list[Refine]:
+            return [Refine(cover(*self.parameters), self.meanings[0]) for cover in self.covers]
+
+        return Rule(covers, {}, name=f"{self}.covers", needs=self.needs)

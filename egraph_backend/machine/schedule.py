@@ -1,0 +1,188 @@
+"""The chosen instructions of a block, put in an order that respects memory and flags.
+
+Each is emitted when first needed, or else just before the memory that it reads changes. A flag is
+set as late as it can be, and again if something has clobbered it.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from ..extract import Choice
+from ..ir.function import Undefined
+from .choices import Choices, Given, Result, Same, Use
+from .code import Apply, Jump, Line, Literal, MachineBlock, Pseudo, Register, Undefine, Value
+from .instruction import BRANCH, EFFECT, Bank, Immediate
+from .plan import Barrier, Epoch, Held, Need
+
+_LOOKAHEAD = 16
+"""How many instructions may be pulled forward to use a flag before it is lost."""
+
+
+class CannotRepeat(Exception):  # noqa: N818
+    """A clobbered flag came from an instruction that cannot run again."""
+
+    def __init__(self, goal: int) -> None:
+        self.goal = goal
+
+
+class Schedule:
+    """A `node` here is a goal whose choice is an instruction or a leaf, not a name for another."""
+
+    def __init__(self, choices: Choices, picks: Mapping[int, Choice]) -> None:
+        self.choices, self.picks = choices, picks
+        self.lines: list[Line] = []
+        self.registers: dict[Register, Register] = {}
+        """The register that each `Need` turned out to be."""
+        self.origins: dict[Line, int] = {}
+        """The goal that each instruction was chosen for."""
+        self._source: dict[int, tuple[int, int]] = {}
+        self._operands: dict[int, list[int]] = {}
+        self._values: dict[int, tuple[Value, ...]] = {}
+        self._holder: dict[Bank, int] = {}
+        self._flag_users: dict[int, list[int]] = defaultdict(list)
+        self._due: dict[int, list[int]] = defaultdict(list)
+        self._step = 0
+        self._target: MachineBlock | None = None
+        for goal, choice in picks.items():
+            self._index(goal, choice)
+        roots = iter(choices.problem.roots)
+        for self._step, step in enumerate(choices.plan.steps):  # noqa: B020
+            if isinstance(step, Barrier):
+                for node in self._due[self._step]:
+                    self._emit(node)
+            elif isinstance(step, Line):
+                self._holder = {} if isinstance(step, Pseudo) else self._holder
+                self.lines.append(step)
+            else:
+                for need in step:
+                    self._satisfy(need, next(roots))
+
+    def _index(self, goal: int, choice: Choice) -> None:
+        action = choice.action
+        if isinstance(action, Same):
+            self._source[goal] = self._source[choice.operands[0]]
+        elif isinstance(action, Result):
+            self._source[goal] = (choice.operands[0], action.index_)
+        else:
+            self._source[goal] = (goal, action.result if isinstance(action, Use) else 0)
+            flags = [node for _, node in self._flags_read(goal)]
+            nodes = [self._source[o][0] for o in choice.operands]
+            self._operands[goal] = [n for n in nodes if n not in flags] + flags
+            for node in flags:
+                self._flag_users[node].append(goal)
+            if (epochs := self._epochs(goal)) and not self._is_ordered(goal):
+                self._due[min(epoch.until for epoch in epochs)].append(goal)
+
+    def _flags_read(self, node: int) -> list[tuple[Bank, int]]:
+        banks = ((self.choices.goals[o][1], o) for o in self.picks[node].operands)
+        return [(bank, self._source[o][0]) for bank, o in banks if bank and bank.fixed]
+
+    def _epochs(self, node: int) -> list[Epoch]:
+        use = self.picks[node].action
+        sources = use.sources if isinstance(use, Use) else ()
+        return [self.choices.epoch(c) for kind, c in sources if kind is EFFECT]
+
+    def _is_ordered(self, node: int) -> bool:
+        """Whether it may run only at its own step, and once."""
+        use = self.picks[node].action
+        if isinstance(use, Use) and (use.instruction.stores or BRANCH in use.instruction.banks):
+            return True
+        return any(not epoch.manner.is_plain for epoch in self._epochs(node))
+
+    def _satisfy(self, need: Need, goal: int) -> None:
+        node, index = self._source[goal]
+        self._target = need.target
+        self._emit(node)
+        if need.register.bank not in (EFFECT, BRANCH):
+            register = self._values[node][index]
+            assert isinstance(register, Register)
+            self.registers[need.register] = register
+
+    def _emit(self, root: int) -> None:
+        stack = [root]
+        while stack:
+            node = stack[-1]
+            if node in self._values:
+                stack.pop()
+            elif pending := [n for n in self._operands[node] if n not in self._values]:
+                stack += reversed(pending)
+            else:
+                self._values[node] = self._run(node)
+
+    def _run(self, node: int) -> tuple[Value, ...]:
+        action = self.picks[node].action
+        if isinstance(action, Given):
+            return self._given(action.data, self.choices.goals[node][1])
+        instruction = action.instruction
+        for bank, producer in self._flags_read(node):
+            if self._holder.get(bank) != producer:
+                self._repeat(producer)
+        for bank in instruction.flags:
+            self._use_up(bank, node)
+        goals = iter(self.picks[node].operands)
+        operands = tuple(
+            self._operand(kind, c, next(goals) if isinstance(kind, Bank) else 0)
+            for kind, c in action.sources
+        )
+        line = Apply((), operands, instruction=instruction)
+        if instruction.is_inline:
+            return (line,)
+        results = tuple(Register(bank) for bank in instruction.banks)
+        line.results, line.target = results, self._target if BRANCH in instruction.banks else None
+        self._holder.update(dict.fromkeys(instruction.flags, node))
+        self.lines.append(line)
+        self.origins[line] = node
+        return results
+
+    def _given(self, data: object, bank: Bank | None) -> tuple[Value, ...]:
+        match data:
+            case Held(register=register):
+                return (register,)
+            case Undefined() if bank:
+                self.lines.append(Undefine((register := Register(bank),)))
+                return (register,)
+            case 1:
+                self.lines.append(Jump(target=self._target))
+        return ()
+
+    def _operand(self, kind: object, c: int, goal: int) -> Value:
+        if kind is EFFECT:
+            return self.choices.epoch(c).manner
+        if isinstance(kind, Bank):
+            node, index = self._source[goal]
+            return self._values[node][index]
+        if isinstance(kind, Immediate):
+            return Literal(self.choices.graph.constants[c], kind)
+        place: Value = self.choices.graph.leaves[c]
+        return place
+
+    def _repeat(self, node: int) -> None:
+        """Run an instruction again for its flags. Its other results stay those of the first run."""
+        if self._is_ordered(node) or any(e.until < self._step for e in self._epochs(node)):
+            raise CannotRepeat(node)
+        pairs = zip(self._values[node], self._run(node), strict=True)
+        fresh = ((old, new, isinstance(new, Register) and new.bank.fixed) for old, new in pairs)
+        self._values[node] = tuple(new if is_flag else old for old, new, is_flag in fresh)
+
+    def _use_up(self, bank: Bank, clobberer: int) -> None:
+        """Before a flag is lost, emit those of its users that need nothing which would lose it."""
+        holder = self._holder.get(bank)
+        for user in self._flag_users.get(holder, ()) if holder is not None else ():
+            if user not in self._values and self._is_harmless(user, clobberer):
+                self._emit(user)
+
+    def _is_harmless(self, root: int, clobberer: int) -> bool:
+        nodes = [root]
+        for node in nodes:
+            action = self.picks[node].action
+            if node == clobberer or len(nodes) > _LOOKAHEAD or self._is_ordered(node):
+                return False
+            if isinstance(action, Given):
+                if getattr(action.data, "since", 0) > self._step:
+                    return False
+            elif action.instruction.flags or any(
+                self._holder.get(bank) != producer for bank, producer in self._flags_read(node)
+            ):
+                return False
+            nodes += [n for n in self._operands[node] if n not in self._values]
+        return all(e.since <= self._step for node in nodes for e in self._epochs(node))

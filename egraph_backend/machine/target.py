@@ -1,0 +1,71 @@
+"""A target is one CPU. Packages offer theirs through the `egsel.cpus` entry points."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib.metadata import EntryPoints, entry_points
+
+from ..errors import UsageError
+from ..frontend.dialect import Dialect
+from ..frontend.module import Module
+from ..ir.operation import Operator
+from ..rewrite import Legality, RuleSet
+from .costs import MODELS, CostModel
+from .instruction import Instruction
+from .lowering import Lowering
+from .matching import Matcher
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Target:
+    name: str
+    description: str
+    features: frozenset[str] = frozenset()
+    dialect: Dialect
+    legal: Legality
+    rules: RuleSet
+    instructions: Sequence[Instruction]
+    """Those that need a feature which the CPU lacks are never chosen. Ties go to the first."""
+    lowering: type[Lowering]
+    jump: str
+    """The opcode of an unconditional branch."""
+    costs: Mapping[str, CostModel] = field(default_factory=lambda: MODELS)
+    """The first is the default."""
+    is_divergent: Callable[[Operator], bool] = lambda op: False
+    """Whether lanes may disagree on a node although they agree on its operands."""
+    prepare: Callable[[Module], Module] = Module.without_switches
+    """Reshapes control flow, loops or memory before selection."""
+    llc_flags: Sequence[str] = ()
+    fix_assembly: Callable[[str], str] = str
+    """Mends what MIR cannot carry."""
+    has_assembler: bool = True
+
+    def __repr__(self) -> str:
+        return f"<target {self.name}>"
+
+    def has(self, feature: str | None) -> bool:
+        return feature is None or feature in self.features
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher([i for i in self.instructions if self.has(i.needs)])
+
+
+@cache
+def _registered() -> EntryPoints:
+    return entry_points(group="egsel.cpus")
+
+
+def cpus() -> list[str]:
+    return sorted(_registered().names)
+
+
+@cache
+def find(cpu: str | Target) -> Target:
+    """The target of this name. An entry point is a function from the name to the `Target`."""
+    if isinstance(cpu, Target):
+        return cpu
+    if cpu not in _registered().names:
+        raise UsageError(f"unknown CPU {cpu!r}; the known ones are {', '.join(cpus())}")
+    target: Target = _registered()[cpu].load()(cpu)
+    return target

@@ -1,0 +1,44 @@
+"""egglog's low-level bindings, behind the few calls that the engine needs."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        """Rows are passed to egglog through files in `folder`."""
+        os.environ.setdefault("RAYON_NUM_THREADS", "1")  # More threads only add contention.
+        from egglog import bindings
+
+        self.egraph: Any = bindings.EGraph(fact_directory=folder)
+        self._folder = folder
+
+    def run(self, *commands: str) -> Any:
+        """The outputs of the last command. Each is parsed alone: egglog copies the text per node."""
+        outputs = []
+        for command in commands:
+            outputs = self.egraph.run_program(*self.egraph.parse_program(command))
+        return outputs
+
+    def step(self, ruleset: str) -> bool:
+        """Run each rule once, and tell whether anything changed."""
+        return bool(self.run(f"(run {ruleset} 1)")[0].report.updated)
+
+    def insert(self, table: str, rows: Iterable[Iterable[object]]) -> None:
+        if text := "\n".join(["\t".join(map(str, row)) for row in rows]):
+            (self._folder / "rows").write_text(text)
+            self.run(f'(input {table} "rows")')
+
+    def strings(self, table: str) -> list[str]:
+        """The rows of a relation on one string."""
+        (output,) = self.run(f"(print-function {table})")
+        get = output.termdag.get
+        return [get(get(row).args[0]).value.value for row, _ in output.terms]
+
+    def sizes(self) -> list[tuple[str, int]]:
+        return list(self.run("(print-size)")[0].sizes)
+
+    def tables(self) -> dict[str, Any]:
+        return dict(self.egraph.freeze().functions)

@@ -1,0 +1,245 @@
+"""Equality saturation on a batch of DAGs.
+
+Required rules run until nothing changes, before and after each round of the others. All graphs
+move in step and have their own budgets, so each comes out the same alone or in any batch.
+"""
+
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from ..errors import RuleError
+from ..ir import known
+from ..ir.operation import Operator
+from ..ir.term import Term
+from ..ir.types import Type
+from . import encoding
+from .catalog import Catalog
+from .database import Database
+from .encoding import OPERATORS, Encoded, number
+from .graph import Graph, Row, canonical
+
+Dag = Mapping[Term, int]
+"""Terms, operands first, each with its packed facts."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    rounds: int = 3
+    """How often the optional rules run."""
+    nodes: int = 2000
+    growth: int = 30
+    """Optional rules stop at `nodes`, plus `growth` for each node of the input."""
+    steps: int = 60
+    """How often the required rules may run in a row."""
+    ceiling: int = 400_000
+    """The size at which even required rules stop."""
+
+
+_ANALYSIS_DEPTH = 6
+"""How many levels facts rise after each step."""
+
+
+def saturate(dags: Sequence[Dag], catalog: Catalog, budget: Budget) -> list[Graph]:
+    with tempfile.TemporaryDirectory(prefix="egsel-") as folder:
+        return _Run(dags, catalog, budget, Database(Path(folder))).graphs()
+
+
+class _Run:
+    def __init__(self, dags: Sequence[Dag], catalog: Catalog, budget: Budget, db: Database) -> None:
+        self.dags, self.catalog, self.budget, self.db = dags, catalog, budget, db
+        self._declared: set[object] = set()
+        self._present: set[Operator | Type] = set()
+        self._blocked: dict[Operator, list[Encoded]] = defaultdict(list)
+        self._answered: set[str] = set()
+        self._types: dict[str, Type] = {}
+        self._stops: dict[int, str] = {}
+        self._total = self._unchecked = 0
+        self._counts: Counter[int] = Counter()
+
+    def graphs(self) -> list[Graph]:
+        self.db.run(*encoding.PRELUDE)
+        self._load()
+        self._lower()
+        before: Counter[int] = Counter()
+        for _ in range(self.budget.rounds):
+            before = self._count()
+            for g, dag in enumerate(self.dags):
+                if before[g] > self.budget.nodes + self.budget.growth * len(dag):
+                    self._stop(g, "exploring", "nodes")
+            if not self._step("explore"):
+                break
+            self._lower()
+        graphs = self._read()
+        for g, graph in enumerate(graphs):
+            graph.stop = self._stops.get(g, "saturated" if self._counts[g] == before[g] else "rounds")
+        return graphs
+
+    def _stop(self, g: int, phase: str, reason: str) -> None:
+        self._stops[g] = reason
+        self.db.run(f"(delete ({phase} {g}))")
+
+    def _load(self) -> None:
+        tables: dict[str, list[tuple[object, ...]]] = defaultdict(list)
+        ids: dict[Term, int] = {}
+        count = 0
+        for g, dag in enumerate(self.dags):
+            for term, facts in dag.items():
+                ids[term], count = count, count + 1
+                t = self._types[str(term.type)] = term.type
+                tables["seed"].append((ids[term], facts))
+                if known.constant(facts, t) is not None:
+                    tables["literal"].append((g, ids[term], t, facts))
+                elif term.args:
+                    if ("loader", term.op) not in self._declared:
+                        self._declared.add(("loader", term.op))
+                        self._declare(term.op)
+                        self.db.run(*encoding.loader(term.op))
+                    tables[f"in{number(term.op)}"].append((g, ids[term], *map(ids.get, term.args)))
+        tables["lowering"] = tables["exploring"] = [(g,) for g in range(len(self.dags))]
+        for table, rows in tables.items():
+            self.db.insert(table, rows)
+        self.db.step("load")
+
+    def _declare(self, op: Operator) -> None:
+        if op not in self._declared:
+            self._declared.add(op)
+            self._types.update({str(t): t for t in (op.type, *op.operands)})
+            self.db.run(encoding.constructor(op))
+            if encoding.is_analysed(op) and (arity := len(op.operands)) not in self._declared:
+                self._declared.add(arity)
+                self.db.run(*encoding.analysis(arity))
+
+    def _lower(self) -> None:
+        for _ in range(self.budget.steps):
+            if not self._step("required"):
+                return
+        before = self._count()
+        self._step("required")
+        for g, count in self._count().items():
+            if count != before[g]:
+                self._stop(g, "lowering", "steps")
+                self._stop(g, "exploring", "steps")
+
+    def _step(self, ruleset: str) -> bool:
+        self._admit_rules()
+        changed = self.db.step(ruleset)
+        if changed:
+            self._answer()
+            self.db.step("apply")
+        for _ in range(_ANALYSIS_DEPTH):
+            if not self.db.step("analyse"):
+                break
+            self._answer()
+            changed |= self.db.step("learn")
+        return changed
+
+    def _admit_rules(self) -> None:
+        """Declare the rules whose operators are now all present: each costs half a millisecond."""
+        sizes = {OPERATORS[int(name[1:])]: n for name, n in self.db.sizes() if _is_node(name) and n}
+        self._watch_size(sum(sizes.values()))
+        new = [op for op in sizes if op not in self._present]
+        subjects = dict.fromkeys([*new, *(t for op in new for t in (op.type, *op.operands))])
+        candidates = [e for s in subjects if s not in self._present for e in self.catalog.about(s)]
+        self._present.update(subjects)
+        for encoded in candidates + [e for op in new for e in self._blocked.pop(op, ())]:
+            if missing := encoded.matches - self._present:
+                self._blocked[missing.pop()].append(encoded)
+            else:
+                self._types[str(encoded.instance.rewrite.rhs.type)] = encoded.instance.rewrite.rhs.type
+                for op in () if encoded.asks else encoded.builds:
+                    self._declare(op)
+                self.db.run(*encoded.matcher)
+
+    def _watch_size(self, total: int) -> None:
+        """Counting each graph is slow, so wait until one of them could have reached the ceiling."""
+        self._unchecked += max(total - self._total, 0)
+        self._total = total
+        running = (n for g, n in self._counts.items() if self._stops.get(g) != "ceiling")
+        if self._unchecked + max(running, default=0) > self.budget.ceiling:
+            for g, count in self._count().items():
+                if count > self.budget.ceiling:
+                    self._stop(g, "lowering", "ceiling")
+                    self._stop(g, "exploring", "ceiling")
+
+    def _count(self) -> Counter[int]:
+        tables = self.db.tables().items()
+        counts = Counter(r.inputs[0] for name, table in tables if _is_node(name) for r in table.rows)
+        self._counts = Counter({self.db.egraph.value_to_i64(g): n for g, n in counts.items()})
+        self._unchecked = 0
+        return self._counts
+
+    def _answer(self) -> None:
+        tables: dict[str, list[tuple[object, ...]]] = defaultdict(list)
+        for question in self.db.strings("ask"):
+            if question not in self._answered:
+                self._answered.add(question)
+                subject, *words = question.split()
+                answer = self._answer_node if subject[0] == "o" else self._answer_rule
+                answer(int(subject[1:]), tuple(map(int, words)), question, tables)
+        self.db.step("forget")
+        for table, rows in tables.items():
+            self.db.insert(table, rows)
+
+    def _answer_node(
+        self, n: int, facts: tuple[int, ...], key: str, tables: dict[str, list[tuple[object, ...]]]
+    ) -> None:
+        op = OPERATORS[n]
+        if any(map(known.is_contradictory, facts, op.operands)):
+            raise RuleError(_CONFLICT)
+        if result := known.transfer(op, facts):
+            tables["fact"].append((key, result))
+            if known.constant(result, op.type) is not None:
+                tables["value"].append((key, op.type, result))
+
+    def _answer_rule(
+        self, n: int, facts: tuple[int, ...], key: str, tables: dict[str, list[tuple[object, ...]]]
+    ) -> None:
+        encoded, answers = self.catalog.encoded[n], self.catalog.answers
+        if key not in answers:
+            answers[key] = encoded.answer(facts)
+        if (constants := answers[key]) is not None:
+            if encoded not in self._declared:
+                self._declared.add(encoded)
+                for op in encoded.builds:
+                    self._declare(op)
+                self.db.run(*encoded.applier)
+            tables[f"answer{n}"].append((key, *constants))
+
+    def _read(self) -> list[Graph]:
+        tables, egraph = self.db.tables(), self.db.egraph
+        integer, string = cache(egraph.value_to_i64), cache(egraph.value_to_string)
+        rows: list[list[Row]] = [[] for _ in self.dags]
+        home: dict[Hashable, int] = {}
+        for name, table in tables.items():
+            if _is_node(name):
+                op = OPERATORS[int(name[1:])]
+                for row in table.rows:
+                    (g, *args), own = row.inputs, row.output
+                    g = home[own] = integer(g)
+                    rows[g].append((op, tuple(args), own))
+        self._counts = Counter(dict(enumerate(map(len, rows))))
+        constants: list[dict[Hashable, tuple[Type, int]]] = [{} for _ in self.dags]
+        for row in tables["K"].rows:
+            g, name, facts = row.inputs
+            t = self._types[string(name)]
+            value = (t, known.unpack(int(string(facts)), t)[1])
+            if constants[integer(g)].setdefault(row.output, value) != value:
+                raise RuleError(_CONFLICT)
+        offers: list[list[tuple[Hashable, Hashable]]] = [[] for _ in self.dags]
+        for own, other in (row.inputs for row in tables["offer"].rows):
+            offers[home[own]].append((own, other))
+        by_id = {egraph.value_to_i64(row.inputs[0]): row.output for row in tables["N"].rows}
+        classes = (by_id[i] for i in range(len(by_id)))
+        inputs = [{term: next(classes) for term in dag} for dag in self.dags]
+        return list(map(canonical, inputs, constants, rows, offers))
+
+
+_CONFLICT = "the rules have made two different values equal; `egsel verify` names the wrong rule"
+
+
+def _is_node(table: str) -> bool:
+    return table[0] == "o" and table[1].isdigit()

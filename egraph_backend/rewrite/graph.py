@@ -1,0 +1,94 @@
+"""A saturated e-graph as plain data, numbered by its structure alone."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..ir.operation import Operator
+from ..ir.term import Term
+from ..ir.types import Type
+
+Row = tuple[Operator, tuple[Any, ...], Hashable]
+"""A node as egglog gives it: the operator, its operands' classes, and its own."""
+
+
+@dataclass
+class Graph:
+    """Classes are numbered from 0, those of the input first and in its order."""
+
+    types: list[Type] = field(default_factory=list)
+    nodes: list[dict[Operator, list[tuple[int, ...]]]] = field(default_factory=list)
+    """For each class and operator, the operands of each node. Constant classes have none."""
+    constants: dict[int, int] = field(default_factory=dict)
+    leaves: dict[int, Any] = field(default_factory=dict)
+    offers: dict[int, list[int]] = field(default_factory=dict)
+    """The classes that `Refine` rules offer in place of each."""
+    class_of: dict[Term, int] = field(default_factory=dict)
+    """For each term of the input, operands first."""
+    stop: str = "saturated"
+    """Why rewriting ended: `saturated`, or the limit of `Budget` that struck."""
+
+    @property
+    def size(self) -> int:
+        inner = sum(len(rows) for by_operator in self.nodes for rows in by_operator.values())
+        return inner + len(self.constants) + len(self.leaves)
+
+    def add_class(self, t: Type) -> int:
+        self.types.append(t)
+        self.nodes.append({})
+        return len(self.types) - 1
+
+
+def canonical(
+    inputs: Mapping[Term, Hashable],
+    constants: Mapping[Hashable, tuple[Type, int]],
+    rows: Sequence[Row],
+    offers: Sequence[tuple[Hashable, Hashable]],
+) -> Graph:
+    """The same graph whatever ids and row order egglog chose, so that ties always break alike."""
+    graph = Graph()
+    numbers: dict[Hashable, int] = {}
+    for term, key in inputs.items():
+        if key not in numbers:
+            numbers[key] = graph.add_class(term.type)
+        graph.class_of[term] = numbers[key]
+        if not term.args and key not in constants:
+            graph.leaves[numbers[key]] = term.data
+    for key, (t, value) in sorted(constants.items(), key=lambda item: (str(item[1][0]), item[1][1])):
+        if key not in numbers:
+            numbers[key] = graph.add_class(t)
+        graph.constants[numbers[key]] = value
+    rows = [row for row in rows if row[2] not in constants]
+    _number_the_rest(graph, numbers, [row for row in rows if row[2] not in numbers])
+    found = [(numbers[own], op.name, tuple([numbers[a] for a in args]), op) for op, args, own in rows]
+    for c, _, args, op in sorted(found, key=lambda node: node[:3]):
+        graph.nodes[c].setdefault(op, []).append(args)
+    for c, other in sorted({(numbers[a], numbers[b]) for a, b in offers if a != b}):
+        graph.offers.setdefault(c, []).append(other)
+    return graph
+
+
+def _number_the_rest(graph: Graph, numbers: dict[Hashable, int], rows: list[Row]) -> None:
+    """Each class is numbered when its least node, by operands and then name, has become ready."""
+    blocked: dict[Hashable, list[int]] = defaultdict(list)
+    ready: list[tuple[list[int], str, int]] = []
+
+    def consider(i: int) -> None:
+        op, args, own = rows[i]
+        if own not in numbers:
+            for a in args:
+                if a not in numbers:
+                    blocked[a].append(i)
+                    return
+            heapq.heappush(ready, ([numbers[a] for a in args], op.name, i))
+
+    for i in range(len(rows)):
+        consider(i)
+    while ready:
+        op, _, own = rows[heapq.heappop(ready)[2]]
+        if own not in numbers:
+            numbers[own] = graph.add_class(op.type)
+            for i in blocked.pop(own, ()):
+                consider(i)

@@ -1,0 +1,207 @@
+"""Rules: a pattern, a guard and a replacement, written once for matching, testing and proving."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_args, overload
+
+from ..errors import RuleError
+from ..ir.core import COMPUTED
+from ..ir.operation import Operation, Operator
+from ..ir.term import Term, Variable, const, shared
+from ..ir.types import Type, i1
+from .legality import Legality
+
+
+class Rewrite:
+    """Where every guard holds, both sides are equal, however open operations are resolved."""
+
+    def __init__(self, lhs: Term, rhs: Term | int, when: Sequence[Term] = ()) -> None:
+        rhs = const(rhs, lhs.type) if isinstance(rhs, int) else rhs
+        if rhs.type is not lhs.type:
+            raise TypeError(f"the pattern has type {lhs.type}, but the replacement {rhs.type}")
+        if any(not isinstance(guard, Term) or guard.type is not i1 for guard in when):
+            raise TypeError("expected each guard to be a term of type i1")
+        if not lhs.args:
+            raise TypeError("expected an operation as the pattern, not a lone variable or constant")
+        self.lhs, self.rhs, *self.when = shared([lhs, rhs, *when])
+
+    def __repr__(self) -> str:
+        guard = f" when {' and '.join(map(str, self.when))}" if self.when else ""
+        return f"{self.lhs} {'~>' if isinstance(self, Refine) else '=>'} {self.rhs}{guard}"
+
+
+class Refine(Rewrite):
+    """Where every guard holds, the replacement gives a result that the pattern allows.
+
+    The two are never united: the replacement is only offered to extraction.
+    """
+
+
+def computed(function: Callable[..., int], t: Type, *constants: Term) -> Term:
+    """A constant from any Python code. Nothing is assumed of it, so a guard must check it."""
+    return COMPUTED[len(constants)](*constants, function, t)
+
+
+@dataclass(frozen=True)
+class Operators:
+    operations: tuple[Operation, ...]
+    where: Callable[[Operator], object]
+
+
+@dataclass(frozen=True)
+class Types:
+    where: Callable[[Type], object]
+
+
+def each(
+    *operations: Operation, where: Callable[[Operator], object] = lambda op: not op.lanes
+) -> Operators:
+    """A family's domain: these operations, at whatever types the input uses. By default, scalar."""
+    return Operators(operations, where)
+
+
+def types(where: Callable[[Type], object] = lambda t: t.is_int) -> Types:
+    """A family's domain: whatever types the input uses. By default, the scalar integers."""
+    return Types(where)
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """One member of a family, with every type fixed."""
+
+    rule: Rule
+    parameters: Mapping[str, Any]
+    rewrite: Rewrite
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{k}={v}" for k, v in self.parameters.items() if k != "legal")
+        return f"{self.rule.name}[{shown}]" if shown else self.rule.name
+
+
+Definition = Callable[..., Rewrite | Iterable[Rewrite] | None]
+
+
+class Rule:
+    """A named family of rewrites. See `rule`."""
+
+    def __init__(
+        self,
+        define: Definition,
+        domains: Mapping[str, Any],
+        *,
+        name: str | None = None,
+        required: bool = False,
+        needs: str | None = None,
+        unproved: str | None = None,
+    ) -> None:
+        self.define, self.domains = define, domains
+        self.name: str = name or define.__name__
+        self.required, self.needs, self.unproved = required, needs, unproved
+        self.doc = inspect.getdoc(define) or ""
+        self.group = define.__module__.removeprefix("egraph_backend.")
+        self.location = f"{define.__code__.co_filename}:{define.__code__.co_firstlineno}"
+        lazy = [k for k, domain in domains.items() if isinstance(domain, Operators | Types)]
+        if len(lazy) > 1:
+            raise RuleError(f"{self.location}: {self.name} may have only one each() or types()")
+        self._lazy = next(iter(lazy), None)
+        self.trigger: Operators | Types | None = domains[lazy[0]] if lazy else None
+        """The domain that follows the input."""
+
+    def __repr__(self) -> str:
+        return f"<rule {self.name}>"
+
+    @cached_property
+    def _notes(self) -> dict[str, Any]:
+        notes = inspect.get_annotations(self.define, eval_str=True)
+        return {name: notes.get(name) for name in _parameter_names(self.define)}
+
+    @property
+    def reads_legality(self) -> bool:
+        functions = [self.define, *filter(inspect.isfunction, self.domains.values())]
+        return any("legal" in _parameter_names(function) for function in functions)
+
+    def instances(self, legal: Legality, subject: Operator | Type | None = None) -> list[Instance]:
+        """The members for one operator or type of the trigger, or all if there is no trigger."""
+        if self.trigger and not self.trigger.where(subject):  # type: ignore[arg-type]
+            return []
+        found = []
+        try:
+            for parameters in self._combinations(legal, subject):
+                made = self.define(*(self._argument(name, parameters) for name in self._notes))
+                rewrites = [made] if isinstance(made, Rewrite) else made or ()
+                found += [Instance(self, parameters, rewrite) for rewrite in rewrites]
+        except Exception as error:
+            raise RuleError(self._describe(error, subject)) from error
+        return found
+
+    def _combinations(self, legal: Legality, subject: object) -> Iterator[dict[str, Any]]:
+        partial: list[dict[str, Any]] = [{"legal": legal}]
+        if self._lazy:
+            partial[0][self._lazy] = subject
+        for name, domain in self.domains.items():
+            if name != self._lazy:
+                partial = [{**p, name: value} for p in partial for value in _values(domain, p)]
+        return iter(partial)
+
+    def _argument(self, name: str, parameters: dict[str, Any]) -> Any:
+        if name in parameters:
+            return parameters[name]
+        marks = get_args(self._notes[name])
+        t = next((mark for mark in marks if isinstance(mark, Type)), None)
+        op = parameters.get("op")
+        if "t" in marks:
+            t = parameters.get("t", getattr(op, "type", None))
+        elif "u" in marks:
+            t = parameters.get("u", getattr(op, "operands", [None])[0])
+        if t is None:
+            raise TypeError(f"expected `{name}` to have a domain, or a type such as I32")
+        return Variable(name, constant="const" in marks).of(t)
+
+    def _describe(self, error: Exception, subject: object) -> str:
+        """The error, at the last line of the rule's own file that it passed through."""
+        location, frame = self.location, error.__traceback__
+        while frame:
+            if frame.tb_frame.f_code.co_filename == self.define.__code__.co_filename:
+                location = f"{frame.tb_frame.f_code.co_filename}:{frame.tb_lineno}"
+            frame = frame.tb_next
+        return f"{location}: in rule {self.name}{f' at {subject}' if subject else ''}: {error}"
+
+
+def _parameter_names(function: Callable[..., Any]) -> tuple[str, ...]:
+    return function.__code__.co_varnames[: function.__code__.co_argcount]
+
+
+def _values(domain: Any, earlier: Mapping[str, Any]) -> Iterable[Any]:
+    if inspect.isfunction(domain):
+        domain = domain(*(earlier[name] for name in _parameter_names(domain)))
+    values: Iterable[Any] = domain
+    return values
+
+
+@overload
+def rule(define: Definition, /) -> Rule: ...
+@overload
+def rule(
+    *,
+    name: str | None = None,
+    required: bool = False,
+    needs: str | None = None,
+    unproved: str | None = None,
+    **domains: Any,
+) -> Callable[[Definition], Rule]: ...
+def rule(define: Definition | None = None, /, **options: Any) -> Any:
+    """Make a rule of a function that returns a `Rewrite`, a `Refine`, several, or None.
+
+    Each keyword gives the domain of the parameter of its name: a collection, `each(...)`,
+    `types(...)`, or a function from earlier parameters to a collection. A parameter named `legal`
+    gets the target's `Legality`. The others are the pattern's variables, typed by annotation.
+
+    A `required` rule runs until nothing changes, so it must only lower or simplify; the others run
+    for a few rounds. `needs` names a CPU feature. `unproved` says why solvers can only test it.
+    """
+    flags = {k: options.pop(k) for k in ("name", "required", "needs", "unproved") if k in options}
+    return Rule(define, {}) if define else lambda function: Rule(function, options, **flags)
