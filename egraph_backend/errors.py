@@ -17,7 +17,7 @@ class ToolError(EgselError):
     """An external program is missing or failed."""
 
 
-class Unsupported(EgselError):  # noqa: N818
+class Unsupported(EgselError):
     """One function cannot be selected. The others are not affected."""
 
     def __init__(self, what: str, position: int | None = None) -> None:

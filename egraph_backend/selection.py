@@ -146,10 +146,14 @@ class Selector:
         selections, batch, size = [], [], 0
         for module in modules:
             with self._phase("read"):
-                selection = Selection(module, self.target.prepare(module), self.target, self.linking)
+                selection = Selection(
+                    module, self.target.prepare(module), self.target, self.linking
+                )
             selections.append(selection)
             for symbol in selection.module.functions:
-                if (not only or display_name(symbol) in only) and (job := self._plan(selection, symbol)):
+                if (not only or display_name(symbol) in only) and (
+                    job := self._plan(selection, symbol)
+                ):
                     batch.append(job)
                     size += sum(map(len, job.dags))
                 if size > _BATCH:

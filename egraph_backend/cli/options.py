@@ -14,10 +14,16 @@ from ..rewrite import RuleSet
 from ..selection import Selector
 
 files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
-target = click.option("-t", "--target", "cpu", required=True, metavar="CPU", help="See `egsel targets`.")
-strategy = click.option("-s", "--strategy", default="greedy", show_default=True, help="How to extract.")
+target = click.option(
+    "-t", "--target", "cpu", required=True, metavar="CPU", help="See `egsel targets`."
+)
+strategy = click.option(
+    "-s", "--strategy", default="greedy", show_default=True, help="How to extract."
+)
 cost = click.option("--cost", metavar="MODEL", help="`size` (the default) or `latency`.")
-rules = click.option("--rules", "rule_files", multiple=True, metavar="FILE.py", help="Add these rules.")
+rules = click.option(
+    "--rules", "rule_files", multiple=True, metavar="FILE.py", help="Add these rules."
+)
 functions = click.option("-f", "--function", "functions", multiple=True, help="Only this function.")
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(1), default=os.cpu_count() or 1, help="Worker processes."

@@ -24,7 +24,9 @@ from .inputs import each_selection
 @options.relocation
 @click.option("--emit", type=click.Choice(list(FORMATS)), default="listing", show_default=True)
 @click.option("-o", "output", metavar="FILE", help="Write here, not to standard output.")
-@click.option("--out-dir", type=Path, metavar="DIR", help="Write DIR/STEM.s and so on, for each FILE.")
+@click.option(
+    "--out-dir", type=Path, metavar="DIR", help="Write DIR/STEM.s and so on, for each FILE."
+)
 def command(
     *,
     files: tuple[str, ...],

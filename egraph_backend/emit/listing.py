@@ -42,7 +42,9 @@ def function_listing(function: Selected) -> str:
         lines += [f"{label[1:]}:  ; {block.name}"] * (len(spelling.blocks) > 1)
         for line in block.lines:
             results, opcode, operands = _parts(spelling, line)
-            lines.append(f"  {', '.join(results)}{' = ' * bool(results)}{opcode} {operands}".rstrip())
+            lines.append(
+                f"  {', '.join(results)}{' = ' * bool(results)}{opcode} {operands}".rstrip()
+            )
     return "\n".join(lines) + "\n"
 
 

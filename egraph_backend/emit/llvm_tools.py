@@ -37,7 +37,13 @@ def _run(command: list[str], text: str) -> bytes:
 def assembly(selection: Selection, *flags: str) -> str:
     """`flags` go to llc, as `-verify-machineinstrs` does in the tests."""
     target = selection.target
-    command = [locate("llc"), "-x=mir", "-O2", "-start-before=finalize-isel", f"-mcpu={target.name}"]
+    command = [
+        locate("llc"),
+        "-x=mir",
+        "-O2",
+        "-start-before=finalize-isel",
+        f"-mcpu={target.name}",
+    ]
     command += [*target.llc_flags, *flags, *["-relocation-model=pic"] * selection.linking.pic]
     return target.fix_assembly(_run(command, mir(selection)).decode())
 

@@ -32,7 +32,9 @@ _CPU = re.compile(r' "(target-cpu|tune-cpu|target-features)"="[^"]*"')
 def mir(selection: Selection) -> str:
     ir = "".join(f"  {line}\n" for line in _outline(selection))
     jump = selection.target.jump
-    return f"--- |\n{ir}...\n" + "".join(_Function(f.code, jump).text(f) for f in selection.functions)
+    return f"--- |\n{ir}...\n" + "".join(
+        _Function(f.code, jump).text(f) for f in selection.functions
+    )
 
 
 def _outline(selection: Selection) -> Iterator[str]:
@@ -74,12 +76,17 @@ class _Function(Spelling):
     def text(self, function: Selected) -> str:
         for block, label in self.blocks.items():
             self._lines.append(f"{label[1:]}:")
-            self._lines.append(f"  successors: {', '.join(map(self.blocks.__getitem__, block.successors))}")
+            self._lines.append(
+                f"  successors: {', '.join(map(self.blocks.__getitem__, block.successors))}"
+            )
             if block is self.code.blocks[0] and (live := self._live_in()):
                 self._lines.append(f"  liveins: {', '.join(live)}")
             for line in block.lines:
                 self._add(self._results(line), self._line(line))
-        header = [f"name: {json.dumps(function.name, ensure_ascii=False)}", "tracksRegLiveness: true"]
+        header = [
+            f"name: {json.dumps(function.name, ensure_ascii=False)}",
+            "tracksRegLiveness: true",
+        ]
         header += [*self.code.header, *self._frame(), "body: |"]
         return "---\n" + "\n".join([*header, *(f"  {line}" for line in self._lines)]) + "\n...\n"
 
@@ -129,14 +136,22 @@ class _Function(Spelling):
             return self._instruction(line)
         if isinstance(line, Phi):
             pairs = zip(line.operands, line.sources, strict=True)
-            return "PHI " + ", ".join(f"{self.value(v)}, {self.blocks[block]}" for v, block in pairs)
+            return "PHI " + ", ".join(
+                f"{self.value(v)}, {self.blocks[block]}" for v, block in pairs
+            )
         if line.target:
             return f"{self._jump} {self.blocks[line.target]}"
-        return "IMPLICIT_DEF" if isinstance(line, Undefine) else f"COPY {self.value(line.operands[0])}"
+        return (
+            "IMPLICIT_DEF" if isinstance(line, Undefine) else f"COPY {self.value(line.operands[0])}"
+        )
 
     def _instruction(self, line: Apply | Pseudo) -> str:
         def implicit(verb: str, values: list[Value]) -> list[str]:
-            named = (v for v in values if isinstance(v, Physical) or isinstance(v, Register) and v.bank.fixed)
+            named = (
+                v
+                for v in values
+                if isinstance(v, Physical) or isinstance(v, Register) and v.bank.fixed
+            )
             return [f"{verb} {self.value(v)}" for v in named]
 
         parts = [self.operands(line), *implicit("implicit-def", list(line.results))]

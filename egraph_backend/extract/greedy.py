@@ -25,7 +25,9 @@ class _Search:
     def __init__(self, problem: Problem, picks: dict[int, Choice]) -> None:
         self.problem, self.picks = problem, picks
         live = needed(problem, picks)
-        counts = Counter([*problem.roots, *(o for choice in live.values() for o in choice.operands)])
+        counts = Counter(
+            [*problem.roots, *(o for choice in live.values() for o in choice.operands)]
+        )
         self.uses = [counts[goal] for goal in range(len(problem.choices))]
 
     def descend(self) -> bool:

@@ -45,7 +45,7 @@ class Extraction:
 Strategy = Callable[[Problem], Extraction]
 
 
-class InvalidExtraction(EgselError):  # noqa: N818
+class InvalidExtraction(EgselError):
     """A strategy's picks leave a goal open or form a cycle."""
 
 
@@ -78,7 +78,7 @@ def cheapest_trees(problem: Problem, free: Container[int] = ()) -> dict[int, Cho
     for goal, choices in enumerate(problem.choices):
         for i, (cost, operands, _) in enumerate(choices):
             if free:
-                operands = tuple([o for o in operands if o not in free])  # noqa: PLW2901
+                operands = tuple([o for o in operands if o not in free])
             if operands:
                 entry = [len(operands), cost, goal, i]
                 for operand in operands:

@@ -12,8 +12,7 @@ from .layout import Array, IrType, Layout, Pointer, Struct
 from .tokens import Tokens
 
 FLAGS = frozenset(
-    "nsw nuw nusw exact disjoint nneg samesign inbounds "
-    "fast nnan ninf nsz arcp contract afn reassoc".split()
+    ["nsw", "nuw", "nusw", "exact", "disjoint", "nneg", "samesign", "inbounds", "fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"]
 )
 _BINARY = {
     **{op.name: op for op in (core.ADD, core.SUB, core.MUL, core.AND, core.OR, core.XOR)},
@@ -196,7 +195,11 @@ class Expressions:
         if index.value is None:
             return vectors.INSERT_VECTOR_ELT(vector, a, index.zext(i32))
         inside = index.value < vector.type.lanes
-        return vectors.INSERT_LANE(vector, a, index.value) if inside else leaf(Undefined(True), vector.type)
+        return (
+            vectors.INSERT_LANE(vector, a, index.value)
+            if inside
+            else leaf(Undefined(True), vector.type)
+        )
 
     def _op_shufflevector(self) -> Term:
         a, b, mask = self.typed().term, self.typed().term, self.typed().term

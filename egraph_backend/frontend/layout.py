@@ -55,7 +55,7 @@ _SIMPLE: dict[str, IrType] = {
     "x86_fp80": Foreign("x86_fp80", 80),
     **{name: Foreign(name) for name in ("token", "metadata", "label", "opaque", "x86_amx")},
 }
-_STARTS = re.compile(r'i\d+$|ptr$|target$|[%\[{<]')
+_STARTS = re.compile(r"i\d+$|ptr$|target$|[%\[{<]")
 _DEFAULTS = "p:64:64-i1:8-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128"
 
 

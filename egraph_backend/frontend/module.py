@@ -117,7 +117,9 @@ class Module:
         end = next((i for i in range(start, len(lines)) if lines[i].strip() == "}"), len(lines))
         numbered = list(enumerate(lines[start:end], start + 1))
         result, opcode = text.split(" = ")[0], _opcode(text)
-        named = [n for n, line in numbered if text[0] == "%" and line.split("=")[0].strip() == result]
+        named = [
+            n for n, line in numbered if text[0] == "%" and line.split("=")[0].strip() == result
+        ]
         alike = [n for n, line in numbered if _opcode(line) == opcode and "@llvm.dbg." not in line]
         earlier = sum(_opcode(line) == opcode for line in body[:position])
         return [*named, *alike[earlier:], start + 1][0], text

@@ -53,7 +53,7 @@ class FunctionReader(Expressions):
         try:
             for name, text in texts.items():
                 self._block, self._epoch, self._states = self._blocks[name], 0, {}
-                for self._position, line in text:  # noqa: B020
+                for self._position, line in text:
                     self._instruction(line, in_entry=self._block is function.blocks[0])
             for phis, t, self.tokens in self._pending:  # noqa: B020
                 self._incoming(phis, t)
@@ -252,7 +252,9 @@ class FunctionReader(Expressions):
         stated = [ordering for ordering in _ORDERINGS if ordering in rest]
         ordering = "acq_rel" if stated == ["release", "acquire"] else next(iter(stated), None)
         scope = self.tokens.after("syncscope", 1)
-        return ir.State(self._epoch, int(align) if align else None, "volatile" in words, ordering, scope)
+        return ir.State(
+            self._epoch, int(align) if align else None, "volatile" in words, ordering, scope
+        )
 
     def _state(self, manner: ir.State, pointer: Value, offset: int, t: Type) -> Term:
         assert isinstance(pointer.type, Pointer) and manner.align

@@ -121,7 +121,9 @@ def _resize(name: str, sign: int, python: Callable[[Operator], Evaluator]) -> Op
 
 TRUNCATE = _resize("truncate", -1, lambda op: op.type.mask.__and__)
 ZERO_EXTEND = _resize("zero_extend", 1, lambda op: int)
-SIGN_EXTEND = _resize("sign_extend", 1, lambda op: lambda a: op.operands[0].signed(a) & op.type.mask)
+SIGN_EXTEND = _resize(
+    "sign_extend", 1, lambda op: lambda a: op.operands[0].signed(a) & op.type.mask
+)
 
 
 def _bitcast_type(a: Type, to: Type) -> Type:
@@ -212,7 +214,8 @@ KNOWN_ZEROS, KNOWN_ONES, KNOWN_SIGNS = (
     Operation(f"known_{what}", 1, result=lambda t: t.as_int) for what in ("zeros", "ones", "signs")
 )
 KNOWN_PLAIN = Operation("known_plain", 1, result=lambda _: i1)
-FACTS = (KNOWN_ZEROS, KNOWN_ONES, KNOWN_SIGNS, KNOWN_PLAIN)
+KNOWN_DIVISIBLE = Operation("known_divisible", 1, result=lambda _: i1)
+FACTS = (KNOWN_ZEROS, KNOWN_ONES, KNOWN_SIGNS, KNOWN_PLAIN, KNOWN_DIVISIBLE)
 """Not values but what is known of them. The prover takes each as any claim that is true."""
 
 

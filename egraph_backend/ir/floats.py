@@ -16,7 +16,9 @@ from .types import Kind, Type, f16, f32, f64, i1, i32, integer
 
 FLOAT_CONDITIONS = {
     name: mask
-    for mask, name in enumerate("oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une".split(), 1)
+    for mask, name in enumerate(
+        ["oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une"], 1
+    )
 }
 """Each comparison, as the outcomes that it accepts: 1 equal, 2 greater, 4 less, 8 unordered."""
 
@@ -176,7 +178,9 @@ def _float_casts(t: Type) -> Iterator[Signature]:
 
 def _conversion(name: str, source: Kind, kind: Kind) -> Callable[[Callable[..., Term]], Operation]:
     def result(a: Type, to: Type) -> Type:
-        direction = {"fp_extend": to.width > a.width, "fp_round": to.width < a.width}.get(name, True)
+        direction = {"fp_extend": to.width > a.width, "fp_round": to.width < a.width}.get(
+            name, True
+        )
         require(a.kind is source and to.kind is kind and direction, f"cannot {name} {a} to {to}")
         return to
 

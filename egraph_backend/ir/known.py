@@ -14,8 +14,8 @@ from .term import Term, postorder, var
 from .transfer import TRANSFERS, Bits, tighten
 from .types import Type
 
-PLAIN = 1
-"""The one fact about a memory state: its accesses are neither volatile nor atomic."""
+PLAIN, DIVISIBLE = 1, 2
+"""The facts about a memory state: its accesses are neither volatile nor atomic, or not atomic."""
 
 _LONGEST_MEANING = 48
 """Meanings with more terms are not worth analysing."""
@@ -118,6 +118,6 @@ def _sound(op: Operator, facts: tuple[int, ...]) -> int:
 def transfer(op: Operator, facts: tuple[int, ...]) -> int:
     """What is known of a node's value. On constants, an open operation commits to its default."""
     if op.type.is_memory:
-        return 0
+        return facts[0]
     folded = _folded(op, facts)
     return _sound(op, facts) if folded is None else folded

@@ -57,7 +57,10 @@ class Operation:
         return self.name
 
     def __call__(self, *args: Any) -> Term:
-        operands, attrs = args[: self.arity], args[len(args) if self.arity is None else self.arity :]
+        operands, attrs = (
+            args[: self.arity],
+            args[len(args) if self.arity is None else self.arity :],
+        )
         try:
             types = tuple([a.op.type for a in operands])
         except AttributeError:
@@ -202,7 +205,9 @@ def operation(
         notes = inspect.get_annotations(meaning, eval_str=True)
         parts = [get_args(note) or (note,) for key, note in notes.items() if key != "return"]
         fixed = tuple(
-            next((p for p in part if isinstance(p, Type)), None) for part in parts if part[0] is Term
+            next((p for p in part if isinstance(p, Type)), None)
+            for part in parts
+            if part[0] is Term
         )
         variadic = meaning.__code__.co_flags & inspect.CO_VARARGS
         return Operation(

@@ -156,6 +156,10 @@ class Term:
         """Of a memory state: its accesses are neither volatile nor atomic."""
         return OPERATIONS["known_plain"](self)
 
+    def is_divisible(self) -> Term:
+        """Of a memory state: its accesses are not atomic, so one may be made in parts."""
+        return OPERATIONS["known_divisible"](self)
+
 
 @dataclass(frozen=True)
 class Variable:

@@ -130,7 +130,9 @@ def _shift_right(_: Operator, a: Bits, n: Bits) -> Bits:
 @_transfer(SHIFT_SIGNED)
 def _shift_signed(op: Operator, a: Bits, n: Bits) -> Bits:
     signs = SHIFT_SIGNED(a.signs | op.type.sign_bit, n.ones)
-    zeros, ones = (SELECT(n.is_constant, SHIFT_SIGNED(x, n.ones), x & op.type.sign_bit) for x in a[:2])
+    zeros, ones = (
+        SELECT(n.is_constant, SHIFT_SIGNED(x, n.ones), x & op.type.sign_bit) for x in a[:2]
+    )
     return Bits(zeros, ones, signs)
 
 

@@ -94,8 +94,12 @@ class Choices:
     def _divergent(self) -> set[int]:
         """A class is uniform if any of its nodes is."""
         graph, is_divergent = self.graph, self.target.is_divergent
-        fixed = {c for c, data in graph.leaves.items() if isinstance(data, Held) and not data.uniform}
-        divergent = fixed | {c for c, nodes in enumerate(graph.nodes) if nodes and c not in graph.leaves}
+        fixed = {
+            c for c, data in graph.leaves.items() if isinstance(data, Held) and not data.uniform
+        }
+        divergent = fixed | {
+            c for c, nodes in enumerate(graph.nodes) if nodes and c not in graph.leaves
+        }
         while True:
             before = len(divergent)
             for c in sorted(divergent):
@@ -112,7 +116,12 @@ class Choices:
         """Of the choices that need the same goals, only the cheapest can ever be wanted."""
         key = tuple(sorted(operands))
         old = self._found.get(key)
-        if old is None or cost < old.cost or cost == old.cost and self._rank(action) < self._rank(old.action):
+        if (
+            old is None
+            or cost < old.cost
+            or cost == old.cost
+            and self._rank(action) < self._rank(old.action)
+        ):
             self._found[key] = Choice(cost, operands, action)
 
     def _rank(self, action: Any) -> int:
@@ -160,7 +169,9 @@ class Choices:
                     pairs = zip(instruction.parameters, proposal, strict=True)
                     given = {p: value & p.type.mask for p, value in pairs}
                     if evaluate(instruction.meanings[0], given) == bits:
-                        self._use(c, instruction, 0, [self._constant(v, p.type) for p, v in given.items()])
+                        self._use(
+                            c, instruction, 0, [self._constant(v, p.type) for p, v in given.items()]
+                        )
 
     def _sources(self, operand: Operand, c: int) -> tuple[list[Source], list[Source]]:
         """Every way to supply a class, and those among them that need no goal."""

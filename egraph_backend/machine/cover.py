@@ -28,7 +28,9 @@ def cover(choices: Choices, strategy: Strategy) -> tuple[Extraction, Schedule]:
                 return extraction, Schedule(choices, extraction.picks)
         except CannotRepeat as conflict:
             bad = extraction.picks[conflict.goal]
-            problem.choices[conflict.goal] = [c for c in problem.choices[conflict.goal] if c is not bad]
+            problem.choices[conflict.goal] = [
+                c for c in problem.choices[conflict.goal] if c is not bad
+            ]
         struck = True
 
 
@@ -64,7 +66,9 @@ def _missing(choices: Choices, reached: set[int]) -> Unsupported:
     need = next(need for need, root in roots if root not in reached)
     terms = [t for t in postorder([need.term]) if class_of[t] in wanted and class_of[t] not in had]
     term = next((t for t in terms if t in plan.positions), next(iter(terms), need.term))
-    return Unsupported(f"no instruction for {_describe(term)}", plan.positions.get(term, need.position))
+    return Unsupported(
+        f"no instruction for {_describe(term)}", plan.positions.get(term, need.position)
+    )
 
 
 def _describe(term: Term) -> str:

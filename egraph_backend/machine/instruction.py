@@ -154,7 +154,9 @@ class Instruction:
 
     @cached_property
     def parameters(self) -> tuple[Term, ...]:
-        return tuple(Variable(f"x{i}", o.is_constant).of(o.type) for i, o in enumerate(self.operands))
+        return tuple(
+            Variable(f"x{i}", o.is_constant).of(o.type) for i, o in enumerate(self.operands)
+        )
 
     @cached_property
     def meanings(self) -> tuple[Term, ...]:
@@ -162,7 +164,9 @@ class Instruction:
         made = self.meaning(*self.parameters)
         terms = tuple(shared(made if isinstance(made, tuple) else [made]))
         if not all(b.takes(t.type) for b, t in zip(self.banks, terms, strict=True)):
-            raise TypeError(f"{self} gives {[t.type for t in terms]}, which {self.banks} cannot hold")
+            raise TypeError(
+                f"{self} gives {[t.type for t in terms]}, which {self.banks} cannot hold"
+            )
         return terms
 
     @cached_property

@@ -245,7 +245,10 @@ class Lowering(ABC):
         if term not in self._exported:
             self._exported[term] = self._export(owner, value, self.registers_for(term))
         uniform = self.is_uniform(term)
-        held = (leaf(Held(r, 0, k, uniform or r.bank.uniform, ""), t) for r, t, k in self._exported[term])
+        held = (
+            leaf(Held(r, 0, k, uniform or r.bank.uniform, ""), t)
+            for r, t, k in self._exported[term]
+        )
         return join(list(held), term.type)
 
     def _export(
@@ -284,7 +287,9 @@ class Lowering(ABC):
             self.enter()
         for phi in block.phis:
             self.plan.position, parts = phi.position, []
-            for line, (t, _) in zip(self._phi_lines(phi), self.registers_for(phi.result), strict=True):
+            for line, (t, _) in zip(
+                self._phi_lines(phi), self.registers_for(phi.result), strict=True
+            ):
                 self.plan.line(line)
                 assert isinstance(register := line.results[0], Register)
                 uniform = self.is_uniform(phi.result) or register.bank.uniform

@@ -75,14 +75,18 @@ class Plan:
         self, register: Register, t: Type, facts: int = 0, *, uniform: bool = False, name: str = ""
     ) -> Term:
         """The value that a register holds from here on."""
-        return leaf(Held(register, len(self.steps), facts, uniform or register.bank.uniform, name), t)
+        return leaf(
+            Held(register, len(self.steps), facts, uniform or register.bank.uniform, name), t
+        )
 
     def address(self, place: Symbol | Slot, t: Type) -> Term:
         return self._leaves.setdefault((place, t), leaf(place, t))
 
     def state(self, t: Type, manner: State) -> Term:
         """Memory as it is now, for accesses in this manner."""
-        manner = State(0, manner.align, manner.volatile, manner.ordering, manner.scope, manner.invariant)
+        manner = State(
+            0, manner.align, manner.volatile, manner.ordering, manner.scope, manner.invariant
+        )
         if manner.invariant:
             return self._leaves.setdefault((manner, t), leaf(Epoch(manner, 0), t))
         return self._epochs.setdefault((manner, t), leaf(Epoch(manner, self._epoch_start), t))
@@ -144,7 +148,7 @@ def _of_leaf(term: Term) -> int:
         case Held(known=facts):
             return facts
         case Epoch(manner=manner):
-            return known.PLAIN if manner.is_plain else 0
+            return known.PLAIN * manner.is_plain | known.DIVISIBLE * (not manner.ordering)
         case Symbol(align=align, is_function=False) | Slot(align=align):
             return known.pack(align - 1 & term.type.mask, 0, 0, term.type)
     return 0

@@ -18,7 +18,7 @@ _LOOKAHEAD = 16
 """How many instructions may be pulled forward to use a flag before it is lost."""
 
 
-class CannotRepeat(Exception):  # noqa: N818
+class CannotRepeat(Exception):
     """A clobbered flag came from an instruction that cannot run again."""
 
     def __init__(self, goal: int) -> None:
@@ -46,7 +46,7 @@ class Schedule:
         for goal, choice in picks.items():
             self._index(goal, choice)
         roots = iter(choices.problem.roots)
-        for self._step, step in enumerate(choices.plan.steps):  # noqa: B020
+        for self._step, step in enumerate(choices.plan.steps):
             if isinstance(step, Barrier):
                 for node in self._due[self._step]:
                     self._emit(node)

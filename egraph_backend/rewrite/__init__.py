@@ -1,5 +1,6 @@
 """The rule language, and the engine that runs it on egglog. Rule files import from here."""
 
+from ..ir.term import const, const_var, var
 from .annotations import F16, F32, F64, I1, I8, I16, I32, I64, I128, Const, T, U
 from .legality import Legality
 from .rule import Refine, Rewrite, Rule, computed, each, rule, types
@@ -7,5 +8,6 @@ from .ruleset import RuleSet
 
 __all__ = [
     "F16", "F32", "F64", "I1", "I8", "I16", "I32", "I64", "I128", "Const", "Legality", "Refine",
-    "Rewrite", "Rule", "RuleSet", "T", "U", "computed", "each", "rule", "types",
+    "Rewrite", "Rule", "RuleSet", "T", "U", "computed", "const", "const_var", "each", "rule",
+    "types", "var",
 ]  # fmt: skip

@@ -1,13 +1,20 @@
 """The instances of a rule set for one target, made as operators and types turn up."""
 
 from collections import defaultdict
+from itertools import product
 
+from ..ir import core, integers, vectors
 from ..ir.operation import Operation, Operator
 from ..ir.types import Type
 from .encoding import Encoded
 from .legality import Legality
-from .rule import Operators, Rule, Types
+from .rule import Operators, Rule
 from .ruleset import RuleSet
+
+_PARTS = (
+    *(core.TRUNCATE, integers.EXTRACT_ELEMENT, integers.ANY_EXTEND),
+    *(core.EXTRACT_LANE, vectors.EXTRACT_SUBVECTOR, core.BITCAST, vectors.BITCAST_BE),
+)
 
 
 class Catalog:
@@ -18,31 +25,40 @@ class Catalog:
         self.encoded: list[Encoded] = []
         """By index."""
         self.answers: dict[str, list[int] | None] = {}
-        self._waiting: dict[Operator, list[Encoded]] = defaultdict(list)
-        self._made: dict[Operator | Type, list[Encoded]] = {}
-        self._by_operation: dict[Operation, list[Rule]] = defaultdict(list)
-        self._by_type = [rule for rule in rules if isinstance(rule.trigger, Types)]
+        self._fixed: dict[Operator | Type, list[Encoded]] = defaultdict(list)
+        self._made: dict[tuple[Operator | Type, ...], list[Encoded]] = {}
+        self._families: dict[tuple[Operation | None, ...], list[Rule]] = defaultdict(list)
         for rule in rules:
-            if isinstance(rule.trigger, Operators):
-                for operation in rule.trigger.operations:
-                    self._by_operation[operation].append(rule)
-            elif rule.trigger is None:
-                for encoded in self._encode([rule], None):
-                    self._waiting[encoded.instance.rewrite.lhs.op].append(encoded)
+            domains = rule.triggers.values()
+            for key in product(
+                *(d.operations if isinstance(d, Operators) else [None] for d in domains)
+            ):
+                self._families[key].append(rule)
+        for encoded in self._members():
+            self._fixed[encoded.instance.rewrite.lhs.op].append(encoded)
 
-    def _encode(self, rules: list[Rule], subject: Operator | Type | None) -> list[Encoded]:
-        start = len(self.encoded)
-        for rule in rules:
-            for instance in rule.instances(self.legal, subject):
+    def _members(self, *subjects: Operator | Type) -> list[Encoded]:
+        rules = self._families.get(tuple([getattr(s, "operation", None) for s in subjects]))
+        if rules and subjects not in self._made:
+            start = len(self.encoded)
+            for instance in [i for rule in rules for i in rule.instances(self.legal, *subjects)]:
                 self.encoded.append(Encoded(instance, len(self.encoded)))
-        return self.encoded[start:]
+            self._made[subjects] = self.encoded[start:]
+        return self._made[subjects] if rules else []
 
     def about(self, subject: Operator | Type) -> list[Encoded]:
         """The instances that become relevant when this operator or type appears."""
-        if subject not in self._made:
-            if isinstance(subject, Type):
-                self._made[subject] = self._encode(self._by_type, subject)
-            else:
-                families = self._encode(self._by_operation[subject.operation], subject)
-                self._made[subject] = self._waiting[subject] + families
-        return self._made[subject]
+        return self._fixed.get(subject, []) + self._members(subject)
+
+    def between(self, op: Operator, inner: Operator) -> list[Encoded]:
+        return self._members(op, inner)
+
+    def passes_offers(self, op: Operator) -> bool:
+        """Whether `op` takes part of a value that is too large to be selected whole.
+
+        Its parts may then follow different offers. That is sound because what the IR leaves open in
+        such a value is open in each lane, or each bit, independently.
+        """
+        t = op.operands[0]
+        is_large = t.lanes or t.is_int and t.width > self.legal.integers[-1]
+        return op.operation in _PARTS and bool(is_large) and not self.legal.is_legal(t)

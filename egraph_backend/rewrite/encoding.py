@@ -69,7 +69,7 @@ def constructor(op: Operator) -> str:
 
 
 def is_analysed(op: Operator) -> bool:
-    return len(op.operands) <= MOST_ANALYSED and not op.operands[0].is_memory
+    return len(op.operands) <= MOST_ANALYSED and op.operands[0].is_memory == op.type.is_memory
 
 
 def analysis(arity: int) -> list[str]:
@@ -92,6 +92,13 @@ def loader(op: Operator) -> list[str]:
         f"(relation in{n} (i64 i64{' i64' * len(names)}))",
         f"(rule ((in{n} g i {' '.join(names)})) ({actions} (union e (N i))) :ruleset load)",
     ]
+
+
+def forwarder(op: Operator) -> str:
+    """The rule by which an offer for the operand becomes an offer for the node."""
+    fresh = f"{_build('y', op, ['x'])} (set (known y) (bigint 0)) (set (folded y) 0)"
+    query = f"(= e (o{number(op)} g a)) (offer a x) (= (folded e) 0) (lowering g)"
+    return f"(rule ({query}) ({fresh} (offer e y)) :ruleset required)"
 
 
 def _build(name: str, op: Operator, args: list[str]) -> str:
@@ -239,11 +246,16 @@ class Encoded:
         if self.asks:
             parts = (f"k{self._names[t]}" for t in self.subjects)
             texts = zip(parts, self.subjects, strict=True)
-            key = "".join(f' " " {k if t in self._static else f"(to-string {k})"}' for k, t in texts)
+            key = "".join(
+                f' " " {k if t in self._static else f"(to-string {k})"}' for k, t in texts
+            )
             actions = f'(let q (+ "r" "{self.index}"{key})) (ask q)'
             actions += f" (match{self.index} q g {' '.join(used)})"
         table = [f"(relation match{self.index} (String i64{' V' * len(used)}))"] * self.asks
-        return [*table, f'(rule ({self._query}) ({actions}) :ruleset {phase} :name "m{self.index}")']
+        return [
+            *table,
+            f'(rule ({self._query}) ({actions}) :ruleset {phase} :name "m{self.index}")',
+        ]
 
     @cached_property
     def applier(self) -> list[str]:
@@ -259,7 +271,10 @@ class Encoded:
     def _evaluators(self) -> tuple[Callable[[Sequence[int]], list[int]], ...]:
         """For each guard, and last for the outputs. A guard may rely on those before it."""
         found = [const_var("found", t.type) for t in self._derived]
-        checks = [a.bitcast(_bits(a)).eq(b.bitcast(_bits(b))) for a, b in zip(found, self._derived, strict=True)]
+        checks = [
+            a.bitcast(_bits(a)).eq(b.bitcast(_bits(b)))
+            for a, b in zip(found, self._derived, strict=True)
+        ]
         groups = [*([g] for g in [*checks, *self.instance.rewrite.when]), self._outputs]
         return tuple(compile_terms([*self._inputs, *found], group) for group in groups)
 
@@ -283,6 +298,7 @@ def _read(term: Term, facts: dict[Term, int]) -> int:
     if not term.args:
         return known.unpack(facts[term], term.type)[1]
     subject = term.args[0]
-    if term.op.operation is KNOWN_PLAIN:
-        return facts[subject] & known.PLAIN
+    if subject.type.is_memory:
+        bit = known.PLAIN if term.op.operation is KNOWN_PLAIN else known.DIVISIBLE
+        return int(bool(facts[subject] & bit))
     return known.unpack(facts[subject], subject.type)[FACTS.index(term.op.operation)]

@@ -54,6 +54,8 @@ class _Run:
         self._declared: set[object] = set()
         self._present: set[Operator | Type] = set()
         self._blocked: dict[Operator, list[Encoded]] = defaultdict(list)
+        self._giving: dict[Type, list[Operator]] = defaultdict(list)
+        self._taking: dict[Type, list[Operator]] = defaultdict(list)
         self._answered: set[str] = set()
         self._types: dict[str, Type] = {}
         self._stops: dict[int, str] = {}
@@ -75,7 +77,9 @@ class _Run:
             self._lower()
         graphs = self._read()
         for g, graph in enumerate(graphs):
-            graph.stop = self._stops.get(g, "saturated" if self._counts[g] == before[g] else "rounds")
+            graph.stop = self._stops.get(
+                g, "saturated" if self._counts[g] == before[g] else "rounds"
+            )
         return graphs
 
     def _stop(self, g: int, phase: str, reason: str) -> None:
@@ -145,14 +149,29 @@ class _Run:
         subjects = dict.fromkeys([*new, *(t for op in new for t in (op.type, *op.operands))])
         candidates = [e for s in subjects if s not in self._present for e in self.catalog.about(s)]
         self._present.update(subjects)
+        for op in new:
+            candidates += self._pairs(op)
+            if self.catalog.passes_offers(op):
+                self.db.run(encoding.forwarder(op))
         for encoded in candidates + [e for op in new for e in self._blocked.pop(op, ())]:
             if missing := encoded.matches - self._present:
                 self._blocked[missing.pop()].append(encoded)
             else:
-                self._types[str(encoded.instance.rewrite.rhs.type)] = encoded.instance.rewrite.rhs.type
+                self._types[str(encoded.instance.rewrite.rhs.type)] = (
+                    encoded.instance.rewrite.rhs.type
+                )
                 for op in () if encoded.asks else encoded.builds:
                     self._declare(op)
                 self.db.run(*encoded.matcher)
+
+    def _pairs(self, op: Operator) -> list[Encoded]:
+        """The instances about a new operator together with one that it feeds or is fed by."""
+        self._giving[op.type].append(op)
+        pairs = [(user, op) for user in self._taking[op.type]]
+        for t in set(op.operands):
+            self._taking[t].append(op)
+            pairs += [(op, inner) for inner in self._giving[t]]
+        return [encoded for pair in pairs for encoded in self.catalog.between(*pair)]
 
     def _watch_size(self, total: int) -> None:
         """Counting each graph is slow, so wait until one of them could have reached the ceiling."""
@@ -167,7 +186,9 @@ class _Run:
 
     def _count(self) -> Counter[int]:
         tables = self.db.tables().items()
-        counts = Counter(r.inputs[0] for name, table in tables if _is_node(name) for r in table.rows)
+        counts = Counter(
+            r.inputs[0] for name, table in tables if _is_node(name) for r in table.rows
+        )
         self._counts = Counter({self.db.egraph.value_to_i64(g): n for g, n in counts.items()})
         self._unchecked = 0
         return self._counts

@@ -56,13 +56,17 @@ def canonical(
         graph.class_of[term] = numbers[key]
         if not term.args and key not in constants:
             graph.leaves[numbers[key]] = term.data
-    for key, (t, value) in sorted(constants.items(), key=lambda item: (str(item[1][0]), item[1][1])):
+    for key, (t, value) in sorted(
+        constants.items(), key=lambda item: (str(item[1][0]), item[1][1])
+    ):
         if key not in numbers:
             numbers[key] = graph.add_class(t)
         graph.constants[numbers[key]] = value
     rows = [row for row in rows if row[2] not in constants]
     _number_the_rest(graph, numbers, [row for row in rows if row[2] not in numbers])
-    found = [(numbers[own], op.name, tuple([numbers[a] for a in args]), op) for op, args, own in rows]
+    found = [
+        (numbers[own], op.name, tuple([numbers[a] for a in args]), op) for op, args, own in rows
+    ]
     for c, _, args, op in sorted(found, key=lambda node: node[:3]):
         graph.nodes[c].setdefault(op, []).append(args)
     for c, other in sorted({(numbers[a], numbers[b]) for a, b in offers if a != b}):

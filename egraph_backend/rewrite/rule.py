@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, get_args, overload
@@ -60,7 +60,10 @@ class Types:
 def each(
     *operations: Operation, where: Callable[[Operator], object] = lambda op: not op.lanes
 ) -> Operators:
-    """A family's domain: these operations, at whatever types the input uses. By default, scalar."""
+    """A family's domain: these operations, at whatever types the input uses. By default, scalar.
+
+    A second `each` in one rule ranges over the operators that can be an operand of the first.
+    """
     return Operators(operations, where)
 
 
@@ -104,12 +107,11 @@ class Rule:
         self.doc = inspect.getdoc(define) or ""
         self.group = define.__module__.removeprefix("egraph_backend.")
         self.location = f"{define.__code__.co_filename}:{define.__code__.co_firstlineno}"
-        lazy = [k for k, domain in domains.items() if isinstance(domain, Operators | Types)]
-        if len(lazy) > 1:
-            raise RuleError(f"{self.location}: {self.name} may have only one each() or types()")
-        self._lazy = next(iter(lazy), None)
-        self.trigger: Operators | Types | None = domains[lazy[0]] if lazy else None
-        """The domain that follows the input."""
+        self.triggers = {k: d for k, d in domains.items() if isinstance(d, Operators | Types)}
+        """The domains that follow the input."""
+        kinds = [type(domain) for domain in self.triggers.values()]
+        if kinds not in ([], [Types], [Operators], [Operators, Operators]):
+            raise RuleError(f"{self.location}: {self.name} may have one types(), or two each()")
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"
@@ -124,28 +126,26 @@ class Rule:
         functions = [self.define, *filter(inspect.isfunction, self.domains.values())]
         return any("legal" in _parameter_names(function) for function in functions)
 
-    def instances(self, legal: Legality, subject: Operator | Type | None = None) -> list[Instance]:
-        """The members for one operator or type of the trigger, or all if there is no trigger."""
-        if self.trigger and not self.trigger.where(subject):  # type: ignore[arg-type]
+    def instances(self, legal: Legality, *subjects: Any) -> list[Instance]:
+        """The members for one operator or type of each trigger."""
+        if not all(d.where(s) for d, s in zip(self.triggers.values(), subjects, strict=True)):
             return []
         found = []
         try:
-            for parameters in self._combinations(legal, subject):
+            for parameters in self._combinations(legal, subjects):
                 made = self.define(*(self._argument(name, parameters) for name in self._notes))
                 rewrites = [made] if isinstance(made, Rewrite) else made or ()
                 found += [Instance(self, parameters, rewrite) for rewrite in rewrites]
         except Exception as error:
-            raise RuleError(self._describe(error, subject)) from error
+            raise RuleError(self._describe(error, subjects)) from error
         return found
 
-    def _combinations(self, legal: Legality, subject: object) -> Iterator[dict[str, Any]]:
-        partial: list[dict[str, Any]] = [{"legal": legal}]
-        if self._lazy:
-            partial[0][self._lazy] = subject
+    def _combinations(self, legal: Legality, subjects: Sequence[Any]) -> list[dict[str, Any]]:
+        partial = [{"legal": legal, **dict(zip(self.triggers, subjects, strict=True))}]
         for name, domain in self.domains.items():
-            if name != self._lazy:
+            if name not in self.triggers:
                 partial = [{**p, name: value} for p in partial for value in _values(domain, p)]
-        return iter(partial)
+        return partial
 
     def _argument(self, name: str, parameters: dict[str, Any]) -> Any:
         if name in parameters:
@@ -161,14 +161,15 @@ class Rule:
             raise TypeError(f"expected `{name}` to have a domain, or a type such as I32")
         return Variable(name, constant="const" in marks).of(t)
 
-    def _describe(self, error: Exception, subject: object) -> str:
+    def _describe(self, error: Exception, subjects: Sequence[Any]) -> str:
         """The error, at the last line of the rule's own file that it passed through."""
         location, frame = self.location, error.__traceback__
         while frame:
             if frame.tb_frame.f_code.co_filename == self.define.__code__.co_filename:
                 location = f"{frame.tb_frame.f_code.co_filename}:{frame.tb_lineno}"
             frame = frame.tb_next
-        return f"{location}: in rule {self.name}{f' at {subject}' if subject else ''}: {error}"
+        at = "".join(f" at {subject}" for subject in subjects)
+        return f"{location}: in rule {self.name}{at}: {error}"
 
 
 def _parameter_names(function: Callable[..., Any]) -> tuple[str, ...]:

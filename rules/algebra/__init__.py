@@ -1,0 +1,1 @@
+"""Identities that hold on every target."""

@@ -1,0 +1,100 @@
+"""Extensions, truncations and pairs, and operations done at another width."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir import core
+from egraph_backend.ir.core import ADD, AND, MUL, OR, SIGN_EXTEND, SUB, TRUNCATE, XOR, ZERO_EXTEND
+from egraph_backend.ir.integers import ANY_EXTEND, EXTRACT_ELEMENT, SRA
+from egraph_backend.ir.operation import Operation, Operator
+from egraph_backend.ir.term import Term
+from egraph_backend.rewrite import Const, Legality, Refine, Rewrite, T, U, each, rule
+
+EXTENSIONS = (ZERO_EXTEND, SIGN_EXTEND, ANY_EXTEND)
+_RESIZE = {ZERO_EXTEND: Term.zext, SIGN_EXTEND: Term.sext, ANY_EXTEND: Term.anyext}
+
+
+@rule(op=each(TRUNCATE), inner=each(TRUNCATE, *EXTENSIONS), required=True)
+def truncate_cast(op: Operator, inner: Operator) -> Rewrite:
+    (a,) = inner.parameters
+    kind = Refine if inner.operation is ANY_EXTEND and op.type.width > a.width else Rewrite
+    return kind(op(inner(a)), _RESIZE.get(inner.operation, Term.trunc)(a, op.type))
+
+
+@rule(op=each(ZERO_EXTEND, SIGN_EXTEND), inner=each(ZERO_EXTEND, SIGN_EXTEND))
+def extend_twice(op: Operator, inner: Operator) -> Rewrite | None:
+    (a,) = inner.parameters
+    if (op.operation, inner.operation) == (ZERO_EXTEND, SIGN_EXTEND):
+        return None
+    return Rewrite(op(inner(a)), inner.operation(a, op.type))
+
+
+@rule(op=each(ANY_EXTEND), inner=each(TRUNCATE), required=True)
+def keep_high_bits(op: Operator, inner: Operator) -> Rewrite:
+    (a,) = inner.parameters
+    return Refine(op(inner(a)), a.anyext(op.type))
+
+
+@rule(op=each(ZERO_EXTEND), inner=each(TRUNCATE))
+def zero_extend_in_register(op: Operator, inner: Operator) -> Iterator[Rewrite]:
+    (a,), bits = inner.parameters, inner.type.width
+    yield Rewrite(op(inner(a)), a.anyext(op.type).low(bits))
+    if a.type is not op.type:
+        yield Rewrite(op(inner(a)), a.zext(op.type), when=[a.fits_unsigned(bits)])
+
+
+@rule(op=each(SIGN_EXTEND), inner=each(TRUNCATE))
+def already_sign_extended(op: Operator, inner: Operator) -> Rewrite:
+    (a,) = inner.parameters
+    return Rewrite(op(inner(a)), a.sext(op.type), when=[a.fits_signed(inner.type.width)])
+
+
+@rule(op=each(SIGN_EXTEND, ZERO_EXTEND))
+def extend_non_negative(op: Operator, a: U) -> Rewrite:
+    other = a.zext if op.operation is SIGN_EXTEND else a.sext
+    return Rewrite(op(a), other(op.type), when=[a.fits_unsigned(a.width - 1)])
+
+
+@rule(op=each(SRA), bits=(8, 16, 32))
+def sign_extend_in_register(bits: int, a: T) -> Rewrite | None:
+    gap = a.width - bits
+    return Rewrite((a << gap).ashr(gap), a.trunc(bits).sext(a.type)) if gap > 0 else None
+
+
+@rule(op=each(TRUNCATE), kind=(ADD, SUB, MUL, AND, OR, XOR))
+def narrow(op: Operator, kind: Operation, a: U, b: U) -> Rewrite | None:
+    """The low bits of these need only the low bits of their operands."""
+    return Rewrite(op(kind(a, b)), kind(op(a), op(b))) if op.type.width in (8, 16, 32) else None
+
+
+@rule(op=each(TRUNCATE))
+def narrow_shift(op: Operator, legal: Legality, a: U, n: Const[U]) -> Iterator[Rewrite]:
+    bits = op.type.width
+    if legal.is_legal(op.type):
+        yield Rewrite(op(a << n), op(a) << op(n), when=[n.ult(bits)])
+        yield Rewrite(op(a >> n), op(a) >> op(n), when=[n.ult(bits), a.fits_unsigned(bits)])
+        yield Rewrite(op(a.ashr(n)), op(a).ashr(op(n)), when=[n.ult(bits), a.fits_signed(bits)])
+
+
+@rule(op=each(TRUNCATE))
+def truncate_mask(op: Operator, a: U, b: U, c: Const[U]) -> Iterator[Rewrite]:
+    """Bits that are dropped need not be masked or set first."""
+    yield Rewrite(op(a & c), op(a), when=[op(c).eq(-1)])
+    yield Rewrite(op(a | b), op(a), when=[b.is_zero_in(op.type.mask)])
+
+
+@rule(op=each(TRUNCATE), inner=each(core.BUILD_PAIR), required=True)
+def low_of_pair(op: Operator, inner: Operator) -> Rewrite | None:
+    lo, hi = inner.parameters
+    return Rewrite(op(inner(lo, hi)), lo.trunc(op.type)) if op.type.width <= lo.width else None
+
+
+@rule(op=each(EXTRACT_ELEMENT), required=True)
+def high_of_pair(op: Operator, lo: T, hi: T, a: U) -> Iterator[Rewrite]:
+    yield Rewrite(op(core.BUILD_PAIR(lo, hi)), hi)
+    yield Rewrite(core.BUILD_PAIR(a.lo, a.hi), a)
+
+
+@rule(op=each(core.BITCAST, where=bool), inner=each(core.BITCAST, where=bool), required=True)
+def bitcast_twice(op: Operator, inner: Operator) -> Rewrite:
+    (a,) = inner.parameters
+    return Rewrite(op(inner(a)), a.bitcast(op.type))

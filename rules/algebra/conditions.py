@@ -1,0 +1,156 @@
+"""Comparisons and selects."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir.core import ADD, SELECT, SETCC, SIGN_EXTEND, ZERO_EXTEND
+from egraph_backend.ir.integers import ABS, SMAX, SMIN, UADDO, UMAX, UMIN
+from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.types import i1
+from egraph_backend.rewrite import I1, Const, Rewrite, T, U, each, rule
+
+_INVERSE = {"eq": "ne", "ne": "eq", "ult": "ule", "ule": "ult", "slt": "sle", "sle": "slt"}
+"""With the operands swapped."""
+
+EQUALITIES = each(SETCC, where=lambda op: not op.lanes and op.attrs[0] in ("eq", "ne"))
+ORDERINGS = each(SETCC, where=lambda op: not op.lanes and op.attrs[0] not in ("eq", "ne"))
+SELECTS = each(SELECT, where=lambda op: op.type.is_int)
+
+
+@rule(op=each(SETCC), required=True)
+def invert_comparison(op: Operator, a: U, b: U) -> Rewrite:
+    return Rewrite(~op(a, b), SETCC(b, a, _INVERSE[op.attrs[0]]))
+
+
+@rule(op=each(SETCC), required=True)
+def compare_with_itself(op: Operator, a: U) -> Rewrite:
+    return Rewrite(op(a, a), int(op.attrs[0] in ("eq", "ule", "sle")))
+
+
+@rule(op=ORDERINGS)
+def adjacent_bound(op: Operator, a: U, c: Const[U]) -> Iterator[Rewrite]:
+    """`a < c` is `a <= c - 1`, and either constant may be the one that encodes."""
+    condition = op.attrs[0]
+    other, step = _INVERSE[condition], -1 if condition.endswith("lt") else 1
+    least = a.type.sign_bit if condition[0] == "s" else 0
+    edges = (least, least - 1)[::-step]
+    yield Rewrite(op(a, c), SETCC(a, c + step, other), when=[c.ne(edges[0])])
+    yield Rewrite(op(c, a), SETCC(c - step, a, other), when=[c.ne(edges[1])])
+
+
+@rule(op=ORDERINGS)
+def compare_non_negative(op: Operator, a: U, b: U) -> Rewrite:
+    other = {"u": "s", "s": "u"}[op.attrs[0][0]] + op.attrs[0][1:]
+    guards = [x.fits_unsigned(a.width - 1) for x in (a, b)]
+    return Rewrite(op(a, b), SETCC(a, b, other), when=guards)
+
+
+@rule(op=each(SETCC, where=lambda op: not op.lanes and op.attrs == ("ult",)))
+def unsigned_edges(a: U, b: U) -> Iterator[Rewrite]:
+    yield Rewrite(a.ugt(0), a.ne(0))
+    yield Rewrite(a.ult(1), a.eq(0))
+    yield Rewrite((a + b).ult(a), UADDO(a, b))
+
+
+@rule(op=EQUALITIES)
+def equal_differences(op: Operator, a: U, b: U, c: Const[U], d: Const[U]) -> Iterator[Rewrite]:
+    yield Rewrite(op(a - b, 0), op(a, b))
+    yield Rewrite(op(a ^ b, 0), op(a, b))
+    yield Rewrite(op(a + c, d), op(a, d - c))
+    yield Rewrite(op(a ^ c, d), op(a, d ^ c))
+
+
+@rule(op=each(SETCC), inner=each(ZERO_EXTEND, SIGN_EXTEND))
+def compare_narrow(op: Operator, inner: Operator, c: Const[U]) -> Iterator[Rewrite]:
+    """An extended value against a constant in its range."""
+    (a,), condition = inner.parameters, op.attrs[0]
+    if inner.operation is ZERO_EXTEND and condition[0] == "s":
+        condition = "u" + condition[1:]
+    narrow = c.trunc(a.type)
+    yield Rewrite(op(inner(a), c), SETCC(a, narrow, condition), when=[inner(narrow).eq(c)])
+    if not op.commutes:
+        yield Rewrite(op(c, inner(a)), SETCC(narrow, a, condition), when=[inner(narrow).eq(c)])
+
+
+@rule(op=EQUALITIES)
+def compare_select(op: Operator, c: I1, x: Const[U], y: Const[U], z: Const[U]) -> Iterator[Rewrite]:
+    yield Rewrite(op(SELECT(c, x, y), z), c, when=[op(x, z), ~op(y, z)])
+    yield Rewrite(op(SELECT(c, x, y), z), ~c, when=[~op(x, z), op(y, z)])
+
+
+@rule(op=each(SELECT, where=bool), required=True)
+def trivial_select(op: Operator, c: I1, a: T, b: T) -> Iterator[Rewrite]:
+    yield Rewrite(op(1, a, b), a)
+    yield Rewrite(op(0, a, b), b)
+    yield Rewrite(op(c, a, a), a)
+    yield Rewrite(op(~c, a, b), op(c, b, a))
+
+
+@rule(op=SELECTS)
+def nested_select(op: Operator, c: I1, a: T, b: T, d: T) -> Iterator[Rewrite]:
+    yield Rewrite(op(c, op(c, a, b), d), op(c, a, d))
+    yield Rewrite(op(c, d, op(c, a, b)), op(c, d, b))
+    yield Rewrite(op(a.eq(b), a, b), b)
+    yield Rewrite(op(a.ne(b), a, b), a)
+
+
+@rule(op=each(SELECT, where=lambda op: op.type is i1), required=True)
+def select_bits(c: I1, a: I1) -> Iterator[Rewrite]:
+    yield Rewrite(SELECT(c, a, 0), c & a)
+    yield Rewrite(SELECT(c, 1, a), c | a)
+    yield Rewrite(SELECT(c, 0, a), ~c & a)
+    yield Rewrite(SELECT(c, a, 1), ~c | a)
+
+
+@rule(op=each(SETCC, where=lambda op: op.operands[0] is i1), required=True)
+def compare_bits(op: Operator, a: I1, b: I1) -> Rewrite:
+    forms = {
+        "eq": ~(a ^ b),
+        "ne": a ^ b,
+        "ult": ~a & b,
+        "ule": ~a | b,
+        "slt": a & ~b,
+        "sle": a | ~b,
+    }
+    return Rewrite(op(a, b), forms[op.attrs[0]])
+
+
+@rule(op=SELECTS, condition=("ult", "ule", "slt", "sle"))
+def min_and_max(condition: str, a: T, b: T) -> Iterator[Rewrite]:
+    least, most = (UMIN, UMAX) if condition[0] == "u" else (SMIN, SMAX)
+    yield Rewrite(SELECT(SETCC(a, b, condition), a, b), least(a, b))
+    yield Rewrite(SELECT(SETCC(a, b, condition), b, a), most(a, b))
+
+
+@rule(op=SELECTS, condition=("slt", "sle"))
+def absolute_value(condition: str, a: T) -> Iterator[Rewrite]:
+    negative, positive = SETCC(a, 0, condition), SETCC(0, a, condition)
+    yield Rewrite(SELECT(negative, -a, a), ABS(a))
+    yield Rewrite(SELECT(positive, a, -a), ABS(a))
+    yield Rewrite(SELECT(negative, a, -a), -ABS(a))
+    yield Rewrite(SELECT(positive, -a, a), -ABS(a))
+
+
+@rule(op=each(ADD))
+def absolute_value_from_sign(a: T) -> Iterator[Rewrite]:
+    sign = a.ashr(a.width - 1)
+    yield Rewrite(a + sign ^ sign, ABS(a))
+    yield Rewrite((a ^ sign) - sign, ABS(a))
+
+
+@rule(op=SELECTS)
+def select_by_sign(a: T, b: T) -> Iterator[Rewrite]:
+    top = a.width - 1
+    yield Rewrite(SELECT(a.slt(0), b, 0), a.ashr(top) & b)
+    yield Rewrite(SELECT(a.sge(0), 0, b), a.ashr(top) & b)
+    yield Rewrite(SELECT(a.sge(0), b, -1), a.ashr(top) | b)
+    yield Rewrite(SELECT(a.slt(0), -1, b), a.ashr(top) | b)
+
+
+@rule(op=SELECTS)
+def select_of_constants(c: I1, x: Const[T], y: Const[T], z: Const[T]) -> Iterator[Rewrite]:
+    yield Rewrite(SELECT(c, x, y) + z, SELECT(c, x + z, y + z))
+    yield Rewrite(SELECT(c, x, y) & z, SELECT(c, x & z, y & z))
+    yield Rewrite(SELECT(c, x, y) | z, SELECT(c, x | z, y | z))
+    yield Rewrite(SELECT(c, x, y) ^ z, SELECT(c, x ^ z, y ^ z))
+    yield Rewrite(z - SELECT(c, x, y), SELECT(c, z - x, z - y))
+    yield Rewrite(SELECT(c, x, y) << z, SELECT(c, x << z, y << z), when=[z.ult(z.width)])

@@ -1,0 +1,144 @@
+"""Bitwise operations and shifts by constants, with what the analyses know."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir import core, integers
+from egraph_backend.ir.core import ADD, AND, OR, XOR
+from egraph_backend.ir.integers import FSHL, FSHR, ROTL, ROTR, SHL, SRA, SRL
+from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.term import const
+from egraph_backend.rewrite import Const, Rewrite, T, each, rule
+
+
+@rule(op=each(AND, OR), required=True)
+def idempotent(op: Operator, a: T) -> Rewrite:
+    return Rewrite(op(a, a), a)
+
+
+@rule(op=each(AND), required=True)
+def needless_mask(a: T, c: Const[T]) -> Rewrite:
+    return Rewrite(a & c, a, when=[a.is_zero_in(~c)])
+
+
+@rule(op=each(OR))
+def needless_bits(a: T, c: Const[T]) -> Rewrite:
+    return Rewrite(a | c, a, when=[(c & ~a.ones).eq(0)])
+
+
+@rule(op=each(AND))
+def mask_known_zeros(a: T, c: Const[T]) -> Iterator[Rewrite]:
+    """Where the operand is zero the mask is free, and another one may encode better."""
+    yield Rewrite(a & c, a & (c | a.zeros), when=[a.zeros.ne(0)])
+    yield Rewrite(a & c, a & (c & ~a.zeros), when=[a.zeros.ne(0)])
+
+
+@rule(op=each(OR, XOR, ADD))
+def masked_out(op: Operator, a: T, b: T, c: Const[T]) -> Rewrite:
+    """An operand that cannot reach the bits of a mask."""
+    reach = core.SHIFT_RIGHT(-1, core.CTLZ(c)) if op.operation is ADD else c
+    return Rewrite(op(a, b) & c, a & c, when=[b.is_zero_in(reach)])
+
+
+@rule(op=each(OR))
+def set_after_mask(a: T, c: Const[T], d: Const[T]) -> Iterator[Rewrite]:
+    yield Rewrite((a | c) & d, a & d | c & d)
+    yield Rewrite(a & c | d, a | d, when=[(c | d).eq(-1)])
+    yield Rewrite(a & c | a & d, a & (c | d))
+
+
+@rule(op=each(OR, XOR, ADD))
+def disjoint(op: Operator, a: T, b: T) -> Rewrite:
+    """With no bit in common, OR, XOR and a sum agree."""
+    other = ADD if op.operation is OR else OR
+    return Rewrite(op(a, b), other(a, b), when=[a.is_zero_in(~b.zeros)])
+
+
+@rule(op=each(XOR))
+def complement_logic(a: T, b: T, c: T) -> Iterator[Rewrite]:
+    yield Rewrite(~a & ~b, ~(a | b))
+    yield Rewrite(~a | ~b, ~(a & b))
+    yield Rewrite(~a ^ b, ~(a ^ b), when=[b.is_variable()])
+    yield Rewrite(a & ~a, 0)
+    yield Rewrite(a | ~a, -1)
+    yield Rewrite(a ^ b ^ b, a)
+    yield Rewrite(a & b ^ b, ~a & b)
+    yield Rewrite((a ^ b) & c ^ b, a & c | b & ~c)
+
+
+@rule(op=each(AND))
+def absorb(a: T, b: T) -> Iterator[Rewrite]:
+    yield Rewrite(a & (a | b), a)
+    yield Rewrite(a | a & b, a)
+
+
+@rule(op=each(SHL, SRL, SRA))
+def shift_twice(op: Operator, a: T, m: Const[T], n: Const[T]) -> Rewrite:
+    w = a.width
+    return Rewrite(op(op(a, m), n), op(a, m + n), when=[m.ult(w), n.ult(w), n.ult(w - m)])
+
+
+@rule(op=each(SHL))
+def shift_and_back(a: T, m: Const[T], n: Const[T]) -> Iterator[Rewrite]:
+    inside, ones = [m.ult(a.width), n.ult(a.width)], const(-1, a.type)
+    yield Rewrite(a << m >> n, a >> n - m & ones >> n, when=[*inside, m.ule(n)])
+    yield Rewrite(a << m >> n, a << m - n & ones >> n, when=[*inside, n.ult(m)])
+    yield Rewrite(a >> m << n, a >> m - n & ones << n, when=[*inside, n.ule(m)])
+    yield Rewrite(a.ashr(n) << n, a & ones << n, when=inside[1:])
+    yield Rewrite((a << n).ashr(n), a, when=[inside[1], (~a.signs & ~(ones >> n >> 1)).eq(0)])
+
+
+@rule(op=each(SHL, SRL))
+def mask_after_shift(op: Operator, a: T, c: Const[T], n: Const[T]) -> Rewrite:
+    return Rewrite(op(a & c, n), op(a, n) & op(c, n), when=[n.ult(a.width)])
+
+
+@rule(op=each(SRA))
+def logical_shift(a: T, c: Const[T], n: Const[T]) -> Iterator[Rewrite]:
+    """Copies of the sign that are zero, or that nothing reads."""
+    inside, top = n.ult(a.width), a.width - 1
+    yield Rewrite(a.ashr(n), a >> n, when=[inside, a.fits_unsigned(top)])
+    yield Rewrite(a.ashr(n) & c, a >> n & c, when=[inside, (c & ~(-1 >> n)).eq(0)])
+    yield Rewrite(a.ashr(n) >> top, a >> top, when=[inside])
+    yield Rewrite(a.ashr(n), a, when=[inside, a.fits_signed(1)])
+
+
+@rule(
+    op=each(core.SHIFT_LEFT, core.SHIFT_RIGHT, core.SHIFT_SIGNED),
+    required=True,
+)
+def shift_in_range(op: Operator, a: T, n: T) -> Rewrite:
+    """The total shifts, of which meanings are made."""
+    partial = {core.SHIFT_LEFT: SHL, core.SHIFT_RIGHT: SRL, core.SHIFT_SIGNED: SRA}[op.operation]
+    return Rewrite(op(a, n), partial(a, n), when=[n.is_below(a.width)])
+
+
+@rule(op=each(OR, where=lambda op: op.type.is_int and op.type.width > 1))
+def funnel_from_shifts(a: T, b: T, m: Const[T], n: Const[T]) -> Rewrite:
+    w = a.width
+    return Rewrite(a << m | b >> n, FSHL(a, b, m), when=[m.ult(w), n.ult(w), (m + n).eq(w)])
+
+
+@rule(op=each(OR, where=lambda op: op.type.is_int and op.type.width in (8, 16, 32, 64)))
+def rotate_from_shifts(a: T, n: T) -> Iterator[Rewrite]:
+    top = a.width - 1
+    yield Rewrite(a << (n & top) | a >> (-n & top), ROTL(a, n))
+    yield Rewrite(a >> (n & top) | a << (-n & top), ROTR(a, n))
+
+
+@rule(op=each(FSHL, FSHR), required=True)
+def rotate_from_funnel(op: Operator, a: T, n: T) -> Rewrite:
+    return Rewrite(op(a, a, n), (ROTL if op.operation is FSHL else ROTR)(a, n))
+
+
+@rule(op=each(FSHL, FSHR, where=lambda op: op.type.is_int and op.type.width > 1), required=True)
+def funnel_by_constant(op: Operator, a: T, b: T, c: Const[T]) -> Iterator[Rewrite]:
+    n, is_left = core.REMAINDER(c, a.width), op.operation is FSHL
+    left, right = (n, a.width - n) if is_left else (a.width - n, n)
+    yield Rewrite(op(a, b, c), a if is_left else b, when=[n.eq(0)])
+    yield Rewrite(op(a, b, c), (FSHR if is_left else FSHL)(a, b, a.width - n), when=[n.ne(0)])
+    yield Rewrite(op(a, b, c), a << left | b >> right, when=[n.ne(0)])
+
+
+@rule(op=each(core.BITREVERSE, integers.BSWAP), required=True)
+def reverse_twice(op: Operator, a: T) -> Rewrite:
+    return Rewrite(op(op(a)), a)

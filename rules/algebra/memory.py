@@ -1,0 +1,64 @@
+"""Narrower and simpler accesses. None of these touches a volatile or atomic one."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir.core import AND, OR, TRUNCATE, XOR
+from egraph_backend.ir.memory import LOAD, STORE
+from egraph_backend.ir.operation import Operation, Operator
+from egraph_backend.ir.term import Term, const_var
+from egraph_backend.ir.types import integer
+from egraph_backend.rewrite import Rewrite, each, rule
+
+
+def _is_word(op: Operator) -> bool:
+    t = op.operands[-1] if op.operation is STORE else op.type
+    return t.is_int and t.width in (16, 32, 64)
+
+
+def part_address(state: Term, address: Term, whole: int, offset: int, bits: int) -> Term:
+    """Where the `bits` from bit `offset` on lie, of an integer of `whole` bits at `address`."""
+    skipped = (whole - offset - bits if state.type.big_endian else offset) // 8
+    return address + skipped if skipped else address
+
+
+def _load_part(load: Operator, offset: int, bits: int) -> Term:
+    m, p = load.parameters
+    return LOAD(m, part_address(m, p, load.type.width, offset, bits), integer(bits))
+
+
+@rule(op=each(TRUNCATE), inner=each(LOAD, where=_is_word))
+def load_less(op: Operator, inner: Operator) -> Iterator[Rewrite]:
+    (m, p), bits = inner.parameters, op.type.width
+    for offset in range(0, inner.type.width, bits) if bits in (8, 16, 32) else ():
+        part = _load_part(inner, offset, bits)
+        yield Rewrite(inner(m, p).field(offset, bits), part, when=[m.is_plain()])
+
+
+@rule(op=each(LOAD, where=_is_word), bits=(8, 16, 32))
+def load_field(op: Operator, bits: int) -> Iterator[Rewrite]:
+    m, p = op.parameters
+    whole, top = op(m, p), op.type.width - bits
+    if top > 0:
+        yield Rewrite(whole.low(bits), _load_part(op, 0, bits).zext(op.type), when=[m.is_plain()])
+        yield Rewrite(whole >> top, _load_part(op, top, bits).zext(op.type), when=[m.is_plain()])
+        yield Rewrite(whole.ashr(top), _load_part(op, top, bits).sext(op.type), when=[m.is_plain()])
+
+
+@rule(op=each(STORE, where=_is_word), kind=(AND, OR, XOR))
+def update_one_byte(op: Operator, kind: Operation) -> Iterator[Rewrite]:
+    m, p, value = op.parameters
+    c = const_var("c", value.type)
+    changed = ~c if kind is AND else c
+    for offset in range(0, value.width, 8):
+        q = part_address(m, p, value.width, offset, 8)
+        yield Rewrite(
+            op(m, p, kind(LOAD(m, p, value.type), c)),
+            STORE(m, q, kind(LOAD(m, q, integer(8)), c.field(offset, 8))),
+            when=[m.is_plain(), (changed & ~(0xFF << offset)).eq(0)],
+        )
+
+
+@rule(op=each(STORE, where=bool))
+def store_what_is_there(op: Operator) -> Rewrite:
+    m, p, value = op.parameters
+    return Rewrite(op(m, p, LOAD(m, p, value.type)), m, when=[m.is_plain()])

@@ -1,0 +1,1 @@
+"""The rules that form GCN's target nodes."""

@@ -1,0 +1,37 @@
+"""IBM Z: z13, z14 and z15, with the ELF convention."""
+
+from egraph_backend.frontend.dialect import Dialect
+from egraph_backend.machine import Target
+from egraph_backend.rewrite import RuleSet
+from egraph_backend.rules import GENERIC
+
+from . import patterns
+from .abi import SystemZLowering
+from .instructions import INSTRUCTIONS
+from .legal import legality
+
+_Z14 = frozenset(("miscellaneous-extensions-2", "vector-enhancements-1"))
+FEATURES = {
+    "z13": frozenset(),
+    "z14": _Z14,
+    "z15": _Z14 | {"miscellaneous-extensions-3", "vector-enhancements-2"},
+}
+DIALECT = Dialect(
+    triple="s390x-unknown-linux-gnu",
+    layout="E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64",
+)
+RULES = GENERIC + RuleSet.of(patterns)
+
+
+def target(cpu: str) -> Target:
+    return Target(
+        name=cpu,
+        description=f"IBM {cpu}",
+        features=FEATURES[cpu],
+        dialect=DIALECT,
+        legal=legality(FEATURES[cpu]),
+        rules=RULES,
+        instructions=INSTRUCTIONS,
+        lowering=SystemZLowering,
+        jump="J",
+    )

@@ -1,0 +1,141 @@
+"""Sums, products and signs."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from egraph_backend.ir.core import ADD, MUL, SUB
+from egraph_backend.ir.integers import ABS, ADDCARRY, SUBCARRY
+from egraph_backend.ir.memory import LOAD, STORE
+from egraph_backend.ir.operation import Operation
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import Type, i16, i32, i64, i128
+from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
+
+from .. import nodes
+from ..ccmask import BORROW, CARRY
+from ..nodes import BR_CCMASK, SADDO_CC, SMULO_CC, SSUBO_CC, UADDO_CC, USUBO_CC, cc
+from .operands import BANKS, CC, GR64, GR128, S8, S16, S32, U32, R, addressed, loading
+
+Z14 = "miscellaneous-extensions-2"
+
+_TABLE: tuple[tuple[Operation, Operation | None, Type, Type, str, str, str | None], ...] = (
+    # The value, its condition code, the type, that of the second operand, the opcode with a
+    # register, those with memory, and the feature.
+    (ADD, SADDO_CC, i32, i32, "ARK", "A AY", None),
+    (ADD, SADDO_CC, i32, i16, "", "AH AHY", None),
+    (ADD, SADDO_CC, i64, i64, "AGRK", "- AG", None),
+    (ADD, SADDO_CC, i64, i32, "AGFR", "- AGF", None),
+    (ADD, SADDO_CC, i64, i16, "", "- AGH", Z14),
+    (ADD, UADDO_CC, i32, i32, "ALRK", "AL ALY", None),
+    (ADD, UADDO_CC, i64, i64, "ALGRK", "- ALG", None),
+    (ADD, UADDO_CC, i64, i32, "ALGFR", "- ALGF", None),
+    (SUB, SSUBO_CC, i32, i32, "SRK", "S SY", None),
+    (SUB, SSUBO_CC, i32, i16, "", "SH SHY", None),
+    (SUB, SSUBO_CC, i64, i64, "SGRK", "- SG", None),
+    (SUB, SSUBO_CC, i64, i32, "SGFR", "- SGF", None),
+    (SUB, SSUBO_CC, i64, i16, "", "- SGH", Z14),
+    (SUB, USUBO_CC, i32, i32, "SLRK", "SL SLY", None),
+    (SUB, USUBO_CC, i64, i64, "SLGRK", "- SLG", None),
+    (SUB, USUBO_CC, i64, i32, "SLGFR", "- SLGF", None),
+    (MUL, SMULO_CC, i32, i32, "MSRKC", "- MSC", Z14),
+    (MUL, SMULO_CC, i64, i64, "MSGRKC", "- MSGC", Z14),
+    (MUL, None, i32, i32, "MSR", "MS MSY", None),
+    (MUL, None, i32, i16, "", "MH MHY", None),
+    (MUL, None, i64, i64, "MSGR", "- MSG", None),
+    (MUL, None, i64, i32, "MSGFR", "- MSGF", None),
+    (MUL, None, i64, i16, "", "- MGH", Z14),
+)
+
+_IMMEDIATES: tuple[tuple[str, Operation, Operation | None, Type, Immediate, int], ...] = (
+    ("AHIK", ADD, SADDO_CC, i32, S16, 4),
+    ("AFI", ADD, SADDO_CC, i32, S32, 6),
+    ("AGHIK", ADD, SADDO_CC, i64, S16, 4),
+    ("AGFI", ADD, SADDO_CC, i64, S32, 6),
+    ("ALHSIK", ADD, UADDO_CC, i32, S16, 6),
+    ("ALFI", ADD, UADDO_CC, i32, U32, 6),
+    ("ALGHSIK", ADD, UADDO_CC, i64, S16, 6),
+    ("ALGFI", ADD, UADDO_CC, i64, U32, 6),
+    ("SLFI", SUB, USUBO_CC, i32, U32, 6),
+    ("SLGFI", SUB, USUBO_CC, i64, U32, 6),
+    ("MHI", MUL, None, i32, S16, 4),
+    ("MSFI", MUL, None, i32, S32, 6),
+    ("MGHI", MUL, None, i64, S16, 4),
+    ("MSGFI", MUL, None, i64, S32, 6),
+)
+_NEGATED_U32 = Immediate(
+    "-u32", lambda value, t: -value & t.mask < 1 << 32, lambda value, t: -value & t.mask
+)
+
+
+def _with_code(value: Operation, flag: Operation | None, a: Term, b: Term) -> tuple[Term, ...]:
+    """The logical forms extend a narrow second operand with zeros, the others with its sign."""
+    b = b.zext(a.type) if flag in (UADDO_CC, USUBO_CC) else b.sext(a.type)
+    return (value(a, b), flag(a, b)) if flag else (value(a, b),)
+
+
+def _binary() -> Iterator[Instruction]:
+    for value, flag, t, second, opcode, opcodes, needs in _TABLE:
+        meaning, results = partial(_with_code, value, flag), [BANKS[t], *[CC] * bool(flag)]
+        latency = 6 if value is MUL else 1
+        if opcode:
+            yield Instruction(
+                opcode, meaning, [R[t], R[second]], results, needs=needs, latency=latency
+            )
+        yield from addressed(
+            opcodes, loading(second, meaning), [R[t]], results, needs=needs, latency=latency + 4
+        )
+    for opcode, value, flag, t, kind, size in _IMMEDIATES:
+        meaning, results = partial(_with_code, value, flag), [BANKS[t], *[CC] * bool(flag)]
+        operands = [R[t], Operand(t, kind)]
+        yield Instruction(
+            opcode, meaning, operands, results, size=size, latency=6 if value is MUL else 1
+        )
+    yield Instruction(
+        "SLGFI", ADD, [R[i64], Operand(i64, _NEGATED_U32)], GR64, clobbers=[CC], size=6
+    )
+    for opcode, t in (("ASI", i32), ("AGSI", i64)):
+        yield from addressed(
+            f"- {opcode}", lambda m, p, c: STORE(m, p, LOAD(m, p, c.type) + c), [Operand(t, S8)], EFFECT,
+            indexed=False, at=0, clobbers=[CC], accepts=lambda manner: not manner.ordering,
+        )  # fmt: skip
+
+
+def _add_with_carry(state: Term, a: Term, b: Term) -> tuple[Term, Term]:
+    return ADDCARRY(a, b, BR_CCMASK(state, CARRY.term)), nodes.ADDCARRY_CC(a, b, state)
+
+
+def _subtract_with_borrow(state: Term, a: Term, b: Term) -> tuple[Term, Term]:
+    return SUBCARRY(a, b, BR_CCMASK(state, BORROW.term)), nodes.SUBCARRY_CC(a, b, state)
+
+
+def _carries() -> Iterator[Instruction]:
+    for stem, meaning in (("ALC", _add_with_carry), ("SLB", _subtract_with_borrow)):
+        for g, t in (("", i32), ("G", i64)):
+            results = [BANKS[t], CC]
+            yield Instruction(f"{stem}{g}R", meaning, [R[cc], R[t], R[t]], results, latency=2)
+            yield from addressed(f"- {stem}{g}", loading(t, meaning), [R[cc], R[t]], results)
+
+
+def _signs() -> Iterator[Instruction]:
+    signs: dict[str, Callable[[Term], Term]] = {"C": lambda a: -a, "P": ABS, "N": lambda a: -ABS(a)}
+    for letter, sign in signs.items():
+        for form, t, to in (("", i32, i32), ("G", i64, i64), ("GF", i32, i64)):
+            meaning = partial(lambda sign, to, a: sign(a.sext(to)), sign, to)
+            yield Instruction(f"L{letter}{form}R", meaning, [R[t]], BANKS[to], clobbers=[CC])
+
+
+def _wide_products() -> Iterator[Instruction]:
+    """The unsigned forms take their first operand in the low register of the pair."""
+    slow: dict[str, Any] = {"latency": 8}
+    unsigned = lambda pair, b: nodes.UMUL_LOHI64(pair.lo, b)
+    yield Instruction("MLGR", unsigned, [R[i128], R[i64]], GR128, **slow)
+    yield from addressed("- MLG", loading(i64, unsigned), [R[i128]], GR128, **slow)
+    yield Instruction("MGRK", nodes.SMUL_LOHI64, [R[i64], R[i64]], GR128, needs=Z14, **slow)
+
+
+def instructions() -> Iterator[Instruction]:
+    yield from _binary()
+    yield from _carries()
+    yield from _signs()
+    yield from _wide_products()

@@ -1,0 +1,132 @@
+"""Comparisons, and the instructions that read the condition code."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from egraph_backend.ir.memory import LOAD, STORE
+from egraph_backend.ir.operation import Operation
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import Type, i8, i16, i32, i64
+from egraph_backend.machine import BRANCH, EFFECT, Immediate, Instruction, Operand
+
+from ..ccmask import CCMask
+from ..nodes import BR_CCMASK, ICMP, IPM, SELECT_CCMASK, TM, cc
+from .bits import FIELDS, Z15
+from .operands import (
+    BANKS,
+    CC,
+    GR32,
+    S16,
+    S32,
+    U8,
+    U16,
+    U32,
+    R,
+    addressed,
+    field,
+    is_plain,
+    loading,
+)
+
+_COMPARISONS = (
+    # The sign, the type, that of the second operand, the opcode with a register, those with memory.
+    ("s", i32, i32, "CR", "C CY CRL"),
+    ("s", i32, i16, "", "CH CHY CHRL"),
+    ("s", i64, i64, "CGR", "- CG CGRL"),
+    ("s", i64, i32, "CGFR", "- CGF CGFRL"),
+    ("s", i64, i16, "", "- CGH CGHRL"),
+    ("u", i32, i32, "CLR", "CL CLY CLRL"),
+    ("u", i32, i16, "", "- - CLHRL"),
+    ("u", i64, i64, "CLGR", "- CLG CLGRL"),
+    ("u", i64, i32, "CLGFR", "- CLGF CLGFRL"),
+    ("u", i64, i16, "", "- - CLGHRL"),
+)
+_WITH_IMMEDIATE = (
+    ("CHI", "s", i32, S16, 4),
+    ("CFI", "s", i32, S32, 6),
+    ("CGHI", "s", i64, S16, 4),
+    ("CGFI", "s", i64, S32, 6),
+    ("CLFI", "u", i32, U32, 6),
+    ("CLGFI", "u", i64, U32, 6),
+)
+_MEMORY_WITH_IMMEDIATE = (
+    ("CLI CLIY", "u", i8, U8),
+    ("CHHSI", "s", i16, S16),
+    ("CLHHSI", "u", i16, U16),
+    ("CHSI", "s", i32, S16),
+    ("CLFHSI", "u", i32, U16),
+    ("CGHSI", "s", i64, S16),
+    ("CLGHSI", "u", i64, U16),
+)
+
+MASK = Operand(i8, Immediate("ccmask", encode=lambda bits, _: CCMask.of(bits)))
+INVERTED = Operand(i8, Immediate("~ccmask", encode=lambda bits, _: CCMask.of(bits).inverted))
+"""With this, an instruction that moves on a condition also serves with its arms swapped."""
+
+
+def _compare(sign: str, a: Term, b: Term) -> Term:
+    return ICMP(a, b.sext(a.type) if sign == "s" else b.zext(a.type), sign)
+
+
+def _in_memory(test: Operation | partial[Term], m: Term, p: Term, c: Term) -> Term:
+    return test(LOAD(m, p, c.type), c)
+
+
+def _tests() -> Iterator[Instruction]:
+    for sign, t, second, opcode, opcodes in _COMPARISONS:
+        if opcode:
+            yield Instruction(
+                opcode, partial(_compare, sign), [R[t], R[second]], CC, size=t.bytes // 2
+            )
+        yield from addressed(opcodes, loading(second, partial(_compare, sign)), [R[t]], CC)
+    for opcode, sign, t, kind, size in _WITH_IMMEDIATE:
+        yield Instruction(opcode, partial(_compare, sign), [R[t], Operand(t, kind)], CC, size=size)
+    for opcodes, sign, t, kind in _MEMORY_WITH_IMMEDIATE:
+        meaning, options = (
+            partial(_in_memory, partial(_compare, sign)),
+            {} if t is i8 else {"size": 6},
+        )
+        yield from addressed(
+            opcodes, meaning, [Operand(t, kind)], CC, indexed=False, at=0, **options
+        )
+    for name, (offset, bits) in FIELDS.items():
+        for t, suffix in ((i32, ""), (i64, "64"))[offset >= 32 :] if bits == 16 else ():
+            yield Instruction(f"TM{name}{suffix}", TM, [R[t], Operand(t, field(offset, bits))], CC)
+    yield from addressed(
+        "TM TMY", partial(_in_memory, TM), [Operand(i8, U8)], CC, indexed=False, at=0
+    )
+
+
+def _move(mask: Operand, state: Term, m: Term, old: Term, new: Term) -> Term:
+    return SELECT_CCMASK(state, m, *((new, old) if mask is MASK else (old, new)))
+
+
+def _store(mask: Operand, state: Term, m: Term, new: Term, memory: Term, p: Term) -> Term:
+    return STORE(memory, p, _move(mask, state, m, LOAD(memory, p, new.type), new))
+
+
+def _on_condition(t: Type, g: str) -> Iterator[Instruction]:
+    bank, syntax = BANKS[t], "{2}, {3}, {1}"
+    registers = [R[cc], MASK, R[t], R[t]]
+    yield Instruction(
+        f"SEL{g}R", partial(_move, MASK), registers, bank, syntax=syntax, needs=Z15, latency=2
+    )
+    yield Instruction(f"LOC{g}R", partial(_move, MASK), registers, bank, syntax=syntax, latency=2)
+    for mask in (MASK, INVERTED):
+        move, head = partial(_move, mask), [R[cc], mask, R[t]]
+        yield Instruction(
+            f"LOC{g}HI", move, [*head, Operand(t, S16)], bank, syntax=syntax, size=6, latency=2
+        )
+        form = partial(
+            addressed, operands=head, indexed=False, syntax="{2}, {4}, {1}", accepts=is_plain
+        )
+        yield from form(f"- LOC{g}", loading(t, move), results=bank)
+        yield from form(f"- STOC{g}", partial(_store, mask), results=EFFECT)
+
+
+def instructions() -> Iterator[Instruction]:
+    yield from _tests()
+    yield from _on_condition(i32, "")
+    yield from _on_condition(i64, "G")
+    yield Instruction("BRC", BR_CCMASK, [R[cc], MASK], BRANCH)
+    yield Instruction("IPM", IPM, [R[cc]], GR32, latency=3)

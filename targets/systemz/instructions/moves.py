@@ -1,0 +1,163 @@
+"""Constants, addresses, extensions, loads and stores."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from egraph_backend.ir.core import BUILD_PAIR
+from egraph_backend.ir.function import State
+from egraph_backend.ir.integers import BSWAP
+from egraph_backend.ir.memory import LOAD, STORE
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import Type, i8, i16, i32, i64, i128
+from egraph_backend.machine import EFFECT, Instruction, Operand
+
+from .operands import (
+    BANKS,
+    BD12,
+    BDX12,
+    BDX20,
+    CC,
+    GR32,
+    GR64,
+    GR128,
+    MEMORY,
+    RELATIVE,
+    S16,
+    S32,
+    U8,
+    U32,
+    R,
+    addressed,
+    field,
+    loading,
+)
+
+_CONSTANTS = (
+    ("LHI", i32, S16, 4),
+    ("IILF", i32, U32, 6),
+    ("LGHI", i64, S16, 4),
+    ("LLILL", i64, field(0, 16), 4),
+    ("LLILH", i64, field(16, 16), 4),
+    ("LLIHL", i64, field(32, 16), 4),
+    ("LLIHH", i64, field(48, 16), 4),
+    ("LGFI", i64, S32, 6),
+    ("LLILF", i64, field(0, 32), 6),
+    ("LLIHF", i64, field(32, 32), 6),
+)
+
+_EXTENSIONS: tuple[tuple[Callable[[Term, Type], Term], Type, Type, str], ...] = (
+    # The extension, from, to, and the opcodes of the load.
+    (Term.zext, i32, i32, "L LY LRL"),
+    (Term.zext, i64, i64, "- LG LGRL"),
+    (Term.zext, i8, i32, "- LLC"),
+    (Term.zext, i16, i32, "- LLH LLHRL"),
+    (Term.zext, i8, i64, "- LLGC"),
+    (Term.zext, i16, i64, "- LLGH LLGHRL"),
+    (Term.zext, i32, i64, "- LLGF LLGFRL"),
+    (Term.sext, i8, i32, "- LB"),
+    (Term.sext, i16, i32, "LH LHY LHRL"),
+    (Term.sext, i8, i64, "- LGB"),
+    (Term.sext, i16, i64, "- LGH LGHRL"),
+    (Term.sext, i32, i64, "- LGF LGFRL"),
+)
+_STORES = {i8: "STC STCY", i16: "STH STHY STHRL", i32: "ST STY STRL", i64: "- STG STGRL"}
+
+
+def _same(a: Term) -> Term:
+    return a
+
+
+def _subregisters() -> Iterator[Instruction]:
+    free = partial(Instruction, count=0, size=0)
+    for part, whole in ((i32, i64), (i64, i128)):
+        low = f"subreg_l{part.width}"
+        yield free("COPY", lambda a: a.lo, [R[whole]], BANKS[part], syntax=f"{{0}}.{low}")
+        yield free(
+            "INSERT_SUBREG",
+            lambda a: a.anyext(2 * a.width),
+            [R[part]],
+            BANKS[whole],
+            syntax=f"{{undef}}, {{0}}, %subreg.{low}",
+        )
+    yield free("COPY", lambda a: a.hi, [R[i128]], GR64, syntax="{0}.subreg_h64")
+    syntax = "{0}, %subreg.subreg_l64, {1}, %subreg.subreg_h64"
+    yield free("REG_SEQUENCE", BUILD_PAIR, [R[i64], R[i64]], GR128, syntax=syntax)
+
+
+def _registers() -> Iterator[Instruction]:
+    for opcode, t, kind, size in _CONSTANTS:
+        yield Instruction(opcode, _same, [Operand(t, kind)], BANKS[t], size=size)
+    yield Instruction("LA", _same, [Operand(i64, BDX12)], GR64)
+    yield Instruction("LAY", _same, [Operand(i64, BDX20)], GR64, size=6)
+    yield Instruction("LARL", _same, [Operand(i64, RELATIVE[2])], GR64, size=6)
+    for opcode, t, bits in (("LLCR", i32, 8), ("LLHR", i32, 16)):
+        yield Instruction(opcode, partial(Term.low, bits=bits), [R[t]], GR32)
+    for opcode, bits in (("LLGCR", 8), ("LLGHR", 16), ("LLGTR", 31)):
+        yield Instruction(opcode, partial(Term.low, bits=bits), [R[i64]], GR64)
+    for opcode, t in (("LBR", i8), ("LHR", i16)):
+        yield Instruction(opcode, lambda a: a.sext(32), [R[t]], GR32)
+    for opcode, t in (("LGBR", i8), ("LGHR", i16)):
+        yield Instruction(opcode, partial(_sign_extend_low, t), [R[i64]], GR64)
+    yield Instruction("LGFR", lambda a: a.sext(64), [R[i32]], GR64)
+    yield Instruction("LLGFR", lambda a: a.zext(64), [R[i32]], GR64)
+    yield Instruction("LRVR", BSWAP, [R[i32]], GR32)
+    yield Instruction("LRVGR", BSWAP, [R[i64]], GR64)
+
+
+def _sign_extend_low(t: Type, a: Term) -> Term:
+    gap = a.width - t.width
+    return (a << gap).ashr(gap)
+
+
+def _is_aligned(manner: State) -> bool:
+    return manner.is_plain and manner.align is None
+
+
+def block_operation(
+    opcode: str, t: Type, combine: Callable[[Term, Term], Term] | None
+) -> Instruction:
+    """Storage to storage. It goes byte by byte, which aligned operands cannot tell: they are the
+    same or apart."""
+
+    def meaning(m: Term, to: Term, source: Term) -> Term:
+        value = LOAD(m, source, t)
+        return STORE(m, to, combine(LOAD(m, to, t), value) if combine else value)
+
+    operands = [MEMORY, Operand(i64, BD12), Operand(i64, BD12)]
+    return Instruction(
+        opcode, meaning, operands, EFFECT, syntax=f"{{1}}, {t.bytes}, {{2}}", size=6, latency=6,
+        accepts=_is_aligned, clobbers=[CC] if combine else [],
+    )  # fmt: skip
+
+
+def _memory() -> Iterator[Instruction]:
+    for extend, t, to, opcodes in _EXTENSIONS:
+        yield from addressed(opcodes, loading(t, partial(extend, to=to)), [], BANKS[to])
+    yield from addressed("- LLGT", loading(i32, lambda a: a.zext(64).low(31)), [], GR64)
+    for opcode, t, to in (("LZRF", i32, i32), ("LZRG", i64, i64), ("LLZRGF", i32, i64)):
+        cleared = partial(lambda to, a: a.zext(to) & a.type.mask - 0xFF, to)
+        yield from addressed(f"- {opcode}", loading(t, cleared), [], BANKS[to])
+    for t, opcodes in _STORES.items():
+        yield from addressed(opcodes, lambda a, m, p: STORE(m, p, a), [R[t]], EFFECT, latency=1)
+        yield block_operation("MVC", t, None)
+    for opcodes, t, kind in (
+        ("MVI MVIY", i8, U8),
+        ("MVHHI", i16, S16),
+        ("MVHI", i32, S16),
+        ("MVGHI", i64, S16),
+    ):
+        options = {"size": 6} if t is not i8 else {}
+        yield from addressed(
+            opcodes, STORE, [Operand(t, kind)], EFFECT, indexed=False, at=0, **options
+        )
+    for suffix, t in (("H", i16), ("", i32), ("G", i64)):
+        yield from addressed(f"- LRV{suffix}", loading(t, BSWAP), [], BANKS[t])
+        yield from addressed(
+            f"- STRV{suffix}", lambda a, m, p: STORE(m, p, BSWAP(a)), [R[t]], EFFECT
+        )
+
+
+def instructions() -> Iterator[Instruction]:
+    yield from _subregisters()
+    yield from _registers()
+    yield from _memory()

@@ -1,0 +1,131 @@
+"""Registers, immediates and addresses, and the forms that an instruction with memory comes in."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from egraph_backend.ir.function import Slot, State, Symbol
+from egraph_backend.ir.memory import LOAD
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import Type, i8, i16, i32, i64, i128, memory
+from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
+
+from ..nodes import cc
+
+GR32 = Bank("gr32bit", i32, lambda t: t.is_int and t.width < 32)
+GR64 = Bank("gr64bit", i64)
+GR128 = Bank("gr128bit", i128)
+CC = Bank("ccr", cc, fixed="$cc")
+BANKS = {i8: GR32, i16: GR32, i32: GR32, i64: GR64, i128: GR128, cc: CC}
+R = {t: Operand(t, bank) for t, bank in BANKS.items()}
+"""A register operand of each type."""
+
+memory_type = memory(64, big_endian=True)
+MEMORY = Operand(memory_type)
+S8, S16, S20, S32 = map(Immediate.signed, (8, 16, 20, 32))
+U8, U12, U16, U32 = map(Immediate.unsigned, (8, 12, 16, 32))
+
+BD12, BD20, BDX12, BDX20 = (
+    Bank(name, i64, inline=True) for name in ("bd12", "bd20", "bdx12", "bdx20")
+)
+"""Addresses: a base and a displacement of so many bits, and an index in the X forms."""
+RELATIVE = {align: Bank(f"pcrel{align}", i64, inline=True) for align in (2, 4, 8)}
+"""Addresses relative to the instruction, by the alignment that they are known to have."""
+SHIFT = Bank("shift", i32, inline=True)
+
+_SIZES = {BD12: 4, BDX12: 4}
+_SLOT = Leaf("slot", lambda place: isinstance(place, Slot))
+_BASE = Operand(i64, GR64, _SLOT, register_class="addr64bit")
+_INDEX = Operand(i64, GR64, register_class="addr64bit")
+
+
+def field(offset: int, bits: int, rest: int = 0) -> Immediate:
+    """Constants that are free in one field, and all zeros or all ones (`rest` -1) outside it."""
+    inside = (1 << bits) - 1 << offset
+    return Immediate(
+        f"field{offset}+{bits}",
+        lambda value, t: not (value ^ rest) & t.mask & ~inside,
+        lambda value, t: (value & inside) >> offset,
+    )
+
+
+def is_plain(manner: State) -> bool:
+    return manner.is_plain
+
+
+def addressed(
+    opcodes: str,
+    meaning: Callable[..., Any],
+    operands: Sequence[Operand],
+    results: Bank | Sequence[Bank],
+    *,
+    indexed: bool = True,
+    at: int | None = None,
+    **options: Any,
+) -> Iterator[Instruction]:
+    """The forms of an instruction that takes a state and an address, last or at position `at`.
+
+    `opcodes` names those with a short displacement, a long one and a relative address; `-` for none.
+    """
+    bits = max(a.bits for a in _form("", meaning, operands, results, at, BD12).accesses)
+    modes = (*((BDX12, BDX20) if indexed else (BD12, BD20)), RELATIVE[min(max(bits // 8, 2), 8)])
+    for opcode, mode in zip(opcodes.split(), modes, strict=False):
+        if opcode != "-":
+            sized = {"size": _SIZES.get(mode, 6), "latency": 4, **options}
+            yield _form(opcode, meaning, operands, results, at, mode, **sized)
+
+
+def _form(
+    opcode: str,
+    meaning: Callable[..., Any],
+    operands: Sequence[Operand],
+    results: Bank | Sequence[Bank],
+    at: int | None,
+    mode: Bank,
+    **options: Any,
+) -> Instruction:
+    at = len(operands) if at is None else at
+    every = [*operands[:at], MEMORY, Operand(i64, mode), *operands[at:]]
+    return Instruction(opcode, meaning, every, results, **options)
+
+
+def loading(t: Type, use: Callable[..., Any]) -> Callable[..., Any]:
+    """A meaning whose last operand is loaded from memory."""
+    return lambda *operands: use(*operands[:-2], LOAD(*operands[-2:], t))
+
+
+def _inline(
+    bank: Bank, meaning: Callable[..., Term], syntax: str, *operands: Operand
+) -> Instruction:
+    return Instruction(bank.name, meaning, operands, bank, syntax=syntax, count=0, size=0)
+
+
+def _aligned_symbol(align: int) -> Operand:
+    def accepts(place: object) -> bool:
+        return isinstance(place, Symbol) and place.align >= align
+
+    return Operand(i64, Leaf(f"symbol{align}", accepts))
+
+
+def instructions() -> Iterator[Instruction]:
+    for bank, displacement in ((BD12, U12), (BD20, S20), (BDX12, U12), (BDX20, S20)):
+        offset, none = Operand(i64, displacement), ", $noreg" * (bank in (BDX12, BDX20))
+        yield _inline(bank, lambda b: b, "{0}, 0" + none, _BASE)
+        yield _inline(bank, lambda d: d, "$noreg, {0}" + none, offset)
+        yield _inline(bank, lambda b, d: b + d, "{0}, {1}" + none, _BASE, offset)
+        if none:
+            yield _inline(bank, lambda b, x: b + x, "{0}, 0, {1}", _BASE, _INDEX)
+            yield _inline(bank, lambda b, d, x: b + x + d, "{0}, {1}, {2}", _BASE, offset, _INDEX)
+    for align, bank in RELATIVE.items():
+        # The distance to the symbol must fit too, so the offset is kept well within 32 bits.
+        addend = Immediate(
+            f"addend{align}",
+            lambda value, t, align=align: value % align == 0 and abs(t.signed(value)) < 1 << 30,  # type: ignore[misc]
+            lambda value, t: f"{'-' if t.signed(value) < 0 else '+'} {abs(t.signed(value))}",
+        )
+        symbol = _aligned_symbol(align)
+        yield _inline(bank, lambda s: s, "{0}", symbol)
+        yield _inline(bank, lambda s, d: s + d, "{0} {1}", symbol, Operand(i64, addend))
+    amount, offset = Operand(i32, GR32, register_class="addr32bit"), Operand(i32, S20)
+    yield _inline(SHIFT, lambda n: n, "{0}, 0", amount)
+    yield _inline(SHIFT, lambda d: d, "$noreg, {0}", offset)
+    yield _inline(SHIFT, lambda n, d: n + d, "{0}, {1}", amount, offset)

@@ -1,0 +1,1 @@
+"""The rules that form SystemZ's target nodes."""

@@ -1,0 +1,51 @@
+"""Counts, high products and changes of width."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir.core import BUILD_PAIR, CTLZ, CTPOP
+from egraph_backend.ir.integers import ABS, BSWAP, MULHS, MULHU
+from egraph_backend.ir.types import i32, i64
+from egraph_backend.rewrite import I16, I32, I64, Rewrite, T, rule
+
+from ..nodes import FLOGR, POPCNT, SMUL_LOHI64, UMUL_LOHI64
+
+
+@rule(required=True)
+def leading_zeros_by_flogr(a: I64, b: I32) -> Iterator[Rewrite]:
+    yield Rewrite(CTLZ(a), FLOGR(a).hi)
+    yield Rewrite(CTLZ(b), CTLZ(b.zext(64)).lo - 32)
+
+
+@rule(t=(i32, i64), bits=(8, 16, 32, 64), required=True)
+def population_by_bytes(bits: int, a: T) -> Rewrite | None:
+    """The counts of the bytes that may be set are added up in the highest of them."""
+    if bits > a.width:
+        return None
+    total = POPCNT(a.anyext(64)).trunc(a.type)
+    for step in (n for n in (32, 16, 8) if n < bits):
+        total += total << step
+    return Rewrite(CTPOP(a), total >> bits - 8 & 0xFF, when=[a.fits_unsigned(bits)])
+
+
+@rule(needs="miscellaneous-extensions-3", required=True)
+def population_of_word(a: I32) -> Rewrite:
+    return Rewrite(CTPOP(a), CTPOP(a.zext(64)).lo)
+
+
+@rule(required=True)
+def wide_product(a: I64, b: I64) -> Iterator[Rewrite]:
+    """Once the high half is wanted, the low half comes with it."""
+    for high, product in ((MULHU, UMUL_LOHI64(a.anyext(128).lo, b)), (MULHS, SMUL_LOHI64(a, b))):
+        yield Rewrite(high(a, b), product.hi)
+        yield Rewrite(product, BUILD_PAIR(a * b, high(a, b)))
+
+
+@rule
+def word_in_doubleword(a: I64, b: I32) -> Iterator[Rewrite]:
+    yield Rewrite(a.low(32), a.lo.zext(64))
+    yield Rewrite(ABS(b).zext(64), ABS(b.sext(64)))
+
+
+@rule
+def swap_halfword(a: I16) -> Rewrite:
+    return Rewrite(BSWAP(a.zext(32)) >> 16, BSWAP(a).zext(32))

@@ -1,0 +1,105 @@
+"""Chains of constant shifts and masks, gathered for RISBG and its kin."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir.core import AND, OR, XOR
+from egraph_backend.ir.integers import ROTL, ROTR
+from egraph_backend.ir.operation import Operation
+from egraph_backend.ir.term import Term, const
+from egraph_backend.ir.types import i32, i64
+from egraph_backend.rewrite import I32, I64, Const, Rewrite, T, computed, rule
+
+from ..instructions.bits import FIELDS
+from ..nodes import RISBG, ROTATE_AND
+from ..rotate_mask import run_within
+
+WORDS = (i32, i64)
+_LOW = 0xFFFF_FFFF
+
+
+@rule(t=WORDS, required=True)
+def rotate_and(a: T, c: Const[T]) -> Iterator[Rewrite]:
+    ones, top, inside = const(-1, a.type), a.width - 1, [c.ult(a.width)]
+    yield Rewrite(a & c, ROTATE_AND(a, 0, c))
+    yield Rewrite(a << c, ROTATE_AND(a, c, ones << c), when=inside)
+    yield Rewrite(a >> c, ROTATE_AND(a, -c & top, ones >> c), when=inside)
+    yield Rewrite(ROTL(a, c), ROTATE_AND(a, c & top, ones))
+
+
+@rule(t=WORDS)
+def rotate_and_twice(a: T, m: Const[T], n: Const[T], c: Const[T], d: Const[T]) -> Rewrite:
+    both = ROTATE_AND(a, m + n & a.width - 1, ROTL(c, n) & d)
+    return Rewrite(ROTATE_AND(ROTATE_AND(a, m, c), n, d), both)
+
+
+@rule(t=WORDS)
+def rotate_past_signs(a: T, m: Const[T], n: Const[T], c: Const[T]) -> Rewrite:
+    unread = (ROTR(c, n) & ~(-1 >> m)).eq(0)
+    result = ROTATE_AND(a, n - m & a.width - 1, c)
+    return Rewrite(ROTATE_AND(a.ashr(m), n, c), result, when=[m.ult(a.width), unread])
+
+
+@rule(required=True)
+def rotate_word_in_doubleword(a: I32, n: Const[I32], c: Const[I32]) -> Iterator[Rewrite]:
+    """The hardware turns all 64 bits, so the mask may keep only bits that wrap, or none that do."""
+    wrapped = ~(-1 << n)
+    for turn, unread in ((n, wrapped), (n + 32, ~wrapped)):
+        wide = ROTATE_AND(a.anyext(64), turn.zext(64), c.zext(64))
+        yield Rewrite(ROTATE_AND(a, n, c), wide.lo, when=[n.ult(32), (c & unread).eq(0)])
+
+
+@rule
+def rotate_extension(a: I32, b: I64, n: Const[I64], c: Const[I64]) -> Iterator[Rewrite]:
+    """Bits that an extension adds are masked off, or never read."""
+    low = ROTL(const(_LOW, 64), n)
+    unread = [(c & ~low).eq(0)]
+    yield Rewrite(ROTATE_AND(a.zext(64), n, c), ROTATE_AND(a.anyext(64), n, c & low))
+    yield Rewrite(ROTATE_AND(a.sext(64), n, c), ROTATE_AND(a.anyext(64), n, c), when=unread)
+    yield Rewrite(ROTATE_AND(b.lo.anyext(64), n, c), ROTATE_AND(b, n, c), when=unread)
+
+
+@rule(required=True)
+def one_run(a: I64, n: Const[I64], c: Const[I64]) -> Rewrite:
+    """Where the operand is known to be zero, a mask can be made into a single run."""
+    free = ROTL(a.zeros, n)
+    run = computed(run_within, i64, c & ~free, c | free)
+    return Rewrite(ROTATE_AND(a, n, c), ROTATE_AND(a, n, run), when=[((run ^ c) & ~free).eq(0)])
+
+
+def _clears_only(a: Term, kept: Term, mask: Term) -> Term:
+    return a.is_zero_in(kept ^ ~mask)
+
+
+@rule(required=True)
+def risbg(a: I64, b: I64, k: Const[I64], n: Const[I64], c: Const[I64]) -> Rewrite:
+    return Rewrite(a & k | ROTATE_AND(b, n, c), RISBG(a, b, n, c), when=[_clears_only(a, k, c)])
+
+
+@rule(required=True)
+def risbg_word(a: I32, b: I64, k: Const[I32], n: Const[I64], c: Const[I64]) -> Rewrite:
+    inserted = RISBG(a.anyext(64), b, n, c).lo
+    return Rewrite(a & k | ROTATE_AND(b, n, c).lo, inserted, when=[_clears_only(a, k, c.lo)])
+
+
+@rule(op=(OR, XOR), required=True)
+def combine_word(op: Operation, a: I32, b: I64, n: Const[I64], c: Const[I64]) -> Rewrite:
+    selected = ROTATE_AND(b, n, c)
+    return Rewrite(op(a, selected.lo), op(a.anyext(64), selected).lo, when=[a.is_variable()])
+
+
+@rule
+def rnsbg(a: I64, b: I64, k: Const[I64], n: Const[I64], c: Const[I64]) -> Iterator[Rewrite]:
+    yield Rewrite(AND(a, b | k), a & (ROTATE_AND(b, 0, ~k) | k), when=[a.is_variable()])
+    turned = ROTATE_AND(b, n, c)
+    yield Rewrite(a & (turned | k), a & (ROTATE_AND(b, n, ~k) | k), when=[(c | k).eq(-1)])
+
+
+@rule(t=WORDS, place=[*FIELDS.values(), (0, 8)])
+def insert_field(place: tuple[int, int], a: T, b: T, k: Const[T]) -> Rewrite | None:
+    """Bits that are set anyway, or zero anyway, need not be as the instruction masks them."""
+    offset, bits = place
+    inside = (1 << bits) - 1 << offset
+    if offset >= a.width or bits == a.width:
+        return None
+    guards = [b.is_zero_in(~inside), a.is_zero_in((k ^ ~inside) & ~b.ones)]
+    return Rewrite(a & k | b, a & ~inside | b, when=guards)
