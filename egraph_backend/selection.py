@@ -134,7 +134,7 @@ class Selector:
         return Catalog(enabled, self.target.legal)
 
     @contextmanager
-    def _phase(self, name: str) -> Iterator[None]:
+    def phase(self, name: str) -> Iterator[None]:
         start = time.perf_counter()
         try:
             yield
@@ -145,7 +145,7 @@ class Selector:
         """Select each function of each module, or those named in `only`."""
         selections, batch, size = [], [], 0
         for module in modules:
-            with self._phase("read"):
+            with self.phase("read"):
                 selection = Selection(
                     module, self.target.prepare(module), self.target, self.linking
                 )
@@ -172,23 +172,23 @@ class Selector:
         return self._cover(lowering, graphs)
 
     def _lower(self, function: Function) -> Lowering:
-        with self._phase("lower"):
+        with self.phase("lower"):
             lowering = self.target.lowering(function, self.target, self.linking)
             lowering.run()
         return lowering
 
     def _plan(self, selection: Selection, symbol: str) -> _Job | None:
         with _refusal(selection, symbol):
-            with self._phase("read"):
+            with self.phase("read"):
                 function = selection.module.function(symbol)
             lowering = self._lower(function)
-            with self._phase("lower"):
+            with self.phase("lower"):
                 return _Job(selection, symbol, lowering, [plan.dag() for plan in lowering.plans])
         return None
 
     def _run(self, batch: list[_Job]) -> None:
         dags = [dag for job in batch for dag in job.dags]
-        with self._phase("rewrite"):
+        with self.phase("rewrite"):
             graphs = saturate(dags, self._catalog, self.budget)[::-1] if dags else []
         for job in batch:
             own = [graphs.pop() for _ in job.dags]
@@ -199,9 +199,9 @@ class Selector:
         blocks = []
         registers: dict[Register, Register] = {}
         for plan, graph in zip(lowering.plans, graphs, strict=True):
-            with self._phase("match"):
+            with self.phase("match"):
                 choices = Choices(plan, graph, self.target, self.cost)
-            with self._phase("extract"):
+            with self.phase("extract"):
                 extraction, schedule = cover(choices, self.strategy)
             plan.block.lines = schedule.lines
             registers.update(schedule.registers)

@@ -1,4 +1,4 @@
-"""Target-independent rules. A target adds its own patterns to `GENERIC`."""
+"""Target-independent rules. The engine finds `GENERIC` through an entry point."""
 
 from egraph_backend.rewrite import RuleSet
 

@@ -106,7 +106,8 @@ class _Function(Spelling):
                 yield f"{key}:"
             for slot, name in slots:
                 place = "" if slot.offset is None else f", offset: {slot.offset}"
-                size = f"size: {max(slot.size, 1)}, alignment: {slot.align}"
+                size = "type: variable-sized" if slot.size < 0 else f"size: {max(slot.size, 1)}"
+                size += f", alignment: {slot.align}"
                 yield f"  - {{ id: {name.removeprefix(family)}, {size}{place} }}"
 
     def _add(self, results: str, text: str) -> None:

@@ -18,6 +18,8 @@ class Spelling:
         self.blocks = {block: f"%bb.{i}" for i, block in enumerate(code.blocks)}
         self.slots: dict[Slot, str] = {}
         self._numbers: dict[Register, int] = {}
+        for slot in code.slots:
+            self.value(slot)
         for block in code.blocks:
             for line in block.lines:
                 for result in filter(is_explicit, line.results):

@@ -11,7 +11,18 @@ from ..ir.types import Type
 from .dialect import Intrinsic
 
 IGNORED = frozenset(
-    ["lifetime.start", "lifetime.end", "assume", "donothing", "sideeffect", "experimental.noalias.scope.decl", "invariant.end", "var.annotation", "pseudoprobe", "fake.use"]
+    [
+        "lifetime.start",
+        "lifetime.end",
+        "assume",
+        "donothing",
+        "sideeffect",
+        "experimental.noalias.scope.decl",
+        "invariant.end",
+        "var.annotation",
+        "pseudoprobe",
+        "fake.use",
+    ]
 )
 """Hints that leave no code."""
 

@@ -17,7 +17,23 @@ from .types import Kind, Type, f16, f32, f64, i1, i32, integer
 FLOAT_CONDITIONS = {
     name: mask
     for mask, name in enumerate(
-        ["oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une"], 1
+        [
+            "oeq",
+            "ogt",
+            "oge",
+            "olt",
+            "ole",
+            "one",
+            "ord",
+            "uno",
+            "ueq",
+            "ugt",
+            "uge",
+            "ult",
+            "ule",
+            "une",
+        ],
+        1,
     )
 }
 """Each comparison, as the outcomes that it accepts: 1 equal, 2 greater, 4 less, 8 unordered."""

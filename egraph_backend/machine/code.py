@@ -98,6 +98,8 @@ class MachineFunction:
     blocks: list[MachineBlock] = field(default_factory=list)
     header: list[str] = field(default_factory=list)
     """Further lines of YAML for the function's MIR document."""
+    slots: list[Slot] = field(default_factory=list)
+    """Stack objects that no line names. One of negative size stands for a dynamic `alloca`."""
     attributes: dict[str, str] = field(default_factory=dict)
     """String attributes that LLVM's later passes must find on the IR function."""
     data: list[str] = field(default_factory=list)

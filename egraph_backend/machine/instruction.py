@@ -132,6 +132,8 @@ class Instruction:
     """Whether the operands may be of these kinds at once."""
     accepts: Callable[[State], object] | None = None
     """Whether it may access memory in this manner."""
+    reads: bool = True
+    """False if it only writes memory, as a conditional store does, though its meaning loads."""
     needs: str | None = None
     """A CPU feature."""
     count: float = 1
@@ -204,7 +206,7 @@ class Instruction:
                 if term.op.operation in (LOAD, STORE) or not writes:
                     bits = (term.args[-1] if writes else term).type.bits
                     found.append(Access(self.parameters.index(state), verb, bits))
-        return found
+        return [access for access in found if self.reads or access.verb != "load"]
 
     def obligation(self) -> Rule | None:
         """The claim that each of `covers` allows what the instruction gives."""

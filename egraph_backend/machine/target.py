@@ -23,7 +23,8 @@ class Target:
     features: frozenset[str] = frozenset()
     dialect: Dialect
     legal: Legality
-    rules: RuleSet
+    patterns: RuleSet
+    """Its own rules, which are added to the generic ones."""
     instructions: Sequence[Instruction]
     """Those that need a feature which the CPU lacks are never chosen. Ties go to the first."""
     lowering: type[Lowering]
@@ -39,12 +40,18 @@ class Target:
     fix_assembly: Callable[[str], str] = str
     """Mends what MIR cannot carry."""
     has_assembler: bool = True
+    simulator: str | None = None
+    """The module that tells the checker what this target's `Pseudo` lines do."""
 
     def __repr__(self) -> str:
         return f"<target {self.name}>"
 
     def has(self, feature: str | None) -> bool:
         return feature is None or feature in self.features
+
+    @cached_property
+    def rules(self) -> RuleSet:
+        return generic_rules() + self.patterns
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -54,6 +61,13 @@ class Target:
 @cache
 def _registered() -> EntryPoints:
     return entry_points(group="egsel.cpus")
+
+
+@cache
+def generic_rules() -> RuleSet:
+    """The rules for all targets, which packages offer through the `egsel.rules` entry points."""
+    points = sorted(entry_points(group="egsel.rules"), key=lambda point: point.name)
+    return sum((point.load() for point in points), RuleSet())
 
 
 def cpus() -> list[str]:

@@ -1,8 +1,9 @@
 """How terms and rules are spelled in egglog.
 
 Each operator is a constructor whose first column numbers the graph, so that the blocks of a batch
-never meet. `(K g type facts)` is a constant, `(N i)` the i-th term of the input, and `known` holds
-the packed facts of a class. `folded` is 1 for a constant class, whose nodes no rule then matches.
+never meet. `(Ki32 g facts)` is a constant, `(N i)` the i-th term of the input, and `known` holds the
+packed facts of a class. Once a class is `folded` to a constant, its nodes are hidden from the rules.
+egglog indexes a filtered table anew for each query, so no rule filters a large shared table.
 
 egglog never computes a bit-vector. A rule with a guard or a computed constant writes its question
 into `ask`; the one Python evaluator answers, and a second rule applies the replacement.
@@ -25,19 +26,16 @@ MOST_ANALYSED = 16
 
 PRELUDE = """
 (sort V)
-(constructor K (i64 String String) V)
 (constructor N (i64) V)
 (function known (V) BigInt :merge (| old new))
-(function folded (V) i64 :merge (max old new))
+(relation folded (V))
 (relation offer (V V))
 (relation lowering (i64))
 (relation exploring (i64))
 (relation ask (String))
 (relation waiting (String i64 V))
 (relation fact (String String))
-(relation value (String String String))
 (relation seed (i64 String))
-(relation literal (i64 i64 String String))
 (ruleset load)
 (ruleset required)
 (ruleset explore)
@@ -45,11 +43,10 @@ PRELUDE = """
 (ruleset analyse)
 (ruleset learn)
 (ruleset forget)
+(ruleset hide)
 (rule ((ask q)) ((delete (ask q))) :ruleset forget)
-(rule ((seed i k)) ((set (known (N i)) (from-string k)) (set (folded (N i)) 0)) :ruleset load)
-(rule ((literal g i t k)) ((union (N i) (K g t k)) (set (folded (N i)) 1)) :ruleset load)
+(rule ((seed i k)) ((set (known (N i)) (from-string k))) :ruleset load)
 (rule ((waiting q g e) (fact q k)) ((set (known e) (from-string k))) :ruleset learn)
-(rule ((waiting q g e) (value q t k)) ((union e (K g t k)) (set (folded e) 1)) :ruleset learn)
 """.strip().split("\n")
 
 OPERATORS: list[Operator] = []
@@ -66,6 +63,22 @@ def number(op: Operator) -> int:
 
 def constructor(op: Operator) -> str:
     return f"(constructor o{number(op)} (i64{' V' * len(op.operands)}) V)"
+
+
+def constants(t: Type) -> list[str]:
+    """The constants of one type, and the rules by which the input and the analysis make them."""
+    return [
+        f"(constructor K{t} (i64 String) V)",
+        f"(relation literal{t} (i64 i64 String))",
+        f"(relation value{t} (String String))",
+        f"(rule ((literal{t} g i k)) ((union (N i) (K{t} g k))) :ruleset load)",
+        f"(rule ((waiting q g e) (value{t} q k)) ((union e (K{t} g k)) (folded e)) :ruleset learn)",
+    ]
+
+
+def hider(op: Operator) -> str:
+    node = f"(o{number(op)} g{''.join(f' x{i}' for i in range(len(op.operands)))})"
+    return f"(rule ((= e {node}) (folded e)) ((subsume {node})) :ruleset hide)"
 
 
 def is_analysed(op: Operator) -> bool:
@@ -96,8 +109,8 @@ def loader(op: Operator) -> list[str]:
 
 def forwarder(op: Operator) -> str:
     """The rule by which an offer for the operand becomes an offer for the node."""
-    fresh = f"{_build('y', op, ['x'])} (set (known y) (bigint 0)) (set (folded y) 0)"
-    query = f"(= e (o{number(op)} g a)) (offer a x) (= (folded e) 0) (lowering g)"
+    fresh = f"{_build('y', op, ['x'])} (set (known y) (bigint 0))"
+    query = f"(= e (o{number(op)} g a)) (offer a x) (lowering g)"
     return f"(rule ({query}) ({fresh} (offer e y)) :ruleset required)"
 
 
@@ -195,11 +208,10 @@ class Encoded:
             graph = "g" if term is root else f"g{name}"
             if term in self._static:
                 facts = f'"{text}"' if (text := _literal(term)) else f"k{name}"
-                atoms.append(f'(= {name} (K {graph} "{term.type}" {facts}))')
+                atoms.append(f"(= {name} (K{term.type} {graph} {facts}))")
             elif term.args:
                 operands = " ".join(self._names[a] for a in term.args)
                 atoms.append(f"(= {name} (o{number(term.op)} {graph} {operands}))")
-                atoms.append(f"(= (folded {name}) 0)")
         atoms += [f"(= k{self._names[t]} (known {self._names[t]}))" for t in self._known]
         return f"{' '.join(atoms)} ({'lowering' if self.instance.rule.required else 'exploring'} g)"
 
@@ -221,8 +233,8 @@ class Encoded:
                     raise self._error(f"`{term}` is not part of the pattern")
                 name = names[term] = f"y{len(names)}"
                 k = f'"{text}"' if (text := _literal(term)) else f"c{self._outputs.index(term)}"
-                actions.append(f'(let {name} (K g "{term.type}" {k}))')
-                actions.append(f"(set (known {name}) (from-string {k})) (set (folded {name}) 1)")
+                actions.append(f"(let {name} (K{term.type} g {k}))")
+                actions.append(f"(set (known {name}) (from-string {k}))")
             return names[term]
 
         for term in postorder([rewrite.rhs], stop=self._static | set(self._names)):
@@ -230,9 +242,11 @@ class Encoded:
                 args = [name_of(a) for a in term.args]
                 name = names[term] = f"y{len(names)}"
                 actions.append(_build(name, term.op, args))
-                actions.append(f"(set (known {name}) (bigint 0)) (set (folded {name}) 0)")
+                actions.append(f"(set (known {name}) (bigint 0))")
         verb = "offer" if isinstance(rewrite, Refine) else "union"
         result = name_of(rewrite.rhs)
+        if rewrite.rhs in self._static and verb == "union":
+            actions.append(f"(folded {result})")
         return f"{' '.join(actions)} ({verb} {used[0]} {result})", list(dict.fromkeys(used))
 
     @property

@@ -57,7 +57,7 @@ class _Run:
         self._giving: dict[Type, list[Operator]] = defaultdict(list)
         self._taking: dict[Type, list[Operator]] = defaultdict(list)
         self._answered: set[str] = set()
-        self._types: dict[str, Type] = {}
+        self._types: list[Type] = []
         self._stops: dict[int, str] = {}
         self._total = self._unchecked = 0
         self._counts: Counter[int] = Counter()
@@ -93,10 +93,11 @@ class _Run:
         for g, dag in enumerate(self.dags):
             for term, facts in dag.items():
                 ids[term], count = count, count + 1
-                t = self._types[str(term.type)] = term.type
+                t = term.type
+                self._declare_type(t)
                 tables["seed"].append((ids[term], facts))
                 if known.constant(facts, t) is not None:
-                    tables["literal"].append((g, ids[term], t, facts))
+                    tables[f"literal{t}"].append((g, ids[term], facts))
                 elif term.args:
                     if ("loader", term.op) not in self._declared:
                         self._declared.add(("loader", term.op))
@@ -108,10 +109,16 @@ class _Run:
             self.db.insert(table, rows)
         self.db.step("load")
 
+    def _declare_type(self, t: Type) -> None:
+        if t not in self._types and not t.is_memory:
+            self._types.append(t)
+            self.db.run(*encoding.constants(t))
+
     def _declare(self, op: Operator) -> None:
         if op not in self._declared:
             self._declared.add(op)
-            self._types.update({str(t): t for t in (op.type, *op.operands)})
+            for t in (op.type, *op.operands):
+                self._declare_type(t)
             self.db.run(encoding.constructor(op))
             if encoding.is_analysed(op) and (arity := len(op.operands)) not in self._declared:
                 self._declared.add(arity)
@@ -130,6 +137,7 @@ class _Run:
 
     def _step(self, ruleset: str) -> bool:
         self._admit_rules()
+        self.db.step("hide")
         changed = self.db.step(ruleset)
         if changed:
             self._answer()
@@ -151,15 +159,13 @@ class _Run:
         self._present.update(subjects)
         for op in new:
             candidates += self._pairs(op)
+            self.db.run(*[encoding.hider(op)] * (not op.type.is_memory))
             if self.catalog.passes_offers(op):
                 self.db.run(encoding.forwarder(op))
         for encoded in candidates + [e for op in new for e in self._blocked.pop(op, ())]:
             if missing := encoded.matches - self._present:
                 self._blocked[missing.pop()].append(encoded)
             else:
-                self._types[str(encoded.instance.rewrite.rhs.type)] = (
-                    encoded.instance.rewrite.rhs.type
-                )
                 for op in () if encoded.asks else encoded.builds:
                     self._declare(op)
                 self.db.run(*encoded.matcher)
@@ -214,7 +220,7 @@ class _Run:
         if result := known.transfer(op, facts):
             tables["fact"].append((key, result))
             if known.constant(result, op.type) is not None:
-                tables["value"].append((key, op.type, result))
+                tables[f"value{op.type}"].append((key, result))
 
     def _answer_rule(
         self, n: int, facts: tuple[int, ...], key: str, tables: dict[str, list[tuple[object, ...]]]
@@ -244,12 +250,12 @@ class _Run:
                     rows[g].append((op, tuple(args), own))
         self._counts = Counter(dict(enumerate(map(len, rows))))
         constants: list[dict[Hashable, tuple[Type, int]]] = [{} for _ in self.dags]
-        for row in tables["K"].rows:
-            g, name, facts = row.inputs
-            t = self._types[string(name)]
-            value = (t, known.unpack(int(string(facts)), t)[1])
-            if constants[integer(g)].setdefault(row.output, value) != value:
-                raise RuleError(_CONFLICT)
+        for t in self._types:
+            for row in tables[f"K{t}"].rows:
+                g, facts = row.inputs
+                value = (t, known.unpack(int(string(facts)), t)[1])
+                if constants[integer(g)].setdefault(row.output, value) != value:
+                    raise RuleError(_CONFLICT)
         offers: list[list[tuple[Hashable, Hashable]]] = [[] for _ in self.dags]
         for own, other in (row.inputs for row in tables["offer"].rows):
             offers[home[own]].append((own, other))

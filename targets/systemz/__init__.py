@@ -3,7 +3,6 @@
 from egraph_backend.frontend.dialect import Dialect
 from egraph_backend.machine import Target
 from egraph_backend.rewrite import RuleSet
-from egraph_backend.rules import GENERIC
 
 from . import patterns
 from .abi import SystemZLowering
@@ -20,7 +19,7 @@ DIALECT = Dialect(
     triple="s390x-unknown-linux-gnu",
     layout="E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64",
 )
-RULES = GENERIC + RuleSet.of(patterns)
+PATTERNS = RuleSet.of(patterns)
 
 
 def target(cpu: str) -> Target:
@@ -30,8 +29,9 @@ def target(cpu: str) -> Target:
         features=FEATURES[cpu],
         dialect=DIALECT,
         legal=legality(FEATURES[cpu]),
-        rules=RULES,
+        patterns=PATTERNS,
         instructions=INSTRUCTIONS,
         lowering=SystemZLowering,
         jump="J",
+        simulator=f"{__name__}.simulator",
     )

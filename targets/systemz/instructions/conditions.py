@@ -121,7 +121,7 @@ def _on_condition(t: Type, g: str) -> Iterator[Instruction]:
             addressed, operands=head, indexed=False, syntax="{2}, {4}, {1}", accepts=is_plain
         )
         yield from form(f"- LOC{g}", loading(t, move), results=bank)
-        yield from form(f"- STOC{g}", partial(_store, mask), results=EFFECT)
+        yield from form(f"- STOC{g}", partial(_store, mask), results=EFFECT, reads=False)
 
 
 def instructions() -> Iterator[Instruction]:

@@ -1,0 +1,23 @@
+"""What many tests share."""
+
+from functools import cache
+from pathlib import Path
+
+from egraph_backend import Selector, parse
+
+ROOT = Path(__file__).parent.parent
+
+
+@cache
+def selector(cpu, **options):
+    return Selector(cpu, **options)
+
+
+def select(text, cpu, **options):
+    """The selection of a module. One call costs far more than one function, so batch functions."""
+    return selector(cpu, **options).select([parse(text, cpu)])[0]
+
+
+def opcodes(function):
+    """The instructions of a selected function that are left in the final code."""
+    return [x.instruction.opcode for x in function.code.instructions if x.instruction.count]
