@@ -27,7 +27,7 @@ class CCMask(NamedTuple):
 
     @property
     def inverted(self) -> CCMask:
-        """Within the valid codes, so that a float's unordered outcome is neither lost nor gained."""
+        """Within the valid codes, so that a float's unordered outcome is not lost or gained."""
         return CCMask(self.valid, self.valid ^ self.accepted)
 
     @property

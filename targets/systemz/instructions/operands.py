@@ -64,7 +64,7 @@ def addressed(
 ) -> Iterator[Instruction]:
     """The forms of an instruction that takes a state and an address, last or at position `at`.
 
-    `opcodes` names those with a short displacement, a long one and a relative address; `-` for none.
+    `opcodes` names those with a short displacement, a long one and a relative address, or `-`.
     """
     bits = max(a.bits for a in _form("", meaning, operands, results, at, BD12).accesses)
     modes = (*((BDX12, BDX20) if indexed else (BD12, BD20)), RELATIVE[min(max(bits // 8, 2), 8)])
