@@ -146,9 +146,8 @@ class Selector:
         selections, batch, size = [], [], 0
         for module in modules:
             with self.phase("read"):
-                selection = Selection(
-                    module, self.target.prepare(module), self.target, self.linking
-                )
+                prepared = self.target.prepare(module.with_control_flow(self.target.legal.divides))
+            selection = Selection(module, prepared, self.target, self.linking)
             selections.append(selection)
             for symbol in selection.module.functions:
                 if (not only or display_name(symbol) in only) and (

@@ -95,7 +95,7 @@ def cheapest_trees(problem: Problem, free: Container[int] = ()) -> dict[int, Cho
                 entry[0] -= 1
                 entry[1] += cost
                 if not entry[0] and entry[2] not in picks:
-                    heapq.heappush(heap, (min(entry[1], _SATURATED), entry[2], entry[3]))
+                    heapq.heappush(heap, (float(min(entry[1], _SATURATED)), entry[2], entry[3]))
     return picks
 
 

@@ -27,6 +27,13 @@ IGNORED = frozenset(
 """Hints that leave no code."""
 
 
+CONSTRAINED = {
+    "experimental.constrained.fptosi": floats.FP_TO_SINT,
+    "experimental.constrained.fptoui": floats.FP_TO_UINT,
+}
+"""The strict operations that do not depend on the rounding mode."""
+
+
 def base_name(symbol: str) -> str:
     """`@llvm.umin.v2i8` is `umin`."""
     return re.sub(r"(\.(v\d+)?(i|f|p|bf)\d+)*$", "", symbol.removeprefix("@llvm."))

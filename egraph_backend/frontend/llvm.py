@@ -80,11 +80,11 @@ def _describe(message: str, name: str) -> str:
     return f"{name}: {' '.join(message.split())}"
 
 
-def lower_switches(module: Any) -> None:
-    """Turn each `switch` into a tree of branches."""
+def run_pass(module: Any, name: str) -> None:
+    """Run one of LLVM's passes on IR, by the name that llvmlite gives it."""
     llvm = binding()
     llvm.initialize_native_target()
     machine = llvm.Target.from_default_triple().create_target_machine()
     passes = llvm.create_new_module_pass_manager()
-    passes.add_lower_switch_pass()
+    getattr(passes, f"add_{name}_pass")()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))

@@ -2,12 +2,13 @@
 
 import re
 import sys
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
 from ..errors import InputError
 from ..ir.function import Function, Symbol
-from . import llvm
+from . import control, llvm
 from .declarations import read_symbol
 from .dialect import Dialect
 from .layout import Layout
@@ -76,10 +77,20 @@ class Module:
         return Module(text, self.name, self.dialect, self.source)
 
     def without_switches(self) -> "Module":
-        if "\n  switch " not in self.text:
+        return self._after("lower_switch", self.text) if "\n  switch " in self.text else self
+
+    def with_control_flow(self, can_divide: Callable[[str, int], bool]) -> "Module":
+        """With loops for the divisions that the target lacks, and branches for masked accesses."""
+        text = control.with_control_flow(self.text, can_divide)
+        if text is None:
             return self
-        parsed = llvm.parse(self.text, self.name, self.dialect)
-        llvm.lower_switches(parsed)
+        # Only our own functions are to be inlined.
+        own = re.sub(r"(?m)^(attributes #\d+ = \{) alwaysinline\b", r'\1 "alwaysinline"', text)
+        return self._after("always_inliner", own)
+
+    def _after(self, name: str, text: str) -> "Module":
+        parsed = llvm.parse(text, self.name, self.dialect)
+        llvm.run_pass(parsed, name)
         return self.with_text(str(parsed))
 
     @cached_property

@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-import networkx as nx
-
 from ..errors import Unsupported
 from ..ir import function as ir
 from ..ir.atomics import ATOMIC_CMP_SWAP, ATOMIC_RMW
@@ -15,7 +13,7 @@ from ..ir.types import Type, i8, integer
 from ..ir.vectors import bitcast
 from .declarations import Attributes, convention, parameter, read_attributes
 from .expressions import FLAGS, Expressions, Value, offset_by
-from .intrinsics import IGNORED, INTRINSICS, base_name
+from .intrinsics import CONSTRAINED, IGNORED, INTRINSICS, base_name
 from .layout import VOID, Foreign, IrType, Layout, Pointer, Struct
 from .tokens import Tokens
 
@@ -68,7 +66,8 @@ class FunctionReader(Expressions):
         result = parameter(self.type(), before, self.layout)
         symbol = self._symbol(tokens.take())
         tokens.expect("(")
-        parameters, arguments, fixed = [], [], None
+        arguments: list[tuple[Term, ...]] = []
+        parameters, fixed = [], None
         while not tokens.accept(")"):
             if tokens.accept("..."):
                 fixed = len(arguments)
@@ -124,11 +123,10 @@ class FunctionReader(Expressions):
     def _terminator(self, opcode: str, line: str) -> None:
         operands: list[Term] = []
         while self.tokens.peek() not in ("", "]") and self.tokens.peek()[0] != "!":
-            if self.tokens.accept("label"):
+            if self.tokens.accept("label") or self.tokens.peek() in ("void", ",", "[" if opcode == "switch" else ","):
                 self.tokens.take()
-            elif not (self.tokens.accept("void") or self.tokens.accept(",")):
-                if not (opcode == "switch" and self.tokens.accept("[")):
-                    operands += self.typed().terms
+            else:
+                operands += self.typed().terms
         successors = tuple(self._blocks[name] for name in _TARGET.findall(line))
         marks = frozenset(t[1:] for t in self.tokens.rest() if t[0] == "!" and t[1:2].isalpha())
         self._block.terminator = ir.Terminator(
@@ -221,17 +219,23 @@ class FunctionReader(Expressions):
         if "[" in tokens.rest():
             raise Unsupported("a call with an operand bundle")
         result = parameter(t, before, self.layout)
+        if conversion := CONSTRAINED.get(name):
+            # Like `freeze`, this pins the conversion: it may raise an exception.
+            (value,) = self._define((conversion(arguments[0][0], result.types[0]),))
+            self._block.body.append(ir.Freeze(self._position, pinned := self._fresh(t)[0], value))
+            return (pinned,)
         if build := self.layout.dialect.intrinsics.get(name) or INTRINSICS.get(name):
             types = result.types if isinstance(t, Struct) else result.types[0]
-            value = build(types, *(term for argument in arguments for term in argument))
-            return self._define(value if isinstance(value, tuple) else (value,), flags)
+            made = build(types, *(term for argument in arguments for term in argument))
+            return self._define(made if isinstance(made, tuple) else (made,), flags)
         signature = ir.Signature(parameters, result, convention(before.words), fixed)
         call = ir.Call(self._position, callee, signature, arguments, self._fresh(t), tail)
         self._ordered(call)
         return call.results
 
     def _arguments(self) -> tuple[tuple[ir.Parameter, ...], list[tuple[Term, ...]]]:
-        parameters, arguments = [], []
+        parameters = []
+        arguments: list[tuple[Term, ...]] = []
         self.tokens.expect("(")
         while not self.tokens.accept(")"):
             t = self.type()
@@ -344,6 +348,11 @@ def _reachable(blocks: dict[str, _Lines]) -> dict[str, _Lines]:
     """In reverse postorder, so that a value is read before all of its uses but phis."""
     if len(blocks) == 1:
         return blocks
-    graph = nx.DiGraph({name: _TARGET.findall(text[-1][1])[::-1] for name, text in blocks.items()})
+    import networkx as nx  # It is slow to import, and most small inputs have one block.
+
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    for name, text in blocks.items():
+        graph.add_node(name)
+        graph.add_edges_from((name, target) for target in _TARGET.findall(text[-1][1])[::-1])
     order = list(nx.dfs_postorder_nodes(graph, next(iter(blocks))))
     return {name: blocks[name] for name in reversed(order)}

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .operation import Evaluator, Operation, Operator, Signature
+from .term import OPERATIONS, Term
 from .types import Kind, Type, i1, i8, integer
 
 CONDITIONS = ("eq", "ne", "ult", "ule", "slt", "sle")
@@ -84,7 +85,15 @@ def _select_type(_: Type, a: Type, b: Type) -> Type:
     return a
 
 
-SELECT = Operation(
+class _Select(Operation):
+    def __call__(self, *args: Any) -> Term:
+        """On a vector of conditions it is VSELECT, so that a rule can serve scalars and vectors."""
+        if isinstance(args[0], Term) and args[0].type.lanes:
+            return OPERATIONS["vselect"](*args)
+        return super().__call__(*args)
+
+
+SELECT = _Select(
     "select",
     3,
     result=_select_type,

@@ -119,6 +119,10 @@ class Term:
     def lane(self, index: int) -> Term:
         return OPERATIONS["extract_lane"](self, index)
 
+    def all(self) -> Term:
+        """Of a condition: whether it holds, in every lane if it is a vector."""
+        return self.bitcast(integer(self.type.lanes)).eq(-1) if self.type.lanes else self
+
     # What the analyses know. These may stand in a guard or in a computed constant.
 
     @property
@@ -137,20 +141,20 @@ class Term:
         return OPERATIONS["known_signs"](self)
 
     def is_zero_in(self, mask: Term | int) -> Term:
-        return (~self.zeros & mask).eq(0)
+        return (~self.zeros & mask).eq(0).all()
 
     def fits_unsigned(self, bits: int) -> Term:
         return self.is_zero_in(-1 << bits)
 
     def fits_signed(self, bits: int) -> Term:
-        return (~self.signs & -1 << bits - 1).eq(0)
+        return (~self.signs & -1 << bits - 1).eq(0).all()
 
     def is_below(self, bound: Term | int) -> Term:
-        return (~self.zeros).ult(bound)
+        return (~self.zeros).ult(bound).all()
 
     def is_variable(self) -> Term:
         """Not known to be a constant. It keeps a rule from churning on constants."""
-        return (self.zeros | self.ones).ne(-1)
+        return ~(self.zeros | self.ones).eq(-1).all()
 
     def is_plain(self) -> Term:
         """Of a memory state: its accesses are neither volatile nor atomic."""

@@ -1,6 +1,6 @@
 """Operations that move lanes. Lanewise arithmetic is the scalar operation at a vector type."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 from . import core, integers
@@ -76,6 +76,45 @@ def _subvectors(t: Type) -> Iterator[Signature]:
 @operation(signatures=_subvectors)
 def EXTRACT_SUBVECTOR(vector: Term, start: int, count: int) -> Term:
     return BUILD_VECTOR(*(vector.lane(start + i) for i in range(count)))
+
+
+@operation(
+    signatures=lambda t: [((t.with_lanes(n),), (t.lanes,)) for n in {1, t.lanes // 2, t.lanes - 1}]
+)
+def WIDEN_VECTOR(vector: Term, count: int) -> Term:
+    """More lanes. The new ones are open."""
+    given = lanes(vector)
+    require(count > len(given), f"cannot widen {vector.type} to {count} lanes")
+    bits = given[0].bitcast(given[0].type.as_int)
+    fresh = (UNSPECIFIED(1, bits + i).bitcast(given[0].type) for i in range(count - len(given)))
+    return BUILD_VECTOR(*given, *fresh)
+
+
+def split_point(count: int) -> int:
+    """Where a long vector is cut in two: at the largest power of two within it."""
+    return 1 << (count - 1).bit_length() - 1
+
+
+def halves(vector: Term) -> tuple[Term, Term]:
+    count = vector.type.lanes
+    cut = split_point(count)
+    return EXTRACT_SUBVECTOR(vector, 0, cut), EXTRACT_SUBVECTOR(vector, cut, count - cut)
+
+
+def pieces(vector: Term, count: int) -> list[Term]:
+    """The vector in pieces of `count` lanes, a power of two. The last may be widened."""
+    if vector.type.lanes > count:
+        return [piece for half in halves(vector) for piece in pieces(half, count)]
+    return [vector if vector.type.lanes == count else WIDEN_VECTOR(vector, count)]
+
+
+def assembled(parts: Sequence[Term], count: int) -> Term:
+    """The vector of `count` lanes that has these pieces."""
+    each = parts[0].type.lanes
+    if count <= each:
+        return parts[0] if count == each else EXTRACT_SUBVECTOR(parts[0], 0, count)
+    cut = split_point(count)
+    return CONCAT_VECTORS(assembled(parts, cut), assembled(parts[cut // each :], count - cut))
 
 
 def _reversed_lanes(a: Term) -> Term:

@@ -7,7 +7,7 @@ from ..ir.core import BUILD_PAIR, BUILD_VECTOR
 from ..ir.function import Parameter
 from ..ir.term import Term, const
 from ..ir.types import Type, integer
-from ..ir.vectors import lanes
+from ..ir.vectors import assembled, lanes, pieces
 from .instruction import Bank
 
 Extend = Callable[[Term, Type], Term]
@@ -59,9 +59,10 @@ def split(value: Term, types: Sequence[Type], extend: Extend = Term.anyext) -> l
     if count == 1 and t.bits == part.bits and not t.lanes or t is part:
         return [value.bitcast(part)]
     if t.lanes and part.lanes:
-        each = [split(lane, [part.element], extend)[0] for lane in lanes(value)]
-        each += [const(0, part.element)] * (count * part.lanes - t.lanes)
-        return [BUILD_VECTOR(*each[i : i + part.lanes]) for i in range(0, len(each), part.lanes)]
+        if t.element is not part.element:
+            value = extend(value.bitcast(t.as_int), part.as_int.with_lanes(t.lanes))
+        found = pieces(value.bitcast(part.with_lanes(t.lanes)), part.lanes)
+        return found + found[-1:] * (count - len(found))
     if t.lanes and count % t.lanes == 0:
         return [p for lane in lanes(value) for p in split(lane, types[: count // t.lanes], extend)]
     whole = integer(part.bits << (count - 1).bit_length())
@@ -77,8 +78,10 @@ def join(parts: Sequence[Term], t: Type) -> Term:
     if count == 1 and t.bits == part.bits and not t.lanes or t is part:
         return parts[0].bitcast(t)
     if t.lanes and part.lanes:
-        each = [lane for p in parts for lane in lanes(p)][: t.lanes]
-        return BUILD_VECTOR(*(join([lane], t.element) for lane in each))
+        whole = assembled(parts, t.lanes)
+        if t.element is part.element:
+            return whole
+        return whole.bitcast(whole.type.as_int).trunc(t.width).bitcast(t)
     if t.lanes and count % t.lanes == 0:
         n = count // t.lanes
         return BUILD_VECTOR(*(join(parts[i : i + n], t.element) for i in range(0, count, n)))

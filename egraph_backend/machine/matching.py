@@ -23,7 +23,8 @@ class Shape(NamedTuple):
     literals: tuple[tuple[int, int], ...]
 
     def matches(self, graph: Graph, root: int) -> list[tuple[int, ...]]:
-        found, nodes = [(root,)], graph.nodes
+        found: list[tuple[int, ...]] = [(root,)]
+        nodes = graph.nodes
         for slot, op in self.steps:
             found = [s + args for s in found for args in nodes[s[slot]].get(op, ())]
             if not found:

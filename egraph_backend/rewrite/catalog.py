@@ -13,7 +13,13 @@ from .ruleset import RuleSet
 
 _PARTS = (
     *(core.TRUNCATE, integers.EXTRACT_ELEMENT, integers.ANY_EXTEND),
-    *(core.EXTRACT_LANE, vectors.EXTRACT_SUBVECTOR, core.BITCAST, vectors.BITCAST_BE),
+    *(
+        core.EXTRACT_LANE,
+        vectors.EXTRACT_SUBVECTOR,
+        vectors.WIDEN_VECTOR,
+        core.BITCAST,
+        vectors.BITCAST_BE,
+    ),
 )
 
 

@@ -154,7 +154,8 @@ class _Run:
         sizes = {OPERATORS[int(name[1:])]: n for name, n in self.db.sizes() if _is_node(name) and n}
         self._watch_size(sum(sizes.values()))
         new = [op for op in sizes if op not in self._present]
-        subjects = dict.fromkeys([*new, *(t for op in new for t in (op.type, *op.operands))])
+        found: list[Operator | Type] = [*new, *(t for op in new for t in (op.type, *op.operands))]
+        subjects = dict.fromkeys(found)
         candidates = [e for s in subjects if s not in self._present for e in self.catalog.about(s)]
         self._present.update(subjects)
         for op in new:

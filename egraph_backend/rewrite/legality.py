@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ..ir.operation import Operation, Operator
+from ..ir.term import OPERATIONS
 from ..ir.types import Type, integer
 
 
@@ -16,15 +17,33 @@ class Legality:
     native: Mapping[Operation, Collection[Type]] = field(default_factory=dict)
     """What the target's own instructions and patterns implement, so that no expansion is offered.
 
-    An operation is listed with the type of its value: for a comparison or cast, of its operand.
+    An operation is listed with the type of its operands; a store or a select with that of its value;
+    a conversion between a float and an integer with the integer type.
     """
 
     def has(self, op: Operator) -> bool:
-        listed = self.native.get(op.operation, ())
-        by_operand = op.operation.lanewise and op.operation.name != "vselect"
-        if op.type.is_memory:
-            return op.operands[-1] in listed
-        return (op.operands[0] if by_operand else op.type) in listed
+        return self.subject(op) in self.native.get(op.operation, ())
+
+    @staticmethod
+    def subject(op: Operator) -> Type:
+        """The type by which an operator is listed in `native`."""
+        if op.type.is_memory or op.operation.name in ("select", "vselect"):
+            return op.operands[-1]
+        is_result = op.operands[0].is_memory or op.operation.name.startswith("fp_to_")
+        return op.type if is_result else op.operands[0]
+
+    def has_on_vectors(self, operation: Operation) -> bool:
+        return any(t.lanes for t in self.native.get(operation, ()))
+
+    def divides(self, opcode: str, width: int) -> bool:
+        """Whether a division needs no loop. Up to 64 bits every target must see to that."""
+        wide = integer(1 << (width - 1).bit_length())
+        return width <= 64 or wide in self.native.get(OPERATIONS[opcode], ())
+
+    def carrier(self, t: Type) -> Type | None:
+        """The legal vector that a vector with the same lanes is split or widened to."""
+        fitting = (v for v in self.vectors if v.element is t.element)
+        return max(fitting, key=lambda v: v.lanes, default=None) if t.lanes > 1 else None
 
     def is_legal(self, t: Type) -> bool:
         if t.lanes:

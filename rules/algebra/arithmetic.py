@@ -8,7 +8,7 @@ from egraph_backend.ir.operation import Operator
 from egraph_backend.rewrite import Const, Rewrite, T, each, rule
 
 
-@rule(op=each(ADD, SUB, OR, XOR, SHL, SRL, SRA), required=True)
+@rule(op=each(ADD, SUB, OR, XOR, SHL, SRL, SRA, where=bool), required=True)
 def with_zero(op: Operator, a: T) -> Rewrite:
     return Rewrite(op(a, 0), a)
 
@@ -23,9 +23,9 @@ def subtract_constant(a: T, c: Const[T]) -> Rewrite:
     return Rewrite(a - c, a + -c)
 
 
-@rule(op=each(MUL), required=True)
+@rule(op=each(MUL, where=bool), required=True)
 def multiply_by_power_of_two(a: T, c: Const[T]) -> Rewrite:
-    return Rewrite(a * c, a << CTTZ(c), when=[is_power_of_two(c)])
+    return Rewrite(a * c, a << CTTZ(c), when=[is_power_of_two(c).all()])
 
 
 @rule(op=each(MUL))

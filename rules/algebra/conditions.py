@@ -16,7 +16,7 @@ ORDERINGS = each(SETCC, where=lambda op: not op.lanes and op.attrs[0] not in ("e
 SELECTS = each(SELECT, where=lambda op: op.type.is_int)
 
 
-@rule(op=each(SETCC), required=True)
+@rule(op=each(SETCC, where=bool), required=True)
 def invert_comparison(op: Operator, a: U, b: U) -> Rewrite:
     return Rewrite(~op(a, b), SETCC(b, a, _INVERSE[op.attrs[0]]))
 

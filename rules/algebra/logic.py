@@ -15,7 +15,7 @@ def idempotent(op: Operator, a: T) -> Rewrite:
     return Rewrite(op(a, a), a)
 
 
-@rule(op=each(AND), required=True)
+@rule(op=each(AND, where=bool), required=True)
 def needless_mask(a: T, c: Const[T]) -> Rewrite:
     return Rewrite(a & c, a, when=[a.is_zero_in(~c)])
 
@@ -103,7 +103,7 @@ def logical_shift(a: T, c: Const[T], n: Const[T]) -> Iterator[Rewrite]:
 
 
 @rule(
-    op=each(core.SHIFT_LEFT, core.SHIFT_RIGHT, core.SHIFT_SIGNED),
+    op=each(core.SHIFT_LEFT, core.SHIFT_RIGHT, core.SHIFT_SIGNED, where=bool),
     required=True,
 )
 def shift_in_range(op: Operator, a: T, n: T) -> Rewrite:

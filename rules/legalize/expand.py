@@ -5,28 +5,41 @@ from collections.abc import Iterator
 from egraph_backend.ir import core, integers
 from egraph_backend.ir.core import CTLZ, CTPOP, SELECT
 from egraph_backend.ir.integers import CTTZ, FSHL, FSHR, MULHS, MULHU, ROTL, ROTR, UMIN
-from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type
 from egraph_backend.rewrite import Legality, Refine, Rewrite, T, U, each, rule
+from egraph_backend.rewrite.rule import Operators
+
+ON_VECTORS: set[Operation] = {core.SHIFT_LEFT, core.SHIFT_RIGHT, core.SHIFT_SIGNED}
+"""The operations that have an expansion on whole vectors."""
+
+
+def any_lanes(*operations: Operation) -> Operators:
+    """These operations on scalars, and on the vectors that `missing` admits."""
+    ON_VECTORS.update(operations)
+    return each(*operations, where=bool)
 
 
 def missing(op: Operator, legal: Legality) -> list[bool]:
     """A rule's domain, with a member if nothing implements or promotes `op`."""
-    return [True] * (not legal.has(op) and not legal.promoted(op.operands[0]))
+    t = op.operands[0]
+    return [True] * (
+        not legal.has(op) and (legal.is_legal(t) if t.lanes else not legal.promoted(t))
+    )
 
 
 def missing_at_legal_type(op: Operator, legal: Legality) -> list[bool]:
     return missing(op, legal) * legal.is_legal(op.operands[0])
 
 
-def _definition(op: Operator) -> Rewrite:
-    assert op.meaning is not None
-    return Rewrite(op(*op.parameters), op.meaning)
+def definition(op: Operator) -> Rewrite:
+    assert op.operation.meaning is not None
+    return Rewrite(op(*op.parameters), op.operation.meaning(*op.parameters, *op.attrs))
 
 
 @rule(
-    op=each(
+    op=any_lanes(
         *(integers.SMIN, integers.SMAX, integers.UMIN, integers.UMAX, integers.ABS),
         *(integers.SADDO, integers.SSUBO, integers.UMULO, integers.SMULO),
         *(integers.UADDSAT, integers.USUBSAT, integers.SADDSAT, integers.SSUBSAT),
@@ -35,27 +48,27 @@ def _definition(op: Operator) -> Rewrite:
     required=True,
 )
 def by_definition(op: Operator) -> Rewrite:
-    return _definition(op)
+    return definition(op)
 
 
 @rule(
-    op=each(
+    op=any_lanes(
         *(integers.UADDO, integers.USUBO, integers.ADDCARRY, integers.SUBCARRY),
         *(integers.UADDO_CARRY, integers.USUBO_CARRY),
     ),
     required=True,
 )
 def carries_by_definition(op: Operator, legal: Legality) -> Rewrite | None:
-    return None if legal.has(op) or legal.halved(op.operands[0]) else _definition(op)
+    return None if legal.has(op) or legal.halved(op.operands[0]) else definition(op)
 
 
-@rule(op=each(integers.ABS), _=missing, required=True)
+@rule(op=any_lanes(integers.ABS), _=missing, required=True)
 def absolute_value_by_sign(a: T) -> Rewrite:
     sign = a.ashr(a.width - 1)
     return Rewrite(integers.ABS(a), (a ^ sign) - sign)
 
 
-@rule(op=each(integers.SADDSAT, integers.SSUBSAT), _=missing, required=True)
+@rule(op=any_lanes(integers.SADDSAT, integers.SSUBSAT), _=missing, required=True)
 def saturate_by_result(op: Operator, a: T, b: T) -> Rewrite:
     """After an overflow, the wrapped result has the wrong sign."""
     adds = op.operation is integers.SADDSAT
@@ -63,14 +76,16 @@ def saturate_by_result(op: Operator, a: T, b: T) -> Rewrite:
     return Rewrite(op(a, b), SELECT(overflow, wrapped.ashr(a.width - 1) ^ a.type.sign_bit, wrapped))
 
 
-@rule(op=each(integers.UADDSAT, integers.USUBSAT), _=missing_at_legal_type, required=True)
+@rule(op=any_lanes(integers.UADDSAT, integers.USUBSAT), _=missing_at_legal_type, required=True)
 def saturate_by_minimum(op: Operator, a: T, b: T) -> Rewrite:
     adds = op.operation is integers.UADDSAT
     return Rewrite(op(a, b), a + UMIN(b, ~a) if adds else a - UMIN(a, b))
 
 
-@rule(op=each(integers.USHLSAT, integers.SSHLSAT), required=True)
-def saturating_shift(op: Operator, a: T, n: T) -> Rewrite:
+@rule(op=any_lanes(integers.USHLSAT, integers.SSHLSAT), required=True)
+def saturating_shift(op: Operator, legal: Legality, a: T, n: T) -> Rewrite | None:
+    if op.lanes and not legal.is_legal(a.type):
+        return None
     shifted = a << n
     if op.operation is integers.USHLSAT:
         return Refine(op(a, n), SELECT((shifted >> n).eq(a), shifted, -1))
@@ -78,10 +93,10 @@ def saturating_shift(op: Operator, a: T, n: T) -> Rewrite:
     return Refine(op(a, n), SELECT(shifted.ashr(n).eq(a), shifted, limit))
 
 
-@rule(op=each(ROTL, ROTR), required=True)
+@rule(op=any_lanes(ROTL, ROTR), required=True)
 def rotate_by_funnel(op: Operator, legal: Legality, a: T, n: T) -> Iterator[Rewrite]:
     funnel, other = (FSHL, ROTR) if op.operation is ROTL else (FSHR, ROTL)
-    if not legal.has(op):
+    if not legal.has(op) and (not op.lanes or legal.is_legal(a.type)):
         yield Rewrite(op(a, n), funnel(a, a, n))
         if a.width.bit_count() == 1 and (
             legal.has(other(a, n).op) or legal.has(FSHR(a, a, n).op) and funnel is FSHL
@@ -89,10 +104,12 @@ def rotate_by_funnel(op: Operator, legal: Legality, a: T, n: T) -> Iterator[Rewr
             yield Rewrite(op(a, n), other(a, -n))
 
 
-@rule(op=each(FSHL, FSHR), required=True)
+@rule(op=any_lanes(FSHL, FSHR), required=True)
 def funnel_by_shifts(op: Operator, legal: Legality, a: T, b: T, n: T) -> Iterator[Rewrite]:
     """The other part moves in two steps, so that no shift is by the whole width."""
     top, is_left = a.width - 1, op.operation is FSHL
+    if op.lanes and not legal.is_legal(a.type):
+        return
     if not top:
         yield Rewrite(op(a, b, n), a if is_left else b)
     elif is_left and legal.has(FSHR(a, b, n).op) and not legal.has(op):
@@ -101,7 +118,7 @@ def funnel_by_shifts(op: Operator, legal: Legality, a: T, b: T, n: T) -> Iterato
         amount = integers.UREM(n, a.width) if a.width & top else n & top
         rest = top - amount if a.width & top else ~n & top
         result = a << amount | b >> 1 >> rest if is_left else a << 1 << rest | b >> amount
-        yield Rewrite(op(a, b, n), result, when=[n.is_variable()])
+        yield Rewrite(op(a, b, n), result, when=[] if op.lanes else [n.is_variable()])
 
 
 @rule(op=each(MULHU, MULHS), _=missing, required=True)
@@ -116,14 +133,14 @@ def high_product(op: Operator, legal: Legality, a: T, b: T) -> Rewrite | None:
     return None
 
 
-@rule(op=each(integers.CTLZ_ZERO_UNDEF, integers.CTTZ_ZERO_UNDEF), required=True)
+@rule(op=any_lanes(integers.CTLZ_ZERO_UNDEF, integers.CTTZ_ZERO_UNDEF), required=True)
 def count_of_nonzero(op: Operator, a: T) -> Iterator[Rewrite]:
     total = (CTLZ if op.operation is integers.CTLZ_ZERO_UNDEF else CTTZ)(a)
     yield Refine(op(a), total)
-    yield Rewrite(op(a), total, when=[a.ones.ne(0)])
+    yield Rewrite(op(a), total, when=[a.ones.ne(0).all()])
 
 
-@rule(op=each(CTTZ), _=missing_at_legal_type, required=True)
+@rule(op=any_lanes(CTTZ), _=missing_at_legal_type, required=True)
 def trailing_zeros(legal: Legality, a: T) -> Iterator[Rewrite]:
     below = ~a & a - 1
     yield Rewrite(CTTZ(a), CTPOP(below))
@@ -131,7 +148,7 @@ def trailing_zeros(legal: Legality, a: T) -> Iterator[Rewrite]:
         yield Rewrite(CTTZ(a), a.width - CTLZ(below))
 
 
-@rule(op=each(CTLZ), _=missing_at_legal_type, required=True)
+@rule(op=any_lanes(CTLZ), _=missing_at_legal_type, required=True)
 def leading_zeros(a: T) -> Rewrite:
     smeared = a
     for step in range((a.width - 1).bit_length()):
@@ -144,7 +161,7 @@ def alternating(run: int, t: Type) -> Term:
     return const(t.element.mask // ((1 << run) + 1), t)
 
 
-@rule(op=each(CTPOP), _=missing_at_legal_type, required=True)
+@rule(op=any_lanes(CTPOP), _=missing_at_legal_type, required=True)
 def population(a: T) -> Rewrite:
     pairs = a - (a >> 1 & alternating(1, a.type))
     nibbles = (pairs & alternating(2, a.type)) + (pairs >> 2 & alternating(2, a.type))
@@ -161,11 +178,34 @@ def _swap_runs(a: Term, runs: list[int]) -> Term:
     return a
 
 
-@rule(op=each(integers.BSWAP), _=missing_at_legal_type, required=True)
+@rule(op=any_lanes(integers.BSWAP), _=missing_at_legal_type, required=True)
 def byte_swap(a: U) -> Rewrite:
     return Rewrite(integers.BSWAP(a), _swap_runs(a, [n for n in (8, 16, 32) if n < a.width]))
 
 
-@rule(op=each(core.BITREVERSE), _=missing_at_legal_type, required=True)
+@rule(op=any_lanes(core.BITREVERSE), _=missing_at_legal_type, required=True)
 def bit_reversal(a: U) -> Rewrite:
-    return Rewrite(core.BITREVERSE(a), _swap_runs(integers.BSWAP(a), [4, 2, 1]))
+    return Rewrite(
+        core.BITREVERSE(a), _swap_runs(integers.BSWAP(a) if a.width > 8 else a, [4, 2, 1])
+    )
+
+
+@rule(
+    op=each(integers.SMULFIX, integers.UMULFIX, integers.SMULFIXSAT, integers.UMULFIXSAT),
+    required=True,
+)
+def fixed_point_product(op: Operator) -> Rewrite:
+    return definition(op)
+
+
+@rule(op=each(core.BUILD_PAIR), required=True)
+def pair_in_one_register(op: Operator, legal: Legality) -> Rewrite | None:
+    lo, hi = op.parameters
+    if legal.halved(op.type) is lo.type:
+        return None
+    return Rewrite(op(lo, hi), hi.anyext(op.type) << lo.width | lo.zext(op.type))
+
+
+@rule(op=each(integers.EXTRACT_ELEMENT), required=True)
+def high_half_by_shift(op: Operator, legal: Legality, a: U) -> Rewrite | None:
+    return None if legal.halved(a.type) else Rewrite(op(a), a.field(op.type.width, op.type.width))

@@ -1,11 +1,13 @@
-"""Loads and stores of illegal integer types."""
+"""Loads and stores of illegal types."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from egraph_backend.ir.core import BUILD_PAIR
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, integer
+from egraph_backend.ir.vectors import CONCAT_VECTORS, bitcast, halves, split_point
 from egraph_backend.rewrite import Legality, Rewrite, each, rule
 
 from ..algebra.memory import part_address
@@ -54,3 +56,53 @@ def split_store(op: Operator, legal: Legality, low: int) -> Rewrite:
     return Rewrite(
         op(m, p, value), both, when=[m.is_plain()] if legal.has(op) else [m.is_divisible()]
     )
+
+
+def _of_vectors(op: Operator) -> bool:
+    return accessed(op).lanes > 0
+
+
+def _access(op: Operator, t: Type, convert: Callable[[Term], Term]) -> Rewrite:
+    """The same bytes as another type. `convert` goes from that for a load, and to it for a store."""
+    m, p, *value = op.parameters
+    result = STORE(m, p, convert(*value)) if value else convert(LOAD(m, p, t))
+    return Rewrite(op(m, p, *value), result)
+
+
+@rule(op=each(LOAD, STORE, where=_of_vectors), required=True)
+def access_vector_as_words(op: Operator, legal: Legality) -> Rewrite | None:
+    """Small lanes are moved several at a time, and lanes that are not whole bytes must be."""
+    t = accessed(op)
+    width = min(legal.integers[-1], t.bits & -t.bits)
+    if t.width % 8 or t.lanes == 1 or t.bits == width:
+        words = integer(t.bits)
+    elif t.element is not integer(width) and not legal.carrier(integer(width).with_lanes(2)):
+        words = integer(width).with_lanes(t.bits // width)
+    else:
+        return None
+    to, big_endian = t if op.operation is LOAD else words, op.operands[0].big_endian
+    return _access(op, words, lambda a: bitcast(a, to, big_endian=big_endian))
+
+
+@rule(op=each(LOAD, STORE, where=_of_vectors), required=True)
+def split_vector_access(op: Operator, legal: Legality) -> Rewrite | None:
+    t, (m, p, *value) = accessed(op), op.parameters
+    carrier = legal.carrier(t)
+    is_one_move = carrier and t.lanes <= carrier.lanes and t.lanes.bit_count() == 1
+    if t.width % 8 or t.lanes == 1 or is_one_move or t.bits <= legal.integers[0] and t.lanes > 4:
+        return None
+    cut = split_point(t.lanes)
+    q = p + cut * t.width // 8
+    if value:
+        first, second = halves(*value)
+        return Rewrite(
+            op(m, p, *value), STORE(STORE(m, p, first), q, second), when=[m.is_divisible()]
+        )
+    both = CONCAT_VECTORS(LOAD(m, p, t.with_lanes(cut)), LOAD(m, q, t.with_lanes(t.lanes - cut)))
+    return Rewrite(op(m, p), both, when=[m.is_divisible()])
+
+
+@rule(op=each(LOAD, STORE, where=lambda op: accessed(op).is_float), required=True)
+def access_float_as_bits(op: Operator) -> Rewrite:
+    t = accessed(op)
+    return _access(op, t.as_int, lambda a: a.bitcast(t if op.operation is LOAD else t.as_int))
