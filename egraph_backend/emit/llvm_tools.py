@@ -22,7 +22,8 @@ def locate(tool: str) -> str:
                 return path
     raise ToolError(
         f"{tool}-{RELEASE} is not on PATH. Install it with `apt install llvm-{RELEASE}` or "
-        f"`conda install -c conda-forge llvm-tools={RELEASE}`; --emit listing, json and mir need no tool"
+        f"`conda install -c conda-forge llvm-tools={RELEASE}`; "
+        "--emit listing, json and mir need no tool"
     )
 
 

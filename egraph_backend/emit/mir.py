@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..frontend.module import symbol_in
 from ..ir.function import State
@@ -81,7 +81,7 @@ class _Function(Spelling):
             )
             if block is self.code.blocks[0] and (live := self._live_in()):
                 self._lines.append(f"  liveins: {', '.join(live)}")
-            for line in block.lines:
+            for line in (part for whole in block.lines for part in _expanded(whole)):
                 self._add(self._results(line), self._line(line))
         header = [
             f"name: {json.dumps(function.name, ensure_ascii=False)}",
@@ -163,7 +163,13 @@ class _Function(Spelling):
         parts += [f"implicit-def dead {bank.fixed}" for bank in instruction.clobbers]
         parts += [*implicit("implicit", flattened(line.operands)), instruction.implicit]
         accesses = ", ".join(_accesses(line))
-        return f"{instruction.opcode} {', '.join(filter(None, parts))}{' :: ' * bool(accesses)}{accesses}"
+        text = f"{instruction.opcode} {', '.join(filter(None, parts))}"
+        return f"{text} :: {accesses}" if accesses else text
+
+
+def _expanded(line: Line) -> Iterable[Line]:
+    expand = line.instruction.expand if isinstance(line, Apply) else None
+    return expand(line) if expand else [line]
 
 
 def _accesses(line: Apply) -> Iterator[str]:

@@ -71,7 +71,7 @@ def needed(problem: Problem, picks: Mapping[int, Choice]) -> dict[int, Choice]:
 def cheapest_trees(problem: Problem, free: Container[int] = ()) -> dict[int, Choice]:
     """For each goal that can be reached, the choice of least cost if nothing were shared.
 
-    This is Knuth's generalization of Dijkstra's algorithm. Goals in `free` cost their users nothing.
+    This is Knuth's generalization of Dijkstra's algorithm. Goals in `free` cost nothing to use.
     """
     users: list[list[list[Any]]] = [[] for _ in problem.choices]
     heap: list[tuple[float, int, int]] = []
@@ -95,7 +95,8 @@ def cheapest_trees(problem: Problem, free: Container[int] = ()) -> dict[int, Cho
                 entry[0] -= 1
                 entry[1] += cost
                 if not entry[0] and entry[2] not in picks:
-                    heapq.heappush(heap, (float(min(entry[1], _SATURATED)), entry[2], entry[3]))
+                    ready: tuple[float, int, int] = (min(entry[1], _SATURATED), entry[2], entry[3])
+                    heapq.heappush(heap, ready)
     return picks
 
 

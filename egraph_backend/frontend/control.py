@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 
 _NAME = r'%(?:"[^"]*"|[-\w.$]+)'
 _DIVISION = re.compile(
-    rf"^(  {_NAME} = )([su](?:div|rem))(?: exact)? (<(\d+) x i(\d+)>|i(\d+)) (\S+), ({_NAME})(?:, !.*)?$",
+    rf"^(  {_NAME} = )([su](?:div|rem))(?: exact)? (<(\d+) x i(\d+)>|i(\d+)) "
+    rf"(.+?), ({_NAME})(?:, !.*)?$",
     re.M,
 )
 _MASKED = re.compile(
@@ -123,7 +124,8 @@ def _masked(name: str, verb: str, result: str, parameters: str) -> str:
             yield f"  br label %lane{i + 1}"
         yield f"lane{count}:"
         for i in range(count * reads):
-            yield f"  %v{i} = insertelement {t} {f'%v{i - 1}' if i else 'poison'}, {lane} %x{i}, i32 {i}"
+            earlier = f"%v{i - 1}" if i else "poison"
+            yield f"  %v{i} = insertelement {t} {earlier}, {lane} %x{i}, i32 {i}"
         yield f"  ret {t} %v{count - 1}\n}}" if reads else "  ret void\n}"
 
     return _HEAD.format(result, name, ", ".join(order)) + "\n".join(lines())

@@ -122,8 +122,9 @@ class FunctionReader(Expressions):
 
     def _terminator(self, opcode: str, line: str) -> None:
         operands: list[Term] = []
+        skipped = ("[", ",") if opcode == "switch" else ("void", ",")
         while self.tokens.peek() not in ("", "]") and self.tokens.peek()[0] != "!":
-            if self.tokens.accept("label") or self.tokens.peek() in ("void", ",", "[" if opcode == "switch" else ","):
+            if self.tokens.accept("label") or self.tokens.peek() in skipped:
                 self.tokens.take()
             else:
                 operands += self.typed().terms
@@ -192,6 +193,10 @@ class FunctionReader(Expressions):
 
     def _do_fence(self) -> tuple[Term, ...]:
         return self._builtin("fence", [], VOID, self._manner(frozenset()))
+
+    def _do_frem(self) -> tuple[Term, ...]:
+        a = self.typed()
+        return self._builtin("frem", [a, Value(a.type, self.operand(a.type))], a.type)
 
     def _do_va_arg(self) -> tuple[Term, ...]:
         arguments = self.typed()

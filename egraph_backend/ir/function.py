@@ -149,7 +149,7 @@ class Signature:
 class Call(Statement):
     """A call, or an intrinsic that is no term.
 
-    `fence`, `va_arg` and a dynamic `alloca` are calls too, to a symbol of that name with no @.
+    `fence`, `frem`, `va_arg` and a dynamic `alloca` are calls too, to that name with no @.
     """
 
     callee: Term

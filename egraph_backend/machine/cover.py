@@ -35,7 +35,7 @@ def cover(choices: Choices, strategy: Strategy) -> tuple[Extraction, Schedule]:
 
 
 def _resolve_once(choices: Choices, extraction: Extraction) -> bool:
-    """An open value must have the same bits for all users: one bank computes it, the others copy."""
+    """All users of an open value must see the same bits: one bank computes it, the others copy."""
     computing: dict[int, list[int]] = defaultdict(list)
 
     def is_copy(c: int, operands: tuple[int, ...]) -> bool:
@@ -58,7 +58,7 @@ def _resolve_once(choices: Choices, extraction: Extraction) -> bool:
 
 
 def _missing(choices: Choices, reached: set[int]) -> Unsupported:
-    """Names the first term under a failed root that was wanted somewhere and could be had nowhere."""
+    """Names the first term under a failed root that was wanted but could be had in no bank."""
     plan, class_of = choices.plan, choices.graph.class_of
     wanted = {c for c, bank in choices.goals if bank}
     had = {c for goal, (c, _) in enumerate(choices.goals) if goal in reached}

@@ -120,7 +120,7 @@ class Instruction:
     results: Bank | Sequence[Bank]
     _: KW_ONLY
     syntax: str | None = None
-    """The MIR operands, with `{0}` for operand 0, `{undef}` and `{target}`. By default, in order."""
+    """The MIR operands, if not simply in order: with `{0}`, `{1}`, `{undef}` and `{target}`."""
     covers: Sequence[Callable[..., Term]] = ()
     """Looser patterns that the first result also implements. Each is proved as a `Refine`."""
     builds: Callable[[int], Iterable[tuple[int, ...]]] | None = None
@@ -134,6 +134,8 @@ class Instruction:
     """Whether it may access memory in this manner."""
     reads: bool = True
     """False if it only writes memory, as a conditional store does, though its meaning loads."""
+    expand: Callable[[Any], Iterable[Any]] | None = None
+    """From its `Apply` to the lines that MIR has in its place, as for a library call."""
     needs: str | None = None
     """A CPU feature."""
     count: float = 1

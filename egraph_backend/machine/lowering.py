@@ -1,7 +1,7 @@
 """From a function to a plan for each block: conventions, control flow, and values between blocks.
 
-This is the code around the e-graph. A target subclasses `Lowering`, and chooses no instruction in it
-but those of its conventions.
+This is the code around the e-graph. A target subclasses `Lowering`, and chooses no instruction
+in it but those of its conventions.
 """
 
 from abc import ABC, abstractmethod

@@ -66,5 +66,5 @@ class Catalog:
         such a value is open in each lane, or each bit, independently.
         """
         t = op.operands[0]
-        is_large = t.lanes or t.is_int and t.width > self.legal.integers[-1]
+        is_large = t.lanes or t.is_int and t.width > self.legal.integers[0]
         return op.operation in _PARTS and bool(is_large) and not self.legal.is_legal(t)

@@ -16,7 +16,7 @@ class Database:
         self._folder = folder
 
     def run(self, *commands: str) -> Any:
-        """The outputs of the last command. Each is parsed alone: egglog copies the text per node."""
+        """The outputs of the last command. Each is parsed alone, or memory grows quadratically."""
         outputs = []
         for command in commands:
             outputs = self.egraph.run_program(*self.egraph.parse_program(command))

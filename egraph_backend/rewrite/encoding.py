@@ -1,8 +1,8 @@
 """How terms and rules are spelled in egglog.
 
 Each operator is a constructor whose first column numbers the graph, so that the blocks of a batch
-never meet. `(Ki32 g facts)` is a constant, `(N i)` the i-th term of the input, and `known` holds the
-packed facts of a class. Once a class is `folded` to a constant, its nodes are hidden from the rules.
+never meet. `(Ki32 g facts)` is a constant, `(N i)` the i-th term of the input, and `known`
+holds the packed facts of a class. Once a class is `folded` to a constant, its nodes are hidden.
 egglog indexes a filtered table anew for each query, so no rule filters a large shared table.
 
 egglog never computes a bit-vector. A rule with a guard or a computed constant writes its question

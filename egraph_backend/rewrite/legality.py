@@ -17,8 +17,8 @@ class Legality:
     native: Mapping[Operation, Collection[Type]] = field(default_factory=dict)
     """What the target's own instructions and patterns implement, so that no expansion is offered.
 
-    An operation is listed with the type of its operands; a store or a select with that of its value;
-    a conversion between a float and an integer with the integer type.
+    An operation is listed with the type of its operands; a store or a select with that of its
+    value; a conversion between a float and an integer with the integer type.
     """
 
     def has(self, op: Operator) -> bool:

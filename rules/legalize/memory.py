@@ -63,7 +63,7 @@ def _of_vectors(op: Operator) -> bool:
 
 
 def _access(op: Operator, t: Type, convert: Callable[[Term], Term]) -> Rewrite:
-    """The same bytes as another type. `convert` goes from that for a load, and to it for a store."""
+    """The same bytes as another type. A load converts from that type, and a store to it."""
     m, p, *value = op.parameters
     result = STORE(m, p, convert(*value)) if value else convert(LOAD(m, p, t))
     return Rewrite(op(m, p, *value), result)
