@@ -28,6 +28,7 @@ functions = click.option("-f", "--function", "functions", multiple=True, help="O
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(1), default=os.cpu_count() or 1, help="Worker processes."
 )
+as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 relocation = click.option(
     "--relocation-model", type=click.Choice(["static", "pic"]), default="static", show_default=True
 )

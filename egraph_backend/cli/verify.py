@@ -1,0 +1,72 @@
+"""`egsel verify`."""
+
+import json
+import shlex
+import sys
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+from tqdm import tqdm
+
+from ..errors import UsageError
+from ..verify.claim import Claim
+from ..verify.family import VERDICTS
+from ..verify.members import members
+from ..verify.prove import counterexamples
+from ..verify.suite import Suite
+from . import options
+
+
+@click.command("verify")
+@click.argument("file", required=False, metavar="[FILE.py]")
+@click.option("-t", "--target", "cpu", metavar="CPU", help="Only for this CPU.")
+@click.option("--rule", "globs", multiple=True, metavar="GLOB", help="Only these names or groups.")
+@click.option("--quick", is_flag=True, help="At a few types only.")
+@click.option("--no-cache", is_flag=True, help="Prove again what was proved before.")
+@click.option("--smtlib", type=Path, metavar="FILE", help="Write the queries, and solve nothing.")
+@options.as_json
+@options.jobs
+def command(
+    *,
+    file: str | None,
+    cpu: str | None,
+    globs: tuple[str, ...],
+    quick: bool,
+    no_cache: bool,
+    smtlib: Path | None,
+    as_json: bool,
+    jobs: int,
+) -> None:
+    """Prove the rules of FILE.py, or else the installed rules and analyses."""
+    suite = Suite(file, cpu, globs, quick, not no_cache)
+    if smtlib:
+        if file and smtlib.resolve() == Path(file).resolve():
+            raise UsageError(f"--smtlib would overwrite the input {file}")
+        options.write_whole(smtlib, _queries(suite))
+        return
+    counts, failed = Counter[str](), False
+    for verdict in tqdm(suite.run(jobs), total=len(suite.rules()), disable=None, leave=False):
+        counts[verdict.verdict] += 1
+        failed |= not verdict.is_accepted
+        tqdm.write(json.dumps(asdict(verdict)) if as_json else str(verdict))
+        if verdict.counterexample and not as_json:
+            words = [file] * bool(file) + ["-t", cpu] * bool(cpu) + ["--quick"] * quick
+            replay = shlex.join(map(str, [*words, "--rule", verdict.rule.replace("[", "[[]")]))
+            tqdm.write(f"    replay: egsel verify {replay}")
+        sys.stdout.flush()
+    click.echo(", ".join(f"{counts[name]} {name}" for name in VERDICTS if counts[name]), err=True)
+    sys.exit(failed)
+
+
+def _queries(suite: Suite) -> str:
+    """A script in which each `check-sat` answers `unsat` if its member is right."""
+    scripts = []
+    for rule in suite.rules():
+        for instance in members(rule, suite.scope()).values():
+            claim = Claim(instance.rewrite)
+            query = counterexamples(claim.goal(claim.pairs or [(claim.guard, claim.guard)]))
+            title = " ".join(f"{instance}: {instance.rewrite}".split())
+            scripts.append(f"; {title}\n{query.text}(check-sat)\n(reset)\n")
+    return "".join(scripts)

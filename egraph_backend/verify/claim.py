@@ -1,0 +1,143 @@
+"""What a rewrite claims, as circuits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..ir import core
+from ..ir.evaluate import evaluator
+from ..ir.term import Term, postorder
+from ..rewrite.encoding import static_terms
+from ..rewrite.rule import Refine, Rewrite
+from .circuit import Circuit, Gate, variables
+from .expand import Expander, Value, origins
+
+
+class Commutes(Refine):
+    """An operation allows what it gives with its operands swapped."""
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Where `given` holds, some values of `choices` make the two sides equal."""
+
+    circuit: Circuit
+    given: Gate
+    left: Gate
+    right: Gate
+    choices: dict[Gate, Gate]
+    """Each with its default."""
+
+
+class Claim:
+    def __init__(self, rewrite: Rewrite) -> None:
+        self.rewrite, self.expander = rewrite, Expander()
+        self.expander.commute = not isinstance(rewrite, Commutes)
+        self.circuit = self.expander.circuit
+        self.values: dict[Term, Value] = {}
+        self.computed: dict[Gate, Gate] = {}
+        """For the variable that stands for each computed constant, the call that gives it."""
+        self._static = static_terms([rewrite.lhs, rewrite.rhs, *rewrite.when])
+        self.guard = self.circuit.all([self._expand(guard) for guard in rewrite.when])
+        self._expand(rewrite.rhs)
+        self._expand(rewrite.lhs)
+
+    def _expand(self, root: Term) -> Value:
+        for term in postorder([root], stop=self.values):
+            args = [self.values[a] for a in term.args]
+            if term.value is not None:
+                value = self.circuit.const(term.value, term.type.bits)
+            elif not args:
+                value = self.expander.fresh(str(term.data), term.type)
+            elif term.op.operation in core.FACTS:
+                value = self._fact(term, args[0])
+            elif term.op.operation in core.COMPUTED:
+                value = self._computed(term, args)
+            else:
+                value = self.expander.apply(term.op, args, default=term in self._static)
+            self.values[term] = value
+        return self.values[root]
+
+    def _computed(self, term: Term, args: list[Gate]) -> Gate:
+        value = self.circuit.var("computed", term.type.bits)
+        self.computed[value] = self.circuit.raw("call", value.width, tuple(args), evaluator(term.op))
+        return value
+
+    def _fact(self, term: Term, subject: Value) -> Gate:
+        """Any true claim: a variable says what is known, and counts only where it is right."""
+        c, operation = self.circuit, term.op.operation
+        claimed: Gate = self.expander.fresh(operation.name, term.type)
+        if operation is core.KNOWN_ZEROS:
+            return c.gate("and", claimed, c.invert(subject))
+        if operation is core.KNOWN_ONES:
+            return c.gate("and", claimed, subject)
+        if operation is not core.KNOWN_SIGNS:
+            return claimed
+        if not term.args[0].type.is_int:
+            return c.const(0, claimed.width)
+        least = c.const(term.type.sign_bit, claimed.width)
+        mask = c.gate("or", claimed, least)
+        differs = c.gate("xor", subject, c.fill(c.sign(subject), claimed.width))
+        gaps = c.gate("and", c.gate("shl", mask, c.const(1, mask.width)), c.invert(mask))
+        is_true = c.all([c.equals(c.gate("and", mask, differs), 0), c.equals(gaps, 0)])
+        return c.gate("ite", is_true, mask, least)
+
+    def _after(self, root: Term) -> list[Value]:
+        """The states that the atomic updates of one side leave."""
+        updates = (t for t in postorder([root]) if t.args and t.op.written is not None)
+        return [
+            self.expander.apply(t.op, [self.values[a] for a in t.args], written=True)
+            for t in updates
+        ]
+
+    def _compare(self, a: Value, b: Value) -> list[tuple[Gate, Gate]]:
+        """Two memories are equal if they are at each address that either side writes."""
+        read, places = self.expander.read, self.expander.touched(a, b)
+        if len(origins(a, b)) > 1:
+            width = next(t.width for t in self.values if t.type.is_memory)
+            places.append(self.circuit.var("elsewhere", width))
+        return [(read(a, place), read(b, place)) for place in places]
+
+    @cached_property
+    def pairs(self) -> list[tuple[Gate, Gate]]:
+        """What must be equal: each lane of a value, and each byte of a memory."""
+        c, lhs, rhs = self.circuit, self.rewrite.lhs, self.rewrite.rhs
+        a, b, t = self.values[lhs], self.values[rhs], lhs.type
+        if t.is_memory:
+            found = self._compare(a, b)
+        else:
+            starts = range(0, t.bits, t.width)
+            found = [(c.slice(a, at, t.width), c.slice(b, at, t.width)) for at in starts]
+        left, right = self._after(lhs), self._after(rhs)
+        if len(left) != len(right):
+            return [*found, (c.false, c.true)]
+        return found + [p for x, y in zip(left, right, strict=True) for p in self._compare(x, y)]
+
+    @cached_property
+    def choices(self) -> dict[Gate, Gate]:
+        """What a refinement may resolve as it likes: the choices that only its pattern holds."""
+        if not isinstance(self.rewrite, Refine):
+            return {}
+        others = [self.guard, *(right for _, right in self.pairs), *self.expander.addresses]
+        fixed = set(variables(others))
+        return {v: default for v, default in self.expander.choices.items() if v not in fixed}
+
+    def goal(self, pairs: list[tuple[Gate, Gate]]) -> Goal:
+        left, right = (self.circuit.concat(side) for side in zip(*pairs, strict=True))
+        used = variables([left]) if self.choices else []
+        choices = {v: self.choices[v] for v in used if v in self.choices}
+        return Goal(self.circuit, self.guard, left, right, choices)
+
+    def goals(self) -> list[Goal]:
+        """One for each pair that is not plainly equal. Pairs that share a choice stay together."""
+        groups: list[tuple[set[Gate], list[tuple[Gate, Gate]]]] = []
+        for left, right in dict.fromkeys(self.pairs):
+            own = self.choices.keys() & variables([left]) if self.choices else set()
+            if left is right:
+                continue
+            joined = [group for group in groups if group[0] & own]
+            groups = [group for group in groups if not group[0] & own]
+            members = [*(pair for group in joined for pair in group[1]), (left, right)]
+            groups.append((own.union(*(group[0] for group in joined)), members))
+        return [self.goal(members) for _, members in groups]

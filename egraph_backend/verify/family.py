@@ -1,0 +1,129 @@
+"""The verdict on a family of rules: the worst among its members."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import tempfile
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
+from hashlib import blake2b
+from itertools import groupby
+from pathlib import Path
+
+import platformdirs
+import z3
+
+from ..errors import RuleError
+from ..ir import core
+from ..ir.types import Type
+from ..rewrite import Rule
+from ..rewrite.rule import Instance
+from . import smt
+from .claim import Claim
+from .counterexample import describe, shrink
+from .decide import EFFORT, satisfy
+from .members import Scope, members
+from .prove import prove
+
+VERDICTS = ("proved", "tested", "unknown", "vacuous", "refuted")
+"""From best to worst."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    rule: str
+    verdict: str
+    instances: int = 0
+    types: str = ""
+    """The types at which every member is proved."""
+    reason: str = ""
+    counterexample: list[str] = field(default_factory=list)
+    location: str = ""
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.verdict in ("proved", "tested")
+
+    def __str__(self) -> str:
+        detail = "; ".join(filter(None, [self.types, self.reason]))
+        place = [] if self.is_accepted else [f"at {self.location}"]
+        head = f"{self.verdict:8} {self.rule:36} {detail}".rstrip()
+        return "\n    ".join([head, *place, *self.counterexample])
+
+
+def _subject(instance: Instance) -> Type:
+    """The type that a member is about: the widest that its pattern's root takes or gives."""
+    op = instance.rewrite.lhs.op
+    found = [op.operands[-1]] if op.type.is_memory else [op.type]
+    if not op.operands[0].is_memory:
+        found += op.operands
+    return max(found, key=lambda t: t.bits)
+
+
+def _summary(types: Iterable[Type]) -> str:
+    ordered = sorted(types, key=lambda t: (t.lanes > 0, not t.is_int, t.kind.value, t.width, t.lanes))
+    runs = groupby(enumerate(ordered), lambda p: p[1].width - p[0] if p[1].is_int else p[1])
+    spans = [[t for _, t in run] for _, run in runs]
+    return " ".join(f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
+
+
+def _judge(rule: Rule, instances: list[Instance]) -> Verdict:
+    smt.restart()
+    verdict = Verdict(rule.name, "proved", len(instances))
+    is_met, open_types, effort = False, set(), EFFORT
+    for instance in sorted(instances, key=lambda each: _subject(each).bits):
+        claim = Claim(instance.rewrite)
+        outcome = prove(claim, effort)
+        if outcome.model is not None:
+            lines = [str(instance.rewrite), *describe(claim, shrink(claim, outcome.model))]
+            return replace(verdict, verdict="refuted", reason=str(instance), counterexample=lines)
+        if outcome.verdict != "proved":
+            effort = EFFORT // 100  # The verdict is lost, and wider members are harder still.
+            open_types.add(_subject(instance))
+            if VERDICTS.index(outcome.verdict) > VERDICTS.index(verdict.verdict):
+                why = f"the solver gave up on {instance}"
+                verdict = replace(verdict, verdict=outcome.verdict, reason=why)
+        c = claim.circuit
+        is_met = is_met or outcome.verdict == "tested" or type(satisfy(c, c.true, claim.guard)) is dict
+    if not is_met:
+        why = "no guard can be met" if instances else "it has no member at any type or target"
+        return replace(verdict, verdict="vacuous", reason=why)
+    return replace(verdict, types=_summary(set(map(_subject, instances)) - open_types))
+
+
+@cache
+def _prover() -> bytes:
+    """A digest of all code that a verdict rests on, besides the meanings in the rule."""
+    primitives = [Path(core.__file__).with_name(name) for name in ("core.py", "ieee.py")]
+    files = [*sorted(Path(__file__).parent.glob("*.py")), *primitives]
+    return blake2b(z3.get_version_string().encode() + b"".join(map(Path.read_bytes, files))).digest()
+
+
+def _cached(rule: Rule, instances: dict[str, Instance]) -> Verdict:
+    """Only proofs are kept: the other verdicts also depend on code that computes constants."""
+    folder = Path(os.environ.get("EGSEL_CACHE") or platformdirs.user_cache_dir("egsel"))
+    key = blake2b(_prover() + " ".join(instances).encode(), digest_size=20).hexdigest()
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        return replace(Verdict(**json.loads((folder / key).read_text())), rule=rule.name)
+    verdict = _judge(rule, list(instances.values()))
+    if verdict.verdict == "proved":
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as file:
+                json.dump(asdict(verdict), file)
+            Path(file.name).replace(folder / key)
+    return verdict
+
+
+def verify_rule(rule: Rule, scope: Scope, *, use_cache: bool = True) -> Verdict:
+    try:
+        instances = members(rule, scope)
+        verdict = _cached(rule, instances) if use_cache else _judge(rule, [*instances.values()])
+    except RuleError as error:
+        verdict = Verdict(rule.name, "unknown", reason=str(error))
+    if verdict.verdict == "tested" and rule.unproved:
+        verdict = replace(verdict, reason=rule.unproved)
+    return replace(verdict, location=rule.location)

@@ -1,0 +1,118 @@
+"""The members of a family that are verified: those at a wide range of types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from hashlib import blake2b
+from typing import Any
+
+from ..ir.operation import Operation, Operator
+from ..ir.term import Term, postorder
+from ..ir.types import Type, f16, f32, f64, i1, i8, i16, i32, i64, integer
+from ..rewrite import Legality, Rule
+from ..rewrite.rule import Instance, Operators, Rewrite
+
+_WIDTHS = (*range(1, 65), 65, 96, 128, 256)
+_FEW_WIDTHS = (1, 5, 8, 16, 32, 64, 128)
+_SHAPES = {
+    i1: (2, 4),
+    i8: (2, 3, 4, 8, 16),
+    i16: (2, 3, 4, 8),
+    i32: (1, 2, 3, 4, 5, 8),
+    i64: (1, 2, 4),
+    f16: (2, 3, 4),
+    f32: (2, 3, 4, 8),
+    f64: (2, 3, 4),
+}
+_FEW_SHAPES = {i8: (4,), i16: (2,), i32: (3, 4), f16: (2,), f32: (4,)}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The types and the targets at which families are instantiated."""
+
+    types: tuple[Type, ...]
+    legalities: tuple[Legality, ...]
+
+    @classmethod
+    def of(cls, legalities: Sequence[Legality], *, quick: bool = False) -> Scope:
+        shapes = _FEW_SHAPES if quick else _SHAPES
+        found = [*map(integer, _FEW_WIDTHS if quick else _WIDTHS), f16, f32, f64]
+        found += [t.with_lanes(count) for t, counts in shapes.items() for count in counts]
+        found += sorted((t for legal in legalities for t in legal.vectors), key=repr)
+        distinct = {_spelling(legal): legal for legal in legalities}
+        return cls(tuple(dict.fromkeys(found)), tuple(distinct.values()))
+
+
+def _spelling(legal: Legality) -> str:
+    native = sorted((op.name, sorted(map(repr, types))) for op, types in legal.native.items())
+    return repr({**vars(legal), "vectors": sorted(map(repr, legal.vectors)), "native": native})
+
+
+@cache
+def _samples(operation: Operation, types: tuple[Type, ...]) -> list[Operator]:
+    return list(dict.fromkeys(op for t in types for op in operation.samples(t)))
+
+
+def _operators(domain: Operators, types: tuple[Type, ...]) -> list[Operator]:
+    return [op for each in domain.operations for op in _samples(each, types) if domain.where(op)]
+
+
+def _subjects(rule: Rule, types: tuple[Type, ...]) -> Iterable[tuple[Any, ...]]:
+    domains = list(rule.triggers.values())
+    if not domains:
+        return [()]
+    if not isinstance(domains[0], Operators):
+        return [(t,) for t in types]
+    outer, *inner = (_operators(d, types) for d in domains if isinstance(d, Operators))
+    if not inner:
+        return [(op,) for op in outer]
+    feeding: dict[Type, list[Operator]] = {}
+    for op in inner[0]:
+        feeding.setdefault(op.type, []).append(op)
+    return [(op, x) for op in outer for t in dict.fromkeys(op.operands) for x in feeding.get(t, ())]
+
+
+def _digest(text: str) -> str:
+    return blake2b(text.encode(), digest_size=12).hexdigest()
+
+
+@cache
+def _meaning(op: Operator) -> str:
+    """The name and all that stands behind it."""
+    if op.lanes:
+        return _digest(f"{op.lanes} {_meaning(op.scalar)}")
+    defined = [term for term in (op.meaning, op.written) if term is not None]
+    return _digest(f"{op.name} {op.commutes} {_terms(defined)}")
+
+
+def _terms(roots: Sequence[Term]) -> str:
+    number: dict[Term, int] = {}
+    rows = []
+    for term in postorder(roots):
+        number[term] = len(number)
+        head = _meaning(term.op) if term.args else f"{term.type} {term.data!r}"
+        rows.append(f"{head}{[number[a] for a in term.args]}")
+    return f"{rows}{[number[root] for root in roots]}"
+
+
+def content(rewrite: Rewrite) -> str:
+    """A digest of what a rewrite says, down to the primitives."""
+    return _digest(type(rewrite).__name__ + _terms([rewrite.lhs, rewrite.rhs, *rewrite.when]))
+
+
+def members(rule: Rule, scope: Scope) -> dict[str, Instance]:
+    """The distinct instances, by content."""
+    subjects = _subjects(rule, scope.types)
+
+    def every() -> Iterator[Instance]:
+        for subject in subjects:
+            for legal in scope.legalities[: None if rule.reads_legality else 1]:
+                yield from rule.instances(legal, *subject)
+
+    found: dict[str, Instance] = {}
+    for instance in every():
+        found.setdefault(content(instance.rewrite), instance)
+    return found

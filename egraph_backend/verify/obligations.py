@@ -1,0 +1,65 @@
+"""What must hold besides the rules, stated as rules so that one prover serves for all."""
+
+from collections.abc import Iterable, Iterator
+
+from ..ir import core
+from ..ir.operation import Operation, Operator
+from ..ir.term import OPERATIONS, Term, const
+from ..ir.transfer import TRANSFERS, Bits, tighten
+from ..ir.types import Type
+from ..machine.target import Target
+from ..rewrite import Rewrite, Rule, each, types, var
+from .claim import Commutes
+
+
+def _named(rule: Rule, group: str) -> Rule:
+    rule.group = group
+    return rule
+
+
+def _commutes(operation: Operation) -> Rule:
+    def swapped(op: Operator) -> Rewrite:
+        a, b, *rest = op.parameters
+        return Commutes(op(a, b, *rest), op(b, a, *rest))
+
+    domain = each(operation, where=lambda op: op.commutes and not op.lanes)
+    return _named(Rule(swapped, {"op": domain}, name=f"{operation}.commutes"), "operations")
+
+
+def _known(a: Term) -> Bits:
+    return Bits(a.zeros, a.ones, a.signs)
+
+
+def _describes(bits: Bits, value: Term) -> Iterator[Rewrite]:
+    """Each mask is true of the value, and that of the sign copies is one run from the top."""
+    yield Rewrite(value & bits.zeros, 0)
+    yield Rewrite(~value & bits.ones, 0)
+    yield Rewrite((value ^ core.SHIFT_SIGNED(value, value.width - 1)) & bits.signs, 0)
+    yield Rewrite(core.SHIFT_LEFT(bits.signs, 1) & ~bits.signs | value & const(0, value.type), 0)
+
+
+def _transfer(operation: Operation) -> Rule:
+    def sound(op: Operator) -> Iterator[Rewrite]:
+        bits = TRANSFERS[operation](op, *map(_known, op.parameters))
+        return _describes(bits, op(*op.parameters))
+
+    domain = each(operation, where=lambda op: all(t.is_int for t in (op.type, *op.operands)))
+    return _named(Rule(sound, {"op": domain}, name=f"{operation}.transfer"), "analyses")
+
+
+def _tighten(t: Type) -> Iterator[Rewrite]:
+    a = var("a", t)
+    return _describes(tighten(_known(a)), a)
+
+
+def obligations(targets: Iterable[Target]) -> Iterator[Rule]:
+    """Commutativity, the transfer functions, and the looser patterns of instructions."""
+    for target in targets:
+        for instruction in target.instructions:
+            if target.has(instruction.needs) and (rule := instruction.obligation()):
+                yield _named(rule, "instructions")
+    for operation in list(OPERATIONS.values()):
+        if operation.commutative or operation is core.SETCC:
+            yield _commutes(operation)
+    yield from map(_transfer, TRANSFERS)
+    yield _named(Rule(_tighten, {"t": types()}, name="tighten.transfer"), "analyses")

@@ -1,0 +1,68 @@
+"""Which rules a run verifies, and the workers that do it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+
+from ..errors import UsageError
+from ..machine.target import Target, cpus, find
+from ..rewrite import Rule, RuleSet
+from ..workers import in_workers
+from .family import Verdict, verify_rule
+from .members import Scope
+from .obligations import obligations
+
+
+def chosen_targets(cpu: str | Target | None) -> list[Target]:
+    return [find(each) for each in ([cpu] if cpu else cpus())]
+
+
+def scope_of(cpu: str | Target | None, *, quick: bool = False) -> Scope:
+    return Scope.of([target.legal for target in chosen_targets(cpu)], quick=quick)
+
+
+def installed_rules(cpu: str | Target | None) -> list[Rule]:
+    """The rules and obligations of one CPU or of all. Two targets may use one name."""
+    targets = chosen_targets(cpu)
+    own = {rule: None for target in targets for rule in target.rules if target.has(rule.needs)}
+    return [*own, *obligations(targets)]
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A run, in a form that can be sent to a worker."""
+
+    file: str | None = None
+    cpu: str | None = None
+    globs: tuple[str, ...] = ()
+    quick: bool = False
+    use_cache: bool = True
+
+    @cache  # noqa: B019
+    def rules(self) -> list[Rule]:
+        every = list(RuleSet.read(self.file)) if self.file else installed_rules(self.cpu)
+        for glob in self.globs:
+            if not RuleSet(every).matching(glob):
+                raise UsageError(f"no rule or group matches {glob!r}; see `egsel rules`")
+        return [rule for rule in every if RuleSet([rule]).matching(*self.globs or "*")]
+
+    @cache  # noqa: B019
+    def scope(self) -> Scope:
+        return scope_of(self.cpu, quick=self.quick)
+
+    def run(self, jobs: int) -> Iterator[Verdict]:
+        self.scope()
+        batches = [[index] for index in range(len(self.rules()))]
+        return in_workers(partial(_work, self), batches, jobs, partial(_crashed, self))
+
+
+def _work(suite: Suite, indices: Sequence[int]) -> list[Verdict]:
+    rules, scope = suite.rules(), suite.scope()
+    return [verify_rule(rules[i], scope, use_cache=suite.use_cache) for i in indices]
+
+
+def _crashed(suite: Suite, index: int) -> Verdict:
+    rule = suite.rules()[index]
+    return Verdict(rule.name, "unknown", reason="the solver aborted", location=rule.location)
