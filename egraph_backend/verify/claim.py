@@ -61,7 +61,9 @@ class Claim:
 
     def _computed(self, term: Term, args: list[Gate]) -> Gate:
         value = self.circuit.var("computed", term.type.bits)
-        self.computed[value] = self.circuit.raw("call", value.width, tuple(args), evaluator(term.op))
+        self.computed[value] = self.circuit.raw(
+            "call", value.width, tuple(args), evaluator(term.op)
+        )
         return value
 
     def _fact(self, term: Term, subject: Value) -> Gate:

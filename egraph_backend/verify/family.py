@@ -64,17 +64,19 @@ def _subject(instance: Instance) -> Type:
 
 
 def _summary(types: Iterable[Type]) -> str:
-    ordered = sorted(types, key=lambda t: (t.lanes > 0, not t.is_int, t.kind.value, t.width, t.lanes))
+    ordered = sorted(
+        types, key=lambda t: (t.lanes > 0, not t.is_int, t.kind.value, t.width, t.lanes)
+    )
     runs = groupby(enumerate(ordered), lambda p: p[1].width - p[0] if p[1].is_int else p[1])
     spans = [[t for _, t in run] for _, run in runs]
     return " ".join(f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
 
 
-def _judge(rule: Rule, instances: list[Instance]) -> Verdict:
+def _judge(rule: Rule, instances: dict[str, Instance], effort: int) -> Verdict:
     smt.restart()
     verdict = Verdict(rule.name, "proved", len(instances))
-    is_met, open_types, effort = False, set(), EFFORT
-    for instance in sorted(instances, key=lambda each: _subject(each).bits):
+    is_met, open_types = False, set()
+    for instance in sorted(instances.values(), key=lambda each: _subject(each).bits):
         claim = Claim(instance.rewrite)
         outcome = prove(claim, effort)
         if outcome.model is not None:
@@ -87,7 +89,9 @@ def _judge(rule: Rule, instances: list[Instance]) -> Verdict:
                 why = f"the solver gave up on {instance}"
                 verdict = replace(verdict, verdict=outcome.verdict, reason=why)
         c = claim.circuit
-        is_met = is_met or outcome.verdict == "tested" or type(satisfy(c, c.true, claim.guard)) is dict
+        is_met = (
+            is_met or outcome.verdict == "tested" or type(satisfy(c, c.true, claim.guard)) is dict
+        )
     if not is_met:
         why = "no guard can be met" if instances else "it has no member at any type or target"
         return replace(verdict, verdict="vacuous", reason=why)
@@ -99,16 +103,18 @@ def _prover() -> bytes:
     """A digest of all code that a verdict rests on, besides the meanings in the rule."""
     primitives = [Path(core.__file__).with_name(name) for name in ("core.py", "ieee.py")]
     files = [*sorted(Path(__file__).parent.glob("*.py")), *primitives]
-    return blake2b(z3.get_version_string().encode() + b"".join(map(Path.read_bytes, files))).digest()
+    return blake2b(
+        z3.get_version_string().encode() + b"".join(map(Path.read_bytes, files))
+    ).digest()
 
 
-def _cached(rule: Rule, instances: dict[str, Instance]) -> Verdict:
+def _cached(rule: Rule, instances: dict[str, Instance], effort: int) -> Verdict:
     """Only proofs are kept: the other verdicts also depend on code that computes constants."""
     folder = Path(os.environ.get("EGSEL_CACHE") or platformdirs.user_cache_dir("egsel"))
     key = blake2b(_prover() + " ".join(instances).encode(), digest_size=20).hexdigest()
     with contextlib.suppress(OSError, ValueError, TypeError):
         return replace(Verdict(**json.loads((folder / key).read_text())), rule=rule.name)
-    verdict = _judge(rule, list(instances.values()))
+    verdict = _judge(rule, instances, effort)
     if verdict.verdict == "proved":
         with contextlib.suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
@@ -121,7 +127,8 @@ def _cached(rule: Rule, instances: dict[str, Instance]) -> Verdict:
 def verify_rule(rule: Rule, scope: Scope, *, use_cache: bool = True) -> Verdict:
     try:
         instances = members(rule, scope)
-        verdict = _cached(rule, instances) if use_cache else _judge(rule, [*instances.values()])
+        effort = EFFORT // 10 if scope.quick or rule.unproved else EFFORT
+        verdict = (_cached if use_cache else _judge)(rule, instances, effort)
     except RuleError as error:
         verdict = Verdict(rule.name, "unknown", reason=str(error))
     if verdict.verdict == "tested" and rule.unproved:

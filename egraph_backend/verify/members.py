@@ -27,6 +27,8 @@ _SHAPES = {
     f64: (2, 3, 4),
 }
 _FEW_SHAPES = {i8: (4,), i16: (2,), i32: (3, 4), f16: (2,), f32: (4,)}
+_BARE = Legality(integers=(32, 64), floats=(32, 64))
+"""A target with no native operation, so that expansions which no installed one needs are proved."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Scope:
 
     types: tuple[Type, ...]
     legalities: tuple[Legality, ...]
+    quick: bool
 
     @classmethod
     def of(cls, legalities: Sequence[Legality], *, quick: bool = False) -> Scope:
@@ -42,8 +45,8 @@ class Scope:
         found = [*map(integer, _FEW_WIDTHS if quick else _WIDTHS), f16, f32, f64]
         found += [t.with_lanes(count) for t, counts in shapes.items() for count in counts]
         found += sorted((t for legal in legalities for t in legal.vectors), key=repr)
-        distinct = {_spelling(legal): legal for legal in legalities}
-        return cls(tuple(dict.fromkeys(found)), tuple(distinct.values()))
+        distinct = {_spelling(legal): legal for legal in (*legalities, _BARE)}
+        return cls(tuple(dict.fromkeys(found)), tuple(distinct.values()), quick)
 
 
 def _spelling(legal: Legality) -> str:

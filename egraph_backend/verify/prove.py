@@ -77,7 +77,9 @@ def _resolve(goal: Goal, model: Model) -> Model | bool | None:
     if not goal.choices:
         return False
     c, same = goal.circuit, goal.circuit.gate("eq", goal.left, goal.right)
-    fixed = {v: c.const(model.get(v, 0), v.width) for v in variables([same]) if v not in goal.choices}
+    fixed = {
+        v: c.const(model.get(v, 0), v.width) for v in variables([same]) if v not in goal.choices
+    }
     return satisfy(c, c.true, c.rebuild([same], fixed)[0])
 
 

@@ -139,12 +139,14 @@ class Query:
         declared = (f"(declare-const {names[v]} (_ BitVec {v.width}))\n" for v in self.variables)
         self.text = f"{''.join(declared)}(assert {body})\n"
         floats = any(gate.kind == "ieee" for gate in names)
-        self._tactic = "smt" if bound and floats else "bv" if bound else _FLOATS if floats else _BITS
+        self._tactic = (
+            "smt" if bound and floats else "bv" if bound else _FLOATS if floats else _BITS
+        )
 
     def solve(self, effort: int) -> Model | bool | None:
         """A model, False if there is none, or None if z3 gave up."""
         found = run(self.text, self._tactic, self._names, effort)
-        return dict(zip(self.variables, found, strict=True)) if type(found) is tuple else found
+        return dict(zip(self.variables, found, strict=True)) if isinstance(found, tuple) else found
 
 
 @cache
@@ -169,13 +171,17 @@ def _say(text: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def run(text: str, tactic: str, names: tuple[str, ...], effort: int) -> tuple[int, ...] | bool | None:
+def run(
+    text: str, tactic: str, names: tuple[str, ...], effort: int
+) -> tuple[int, ...] | bool | None:
     """The values of `names` in a model, False if there is none, or None if z3 gave up."""
     limit = "(set-option :rlimit {})"
     answer = _say(f"(push){text}{limit.format(effort)}(check-sat-using {tactic}){limit.format(0)}")
     found: tuple[int, ...] | bool | None = False if answer.startswith("unsat") else None
     if answer.startswith("sat"):
-        values = re.findall(r"#([xb]\w+)", _say(f"(get-value ({' '.join(names)}))") if names else "")
+        values = re.findall(
+            r"#([xb]\w+)", _say(f"(get-value ({' '.join(names)}))") if names else ""
+        )
         found = tuple(int(f"0{value}", 0) for value in values)
     _say("(reset-assertions)(reset)" if found is None else "(pop)")
     return found
