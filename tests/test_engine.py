@@ -1,0 +1,104 @@
+import pytest
+
+from egraph_backend.errors import RuleError
+from egraph_backend.ir import known
+from egraph_backend.ir.term import leaf, postorder
+from egraph_backend.ir.types import i32
+from egraph_backend.rewrite import I32, Const, Legality, Refine, Rewrite, RuleSet, rule
+from egraph_backend.rewrite.catalog import Catalog
+from egraph_backend.rewrite.engine import Budget, saturate
+
+x, y, z = (leaf(name, i32) for name in "xyz")
+
+
+def dag(*roots):
+    facts = {}
+    for term in postorder(roots):
+        if term.args:
+            facts[term] = known.transfer(term.op, tuple(facts[a] for a in term.args))
+        else:
+            facts[term] = 0 if term.value is None else known.of_constant(term.value, term.type)
+    return facts
+
+
+def run(rules, *dags, **limits):
+    return saturate(dags, Catalog(RuleSet(rules), Legality((32,))), Budget(**limits))
+
+
+@rule
+def needless_mask(a: I32, c: Const[I32]):
+    return Rewrite(a & c, a, when=[a.is_zero_in(~c)])
+
+
+@rule
+def associate(a: I32, b: I32, c: I32):
+    return Rewrite((a + b) + c, a + (b + c))
+
+
+def test_a_guard_reads_known_bits():
+    small = x >> 24
+    kept, dropped = small & 0x7F, 0xFF & small
+    (graph,) = run([needless_mask], dag(kept, dropped))
+    assert graph.class_of[dropped] == graph.class_of[small] != graph.class_of[kept]
+    assert graph.stop == "saturated"
+
+
+def test_constants_are_computed_at_full_width():
+    @rule
+    def gather(a: I32, c: Const[I32], d: Const[I32]):
+        return Rewrite(a * c * d, a * (c * d))
+
+    twice, once = x * 0xFFFFFFFF * 0xFFFFFFFD, x * 3
+    (graph,) = run([gather], dag(twice, once))
+    assert graph.class_of[twice] == graph.class_of[once]
+
+
+def test_a_refinement_is_offered_and_never_united():
+    @rule
+    def masked_shift(a: I32, n: I32):
+        return Refine(a << n, a << (n & 31), when=[~n.is_below(32)])
+
+    loose, masked = x << y, x << (y & 31)
+    (graph,) = run([masked_shift], dag(loose, masked))
+    assert graph.offers == {graph.class_of[loose]: [graph.class_of[masked]]}
+
+
+def test_a_graph_is_the_same_alone_and_in_a_batch():
+    dags = [dag(x + y + z + 5), dag((x >> 24 & 0xFF) + 5 + y), dag(x + y + z + x + y + 5)]
+    rules = [associate, needless_mask]
+    assert run(rules, *dags) == [run(rules, one)[0] for one in dags]
+
+
+def test_each_limit_is_named():
+    total = dag(sum((leaf(str(i), i32) for i in range(12)), x))
+    assert run([associate], total, rounds=1)[0].stop == "rounds"
+    assert run([associate], total, rounds=9, nodes=100, growth=0)[0].stop == "nodes"
+    runaway = rule(required=True)(associate.define)
+    assert run([runaway], total, steps=2)[0].stop == "steps"
+    assert run([runaway], total, ceiling=500)[0].stop == "ceiling"
+
+
+def test_a_rule_that_unites_two_constants_is_an_error():
+    @rule
+    def wrong(a: I32):
+        return [Rewrite(a + a, 1), Rewrite(a + a, 2)]
+
+    with pytest.raises(RuleError, match="two different values"):
+        run([wrong], dag(x + x))
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda a, b: Rewrite(a + a, b), "`b` is not part of the pattern"),
+        (lambda a, b: Rewrite(a + b, a, when=[b.eq(0)]), "not constant"),
+        (lambda a, b: Rewrite(a + b, a.zext(64)), "has type i32, but the replacement i64"),
+    ],
+)
+def test_an_ill_formed_rule_is_named_with_its_line(make, cause):
+    @rule
+    def broken(a: I32, b: I32):
+        return make(a, b)
+
+    with pytest.raises(RuleError, match=rf"test_engine.py:\d+: in rule broken.*{cause}"):
+        run([broken], dag(x + y + (x + x)))
