@@ -58,17 +58,34 @@ def _resolve_once(choices: Choices, extraction: Extraction) -> bool:
 
 
 def _missing(choices: Choices, reached: set[int]) -> Unsupported:
-    """Names the first term under a failed root that was wanted but could be had in no bank."""
-    plan, class_of = choices.plan, choices.graph.class_of
-    wanted = {c for c, bank in choices.goals if bank}
-    had = {c for goal, (c, _) in enumerate(choices.goals) if goal in reached}
+    """Names the first term under a failed root whose operation no instruction was found for."""
+    plan, graph, every = choices.plan, choices.graph, choices.problem.choices
+    classes = [c for c, _ in choices.goals]
+    wanted = set(classes)
+    failed = wanted - {classes[goal] for goal in reached}
+    matched = {
+        c
+        for c, own in zip(classes, every, strict=True)
+        for choice in own
+        if any(classes[operand] != c for operand in choice.operands)
+    }
+    lacking = {op.operation for c in failed - matched for op in graph.nodes[c]}
     roots = zip(plan.needs, choices.problem.roots, strict=True)
     need = next(need for need, root in roots if root not in reached)
-    terms = [t for t in postorder([need.term]) if class_of[t] in wanted and class_of[t] not in had]
-    term = next((t for t in terms if t in plan.positions), next(iter(terms), need.term))
-    return Unsupported(
-        f"no instruction for {_describe(term)}", plan.positions.get(term, need.position)
-    )
+
+    def is_innocent(term: Term) -> tuple[bool, ...]:
+        c = graph.class_of[term]
+        was_had = c not in failed and c in wanted
+        return (
+            was_had,
+            term.op.operation not in lacking,
+            term not in plan.positions,
+            c not in failed,
+        )
+
+    term = min(postorder([need.term]), key=is_innocent)
+    position = plan.positions.get(term, need.position)
+    return Unsupported(f"no instruction for {_describe(term)}", position)
 
 
 def _describe(term: Term) -> str:

@@ -38,6 +38,9 @@ class Budget:
     ceiling: int = 400_000
     """The size at which even required rules stop."""
 
+    def limit(self, inputs: int) -> int:
+        return self.nodes + self.growth * inputs
+
 
 _ANALYSIS_DEPTH = 6
 """How many levels facts rise after each step."""
@@ -70,7 +73,7 @@ class _Run:
         for _ in range(self.budget.rounds):
             before = self._count()
             for g, dag in enumerate(self.dags):
-                if before[g] > self.budget.nodes + self.budget.growth * len(dag):
+                if g not in self._stops and before[g] > self.budget.limit(len(dag)):
                     self._stop(g, "exploring", "nodes")
             if not self._step("explore"):
                 break
