@@ -213,9 +213,13 @@ class Selector:
             cost=sum(block.extraction.cost for block in blocks),
             optimal=all(block.extraction.optimal for block in blocks),
             nodes=sum(graph.size for graph in graphs),
-            stop=next((graph.stop for graph in graphs if graph.stop != "saturated"), "saturated"),
+            stop=stop_reason(graphs),
             blocks=blocks if self.keep else [],
         )
+
+
+def stop_reason(graphs: Sequence[Graph]) -> str:
+    return next((graph.stop for graph in graphs if graph.stop != "saturated"), "saturated")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What many tests share."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -21,3 +22,8 @@ def select(text, cpu, **options):
 def opcodes(function):
     """The instructions of a selected function that are left in the final code."""
     return [x.instruction.opcode for x in function.code.instructions if x.instruction.count]
+
+
+def exit_on_three(items):
+    """Work that ends its process, as an abort in LLVM does."""
+    return os._exit(1) if 3 in items else list(items)
