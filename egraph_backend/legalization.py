@@ -67,7 +67,7 @@ class Legalizer(Selector):
         for plan, graph in zip(lowering.plans, graphs, strict=True):
             choices = [
                 [
-                    Choice(op.operation not in _GLUE, args, op)
+                    Choice(1 / 256 if op.operation in _GLUE else 1, args, op)
                     for op, rows in nodes.items()
                     if is_legal(op)
                     for args in rows
