@@ -163,7 +163,7 @@ class _Function(Spelling):
         parts += [f"implicit-def dead {bank.fixed}" for bank in instruction.clobbers]
         parts += [*implicit("implicit", flattened(line.operands)), instruction.implicit]
         accesses = ", ".join(_accesses(line))
-        text = f"{instruction.opcode} {', '.join(filter(None, parts))}"
+        text = f"{instruction.prefix}{instruction.opcode} {', '.join(filter(None, parts))}"
         return f"{text} :: {accesses}" if accesses else text
 
 

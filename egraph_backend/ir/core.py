@@ -224,7 +224,8 @@ KNOWN_ZEROS, KNOWN_ONES, KNOWN_SIGNS = (
 )
 KNOWN_PLAIN = Operation("known_plain", 1, result=lambda _: i1)
 KNOWN_DIVISIBLE = Operation("known_divisible", 1, result=lambda _: i1)
-FACTS = (KNOWN_ZEROS, KNOWN_ONES, KNOWN_SIGNS, KNOWN_PLAIN, KNOWN_DIVISIBLE)
+KNOWN_MISALIGNED = Operation("known_misaligned", 1, result=lambda _, size: i1)
+FACTS = (KNOWN_ZEROS, KNOWN_ONES, KNOWN_SIGNS, KNOWN_PLAIN, KNOWN_DIVISIBLE, KNOWN_MISALIGNED)
 """Not values but what is known of them. The prover takes each as any claim that is true."""
 
 

@@ -8,14 +8,13 @@ a constant value is ever known. Facts hold in any context: none comes from a bra
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
+from .core import KNOWN_MISALIGNED, KNOWN_PLAIN
 from .evaluate import compile_terms, evaluator
+from .function import State
 from .operation import Operator
 from .term import Term, postorder, var
 from .transfer import TRANSFERS, Bits, tighten
 from .types import Type
-
-PLAIN, DIVISIBLE = 1, 2
-"""The facts about a memory state: its accesses are neither volatile nor atomic, or not atomic."""
 
 _LONGEST_MEANING = 48
 """Meanings with more terms are not worth analysing."""
@@ -48,6 +47,17 @@ def of_range(low: int, high: int, t: Type) -> int:
     return pack(zeros & prefix, ones & prefix, 0 if crosses_sign else signs, t)
 
 
+def of_state(manner: State) -> int:
+    """Of memory, what is known is how it is accessed."""
+    return manner.is_plain | (not manner.ordering) << 1 | (manner.align or 0) << 2
+
+
+def state_fact(op: Operator, known: int) -> int:
+    if op.operation is KNOWN_MISALIGNED:
+        return int(0 < known >> 2 < op.attrs[0])
+    return known >> (op.operation is not KNOWN_PLAIN) & 1
+
+
 def constant(known: int, t: Type) -> int | None:
     """The value, if every bit is known."""
     if t.is_memory:
@@ -57,7 +67,7 @@ def constant(known: int, t: Type) -> int | None:
 
 
 def is_contradictory(known: int, t: Type) -> bool:
-    return bool(known & known >> t.bits & t.mask)
+    return not t.is_memory and bool(known & known >> t.bits & t.mask)
 
 
 def symbolic_bits(name: str, t: Type) -> Bits:

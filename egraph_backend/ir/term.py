@@ -164,6 +164,10 @@ class Term:
         """Of a memory state: its accesses are not atomic, so one may be made in parts."""
         return OPERATIONS["known_divisible"](self)
 
+    def is_misaligned(self, size: int) -> Term:
+        """Of a memory state: an access of so many bytes may not be aligned to its size."""
+        return OPERATIONS["known_misaligned"](self, size)
+
 
 @dataclass(frozen=True)
 class Variable:

@@ -183,7 +183,8 @@ class Choices:
             elif isinstance(kind, Leaf) and data is not None and kind.accepts(data):
                 direct.append((kind, c))
         banks = [(k, c) for k in operand.kinds if isinstance(k, Bank) and self._fits(c, k)]
-        self._options[operand, c] = [*direct, *banks], direct or [*banks]
+        is_free = any(isinstance(kind, Immediate) and not kind.size for kind, _ in direct)
+        self._options[operand, c] = direct if is_free else [*direct, *banks], direct or [*banks]
         return self._options[operand, c]
 
     def _use(self, c: int, instruction: Instruction, result: int, classes: list[int]) -> None:

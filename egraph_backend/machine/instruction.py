@@ -128,8 +128,10 @@ class Instruction:
     clobbers: Sequence[Bank] = ()
     implicit: str = ""
     """Further MIR operands, such as `implicit $exec`."""
+    prefix: str = ""
+    """MIR flags before the opcode, each followed by a space."""
     legal: Callable[[Sequence[Kind]], object] | None = None
-    """Whether the operands may be of these kinds at once."""
+    """Whether the operands may be of these kinds at once. An immediate of size 0 always may."""
     accepts: Callable[[State], object] | None = None
     """Whether it may access memory in this manner."""
     reads: bool = True

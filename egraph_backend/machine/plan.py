@@ -148,7 +148,7 @@ def _of_leaf(term: Term) -> int:
         case Held(known=facts):
             return facts
         case Epoch(manner=manner):
-            return known.PLAIN * manner.is_plain | known.DIVISIBLE * (not manner.ordering)
+            return known.of_state(manner)
         case Symbol(align=align, is_function=False) | Slot(align=align):
             return known.pack(align - 1 & term.type.mask, 0, 0, term.type)
     return 0

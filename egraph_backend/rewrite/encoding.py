@@ -14,7 +14,7 @@ from functools import cached_property
 
 from ..errors import RuleError
 from ..ir import known
-from ..ir.core import FACTS, KNOWN_PLAIN
+from ..ir.core import FACTS
 from ..ir.evaluate import compile_terms, evaluate
 from ..ir.operation import Operator
 from ..ir.term import Term, Variable, const_var, postorder
@@ -313,6 +313,5 @@ def _read(term: Term, facts: dict[Term, int]) -> int:
         return known.unpack(facts[term], term.type)[1]
     subject = term.args[0]
     if subject.type.is_memory:
-        bit = known.PLAIN if term.op.operation is KNOWN_PLAIN else known.DIVISIBLE
-        return int(bool(facts[subject] & bit))
+        return known.state_fact(term.op, facts[subject])
     return known.unpack(facts[subject], subject.type)[FACTS.index(term.op.operation)]

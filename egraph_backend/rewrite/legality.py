@@ -20,6 +20,8 @@ class Legality:
     An operation is listed with the type of its operands; a store or a select with that of its
     value; a conversion between a float and an integer with the integer type.
     """
+    aligned_spaces: frozenset[int] = frozenset()
+    """The address spaces in which a misaligned access is also offered in smaller parts."""
 
     def has(self, op: Operator) -> bool:
         return self.subject(op) in self.native.get(op.operation, ())

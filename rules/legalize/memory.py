@@ -106,3 +106,17 @@ def split_vector_access(op: Operator, legal: Legality) -> Rewrite | None:
 def access_float_as_bits(op: Operator) -> Rewrite:
     t = accessed(op)
     return _access(op, t.as_int, lambda a: a.bitcast(t if op.operation is LOAD else t.as_int))
+
+
+@rule(op=each(LOAD, STORE, where=lambda op: accessed(op).is_int), required=True)
+def split_misaligned_access(op: Operator, legal: Legality) -> Rewrite | None:
+    t, (m, p, *value) = accessed(op), op.parameters
+    if t.width not in (16, 32, 64) or legal.halved(t) or m.type.space not in legal.aligned_spaces:
+        return None
+    half, guards = t.width // 2, [m.is_divisible(), m.is_misaligned(t.bytes)]
+    low, high = (part_address(m, p, t.width, offset, half) for offset in (0, half))
+    if value:
+        result = STORE(STORE(m, low, value[0].lo), high, value[0].hi)
+    else:
+        result = BUILD_PAIR(LOAD(m, low, integer(half)), LOAD(m, high, integer(half)))
+    return Rewrite(op(m, p, *value), result, when=guards)
