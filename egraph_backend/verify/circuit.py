@@ -141,9 +141,9 @@ class Circuit:
         values = [a.value for a in args]
         if None not in values:
             return self.const(_folder(kind, width, len(args))(*values), width)
-        if kind in _COMMUTATIVE and values[1] is None:
-            if values[0] is not None or args[0].index > args[1].index:
-                args = args[::-1]
+        may_swap = kind in _COMMUTATIVE and values[1] is None
+        if may_swap and (values[0] is not None or args[0].index > args[1].index):
+            args = args[::-1]
         simpler: Gate | None = _SIMPLIFY[kind](self, kind, *args)
         return simpler or self.raw(kind, width, args)
 

@@ -11,7 +11,7 @@ from ..ir.term import Term, postorder
 from ..rewrite.encoding import static_terms
 from ..rewrite.rule import Refine, Rewrite
 from .circuit import Circuit, Gate, variables
-from .expand import Expander, Value, origins
+from .expand import Expander, Policy, Value, origins
 
 
 class Commutes(Refine):
@@ -55,7 +55,8 @@ class Claim:
             elif term.op.operation in core.COMPUTED:
                 value = self._computed(term, args)
             else:
-                value = self.expander.apply(term.op, args, default=term in self._static)
+                policy: Policy = "default" if term in self._static else "any"
+                value = self.expander.apply(term.op, args, policy=policy)
             self.values[term] = value
         return self.values[root]
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, Literal, Protocol
 
 from ..ir import core, ieee
 from ..ir.evaluate import evaluator
@@ -58,7 +58,13 @@ class Either:
     second: State
 
 
-State = Contents | Written | Either
+class Readable(Protocol):
+    def read(self, address: Gate) -> Gate: ...
+
+
+State = Contents | Written | Either | Readable
+Policy = Literal["any", "default", "zeros", "ones"]
+"""How what is open gets resolved."""
 Value = Any
 """A gate, or a `State` for a term of memory type."""
 
@@ -88,45 +94,47 @@ class Expander:
         names = [f"{name}.{i}" for i in range(t.lanes)] or [name]
         return self.circuit.concat([self.circuit.var(each, t.width) for each in names])
 
-    def term(self, root: Term, values: dict[Term, Value], *, default: bool = False) -> Value:
+    def term(self, root: Term, values: dict[Term, Value], *, policy: Policy = "any") -> Value:
         """The value of a term whose leaves have `values`, to which its subterms are added."""
         for term in postorder([root], stop=values):
-            values[term] = self._step(term, values, default)
+            values[term] = self._step(term, values, policy)
         return values[root]
 
-    def _step(self, term: Term, values: Mapping[Term, Value], default: bool) -> Value:
+    def _step(self, term: Term, values: Mapping[Term, Value], policy: Policy) -> Value:
         if not term.args:
             return self.circuit.const(term.data, term.type.bits)
-        return self.apply(term.op, [values[a] for a in term.args], default=default)
+        return self.apply(term.op, [values[a] for a in term.args], policy=policy)
 
     def apply(
-        self, op: Operator, args: Sequence[Value], *, default: bool = False, written: bool = False
+        self, op: Operator, args: Sequence[Value], *, policy: Policy = "any", written: bool = False
     ) -> Value:
-        """With `default`, nothing is open. With `written`, the state after an atomic update."""
+        """With `written`, the state after an atomic update."""
         c = self.circuit
         if op.lanes:
             pairs = list(zip(args, op.operands, strict=True))
             lanes = ([c.slice(a, i * t.width, t.width) for a, t in pairs] for i in range(op.lanes))
-            return c.concat([self.apply(op.scalar, lane, default=default) for lane in lanes])
+            return c.concat([self.apply(op.scalar, lane, policy=policy) for lane in lanes])
         if op.operation.meaning is None:
             if op.operation is core.UNSPECIFIED:
-                return args[1] if default else self._open(op.type, *args)
+                return self._open(op.type, args[0], args[1], policy)
             return self._primitive(op, args)
         if self.commute and op.commutes and args[0].index > args[1].index:
             args = [args[1], args[0], *args[2:]]
-        key = (op, default, written, *map(id, args))
+        key = (op, policy, written, *map(id, args))
         if key not in self._applied:
             values = dict(zip(op.parameters, args, strict=True))
             steps = _steps(op, written)
             for term in steps:
                 if term not in values:
-                    values[term] = self._step(term, values, default)
+                    values[term] = self._step(term, values, policy)
             self._applied[key] = (values[steps[-1]], args)  # The operands keep their ids alive.
         return self._applied[key][0]
 
-    def _open(self, t: Type, condition: Gate, default: Value) -> Value:
-        if condition.value == 0:
+    def _open(self, t: Type, condition: Gate, default: Value, policy: Policy) -> Value:
+        if condition.value == 0 or policy == "default":
             return default
+        if policy != "any":
+            return self._select(condition, self.circuit.const(-(policy == "ones"), t.bits), default)
         choice = self.fresh("open", t)
         for i, lane in enumerate(() if t.is_memory else choice.parts):
             self.choices[lane] = self.circuit.slice(default, i * t.width, t.width)
@@ -207,8 +215,10 @@ class Expander:
         elif isinstance(state, Either):
             arms = (self.read(arm, address) for arm in (state.first, state.second))
             byte = c.gate("ite", state.condition, *arms)
-        else:
+        elif isinstance(state, Contents):
             byte = self._initial(state, address)
+        else:
+            byte = state.read(address)
         for same, other in reversed(later):
             byte = c.gate("ite", same, other, byte)
         return byte
@@ -244,6 +254,8 @@ def origins(*states: State) -> set[Contents]:
         state = pending.pop()
         if isinstance(state, Contents):
             found.add(state)
-        else:
-            pending += [state.before] if isinstance(state, Written) else [state.first, state.second]
+        elif isinstance(state, Written):
+            pending.append(state.before)
+        elif isinstance(state, Either):
+            pending += [state.first, state.second]
     return found

@@ -1,0 +1,55 @@
+"""`egsel check`."""
+
+import json
+import sys
+from collections import Counter
+from dataclasses import asdict
+
+import click
+from tqdm import tqdm
+
+from ..errors import UsageError
+from ..verify.check.validate import VERDICTS, check_selection
+from . import options
+from .inputs import each_selection
+
+
+@click.command("check")
+@options.files
+@options.target
+@options.strategy
+@options.cost
+@options.rules
+@options.functions
+@options.jobs
+@options.relocation
+@options.as_json
+def command(
+    *,
+    files: tuple[str, ...],
+    cpu: str,
+    strategy: str,
+    cost: str | None,
+    rule_files: tuple[str, ...],
+    functions: tuple[str, ...],
+    jobs: int,
+    relocation_model: str,
+    as_json: bool,
+) -> None:
+    """Select each FILE, and check the machine code against the IR."""
+    settings = options.Settings(cpu, strategy, cost, rule_files, relocation_model == "pic")
+    counts, found, failed = Counter[str](), set(), False
+    outcomes = each_selection(files, settings, check_selection, functions=functions, jobs=jobs)
+    for outcome in tqdm(outcomes, total=len(files), disable=None, leave=False):
+        for message in outcome.errors + outcome.refusals:
+            tqdm.write(message, sys.stderr)
+            failed = True
+        found.update(outcome.functions)
+        for checked in outcome.value or ():
+            counts[checked.verdict] += 1
+            tqdm.write(json.dumps(asdict(checked)) if as_json else str(checked))
+        sys.stdout.flush()
+    if not failed and (missing := [name for name in functions if name not in found]):
+        raise UsageError(f"no function is named {missing[0]!r}")
+    click.echo(", ".join(f"{counts[name]} {name}" for name in VERDICTS if counts[name]), err=True)
+    sys.exit(failed or counts["wrong"] > 0)

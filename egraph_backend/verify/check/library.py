@@ -1,0 +1,73 @@
+"""Calls that have a meaning, since a target may put instructions or another call in their place."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ...ir import function as ir
+from ..circuit import Gate
+from .memory import Memory
+from .poison import Datum
+
+if TYPE_CHECKING:
+    from .source import Source
+
+LONGEST = 1 << 17
+"""The most bytes that one operation moves in a run."""
+
+_WITHOUT_EFFECT = frozenset(("fence", "prefetch"))
+_BLOCKS = ("memcpy", "memmove", "memset")
+
+
+def places(memory: Memory, start: Gate, count: int) -> list[Gate]:
+    c = memory.world.circuit
+    memory.world.spend(count // (4 if start.value is None else 128))
+    return [c.gate("add", start, c.const(i, start.width)) for i in range(count)]
+
+
+def move(to: Memory, target: Gate, origin: Memory | None, source: Gate, count: int) -> None:
+    """Copy bytes as if through a buffer, or with no `origin`, fill them with the byte `source`."""
+    if origin:
+        data = [origin.read(place) for place in places(origin, source, count)]
+    else:
+        data = [to.world.circuit.slice(source, 0, 8)] * count
+    for place, byte in zip(places(to, target, count), data, strict=True):
+        to.write(place, byte)
+
+
+def block_kind(name: str) -> str | None:
+    kind = name.removesuffix(".inline")
+    return kind if kind in _BLOCKS else None
+
+
+def in_source(
+    name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
+) -> Sequence[Datum] | None:
+    """The results, or None if the call has no meaning here."""
+    if name in _WITHOUT_EFFECT and not call.name.startswith(f"@{name}"):
+        return ()
+    kind = block_kind(name)
+    if kind is None or len(arguments) < 3 or call.signature.parameters[0].space is None:
+        return None
+    world, c = source.world, source.world.circuit
+    target, second, length = arguments[:3]
+    world.assume(c.equals(length.loose, 0))
+    if count := world.number(length.bits, LONGEST):
+        to, origin = (source.machine.space(p.space or 0) for p in call.signature.parameters[:2])
+        aligns = [p.align if "align" in p.attributes else 1 for p in call.signature.parameters]
+        start = source.reach(target, count, aligns[0])
+        if kind == "memset":
+            move(source.memory[to], start, None, second.bits, count)
+            move(source.loose[to], start, None, second.loose, count)
+        else:
+            other = source.reach(second, count, aligns[1])
+            if kind == "memcpy" and to == origin:
+                gaps = c.gate("sub", start, other), c.gate("sub", other, start)
+                apart = (c.invert(c.gate("ult", gap, c.const(count, gap.width))) for gap in gaps)
+                world.assume(c.any([c.equals(gaps[0], 0), c.all(apart)]))
+            for spaces in (source.memory, source.loose):
+                move(spaces[to], start, spaces[origin], other, count)
+    if any(flag.bits.value for flag in arguments[3:]):
+        world.notes["uncounted"] = True  # A volatile block may be moved in any way.
+    return [target][: len(call.results)]

@@ -1,0 +1,333 @@
+"""The interpreter of machine code. A target's `simulator` module subclasses it as `Simulator`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ...frontend.intrinsics import base_name
+from ...ir import function as ir
+from ...ir.memory import LOAD, STORE
+from ...ir.term import Term, postorder
+from ...ir.types import Type, integer, memory
+from ...machine import code
+from ...machine.convention import Passing, Place
+from ...machine.instruction import BRANCH, EFFECT, Instruction
+from ...machine.target import Target
+from ..circuit import Gate
+from ..expand import Either, State, Value, Written
+from . import library
+from .memory import Memory, Spaces, View
+from .poison import Datum, exact
+from .trace import Event
+from .world import Skip, World, Wrong
+
+if TYPE_CHECKING:
+    from .source import Source
+
+
+class Machine:
+    """Each lane has a copy of every register and of memory."""
+
+    lanes = 1
+    stack = memory(64)
+    """The type of the memory that holds the stack."""
+
+    def __init__(
+        self, world: World, function: code.MachineFunction, source: ir.Function, target: Target
+    ) -> None:
+        self.world, self.circuit, self.function = world, world.circuit, function
+        self.source, self.target = source, target
+        self.active = list(range(self.lanes))
+        """The lanes that run."""
+        self.registers: dict[object, list[Gate]] = {}
+        self.memory = [Spaces(world, world.initial) for _ in self.active]
+        self.events: list[list[Event]] = [[] for _ in self.active]
+        self._volatile = [0] * self.lanes
+        self.has_stack = _has_stack(function)
+
+    # What the source shares with the machine code.
+
+    def space(self, space: int) -> int:
+        """Address spaces that overlap have one number."""
+        return space
+
+    def is_uniform(self, parameter: ir.Parameter) -> bool:
+        return True
+
+    def argument(self, index: int, member: int, lane: int) -> Gate:
+        parameter = self.source.signature.parameters[index]
+        name = str(self.source.arguments[index][member].data)
+        name += f".{member}" * (len(parameter.types) > 1)
+        name += f" in lane {lane}" * (not self.is_uniform(parameter))
+        return self._input(name, parameter, member)
+
+    def returned(self, call: int, result: ir.Parameter, lane: int) -> list[Gate]:
+        """What an unknown callee gives."""
+        where = f" in lane {lane}" * (self.lanes > 1)
+        members = range(len(result.types))
+        return [self._input(f"result {i} of call {call}{where}", result, i) for i in members]
+
+    def _input(self, name: str, parameter: ir.Parameter, member: int) -> Gate:
+        c, t = self.circuit, parameter.types[member]
+        value = self.world.input(name, t, is_pointer=parameter.space is not None)
+        if parameter.range and t.is_int:
+            low, high = (c.const(limit, t.width) for limit in parameter.range)
+            beyond = c.gate("ult", c.gate("sub", high, low), c.gate("sub", value, low))
+            return c.gate("ite", beyond, low, value)
+        return value
+
+    def address(self, place: ir.Symbol | ir.Slot, width: int) -> Gate:
+        c = self.circuit
+        if isinstance(place, ir.Symbol):
+            return self.world.aligned(place.name, width, 1 if place.is_function else place.align)
+        if place.offset is not None:
+            return c.gate("add", self.area("incoming"), c.const(place.offset, width))
+        return self.world.slot((place.name, place.size) if place.name else place, place, width)
+
+    def area(self, name: str) -> Gate:
+        """The start of some stack memory that the convention provides."""
+        return self.world.slot(name, ir.Slot(1 << 16, 256), self.stack.width)
+
+    def intrinsic(
+        self, name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
+    ) -> Sequence[Datum] | None:
+        """The results of a call in the source that only this target gives a meaning."""
+        return None
+
+    def settle(self, lanes: Sequence[Source]) -> None:
+        """Assume what must hold between the lanes of the source, which have run."""
+
+    # Registers and memory.
+
+    def _key(self, register: code.Register | code.Physical) -> object:
+        return register.bank.fixed or (register.name if isinstance(register, code.Physical) else register)
+
+    def get(self, operand: code.Value, t: Type | None = None, lane: int = 0) -> Value:
+        """An operand as type `t`, or a register whole."""
+        c = self.circuit
+        if isinstance(operand, code.Register | code.Physical):
+            if self._key(operand) not in self.registers:
+                if isinstance(operand, code.Register):
+                    raise Wrong(f"a register of {operand.bank} is read before it is written")
+                self.clobber(operand)
+            return self.fit(self.registers[self._key(operand)][lane], (t or operand.bank.type).bits)
+        if isinstance(operand, code.Apply):
+            return self.evaluate(operand, lane)[0]
+        t = t or integer(self.stack.width)
+        if isinstance(operand, code.Literal):
+            return c.const(operand.bits, t.bits)
+        if isinstance(operand, ir.State):
+            return self.memory[lane][self.space(t.space)].view()
+        return self.address(operand, t.width)
+
+    def fit(self, value: Gate, bits: int) -> Gate:
+        """The low bits, or the value below arbitrary ones."""
+        if bits <= value.width:
+            return self.circuit.slice(value, 0, bits)
+        return self.circuit.concat([value, self.world.junk(bits - value.width)])
+
+    def put(self, register: code.Register | code.Physical, values: dict[int, Gate]) -> None:
+        """Write some lanes. A uniform register takes the first lane's value for all."""
+        bits, key = register.bank.type.bits, self._key(register)
+        if register.bank.uniform or self.lanes == 1:
+            self.registers[key] = [self.fit(next(iter(values.values())), bits)] * self.lanes
+            return
+        if key not in self.registers:
+            self.registers[key] = [self.world.junk(bits)] * self.lanes
+        for lane, value in values.items():
+            self.registers[key][lane] = self.fit(value, bits)
+
+    def clobber(self, register: code.Register | code.Physical) -> None:
+        self.put(register, {i: self.world.junk(register.bank.type.bits) for i in range(self.lanes)})
+
+    def stack_memory(self, lane: int) -> Memory:
+        return self.memory[lane][self.space(self.stack.space)]
+
+    def load(self, address: Gate, t: Type, lane: int) -> Gate:
+        op = LOAD.at((self.stack, integer(address.width)), (t,))
+        value: Gate = self.world.apply(op, [self.stack_memory(lane).view(), address])
+        return value
+
+    def store(self, address: Gate, value: Gate, t: Type, lane: int) -> None:
+        op, memory = STORE.at((self.stack, integer(address.width), t)), self.stack_memory(lane)
+        memory.commit(self.world.apply(op, [memory.view(), address, value]))
+
+    # Calling conventions.
+
+    def _on_stack(self, place: Place, area: Gate) -> Gate:
+        return self.circuit.gate("add", area, self.circuit.const(place.offset, area.width))
+
+    def send(self, passing: Passing, values: dict[int, Gate], area: Gate | None = None) -> None:
+        """Put a value, by lane, where the convention says."""
+        parts = {i: self.world.compute(passing.pack, (v, passing.type)) for i, v in values.items()}
+        for i, place in enumerate(passing.places):
+            self.put_place(place, {lane: each[i] for lane, each in parts.items()}, area)
+
+    def put_place(self, place: Place, values: dict[int, Gate], area: Gate | None = None) -> None:
+        if place.register and place.bank:
+            self.put(code.Physical(place.register, place.bank), values)
+            return
+        for lane, value in values.items():
+            self.store(self._on_stack(place, area or self.area("incoming")), value, place.type, lane)
+
+    def get_place(self, place: Place, lane: int, area: Gate | None = None) -> Gate:
+        if place.register and place.bank:
+            value: Gate = self.get(code.Physical(place.register, place.bank), place.type, lane)
+            return value
+        return self.load(self._on_stack(place, area or self.area("incoming")), place.type, lane)
+
+    def receive(self, passing: Passing, lane: int, area: Gate | None = None) -> tuple[Gate, Gate]:
+        """A value from its places, and whether it was extended as promised."""
+        c, world = self.circuit, self.world
+        parts = [(self.get_place(place, lane, area), place.type) for place in passing.places]
+        value = world.compute(lambda *terms: passing.unpack(terms), *parts)[0]
+        if passing.extend is Term.anyext or not passing.type.is_int:
+            return value, c.true
+        pairs = zip(world.compute(passing.pack, (value, passing.type)), parts, strict=True)
+        return value, c.all(c.gate("eq", wanted, part) for wanted, (part, _) in pairs)
+
+    def enter(self) -> None:
+        for index, members in enumerate(self.function.placement.arguments):
+            for member, passing in enumerate(members):
+                self.send(passing, {i: self.argument(index, member, i) for i in self.active})
+
+    def observe(self, kind: str, received: Sequence[tuple[Gate, Gate]], lane: int) -> None:
+        values = [exact(self.world, value) for value, _ in received]
+        extended = {i: bit for i, (_, bit) in enumerate(received) if bit.value != 1}
+        event = Event(kind, values, self.memory[lane], self._volatile[lane], extended=extended)
+        self.events[lane].append(event)
+
+    def leave(self) -> None:
+        for lane in range(self.lanes):
+            results = self.function.placement.results
+            self.observe("return", [self.receive(passing, lane) for passing in results], lane)
+
+    def called(
+        self, call: ir.Call, callee: Gate, arguments: Sequence[tuple[Gate, Gate]], lane: int
+    ) -> list[Gate]:
+        """Run a callee for one lane, and give its results."""
+        if kind := library.block_kind(base_name(call.name).removeprefix("@")):
+            (target, _), (second, _), (length, _) = arguments[:3]
+            memory, count = self.memory[lane][0], self.world.number(length, library.LONGEST)
+            library.move(memory, target, None if kind == "memset" else memory, second, count)
+            return [target][: len(call.signature.result.types)]
+        self.observe("call", [(callee, self.circuit.true), *arguments], lane)
+        count = len(self.events[lane])
+        shared = self.world.notes.get(("shared", lane, count), ())
+        self.memory[lane] = self.memory[lane].renewed(lambda at: not any(at in s for s in shared))
+        return self.returned(count, call.signature.result, lane)
+
+    def forget_physical(self) -> None:
+        """A callee may change any register that is not virtual."""
+        self.registers = {k: v for k, v in self.registers.items() if not isinstance(k, str)}
+
+    # Lines.
+
+    def evaluate(self, line: code.Apply, lane: int) -> list[Value]:
+        """The results of an instruction in one lane. Its writes to memory take effect."""
+        instruction, world = line.instruction, self.world
+        values: dict[Term, Value] = {}
+        for parameter, operand in zip(instruction.parameters, line.operands, strict=True):
+            if isinstance(operand, code.Literal) and not operand.kind.fits(operand.bits, parameter.type):
+                raise Wrong(f"{instruction.opcode} cannot encode {operand.bits:#x}")
+            values[parameter] = self.get(operand, parameter.type, lane)
+        results = [world.term(meaning, values) for meaning in instruction.meanings]
+        for access in instruction.accesses:
+            manner = line.operands[access.operand]
+            if isinstance(manner, ir.State) and manner.volatile and not manner.ordering:
+                self._volatile[lane] += access.bits // 8
+        states = [r for r, bank in zip(results, instruction.banks, strict=True) if bank is EFFECT]
+        for term in _updates(instruction):
+            states.append(world.apply(term.op, [values[a] for a in term.args], written=True))
+        for state in states:
+            _origin(state).commit(state)
+        return results
+
+    def running(self, line: code.Line) -> Sequence[int]:
+        """The lanes in which a line runs."""
+        return self.active
+
+    def apply(self, line: code.Apply) -> bool:
+        results = {lane: self.evaluate(line, lane) for lane in self.running(line)}
+        for bank in line.instruction.clobbers:
+            self.clobber(code.Register(bank))
+        for i, register in enumerate(line.results):
+            values = {lane: each[i] for lane, each in results.items()}
+            if register.bank is BRANCH:
+                return self.branch(values)
+            if register.bank is not EFFECT and (values or not register.bank.uniform):
+                self.put(register, values)
+        return False
+
+    def branch(self, conditions: dict[int, Gate]) -> bool:
+        return self.world.decide(next(iter(conditions.values())))
+
+    def pseudo(self, line: code.Pseudo) -> bool:
+        """Run a line that has no meaning as a term, and say whether it branches."""
+        if isinstance(line, code.Return):
+            self.leave()
+            return False
+        raise Skip(f"`{line.opcode}` has no meaning in the checker")
+
+    def phis(self, phis: Sequence[code.Phi], before: code.MachineBlock) -> None:
+        lanes = [self.running(phi) for phi in phis]
+        operands = [phi.operands[phi.sources.index(before)] for phi in phis]
+        values = [{i: self.get(o, None, i) for i in run} for o, run in zip(operands, lanes, strict=True)]
+        for phi, value in zip(phis, values, strict=True):
+            self.put(phi.results[0], value)
+
+    def step(self, line: code.Line) -> bool:
+        """Run a line, and say whether it branches."""
+        match line:
+            case code.Apply():
+                return self.apply(line)
+            case code.Pseudo():
+                return self.pseudo(line)
+            case code.Copy():
+                lanes = self.running(line)
+                self.put(line.results[0], {i: self.get(line.operands[0], None, i) for i in lanes})
+            case code.Undefine():
+                self.clobber(line.results[0])
+        return isinstance(line, code.Jump)
+
+    def run(self) -> list[list[Event]]:
+        self.enter()
+        block = self.function.blocks[0]
+        while True:
+            self.world.spend(len(block.lines) + 1)
+            for line in block.lines:
+                if self.step(line) and line.target:
+                    break
+                if isinstance(line, code.Return):
+                    return self.events
+            else:
+                return self.events
+            before, block = block, line.target
+            self.phis([phi for phi in block.lines if isinstance(phi, code.Phi)], before)
+
+
+def _has_stack(function: code.MachineFunction) -> bool:
+    """Whether the code or its caller may keep anything on the stack."""
+    lines = [line for block in function.blocks for line in block.lines]
+    places = (v for line in lines for v in code.flattened(line.operands))
+    passings = [p for members in function.placement.arguments for p in members]
+    return (
+        bool(function.placement.stack_bytes)
+        or any(type(passing) is not Passing for passing in passings)
+        or any(isinstance(place, ir.Slot) for place in places)
+        or any(getattr(line, "detail", None) for line in lines)
+    )
+
+
+@cache
+def _updates(instruction: Instruction) -> list[Term]:
+    return [t for t in postorder(instruction.meanings) if t.args and t.op.written is not None]
+
+
+def _origin(state: State) -> Memory:
+    while isinstance(state, Written | Either):
+        state = state.before if isinstance(state, Written) else state.first
+    assert isinstance(state, View)
+    return state.memory

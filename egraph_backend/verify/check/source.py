@@ -1,0 +1,218 @@
+"""The interpreter of the source IR, for one lane."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ...frontend.intrinsics import base_name
+from ...ir import function as ir
+from ...ir.memory import LOAD, STORE
+from ...ir.term import Term, postorder
+from ..circuit import Gate
+from . import library, poison
+from .memory import Spaces
+from .poison import Datum, exact
+from .trace import Event
+from .world import Skip, Undefined, World
+
+if TYPE_CHECKING:
+    from .machine import Machine
+
+
+class Source:
+    def __init__(self, function: ir.Function, machine: Machine, lane: int) -> None:
+        self.function, self.machine, self.lane = function, machine, lane
+        self.world: World = machine.world
+        self.values: dict[Term, Datum] = {}
+        self.memory = Spaces(self.world, self.world.initial)
+        self.loose = Spaces(self.world, self._unwritten)
+        self.events: list[Event] = []
+        self.read: set[tuple[int, int | None]] = set()
+        """The space and address of each load."""
+        self._escaped: frozenset[ir.Slot] = frozenset()
+        self._places: dict[ir.Slot, range] = {}
+        self._invariant: list[tuple[int, Gate, int]] = []
+        self._volatile = 0
+        self._definitions: dict[Term, ir.Statement] = {}
+        """A no-op such as a pointer cast names a term again, which does not compute it again."""
+
+    def _unwritten(self, memory: str, address: Gate) -> Gate:
+        """Fresh stack memory is undef. What a callee may have written is not."""
+        c = self.world.circuit
+        fresh = [p for slot, p in self._places.items() if slot not in self._escaped or not self.events]
+        return c.fill(c.any(self._inside(address, 1, part) for part in fresh), 8)
+
+    def _inside(self, address: Gate, size: int, part: range) -> Gate:
+        c = self.world.circuit
+        offset = c.gate("sub", address, c.const(part.start, address.width))
+        return c.gate("ult", offset, c.const(max(len(part) - size + 1, 0), address.width))
+
+    def run(self) -> list[Event]:
+        for index, terms in enumerate(self.function.arguments):
+            for member, term in enumerate(terms):
+                self.values[term] = exact(self.world, self.machine.argument(index, member, self.lane))
+        block: ir.Block | None = self.function.blocks[0]
+        while block:
+            self.world.spend(len(block.body) + 1)
+            for statement in block.body:
+                self._statement(statement)
+            before, block = block, self._terminate(block.terminator)
+            if block:
+                self.values |= {phi.result: self.value(phi.incoming[before]) for phi in block.phis}
+        return self.events
+
+    def value(self, root: Term, flags: frozenset[str] = frozenset()) -> Datum:
+        """Terms that no statement defines are parts of an instruction, and are not remembered."""
+        if root in self.values:
+            return self.values[root]
+        found: dict[Term, Datum] = {}
+        for term in postorder([root], stop=self.values):
+            if term.type.is_memory and not term.args:
+                continue
+            args = [self.values.get(a) or found[a] for a in term.args if not a.type.is_memory]
+            if not term.args:
+                found[term] = self._leaf(term)
+            elif term.args[0].type.is_memory:
+                found[term] = self._access(term, args)
+            else:
+                own = flags if term is root else frozenset()
+                found[term] = poison.apply(self.world, term.op, args, own)
+        return found[root]
+
+    def _leaf(self, term: Term) -> Datum:
+        c, data = self.world.circuit, term.data
+        if isinstance(data, ir.Undefined):
+            return Datum(c.const(0, term.type.bits), c.const(-1, term.type.bits))
+        if isinstance(data, ir.Slot):
+            address = self.machine.address(data, term.width)
+            self._places[data] = range(address.data, address.data + data.size)
+            return exact(self.world, address)._replace(slots=frozenset([data]))
+        if isinstance(data, ir.Symbol):
+            return exact(self.world, self.machine.address(data, term.width))
+        return exact(self.world, c.const(data, term.type.bits))
+
+    def reach(self, address: Datum, size: int, align: int = 1) -> Gate:
+        """Assume that an access is aligned, and lies in an object that its pointer came from."""
+        world, c, at = self.world, self.world.circuit, address.bits
+        world.assume(c.equals(address.loose, 0))
+        world.assume(c.equals(c.gate("and", at, c.const(align - 1, at.width)), 0))
+        if self._places or self.machine.has_stack:
+            last = c.gate("add", at, c.const(size - 1, at.width))
+            outside = c.invert(c.any([world.on_stack(at), world.on_stack(last)]))
+            own = [self._inside(at, size, self._places[s]) for s in self._places if s in address.slots]
+            is_local = address.slots and not address.slots <= self._escaped
+            world.assume(c.any(own if is_local else [outside, *own]))
+        return at
+
+    def _access(self, term: Term, args: Sequence[Datum]) -> Datum:
+        world, op = self.world, term.op
+        state, manner = term.args[0].type, term.args[0].data
+        t = term.args[-1].type if term.type.is_memory else term.type
+        address = self.reach(args[0], t.bytes, manner.align or 1 << (t.bytes - 1).bit_length())
+        space = self.machine.space(state.space)
+        memory, loose = self.memory[space], self.loose[space]
+        self._volatile += t.bytes * (manner.volatile and not manner.ordering)
+        self._escaped = self._escaped.union(*(a.slots for a in args[1:]))
+        operands = [address, *(a.bits for a in args[1:])]
+        if op.operation is STORE:
+            memory.commit(world.apply(op, [memory.view(), *operands]))
+            loose.commit(world.apply(op, [loose.view(), address, args[1].loose]))
+            return args[0]
+        world.expect(memory.name, address, t, big_endian=state.big_endian)
+        self.read.add((space, address.value))
+        bits = world.apply(op, [memory.view(), *operands])
+        mask = world.apply(LOAD.at(op.operands[:2], (t,)), [loose.view(), address])
+        if manner.invariant:
+            self._invariant.append((space, address, t.bytes))
+        if op.written is not None:
+            self._update(term, space, operands, [mask, *(a.loose for a in args[1:])])
+        elif op.operation is not LOAD:
+            raise Skip(f"the access `{op.operation}`")
+        return Datum(bits, mask, self._escaped if t.width == address.width else frozenset())
+
+    def _update(self, term: Term, space: int, operands: list[Gate], masks: list[Gate]) -> None:
+        """An atomic update. What it leaves is loose if it is open, or if an operand is loose."""
+        world, c, op, t = self.world, self.world.circuit, term.op, term.type
+        memory, loose, address = self.memory[space], self.loose[space], operands[0]
+        load, store = LOAD.at(op.operands[:2], (t,)), STORE.at((*op.operands[:2], t))
+        zeros, ones = (
+            world.apply(op, [memory.view(), *operands], policy=policy, written=True)
+            for policy in ("zeros", "ones")
+        )
+        opened = c.gate("xor", *(world.apply(load, [after, address]) for after in (zeros, ones)))
+        poisoned = c.fill(c.invert(c.all(c.equals(mask, 0) for mask in masks)), t.bits)
+        memory.commit(world.apply(op, [memory.view(), *operands], written=True))
+        loose.commit(world.apply(store, [loose.view(), address, c.gate("or", opened, poisoned)]))
+
+    def _statement(self, statement: ir.Statement) -> None:
+        match statement:
+            case ir.Define(term=term) | ir.Effect(term=term):
+                if term.args and self._definitions.setdefault(term, statement) is statement:
+                    self.values.pop(term, None)
+                    self.values[term] = self.value(term, getattr(statement, "flags", frozenset()))
+            case ir.Freeze(result=result, operand=operand):
+                # Which value was frozen cannot be told from here, so it stays loose.
+                self.values[result] = self.value(operand)
+            case ir.Call():
+                self.values |= zip(statement.results, self._call(statement), strict=True)
+
+    def _call(self, call: ir.Call) -> Sequence[Datum]:
+        arguments = [self.value(term) for argument in call.arguments for term in argument]
+        name = base_name(call.name).removeprefix("@")
+        results = self.machine.intrinsic(name, call, arguments, self)
+        if results is None:
+            results = library.in_source(name, call, arguments, self)
+        if results is not None:
+            return results
+        if not call.name.startswith(("@", "a pointer")) or call.name.startswith("@llvm."):
+            raise Skip(f"`{call.name.removeprefix('@')}` has no meaning in the checker")
+        callee = self.value(call.callee)
+        self.world.assume(self.world.circuit.equals(callee.loose, 0))
+        self._escaped = self._escaped.union(*(a.slots for a in arguments))
+        self._observe("call", [callee, *arguments])
+        shared = self.events[-1].shared
+        self.world.notes["shared", self.lane, len(self.events)] = shared
+        self.memory, self.loose = (
+            spaces.renewed(lambda at: not any(at in part for part in shared))
+            for spaces in (self.memory, self.loose)
+        )
+        values = self.machine.returned(len(self.events), call.signature.result, self.lane)
+        return [exact(self.world, value)._replace(slots=self._escaped) for value in values]
+
+    def _observe(self, kind: str, values: list[Datum]) -> None:
+        self._keep_invariants()
+        shared = [self._places[slot] for slot in self._escaped if kind == "call"]
+        self.events.append(Event(kind, values, self.memory, self._volatile, self.loose, shared))
+
+    def _keep_invariants(self) -> None:
+        """Nothing writes what an invariant load reads."""
+        c = self.world.circuit
+        for space, start, size in self._invariant:
+            for address, _ in self.memory[space].writes():
+                distance = c.gate("sub", address, start)
+                self.world.assume(c.invert(c.gate("ult", distance, c.const(size, start.width))))
+
+    def _condition(self, term: Term) -> Gate:
+        datum = self.value(term)
+        self.world.assume(self.world.circuit.equals(datum.loose, 0))
+        return datum.bits
+
+    def _terminate(self, terminator: ir.Terminator) -> ir.Block | None:
+        world, successors = self.world, terminator.successors
+        if terminator.opcode == "ret":
+            self._observe("return", [self.value(term) for term in terminator.operands])
+            return None
+        if terminator.opcode == "unreachable":
+            if self.events:  # The last callee may never return.
+                return None
+            raise Undefined
+        if not terminator.operands:
+            return successors[0]
+        value, *cases = map(self._condition, terminator.operands)
+        if terminator.opcode == "br":
+            return successors[not world.decide(value)]
+        for case, successor in zip(cases, successors[1:], strict=True):
+            if world.decide(world.circuit.gate("eq", value, case)):
+                return successor
+        return successors[0]

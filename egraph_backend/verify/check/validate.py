@@ -1,0 +1,179 @@
+"""The verdict on each selected function: a proof along every path, or else runs on drawn inputs."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from ...errors import Unsupported
+from ...ir import function as ir
+from ...ir.term import postorder
+from ...selection import Refused, Selected, Selection
+from ..circuit import Gate, variables
+from ..decide import GLANCE, satisfy
+from ..prove import constants
+from ..smt import Model
+from .machine import Machine
+from .source import Source
+from .trace import differences
+from .world import Skip, TooLong, Trial, Undefined, World, Wrong
+
+VERDICTS = ("proved", "tested", "skipped", "wrong")
+
+_MOST_PATHS = 48
+_MOST_GATES = 60_000
+_EFFORT = 3 * GLANCE
+_ENOUGH, _MOST_TRIALS, _TRIAL_STEPS = 40, 200, 60_000
+"""Testing ends after so many defined inputs, so many inputs, or so many steps in all."""
+
+
+@dataclass(frozen=True)
+class Checked:
+    file: str
+    function: str
+    verdict: str
+    reason: str = ""
+    inputs: int = 0
+    """How many defined inputs were compared, for a function that is only tested."""
+    counterexample: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        detail = self.reason or f"{self.inputs} inputs" * bool(self.inputs)
+        head = f"{self.verdict:8} {self.file}: {self.function}{f' ({detail})' * bool(detail)}"
+        return "\n    ".join([head, *self.counterexample])
+
+
+class _Refuted(Exception):
+    def __init__(self, reason: str, lines: list[str]) -> None:
+        self.reason, self.lines = reason, lines
+
+
+Difference = tuple[str, Gate | None, Gate | None, Gate]
+
+
+class _Validator:
+    def __init__(self, source: ir.Function, machine: Callable[[World], Machine]) -> None:
+        self.source, self.machine = source, machine
+        statements = [s for b in source.blocks for s in (*b.phis, *b.body, b.terminator)]
+        terms = postorder(t for s in statements for t in ir.operands_of(s))
+        self.constants = [term.data for term in terms if term.value]
+
+    def _run(self, world: World) -> list[Difference]:
+        """All that may differ between the two on this path."""
+        machine, budget, true = self.machine(world), world.steps, world.circuit.true
+        lanes = [Source(self.source, machine, lane) for lane in range(machine.lanes)]
+        traces = [lane.run() for lane in lanes]
+        machine.settle(lanes)
+        spent = budget - world.steps
+        world.steps = 64 * spent + 4 * budget
+        try:
+            runs = machine.run()
+        except Wrong as error:
+            return [(str(error), None, None, true)]
+        except TooLong:
+            if isinstance(world, Trial):
+                return [("the machine code runs on where the source ends", None, None, true)]
+            raise
+        found: list[Difference] = []
+        for lane, (wanted, got) in enumerate(zip(traces, runs, strict=True)):
+            shapes = [[(e.kind, [v.bits.width for v in e.values]) for e in t] for t in (wanted, got)]
+            if shapes[0] != shapes[1][: len(wanted)]:
+                return [("the calls and the return are not those of the source", None, None, true)]
+            for n, (a, b) in enumerate(zip(wanted, got, strict=False), 1):
+                where = f" at call {n}" * (a.kind == "call") + f" in lane {lane}" * (len(lanes) > 1)
+                found += [(what + where, *rest) for what, *rest in differences(world, a, b)]  # type: ignore[misc]
+        world.steps = budget - spent
+        return [difference for difference in found if difference[3].value != 0]
+
+    def prove(self) -> bool:
+        """Whether every path is proved, and some input is defined."""
+        order = {block: i for i, block in enumerate(self.source.blocks)}
+        if any(order[s] <= i for block, i in order.items() for s in block.terminator.successors):
+            return False
+        pending: list[list[bool]] = [[]]
+        is_met = False
+        for _ in range(_MOST_PATHS):
+            world = World(pending.pop())
+            c = world.circuit
+            try:
+                found = self._run(world)
+            except Undefined:
+                found = []
+            except (TooLong, RecursionError):
+                return False
+            if found and len(c) > _MOST_GATES:
+                return False
+            given = c.all([world.path, world.defined])
+            model = satisfy(c, given, c.any(bit for *_, bit in found), _EFFORT)
+            if model is None:
+                return False
+            if isinstance(model, dict):
+                raise _refutation(world, found, model)
+            is_met = is_met or isinstance(satisfy(c, c.true, given, _EFFORT), dict)
+            if not (pending := pending + world.others):
+                return is_met
+        return False
+
+    def test(self) -> tuple[int, str]:
+        """How many defined inputs agree, and if none, why."""
+        count, steps, why = 0, 0, "the source has undefined behaviour on every input tried"
+        for seed in range(_MOST_TRIALS):
+            world = Trial(seed, self.constants)
+            try:
+                if found := self._run(world):
+                    raise _refutation(world, found, {})
+                count += 1
+            except Undefined:
+                pass
+            except TooLong:
+                why = "the source runs too long on every defined input tried"
+            steps += Trial.steps - world.steps
+            if count == _ENOUGH or steps > _TRIAL_STEPS:
+                break
+        return count, why
+
+
+def _refutation(world: World, found: list[Difference], model: Model) -> _Refuted:
+    c = world.circuit
+
+    def value(gate: Gate) -> int:
+        known = constants(c, {v: model.get(v, 0) for v in variables([gate])})
+        return int(c.rebuild([gate], known)[0].data)
+
+    what, wanted, got, _ = next(difference for difference in found if value(difference[3]))
+    if wanted and got:
+        what = f"{what} is {value(got):#x}, not {value(wanted):#x}"
+    lines = [f"{name} = {value(gate):#x}" for name, gate in world.inputs.items()]
+    cells = sorted({(name, value(at), value(byte)) for name, at, byte in world.cells()})
+    for _, run in groupby(enumerate(cells[:128]), lambda p: (p[1][0], p[1][1] - p[0])):
+        row = [cell for _, cell in run]
+        lines.append(f"{row[0][0]} at {row[0][1]:#x} = {bytes(b for *_, b in row).hex(' ')}")
+    return _Refuted(what, lines)
+
+
+def check_function(selection: Selection, symbol: str, selected: Selected) -> Checked:
+    file, name, target = selection.source.name, selected.name, selection.target
+    simulator = importlib.import_module(target.simulator).Simulator if target.simulator else Machine
+    try:
+        source = selection.source.function(symbol)
+        validator = _Validator(source, lambda w: simulator(w, selected.code, source, target))
+        if validator.prove():
+            return Checked(file, name, "proved")
+        count, why = validator.test()
+    except _Refuted as fault:
+        return Checked(file, name, "wrong", fault.reason, counterexample=fault.lines)
+    except (Skip, Unsupported) as error:
+        return Checked(file, name, "skipped", str(error))
+    return Checked(file, name, "tested", inputs=count) if count else Checked(file, name, "skipped", why)
+
+
+def check_selection(selection: Selection) -> list[Checked]:
+    """A verdict for each function. One that was not selected is skipped."""
+    return [
+        Checked(selection.source.name, outcome.name, "skipped", f"not selected: {outcome.reason}")
+        if isinstance(outcome, Refused)
+        else check_function(selection, symbol, outcome)
+        for symbol, outcome in selection.outcomes.items()
+    ]
