@@ -1,7 +1,7 @@
 """egsel: an instruction selector on an e-graph."""
 
-from .api import load, parse, select
+from .api import check, load, parse, select, verify
 from .errors import EgselError
 from .selection import Selection, Selector
 
-__all__ = ["EgselError", "Selection", "Selector", "load", "parse", "select"]
+__all__ = ["EgselError", "Selection", "Selector", "check", "load", "parse", "select", "verify"]

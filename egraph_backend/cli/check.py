@@ -20,6 +20,7 @@ from .inputs import each_selection
 @options.strategy
 @options.cost
 @options.rules
+@options.trust
 @options.functions
 @options.jobs
 @options.relocation
@@ -31,6 +32,7 @@ def command(
     strategy: str,
     cost: str | None,
     rule_files: tuple[str, ...],
+    trust_rules: bool,
     functions: tuple[str, ...],
     jobs: int,
     relocation_model: str,
@@ -38,6 +40,7 @@ def command(
 ) -> None:
     """Select each FILE, and check the machine code against the IR."""
     settings = options.Settings(cpu, strategy, cost, rule_files, relocation_model == "pic")
+    options.vet(settings, trusted=trust_rules)
     counts, found, failed = Counter[str](), set(), False
     outcomes = each_selection(files, settings, check_selection, functions=functions, jobs=jobs)
     for outcome in tqdm(outcomes, total=len(files), disable=None, leave=False):

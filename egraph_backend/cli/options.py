@@ -8,7 +8,9 @@ from pathlib import Path
 
 import click
 
+from ..api import refuse_wrong
 from ..errors import UsageError
+from ..legalization import Legalizer
 from ..machine.target import find
 from ..rewrite import RuleSet
 from ..selection import Selector
@@ -24,6 +26,7 @@ cost = click.option("--cost", metavar="MODEL", help="`size` (the default) or `la
 rules = click.option(
     "--rules", "rule_files", multiple=True, metavar="FILE.py", help="Add these rules."
 )
+trust = click.option("--trust-rules", is_flag=True, help="Use added rules even if they are wrong.")
 functions = click.option("-f", "--function", "functions", multiple=True, help="Only this function.")
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(1), default=os.cpu_count() or 1, help="Worker processes."
@@ -43,11 +46,20 @@ class Settings:
     cost: str | None = None
     rule_files: tuple[str, ...] = ()
     pic: bool = False
+    only_legalize: bool = False
 
     @cache  # noqa: B019
     def selector(self) -> Selector:
         every = sum(map(RuleSet.read, self.rule_files), find(self.cpu).rules)
-        return Selector(self.cpu, strategy=self.strategy, cost=self.cost, rules=every, pic=self.pic)
+        kind = Legalizer if self.only_legalize else Selector
+        return kind(self.cpu, strategy=self.strategy, cost=self.cost, rules=every, pic=self.pic)
+
+
+def vet(settings: Settings, *, trusted: bool) -> None:
+    """Report bad settings, and wrong rules unless they are trusted, before any work starts."""
+    target = settings.selector().target
+    for path in () if trusted else settings.rule_files:
+        refuse_wrong(RuleSet.read(path), target, "pass --trust-rules")
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from ..emit import FORMATS
+from ..emit.dag import legal_dags
 from ..emit.llvm_tools import locate
 from ..errors import UsageError
 from . import options
@@ -19,10 +20,12 @@ from .inputs import each_selection
 @options.strategy
 @options.cost
 @options.rules
+@options.trust
 @options.functions
 @options.jobs
 @options.relocation
 @click.option("--emit", type=click.Choice(list(FORMATS)), default="listing", show_default=True)
+@click.option("--stop-after", type=click.Choice(["legalize"]), help="List the legal DAGs.")
 @click.option("-o", "output", metavar="FILE", help="Write here, not to standard output.")
 @click.option(
     "--out-dir", type=Path, metavar="DIR", help="Write DIR/STEM.s and so on, for each FILE."
@@ -34,21 +37,27 @@ def command(
     strategy: str,
     cost: str | None,
     rule_files: tuple[str, ...],
+    trust_rules: bool,
     functions: tuple[str, ...],
     jobs: int,
     relocation_model: str,
     emit: str,
+    stop_after: str | None,
     output: str | None,
     out_dir: Path | None,
 ) -> None:
     """Select instructions for each FILE of LLVM IR: text, bitcode, or - for standard input."""
-    settings = options.Settings(cpu, strategy, cost, rule_files, relocation_model == "pic")
-    settings.selector()
+    if stop_after and emit != "listing":
+        raise UsageError(f"--stop-after gives a listing, so it cannot go with --emit {emit}")
+    pic = relocation_model == "pic"
+    settings = options.Settings(cpu, strategy, cost, rule_files, pic, bool(stop_after))
+    options.vet(settings, trusted=trust_rules)
     paths = _destinations(files, emit, output, out_dir)
+    render = legal_dags if stop_after else FORMATS[emit].render
     for tool in FORMATS[emit].tools:
         locate(tool)
     failed, found, pieces = False, set(), []
-    outcomes = each_selection(files, settings, FORMATS[emit].render, functions=functions, jobs=jobs)
+    outcomes = each_selection(files, settings, render, functions=functions, jobs=jobs)
     for outcome, path in zip(outcomes, paths, strict=True):
         for message in outcome.errors + outcome.refusals:
             click.echo(message, err=True)

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, get_args, overload
+from typing import TYPE_CHECKING, Any, get_args, overload
 
 from ..errors import RuleError
 from ..ir.core import COMPUTED
@@ -14,6 +14,12 @@ from ..ir.operation import Operation, Operator
 from ..ir.term import Term, Variable, const, shared
 from ..ir.types import Type, i1
 from .legality import Legality
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+    from ..verify.family import Verdict
+    from ..verify.testing import Case
 
 
 class Rewrite:
@@ -139,6 +145,18 @@ class Rule:
         except Exception as error:
             raise RuleError(self._describe(error, subjects)) from error
         return found
+
+    def verify(self, target: str | None = None, *, quick: bool = False) -> Verdict:
+        """Prove every member, for one CPU or for all."""
+        from ..api import verify
+
+        return verify(self, target, quick=quick)[0]
+
+    def strategy(self, target: str | None = None) -> SearchStrategy[Case]:
+        """A Hypothesis strategy for members with inputs that meet their guards."""
+        from ..verify.testing import cases
+
+        return cases(self, target)
 
     def _combinations(self, legal: Legality, subjects: Sequence[Any]) -> list[dict[str, Any]]:
         partial = [{"legal": legal, **dict(zip(self.triggers, subjects, strict=True))}]

@@ -1,1 +1,1 @@
-"""Proofs."""
+"""The prover of rules, and the checker of selections."""

@@ -55,13 +55,12 @@ def in_source(
     world.assume(c.equals(length.loose, 0))
     if count := world.number(length.bits, LONGEST):
         to, origin = (source.machine.space(p.space or 0) for p in call.signature.parameters[:2])
-        aligns = [p.align if "align" in p.attributes else 1 for p in call.signature.parameters]
-        start = source.reach(target, count, aligns[0])
+        start = source.reach(target, count)
         if kind == "memset":
             move(source.memory[to], start, None, second.bits, count)
             move(source.loose[to], start, None, second.loose, count)
         else:
-            other = source.reach(second, count, aligns[1])
+            other = source.reach(second, count)
             if kind == "memcpy" and to == origin:
                 gaps = c.gate("sub", start, other), c.gate("sub", other, start)
                 apart = (c.invert(c.gate("ult", gap, c.const(count, gap.width))) for gap in gaps)

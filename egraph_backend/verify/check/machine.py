@@ -45,7 +45,6 @@ class Machine:
         self.memory = [Spaces(world, world.initial) for _ in self.active]
         self.events: list[list[Event]] = [[] for _ in self.active]
         self._volatile = [0] * self.lanes
-        self.has_stack = _has_stack(function)
 
     # What the source shares with the machine code.
 
@@ -84,7 +83,8 @@ class Machine:
             return self.world.aligned(place.name, width, 1 if place.is_function else place.align)
         if place.offset is not None:
             return c.gate("add", self.area("incoming"), c.const(place.offset, width))
-        return self.world.slot((place.name, place.size) if place.name else place, place, width)
+        is_alloca = place.name.startswith("%")  # It has a twin in the source.
+        return self.world.slot((place.name, place.size) if is_alloca else place, place, width)
 
     def area(self, name: str) -> Gate:
         """The start of some stack memory that the convention provides."""
@@ -208,7 +208,7 @@ class Machine:
         self, call: ir.Call, callee: Gate, arguments: Sequence[tuple[Gate, Gate]], lane: int
     ) -> list[Gate]:
         """Run a callee for one lane, and give its results."""
-        if kind := library.block_kind(base_name(call.name).removeprefix("@")):
+        if kind := library.block_kind(base_name(call.name).lstrip("@&")):
             (target, _), (second, _), (length, _) = arguments[:3]
             memory, count = self.memory[lane][0], self.world.number(length, library.LONGEST)
             library.move(memory, target, None if kind == "memset" else memory, second, count)
@@ -306,19 +306,6 @@ class Machine:
                 return self.events
             before, block = block, line.target
             self.phis([phi for phi in block.lines if isinstance(phi, code.Phi)], before)
-
-
-def _has_stack(function: code.MachineFunction) -> bool:
-    """Whether the code or its caller may keep anything on the stack."""
-    lines = [line for block in function.blocks for line in block.lines]
-    places = (v for line in lines for v in code.flattened(line.operands))
-    passings = [p for members in function.placement.arguments for p in members]
-    return (
-        bool(function.placement.stack_bytes)
-        or any(type(passing) is not Passing for passing in passings)
-        or any(isinstance(place, ir.Slot) for place in places)
-        or any(getattr(line, "detail", None) for line in lines)
-    )
 
 
 @cache

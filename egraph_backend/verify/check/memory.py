@@ -97,7 +97,7 @@ class Spaces:
         for space, memory in self.spaces.items():
             for address, _ in memory.writes():
                 if address.value is None:
-                    if self._world.slots and self._world.decide(self._world.on_stack(address)):
+                    if self._world.decide(self._world.on_stack(address)):
                         raise TooLong
                 elif self._world.on_stack(address).value and is_kept(address.value):
                     new[space].write(address, memory.read(address))

@@ -97,12 +97,11 @@ class Source:
         world, c, at = self.world, self.world.circuit, address.bits
         world.assume(c.equals(address.loose, 0))
         world.assume(c.equals(c.gate("and", at, c.const(align - 1, at.width)), 0))
-        if self._places or self.machine.has_stack:
-            last = c.gate("add", at, c.const(size - 1, at.width))
-            outside = c.invert(c.any([world.on_stack(at), world.on_stack(last)]))
-            own = [self._inside(at, size, self._places[s]) for s in self._places if s in address.slots]
-            is_local = address.slots and not address.slots <= self._escaped
-            world.assume(c.any(own if is_local else [outside, *own]))
+        last = c.gate("add", at, c.const(size - 1, at.width))
+        outside = c.invert(c.any([world.on_stack(at), world.on_stack(last)]))
+        own = [self._inside(at, size, self._places[s]) for s in self._places if s in address.slots]
+        is_local = address.slots and not address.slots <= self._escaped
+        world.assume(c.any(own if is_local else [outside, *own]))
         return at
 
     def _access(self, term: Term, args: Sequence[Datum]) -> Datum:
@@ -167,7 +166,11 @@ class Source:
             return results
         if not call.name.startswith(("@", "a pointer")) or call.name.startswith("@llvm."):
             raise Skip(f"`{call.name.removeprefix('@')}` has no meaning in the checker")
-        callee = self.value(call.callee)
+        return self.unknown_call(self.value(call.callee), arguments, call.signature.result)
+
+    def unknown_call(
+        self, callee: Datum, arguments: Sequence[Datum], result: ir.Parameter
+    ) -> list[Datum]:
         self.world.assume(self.world.circuit.equals(callee.loose, 0))
         self._escaped = self._escaped.union(*(a.slots for a in arguments))
         self._observe("call", [callee, *arguments])
@@ -177,7 +180,7 @@ class Source:
             spaces.renewed(lambda at: not any(at in part for part in shared))
             for spaces in (self.memory, self.loose)
         )
-        values = self.machine.returned(len(self.events), call.signature.result, self.lane)
+        values = self.machine.returned(len(self.events), result, self.lane)
         return [exact(self.world, value)._replace(slots=self._escaped) for value in values]
 
     def _observe(self, kind: str, values: list[Datum]) -> None:

@@ -53,7 +53,7 @@ def differences(world: World, source: Event, code: Event) -> Iterator[tuple[str,
             if any(address.value in part for part in source.shared if address.value is not None):
                 is_seen = c.true
             else:
-                is_seen = c.invert(world.on_stack(address)) if world.slots else c.true
+                is_seen = c.invert(world.on_stack(address))
             if is_seen.value != 0:
                 a, b = (side.read(address) for side in sides)
                 wrong = differ(a, b, source.loose[space].read(address)) if a is not b else c.false

@@ -1,0 +1,64 @@
+"""Helpers for the tests of a user's own rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from random import Random
+
+from hypothesis import reject
+from hypothesis import strategies as st
+
+from ..api import verify
+from ..rewrite import Rule
+from ..rewrite.rule import Instance
+from .claim import Claim
+from .counterexample import describe, shrink
+from .members import members
+from .prove import trials
+from .smt import Model
+from .suite import scope_of
+
+
+@dataclass(frozen=True, repr=False)
+class Case:
+    """One member of a family, with inputs that meet its guard."""
+
+    instance: Instance
+    holds: bool
+    """Whether the replacement gives what it must."""
+    _claim: Claim
+    _model: Model
+
+    @property
+    def inputs(self) -> dict[str, int]:
+        return {str(variable.data): value for variable, value in self._model.items()}
+
+    def __repr__(self) -> str:
+        model = self._model if self.holds else shrink(self._claim, self._model)
+        return "\n".join([str(self.instance), *describe(self._claim, model)])
+
+
+def cases(rule: Rule, target: str | None = None) -> st.SearchStrategy[Case]:
+    @cache
+    def claim(instance: Instance) -> Claim:
+        return Claim(instance.rewrite)
+
+    def case(instance: Instance, seed: int) -> Case:
+        found = list(trials(claim(instance), Random(seed), 40)) or reject()
+        model, is_wrong = max(reversed(found), key=lambda trial: trial[1])
+        return Case(instance, not is_wrong, claim(instance), model)
+
+    instances = list(members(rule, scope_of(target)).values())
+    return st.builds(case, st.sampled_from(instances), st.integers(0, 1 << 32))
+
+
+def assert_sound(
+    rules: Iterable[Rule] | Rule | str | Path, target: str | None = None, *, quick: bool = False
+) -> None:
+    """Fail, with each counterexample, unless every rule is proved or tested."""
+    __tracebackhide__ = True
+    if faults := [str(v) for v in verify(rules, target, quick=quick) if not v.is_accepted]:
+        raise AssertionError("\n".join(faults))
