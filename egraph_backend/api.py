@@ -47,7 +47,7 @@ def select(
     functions: Sequence[str] = (),
     pic: bool = False,
 ) -> Selection:
-    """Select a module, or the file at a path. 
+    """Select a module, or the file at a path.
 
     `rules` are added to those of the target. A wrong one is refused, unless they are trusted.
     """

@@ -129,7 +129,10 @@ class Rule:
 
     @property
     def reads_legality(self) -> bool:
-        functions = [self.define, *filter(inspect.isfunction, self.domains.values())]
+        functions: list[Callable[..., Any]] = [
+            self.define,
+            *filter(inspect.isfunction, self.domains.values()),
+        ]
         return any("legal" in _parameter_names(function) for function in functions)
 
     def instances(self, legal: Legality, *subjects: Any) -> list[Instance]:

@@ -20,8 +20,8 @@ from .circuit import Circuit, Gate
 
 _GATES = {
     **{op: op.name for op in (core.ADD, core.SUB, core.MUL, core.AND, core.OR, core.XOR)},
-    **{core.SHIFT_LEFT: "shl", core.SHIFT_RIGHT: "lshr", core.SHIFT_SIGNED: "ashr"},
-    **{core.QUOTIENT: "udiv", core.REMAINDER: "urem", core.CTLZ: "ctlz", core.CTPOP: "ctpop"},
+    core.SHIFT_LEFT: "shl", core.SHIFT_RIGHT: "lshr", core.SHIFT_SIGNED: "ashr",
+    core.QUOTIENT: "udiv", core.REMAINDER: "urem", core.CTLZ: "ctlz", core.CTPOP: "ctpop",
 }
 
 

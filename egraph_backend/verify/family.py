@@ -95,7 +95,7 @@ def _judge(rule: Rule, instances: dict[str, Instance], effort: int) -> Verdict:
     if not is_met:
         why = "no guard can be met" if instances else "it has no member at any type or target"
         return replace(verdict, verdict="vacuous", reason=why)
-    return replace(verdict, types=_summary(set(map(_subject, instances)) - open_types))
+    return replace(verdict, types=_summary(set(map(_subject, instances.values())) - open_types))
 
 
 @cache

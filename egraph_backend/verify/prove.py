@@ -56,7 +56,8 @@ def _aim(c: Circuit, gate: Gate, target: Gate, goal: Goal, witness: Witness) -> 
 
 def _witnesses(goal: Goal) -> list[Witness]:
     """The result's own bits where they fit, and each setting of the one-bit choices."""
-    c, witness = goal.circuit, {}
+    c = goal.circuit
+    witness: Witness = {}
     for choice, default in goal.choices.items():
         witness[choice] = c.rebuild([default], witness)[0]
     if witness:

@@ -102,7 +102,9 @@ class Machine:
     # Registers and memory.
 
     def _key(self, register: code.Register | code.Physical) -> object:
-        return register.bank.fixed or (register.name if isinstance(register, code.Physical) else register)
+        return register.bank.fixed or (
+            register.name if isinstance(register, code.Physical) else register
+        )
 
     def get(self, operand: code.Value, t: Type | None = None, lane: int = 0) -> Value:
         """An operand as type `t`, or a register whole."""
@@ -170,7 +172,9 @@ class Machine:
             self.put(code.Physical(place.register, place.bank), values)
             return
         for lane, value in values.items():
-            self.store(self._on_stack(place, area or self.area("incoming")), value, place.type, lane)
+            self.store(
+                self._on_stack(place, area or self.area("incoming")), value, place.type, lane
+            )
 
     def get_place(self, place: Place, lane: int, area: Gate | None = None) -> Gate:
         if place.register and place.bank:
@@ -230,7 +234,9 @@ class Machine:
         instruction, world = line.instruction, self.world
         values: dict[Term, Value] = {}
         for parameter, operand in zip(instruction.parameters, line.operands, strict=True):
-            if isinstance(operand, code.Literal) and not operand.kind.fits(operand.bits, parameter.type):
+            if isinstance(operand, code.Literal) and not operand.kind.fits(
+                operand.bits, parameter.type
+            ):
                 raise Wrong(f"{instruction.opcode} cannot encode {operand.bits:#x}")
             values[parameter] = self.get(operand, parameter.type, lane)
         results = [world.term(meaning, values) for meaning in instruction.meanings]
@@ -274,7 +280,9 @@ class Machine:
     def phis(self, phis: Sequence[code.Phi], before: code.MachineBlock) -> None:
         lanes = [self.running(phi) for phi in phis]
         operands = [phi.operands[phi.sources.index(before)] for phi in phis]
-        values = [{i: self.get(o, None, i) for i in run} for o, run in zip(operands, lanes, strict=True)]
+        values = [
+            {i: self.get(o, None, i) for i in run} for o, run in zip(operands, lanes, strict=True)
+        ]
         for phi, value in zip(phis, values, strict=True):
             self.put(phi.results[0], value)
 

@@ -69,7 +69,7 @@ class Memory:
 
 @dataclass(eq=False)
 class View:
-    """A memory as it is now. Each is a new object, so that no earlier read is taken for this one."""
+    """A memory as it is now. Each is a new object, so no earlier read is taken for this one."""
 
     memory: Memory
 

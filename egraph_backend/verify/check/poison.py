@@ -1,6 +1,6 @@
 """Source values, with the bits in which the machine code is free to differ.
 
-A bit is loose if it is poison or undef, or if its operation leaves it open, as with a NaN's payload.
+A bit is loose if it is poison or undef, or if its operation leaves it open, like a NaN's payload.
 """
 
 from __future__ import annotations
@@ -91,7 +91,9 @@ def _is_poison(world: World, datum: Datum, t: Type) -> Gate:
     if not t.is_float or is_loose.value == 0:
         return is_loose
     quiet = c.const(ieee.quiet_nan(t), t.width)
-    is_nan = c.gate("eq", c.gate("and", c.gate("and", datum.bits, c.invert(datum.loose)), quiet), quiet)
+    is_nan = c.gate(
+        "eq", c.gate("and", c.gate("and", datum.bits, c.invert(datum.loose)), quiet), quiet
+    )
     return c.all([is_loose, c.invert(is_nan)])
 
 
@@ -123,7 +125,9 @@ def apply(
             loose = world.apply(op, operands, policy="default")
             poisons = [] if at is None else [poisons[at]]
         elif operation in _SIGNS:
-            loose = c.gate("or", masks[0], c.gate("and", masks[-1], c.const(op.type.sign_bit, width)))
+            loose = c.gate(
+                "or", masks[0], c.gate("and", masks[-1], c.const(op.type.sign_bit, width))
+            )
     if op.is_open:
         extremes = world.apply(op, values, policy="zeros"), world.apply(op, values, policy="ones")
         opened = _difference(world, *extremes)

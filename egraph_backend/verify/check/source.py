@@ -40,7 +40,9 @@ class Source:
     def _unwritten(self, memory: str, address: Gate) -> Gate:
         """Fresh stack memory is undef. What a callee may have written is not."""
         c = self.world.circuit
-        fresh = [p for slot, p in self._places.items() if slot not in self._escaped or not self.events]
+        fresh = [
+            p for slot, p in self._places.items() if slot not in self._escaped or not self.events
+        ]
         return c.fill(c.any(self._inside(address, 1, part) for part in fresh), 8)
 
     def _inside(self, address: Gate, size: int, part: range) -> Gate:
@@ -51,7 +53,9 @@ class Source:
     def run(self) -> list[Event]:
         for index, terms in enumerate(self.function.arguments):
             for member, term in enumerate(terms):
-                self.values[term] = exact(self.world, self.machine.argument(index, member, self.lane))
+                self.values[term] = exact(
+                    self.world, self.machine.argument(index, member, self.lane)
+                )
         block: ir.Block | None = self.function.blocks[0]
         while block:
             self.world.spend(len(block.body) + 1)

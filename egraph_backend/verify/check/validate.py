@@ -78,7 +78,9 @@ class _Validator:
             raise
         found: list[Difference] = []
         for lane, (wanted, got) in enumerate(zip(traces, runs, strict=True)):
-            shapes = [[(e.kind, [v.bits.width for v in e.values]) for e in t] for t in (wanted, got)]
+            shapes = [
+                [(e.kind, [v.bits.width for v in e.values]) for e in t] for t in (wanted, got)
+            ]
             if shapes[0] != shapes[1][: len(wanted)]:
                 return [("the calls and the return are not those of the source", None, None, true)]
             for n, (a, b) in enumerate(zip(wanted, got, strict=False), 1):
@@ -166,7 +168,11 @@ def check_function(selection: Selection, symbol: str, selected: Selected) -> Che
         return Checked(file, name, "wrong", fault.reason, counterexample=fault.lines)
     except (Skip, Unsupported) as error:
         return Checked(file, name, "skipped", str(error))
-    return Checked(file, name, "tested", inputs=count) if count else Checked(file, name, "skipped", why)
+    return (
+        Checked(file, name, "tested", inputs=count)
+        if count
+        else Checked(file, name, "skipped", why)
+    )
 
 
 def check_selection(selection: Selection) -> list[Checked]:
