@@ -2,14 +2,15 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
 
-from .errors import Unsupported, UsageError
+from .errors import Unsupported
 from .extract import STRATEGIES, Extraction, Strategy
+from .extract.greedy import greedy
+from .extract.phased import Phased, RuleFilter
 from .frontend.module import Module, display_name
 from .ir.function import Function
 from .machine.choices import Choices
@@ -17,15 +18,16 @@ from .machine.code import MachineFunction, Register
 from .machine.costs import CostModel
 from .machine.cover import cover
 from .machine.finish import finish
+from .machine.legal_dag import legal_dag
 from .machine.lowering import Linking, Lowering
+from .machine.plan import Plan
 from .machine.schedule import Schedule
 from .machine.target import Target, find
+from .plugins import named
 from .rewrite import RuleSet
 from .rewrite.catalog import Catalog
-from .rewrite.engine import Budget, Dag, saturate
+from .rewrite.engine import Budget, saturate
 from .rewrite.graph import Graph
-
-_Part = TypeVar("_Part")
 
 _BATCH = 12_000
 """Terms in one run of egglog. Each run declares its rules anew, and a large one is slow to scan."""
@@ -52,6 +54,10 @@ class Selected:
     """Why rewriting ended: `saturated`, or the first limit of `Budget` that struck in a block."""
     blocks: list[BlockSelection] = field(default_factory=list, repr=False)
     """Kept only if the `Selector` was asked to."""
+    bound: float | None = None
+    """A lower bound on the cost, if the strategy proves one."""
+    seconds: dict[str, float] = field(default_factory=dict, repr=False)
+    """By phase. A batch's time in rewriting is shared out by the size of each e-graph."""
 
 
 @dataclass
@@ -101,7 +107,6 @@ class _Job:
     selection: Selection
     symbol: str
     lowering: Lowering
-    dags: list[Dag]
 
 
 class Selector:
@@ -121,17 +126,26 @@ class Selector:
         """`rules` replaces the target's rules. With `keep`, each result holds its e-graphs."""
         self.target = find(target)
         costs = self.target.costs
-        self.strategy: Strategy = _named("strategy", strategy, STRATEGIES)
-        self.cost: CostModel = _named("cost model", cost or next(iter(costs)), costs)
+        self.strategy: Strategy = named("strategy", strategy, STRATEGIES)
+        self.cost: CostModel = named("cost model", cost or next(iter(costs)), costs)
         self.rules = self.target.rules if rules is None else rules
         self.budget, self.linking, self.keep = budget or Budget(), Linking(pic), keep
         self.seconds: dict[str, float] = defaultdict(float)
         """The time spent so far in each phase."""
 
     @cached_property
-    def _catalog(self) -> Catalog:
-        enabled = RuleSet(rule for rule in self.rules if self.target.has(rule.needs))
-        return Catalog(enabled, self.target.legal)
+    def catalogs(self) -> list[Catalog]:
+        """The rules of each phase. Only a `Phased` strategy has more than one."""
+        if isinstance(self.strategy, Phased):
+            return list(map(self._catalog, self.strategy.phases))
+        return [self._catalog(lambda rule, is_pattern: True)]
+
+    def _catalog(self, keep: RuleFilter) -> Catalog:
+        patterns, has = {rule.name for rule in self.target.patterns}, self.target.has
+        kept = (
+            rule for rule in self.rules if has(rule.needs) and keep(rule, rule.name in patterns)
+        )
+        return Catalog(RuleSet(kept), self.target.legal)
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -154,7 +168,7 @@ class Selector:
                     job := self._plan(selection, symbol)
                 ):
                     batch.append(job)
-                    size += sum(map(len, job.dags))
+                    size += sum(len(plan.dag) for plan in job.lowering.plans)
                 if size > _BATCH:
                     self._run(batch)
                     batch, size = [], 0
@@ -166,11 +180,10 @@ class Selector:
 
     def select_function(self, function: Function) -> Selected:
         """Select a function that belongs to no module. Raises `Unsupported`."""
-        lowering = self._lower(function)
-        graphs = saturate([plan.dag() for plan in lowering.plans], self._catalog, self.budget)
-        return self._cover(lowering, graphs)
+        lowering = self.lower(function)
+        return self._cover(lowering, self._rewrite(lowering.plans))
 
-    def _lower(self, function: Function) -> Lowering:
+    def lower(self, function: Function) -> Lowering:
         with self.phase("lower"):
             lowering = self.target.lowering(function, self.target, self.linking)
             lowering.run()
@@ -180,19 +193,29 @@ class Selector:
         with _refusal(selection, symbol):
             with self.phase("read"):
                 function = selection.module.function(symbol)
-            lowering = self._lower(function)
-            with self.phase("lower"):
-                return _Job(selection, symbol, lowering, [plan.dag() for plan in lowering.plans])
+            return _Job(selection, symbol, self.lower(function))
         return None
 
-    def _run(self, batch: list[_Job]) -> None:
-        dags = [dag for job in batch for dag in job.dags]
+    def _rewrite(self, plans: Sequence[Plan]) -> list[Graph]:
+        graphs: list[Graph] = []
         with self.phase("rewrite"):
-            graphs = saturate(dags, self._catalog, self.budget)[::-1] if dags else []
+            for catalog in self.catalogs if plans else ():
+                for plan, graph in zip(plans, graphs, strict=False):
+                    with suppress(Unsupported):  # A target's pattern may yet implement it.
+                        plan.replace_needs(legal_dag(plan, graph, self.catalogs[0], greedy)[0])
+                graphs = saturate([plan.dag for plan in plans], catalog, self.budget)
+        return graphs
+
+    def _run(self, batch: list[_Job]) -> None:
+        start = time.perf_counter()
+        graphs = self._rewrite([plan for job in batch for plan in job.lowering.plans])[::-1]
+        per_node = (time.perf_counter() - start) / max(sum(graph.size for graph in graphs), 1)
         for job in batch:
-            own = [graphs.pop() for _ in job.dags]
+            own, before = [graphs.pop() for _ in job.lowering.plans], self.seconds.copy()
             with _refusal(job.selection, job.symbol):
-                job.selection.outcomes[job.symbol] = self._cover(job.lowering, own)
+                selected = job.selection.outcomes[job.symbol] = self._cover(job.lowering, own)
+                spent = {name: self.seconds[name] - before[name] for name in ("match", "extract")}
+                selected.seconds = {"rewrite": per_node * selected.nodes, **spent}
 
     def _cover(self, lowering: Lowering, graphs: list[Graph]) -> Selected:
         blocks = []
@@ -207,6 +230,7 @@ class Selector:
             blocks.append(BlockSelection(choices, extraction, schedule))
         finish(lowering.code, registers)
         lowering.finish()
+        bounds = [block.extraction.bound for block in blocks]
         return Selected(
             display_name(lowering.function.symbol.name),
             lowering.code,
@@ -215,6 +239,7 @@ class Selector:
             nodes=sum(graph.size for graph in graphs),
             stop=stop_reason(graphs),
             blocks=blocks if self.keep else [],
+            bound=None if None in bounds else sum(filter(None, bounds)),
         )
 
 
@@ -230,11 +255,3 @@ def _refusal(selection: Selection, symbol: str) -> Iterator[None]:
         line, text = selection.module.locate(symbol, error.position)
         name, file = display_name(symbol), selection.source.name
         selection.outcomes[symbol] = Refused(name, str(error), file, line, text)
-
-
-def _named(what: str, given: str | _Part, known: Mapping[str, _Part]) -> _Part:
-    if not isinstance(given, str):
-        return given
-    if given not in known:
-        raise UsageError(f"unknown {what} {given!r}; the known ones are {', '.join(known)}")
-    return known[given]

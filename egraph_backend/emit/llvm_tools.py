@@ -17,7 +17,7 @@ RELEASE = 22
 def locate(tool: str) -> str:
     for name in (f"{tool}-{RELEASE}", tool):
         if path := shutil.which(name):
-            version = "" if name != tool else _run([path, "--version"], "").decode()
+            version = "" if name != tool else run([path, "--version"], "").decode()
             if name != tool or re.search(rf"version {RELEASE}\.", version):
                 return path
     raise ToolError(
@@ -27,7 +27,7 @@ def locate(tool: str) -> str:
     )
 
 
-def _run(command: list[str], text: str) -> bytes:
+def run(command: list[str], text: str) -> bytes:
     done = subprocess.run(command, input=text.encode(), capture_output=True, check=False)
     if done.returncode:
         lines = done.stderr.decode(errors="replace").strip().splitlines()
@@ -46,7 +46,7 @@ def assembly(selection: Selection, *flags: str) -> str:
         f"-mcpu={target.name}",
     ]
     command += [*target.llc_flags, *flags, *["-relocation-model=pic"] * selection.linking.pic]
-    return target.fix_assembly(_run(command, mir(selection)).decode())
+    return target.fix_assembly(run(command, mir(selection)).decode())
 
 
 def object_file(selection: Selection) -> bytes:
@@ -54,4 +54,4 @@ def object_file(selection: Selection) -> bytes:
     if not target.has_assembler:
         raise UsageError(f"LLVM has no assembler for {target.name}; use --emit asm")
     command = [locate("llvm-mc"), f"-triple={selection.module.triple}", f"-mcpu={target.name}"]
-    return _run([*command, "-filetype=obj", "-o", "-"], assembly(selection))
+    return run([*command, "-filetype=obj", "-o", "-"], assembly(selection))

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from ..frontend.module import symbol_in
+from ..frontend.module import as_declaration, end_of_parameters, symbol_in
 from ..ir.function import State
 from ..ir.types import i1
 from ..machine.code import (
@@ -24,8 +24,6 @@ from ..machine.instruction import Bank, Operand
 from ..selection import Selected, Selection
 from .spelling import Spelling, is_explicit
 
-_LINKAGE = re.compile(r"^define (private|internal|(linkonce|weak)(_odr)?|available_externally)?")
-_HEADER = re.compile(r'(?:"[^"]*"|[^"@])*@(?:"[^"]*"|[^"(])*\(')
 _CPU = re.compile(r' "(target-cpu|tune-cpu|target-features)"="[^"]*"')
 
 
@@ -41,7 +39,7 @@ def _outline(selection: Selection) -> Iterator[str]:
     """The module without code: LLVM reads only symbols and attributes from it."""
     for line in selection.module.outline:
         if line.startswith("define "):
-            end = _end_of_parameters(line)
+            end = end_of_parameters(line)
             outcome = selection.outcomes.get(symbol_in(line))
             if isinstance(outcome, Selected):
                 added = "".join(f' "{k}"="{v}"' for k, v in outcome.code.attributes.items())
@@ -49,22 +47,12 @@ def _outline(selection: Selection) -> Iterator[str]:
                 end += rest.end() if rest else 0
                 yield f"{line[:end]}{added}{line[end:]} unreachable }}"
             else:
-                yield _LINKAGE.sub("declare ", line[:end])
+                yield as_declaration(line)
         elif line.startswith("attributes "):
             yield re.sub(r"\{\s*\}", '{ "egsel" }', _CPU.sub("", line))
         elif line and not line.startswith((";", "source_filename")):
             yield line
     yield from dict.fromkeys(line for f in selection.functions for line in f.code.data)
-
-
-def _end_of_parameters(header: str) -> int:
-    start, depth = _HEADER.match(header), 1
-    assert start
-    for token in re.compile(r'"[^"]*"|[()]').finditer(header, start.end()):
-        depth += {"(": 1, ")": -1}.get(token[0], 0)
-        if not depth:
-            return token.end()
-    raise AssertionError("LLVM prints balanced parentheses")
 
 
 class _Function(Spelling):

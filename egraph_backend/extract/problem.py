@@ -3,9 +3,13 @@
 import heapq
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..errors import EgselError
+from ..errors import EgselError, UsageError
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 _SATURATED = 1e200
 """Tree costs double with each level of sharing, and must stay finite."""
@@ -27,6 +31,36 @@ class Problem:
 
     choices: list[list[Choice]]
     roots: list[int]
+    find_scopes: Callable[[], list[int]] | None = None
+
+    @cached_property
+    def scopes(self) -> list[int]:
+        """For each goal, the nodes of the input that it stands for and over, as a set of bits."""
+        if self.find_scopes is None:
+            raise UsageError("this strategy needs an input DAG, which a bare e-graph does not have")
+        return self.find_scopes()
+
+    def tile_size(self, goal: int, choice: Choice) -> int:
+        """How many nodes of the input this choice covers, leaving none of them to its operands."""
+        covered = self.scopes[goal]
+        for operand in choice.operands:
+            covered &= ~self.scopes[operand]
+        return covered.bit_count()
+
+    def to_networkx(self) -> "nx.DiGraph[Any]":
+        """Goal `g` leads to each of its choices `(g, i)`, and each choice to the goals it needs."""
+        import networkx as nx
+
+        graph: nx.DiGraph[Any] = nx.DiGraph()
+        graph.add_nodes_from(range(len(self.choices)), root=False)
+        graph.add_nodes_from(self.roots, root=True)
+        for goal, choices in enumerate(self.choices):
+            for i, choice in enumerate(choices):
+                graph.add_node((goal, i), cost=choice.cost, choice=choice)
+                graph.add_edges_from(
+                    [(goal, (goal, i)), *(((goal, i), o) for o in choice.operands)]
+                )
+        return graph
 
 
 @dataclass
@@ -68,6 +102,17 @@ def needed(problem: Problem, picks: Mapping[int, Choice]) -> dict[int, Choice]:
     return done
 
 
+def validated(problem: Problem, extraction: Extraction) -> Extraction:
+    """The one check of every strategy: each needed goal has a choice of its own, and no cycle."""
+    if not isinstance(extraction, Extraction):
+        raise InvalidExtraction(f"expected a strategy to return an Extraction, not {extraction!r}")
+    picks = needed(problem, extraction.picks)
+    for goal, choice in picks.items():
+        if choice not in problem.choices[goal]:
+            raise InvalidExtraction(f"goal {goal} has no such choice as {choice}")
+    return Extraction(picks, extraction.optimal, extraction.bound)
+
+
 def cheapest_trees(problem: Problem, free: Container[int] = ()) -> dict[int, Choice]:
     """For each goal that can be reached, the choice of least cost if nothing were shared.
 
@@ -104,4 +149,4 @@ def feasible(problem: Problem) -> Problem:
     """The problem without the choices that need a goal which cannot be reached."""
     reached = cheapest_trees(problem).keys()
     kept = [[c for c in choices if reached >= set(c.operands)] for choices in problem.choices]
-    return Problem(kept, problem.roots)
+    return Problem(kept, problem.roots, problem.find_scopes)

@@ -18,6 +18,8 @@ _NAME = r'(?:"[^"]*"|[-\w.$]+)'
 _SYMBOL = re.compile(rf'(?:"[^"]*"|[^@"])*(@{_NAME})')
 _TYPE = re.compile(rf"(%{_NAME}) = type (.*)")
 _ATTRIBUTE = re.compile(r'"([^"]*)"(?:="([^"]*)")?|(\w+)(?:\(([^)]*)\))?')
+_LINKAGE = re.compile(r"^define (private|internal|(linkonce|weak)(_odr)?|available_externally)?")
+_HEADER = re.compile(r'(?:"[^"]*"|[^"@])*@(?:"[^"]*"|[^"(])*\(')
 _OPCODE = re.compile(rf"\s*(?:%{_NAME}\s*=\s*)?(?:(?:must|no)?tail\s+)?([a-z_]+)\b(?!\s*:)")
 
 
@@ -75,6 +77,15 @@ class Module:
     def with_text(self, text: str) -> "Module":
         """This module as a preparing pass has left it."""
         return Module(text, self.name, self.dialect, self.source)
+
+    def with_only(self, name: str) -> str:
+        """The text of this module, with its other functions only declared."""
+
+        def cut(line: str) -> str:
+            is_kept = symbol_in(line) == name
+            return "\n".join([line, *self._bodies[name], "}"]) if is_kept else as_declaration(line)
+
+        return "\n".join(cut(line) if line.startswith("define ") else line for line in self.outline)
 
     def without_switches(self) -> "Module":
         return self._after("lower_switch", self.text) if "\n  switch " in self.text else self
@@ -145,6 +156,20 @@ def symbol_in(line: str) -> str:
     """The symbol that a line declares or defines."""
     found = _SYMBOL.match(line)
     return found[1] if found else "@"
+
+
+def end_of_parameters(header: str) -> int:
+    start, depth = _HEADER.match(header), 1
+    assert start
+    for token in re.compile(r'"[^"]*"|[()]').finditer(header, start.end()):
+        depth += {"(": 1, ")": -1}.get(token[0], 0)
+        if not depth:
+            return token.end()
+    raise AssertionError("LLVM prints balanced parentheses")
+
+
+def as_declaration(header: str) -> str:
+    return _LINKAGE.sub("declare ", header[: end_of_parameters(header)])
 
 
 def read_bytes(path: str | Path) -> bytes:

@@ -73,7 +73,11 @@ class Choices:
                 self._found: dict[tuple[int, ...], Choice] = {}
                 self._expand(c, bank)
                 self._choices[goal] = list(self._found.values())
-        self.problem = Problem(self._choices, roots)
+        self.problem = Problem(self._choices, roots, self._scopes)
+
+    def _scopes(self) -> list[int]:
+        of_class = self.graph.scopes()
+        return [of_class[c] for c, _ in self.goals]
 
     def _goal(self, c: int, bank: Bank | None, key: Any = None) -> int:
         goal = self._numbers.get(key := key or (c, bank))

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from ..errors import Unsupported
 from ..extract import Extraction, Strategy
-from ..extract.problem import InvalidExtraction, cheapest_trees, needed
+from ..extract.problem import InvalidExtraction, cheapest_trees, validated
 from ..ir.term import Term, postorder
 from .choices import Choices
 from .schedule import CannotRepeat, Schedule
@@ -15,8 +15,7 @@ def cover(choices: Choices, strategy: Strategy) -> tuple[Extraction, Schedule]:
     problem, struck = choices.problem, False
     while True:
         try:
-            extraction = strategy(problem)
-            extraction.picks = needed(problem, extraction.picks)
+            extraction = validated(problem, strategy(problem))
         except InvalidExtraction:
             reached = cheapest_trees(problem)
             if all(root in reached for root in problem.roots):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ..ir import known
@@ -134,7 +136,15 @@ class Plan:
                 facts[t] = _of_leaf(t)
         return facts[term]
 
+    def replace_needs(self, terms: Sequence[Term]) -> None:
+        """Commit to one form of each value."""
+        for need, term in zip(self.needs, terms, strict=True):
+            need.term = term
+        del self.dag
+
+    @cached_property
     def dag(self) -> dict[Term, int]:
+        """What is selected, with the facts of each term. Read it once the function is lowered."""
         roots = [need.term for need in self.needs]
         for root in roots:
             self.facts(root)

@@ -1,5 +1,6 @@
 """A target is one CPU. Packages offer theirs through the `egsel.cpus` entry points."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -40,6 +41,10 @@ class Target:
     fix_assembly: Callable[[str], str] = str
     """Mends what MIR cannot carry."""
     has_assembler: bool = True
+    count_assembly: Callable[[str], int] = lambda body: len(re.findall(r"(?m)^\s+[A-Za-z]", body))
+    """The size of one function's final assembly, which comes without comments."""
+    baselines: Mapping[str, Sequence[str]] = field(default_factory=lambda: {"llc": ()})
+    """LLVM's own selectors, each with the flags that choose it."""
     simulator: str | None = None
     """The module that tells the checker what this target's `Pseudo` lines do."""
 

@@ -46,9 +46,12 @@ _ANALYSIS_DEPTH = 6
 """How many levels facts rise after each step."""
 
 
-def saturate(dags: Sequence[Dag], catalog: Catalog, budget: Budget) -> list[Graph]:
+def saturate(
+    dags: Sequence[Dag], catalog: Catalog, budget: Budget, program: list[str] | None = None
+) -> list[Graph]:
+    """One graph for each DAG. `program` gets an egglog program that builds the same e-graph."""
     with tempfile.TemporaryDirectory(prefix="egsel-") as folder:
-        return _Run(dags, catalog, budget, Database(Path(folder))).graphs()
+        return _Run(dags, catalog, budget, Database(Path(folder), program)).graphs()
 
 
 class _Run:
@@ -98,9 +101,9 @@ class _Run:
                 ids[term], count = count, count + 1
                 t = term.type
                 self._declare_type(t)
-                tables["seed"].append((ids[term], facts))
+                tables["seed"].append((ids[term], str(facts)))
                 if known.constant(facts, t) is not None:
-                    tables[f"literal{t}"].append((g, ids[term], facts))
+                    tables[f"literal{t}"].append((g, ids[term], str(facts)))
                 elif term.args:
                     if ("loader", term.op) not in self._declared:
                         self._declared.add(("loader", term.op))
@@ -222,9 +225,9 @@ class _Run:
         if any(map(known.is_contradictory, facts, op.operands)):
             raise RuleError(_CONFLICT)
         if result := known.transfer(op, facts):
-            tables["fact"].append((key, result))
+            tables["fact"].append((key, str(result)))
             if known.constant(result, op.type) is not None:
-                tables[f"value{op.type}"].append((key, result))
+                tables[f"value{op.type}"].append((key, str(result)))
 
     def _answer_rule(
         self, n: int, facts: tuple[int, ...], key: str, tables: dict[str, list[tuple[object, ...]]]
@@ -238,7 +241,7 @@ class _Run:
                 for op in encoded.builds:
                     self._declare(op)
                 self.db.run(*encoded.applier)
-            tables[f"answer{n}"].append((key, *constants))
+            tables[f"answer{n}"].append((key, *map(str, constants)))
 
     def _read(self) -> list[Graph]:
         tables, egraph = self.db.tables(), self.db.egraph

@@ -4,6 +4,8 @@ import heapq
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from ..ir.operation import Operator
@@ -34,6 +36,19 @@ class Graph:
     def size(self) -> int:
         inner = sum(len(rows) for by_operator in self.nodes for rows in by_operator.values())
         return inner + len(self.constants) + len(self.leaves)
+
+    def scopes(self) -> list[int]:
+        """For each class, as a set of bits, the nodes of the input that it needs or stands for."""
+        found: dict[int, int] = {}
+        for i, (term, c) in enumerate(self.class_of.items()):
+            below = (found[self.class_of[a]] for a in term.args if c not in self.constants)
+            found.setdefault(c, reduce(or_, below, 1 << i))
+        for c, nodes in enumerate(self.nodes):
+            if c not in found:
+                ready = (args for rows in nodes.values() for args in rows if max(args) < c)
+                options = (reduce(or_, map(found.__getitem__, args)) for args in ready)
+                found[c] = min(options, key=int.bit_count, default=0)
+        return [found[c] for c in range(len(self.nodes))]
 
     def add_class(self, t: Type) -> int:
         self.types.append(t)
