@@ -17,7 +17,7 @@ from .selection import Selector
 
 
 def read_problem(data: bytes, name: str) -> tuple[Problem, list[str]]:
-    """A problem with a goal for each class, and the classes' names. Each action is a node's name."""
+    """A problem with a goal for each class, and the classes' names. An action names a node."""
     try:
         document = json.loads(data)
     except ValueError as error:
@@ -71,7 +71,7 @@ def to_json(blocks: Sequence[Choices]) -> str:
 
 
 def to_egglog(function: Function, selector: Selector) -> str:
-    """A program that builds the function's e-graph. The answers to its guards are in it as facts."""
+    """A program that builds the function's e-graph, with the answers to its guards as facts."""
     program: list[str] = []
     catalog = selector.catalogs[-1]
     saturate(

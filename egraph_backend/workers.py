@@ -1,5 +1,6 @@
 """Work in child processes, since LLVM and egglog abort the process on some faults."""
 
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -17,11 +18,13 @@ def in_workers(
 ) -> Iterator[_Outcome]:
     """The outcome of each item, in order. After a crash, batches are halved to find the item."""
     done = 0
+    # Ctrl-C ends a worker at once and without a traceback, even inside a solver.
+    quiet = (signal.SIGINT, signal.SIG_DFL)
+    pool = ProcessPoolExecutor(min(jobs, len(batches)) or 1, None, signal.signal, quiet)
     try:
-        with ProcessPoolExecutor(min(jobs, len(batches)) or 1) as pool:
-            for outcomes in pool.map(work, batches):
-                done += 1
-                yield from outcomes
+        for outcomes in pool.map(work, batches):
+            done += 1
+            yield from outcomes
     except BrokenProcessPool:
         for batch in batches[done:]:
             if len(batches) > 1:
@@ -31,3 +34,5 @@ def in_workers(
                 yield from in_workers(work, [batch[:half], batch[half:]], 1, crashed)
             else:
                 yield crashed(batch[0])
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -23,6 +23,7 @@ from . import options
 )
 @options.cost
 @options.rules
+@options.trust
 @click.option("--without", multiple=True, metavar="GLOB", help="Switch off these rules or groups.")
 @options.functions
 @options.jobs

@@ -9,7 +9,7 @@ from ..selection import Selection
 
 def dag_text(roots: Sequence[Term]) -> str:
     names: dict[Term, str] = {}
-    lines = []
+    lines: list[str] = []
     for term in postorder(roots):
         names[term] = (
             f"t{len(lines)}" if term.value is None else f"Constant:{term.type}<{show(term)}>"

@@ -125,7 +125,7 @@ def cheapest_trees(problem: Problem, free: Container[int] = ()) -> dict[int, Cho
             if free:
                 operands = tuple([o for o in operands if o not in free])
             if operands:
-                entry = [len(operands), cost, goal, i]
+                entry: list[Any] = [len(operands), cost, goal, i]
                 for operand in operands:
                     users[operand].append(entry)
             else:
@@ -140,8 +140,7 @@ def cheapest_trees(problem: Problem, free: Container[int] = ()) -> dict[int, Cho
                 entry[0] -= 1
                 entry[1] += cost
                 if not entry[0] and entry[2] not in picks:
-                    ready: tuple[float, int, int] = (min(entry[1], _SATURATED), entry[2], entry[3])
-                    heapq.heappush(heap, ready)
+                    heapq.heappush(heap, (min(entry[1], _SATURATED), entry[2], entry[3]))
     return picks
 
 

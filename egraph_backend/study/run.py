@@ -13,6 +13,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from ..api import refuse_wrong
 from ..emit.llvm_tools import locate, run
 from ..errors import InputError, ToolError, UsageError
 from ..extract import Strategy
@@ -36,6 +37,7 @@ def compare(
     *,
     cost: str | CostModel | None = None,
     rules: Sequence[str | RuleSet] = (),
+    trust_rules: bool = False,
     without: Sequence[str] = (),
     functions: Sequence[str] = (),
     cycles: bool = False,
@@ -54,7 +56,7 @@ def compare(
     named = dict(strategies) if isinstance(strategies, Mapping) else {s: s for s in strategies}
     llc = _llc_version()
     setup = Setup(target, cost, tuple(rules), tuple(without), llc is not None, cycles, check)
-    _validate(setup, named)
+    _validate(setup, named, trust_rules)
     about = _describe(setup, llc)
     trials, rows = _trials(files, find(target), named, functions)
     done = _read_journal(Path(journal)) if journal else {}
@@ -89,13 +91,15 @@ def _llc_version() -> str | None:
     return words[words.index("version") + 1]
 
 
-def _validate(setup: Setup, strategies: Mapping[str, str | Strategy]) -> None:
+def _validate(setup: Setup, strategies: Mapping[str, str | Strategy], trust_rules: bool) -> None:
     target = find(setup.target)
     for strategy in strategies.values():
         if isinstance(strategy, str) and strategy in target.baselines:
             locate("llc")
         else:
             setup.selector(strategy)
+    if not trust_rules:
+        refuse_wrong(setup.rule_set(), target, "pass --trust-rules")
     for glob in setup.without:
         if not replace(setup, without=()).rule_set().matching(glob):
             raise UsageError(f"no rule or group is named {glob!r}; `egsel rules` lists them")

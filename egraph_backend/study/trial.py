@@ -7,6 +7,7 @@ from functools import cache
 from itertools import groupby
 from typing import Any
 
+from ..api import check
 from ..emit import assembly, mir
 from ..emit.listing import function_listing
 from ..emit.llvm_tools import locate, run
@@ -107,8 +108,6 @@ def _ours(setup: Setup, trial: Trial, whole: Selection) -> Row:
     if setup.assemble:
         figures |= _of_assembly(setup, trial, assembly(alone), whole.module.triple)
     if setup.check:
-        from ..api import check
-
         figures["check"] = check(alone)[0].verdict
     return trial.row("ok", seconds=sum(function.seconds.values()), **figures)
 
