@@ -284,10 +284,9 @@ def _pieces(c: Circuit, widths: Iterable[int], *gates: Gate) -> Iterable[list[Ga
         start += width
 
 
-def _runs(value: int, width: int) -> list[int]:
+def runs(value: int, width: int) -> list[int]:
+    """The lengths of the runs of equal bits, lowest first."""
     edges = (value ^ value >> 1) & ones(width - 1)
-    if edges.bit_count() >= _MOST_RUNS:
-        return []
     found = []
     while edges:
         found.append((edges & -edges).bit_length())
@@ -312,8 +311,8 @@ def _bitwise(c: Circuit, kind: str, a: Gate, b: Gate) -> Gate | None:
     if b.value is not None and a.kind == kind and a.args[1].value is not None:
         return c.gate(kind, a.args[0], c.gate(kind, a.args[1], b))
     widths = [part.width for part in max(a.parts, b.parts, key=len)]
-    if len(widths) == 1 and b.value is not None:
-        widths = _runs(b.value, b.width)
+    if len(widths) == 1 and b.value is not None and (b.value ^ b.value >> 1).bit_count() <= _MOST_RUNS:
+        widths = runs(b.value, b.width)
     if 1 < len(widths) <= 16:
         return c.concat([c.gate(kind, *pair) for pair in _pieces(c, widths, a, b)])
     return None
@@ -391,6 +390,10 @@ def _equal(c: Circuit, kind: str, a: Gate, b: Gate) -> Gate | None:
         return c.const(i == j, 1)
     if a.width == 1:
         return c.invert(c.gate("xor", a, b))
+    if a.kind == "xor" and b.value is not None and a.args[1].value is not None:
+        return c.equals(a.args[0], b.value ^ a.args[1].value)
+    if (a.kind, b.value) in (("and", ones(a.width)), ("or", 0)):
+        return c.all([c.gate(kind, part, b) for part in a.args])
     if a.kind == "ite" and b.value is not None and any(v.value is not None for v in a.args[1:]):
         return c.gate("ite", a.args[0], *(c.gate(kind, arm, b) for arm in a.args[1:]))
     if a.kind == b.kind == "concat" or a.kind == "concat" and b.value is not None:

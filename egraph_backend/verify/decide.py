@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from random import Random
 
+from . import integers
 from .abstraction import abstract, is_hard
-from .circuit import Circuit, Gate, cone, variables
+from .bitwise import SHIFTS, at_one_position
+from .circuit import Circuit, Gate, compile_gates, cone, ones, variables
 from .samples import Sampler
 from .smt import Model, Query
 
-GLANCE = 300_000
-EFFORT = 20_000_000
+BLINK, GLANCE, EFFORT = 30_000, 300_000, 20_000_000
 """In z3's steps, of which it takes a few million a second."""
+
+Answer = Model | bool | None
+"""Values under which a bit is 1, False if there are none, or None if that is unknown."""
+Method = Callable[[Circuit, Gate, Gate, int], Answer]
+
+_ARITHMETIC = ("mul", "udiv", "urem", "add", "sub", "ctpop")
 
 
 def conjuncts(bit: Gate) -> list[Gate]:
@@ -22,7 +31,7 @@ def conjuncts(bit: Gate) -> list[Gate]:
             pending += gate.args
         elif gate.value != 1:
             found.append(gate)
-    return found[::-1]
+    return list(dict.fromkeys(found[::-1]))
 
 
 def relevant(c: Circuit, given: Gate, bit: Gate) -> Gate:
@@ -32,25 +41,141 @@ def relevant(c: Circuit, given: Gate, bit: Gate) -> Gate:
     while found := [part for part, own in rest.items() if own & used or not own]:
         kept += found
         used.update(*(rest.pop(part) for part in found))
-    return c.all(kept)
+    return c.all(kept) if rest else given
 
 
-def satisfy(c: Circuit, given: Gate, bit: Gate, effort: int = EFFORT) -> Model | bool | None:
-    """Values under which both hold, False if there are none, or None if that stays unknown."""
+def _never(c: Circuit, bit: Gate, effort: int = GLANCE) -> bool:
+    return bit.value == 0 or Query(abstract(c, bit)).solve(effort) is False
+
+
+def _abstractly(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
     both = c.all([given, bit])
-    if both.value is not None:
-        return {} if both.value else False
-    gates = cone([both])
-    is_easy = not any(map(is_hard, gates))
-    found = Query(both if is_easy else abstract(c, both)).solve(min(GLANCE, effort))
-    if found is False or is_easy and found is not None:
-        return found
+    simpler = abstract(c, both)
+    found = Query(simpler).solve(effort)
+    return found if simpler is both or found is False else None
+
+
+def _exactly(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
+    both = c.all([given, bit])
+    return Query(both).solve(effort) if any(map(is_hard, cone([both]))) else None
+
+
+def _by_position(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
+    one = at_one_position(c, bit)
+    return False if one and _never(c, c.all([given, one]), effort) else None
+
+
+def _narrowed(c: Circuit, given: Gate, bit: Gate) -> list[Gate]:
+    """Replace each variable that `given` keeps small by the extension of a narrower one."""
+    new = {}
+    for v in filter(set(variables([given])).__contains__, variables([bit])):
+        for signed in (False, True):
+
+            def fits(bits: int, v: Gate = v, signed: bool = signed) -> bool:
+                extended = c.resize(c.slice(v, 0, bits), v.width, signed=signed)
+                return _never(c, c.all([given, c.invert(c.gate("eq", v, extended))]), BLINK)
+
+            if v.width > 4 and v not in new and fits(v.width - 1):
+                bits = 1 + bisect_left(range(1, v.width - 1), True, key=fits)
+                new[v] = c.resize(c.slice(v, 0, bits), v.width, signed=signed)
+    return c.rebuild([given, bit], new)
+
+
+def _over_integers(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
+    if not any(gate.kind in _ARITHMETIC for gate in cone([bit])):
+        return None
+    if integers.is_impossible(c, bit, 0):
+        return False
+    given, bit = _narrowed(c, given, bit)
+    if integers.is_impossible(c, bit, 0):
+        return False
+    # A step on integers takes several times as long as one on bits.
+    return False if integers.is_impossible(c, c.all([given, bit]), effort // 8) else None
+
+
+def _few_values(c: Circuit, given: Gate, v: Gate) -> list[int]:
+    """All values that `given` allows a variable, if they are small or near powers of two."""
+    own = c.all(part for part in conjuncts(given) if variables([part]) == [v])
+    if own is c.true:
+        return []
+    near = {s * (1 << k) + d for k in range(v.width) for s in (1, -1) for d in (-1, 0, 1)}
+    run = compile_gates([v], [own])
+    values = sorted(x for x in {x & ones(v.width) for x in (*near, *range(v.width))} if run(x)[0])
+    if len(values) > 2 * v.width + 2:
+        return []
+    others = c.all([own, *(c.invert(c.equals(v, value)) for value in values)])
+    return values if _never(c, others, 4 * GLANCE) else []
+
+
+def _cases(c: Circuit, given: Gate, bit: Gate) -> Iterator[list[Gate]]:
+    """Split on a variable that has few values, or else on the amount of a shift."""
+    gates = cone([bit])
+    steering = [g.args[1] for g in gates if g.kind in SHIFTS]
+    operands = [a for g in gates if is_hard(g) for a in g.args]
+    for v in variables([*steering, *operands]):
+        if values := _few_values(c, given, v):
+            yield from (c.rebuild([given, bit], {v: c.const(x, v.width)}) for x in values)
+            return
+    for shift in [g for g in gates if g.kind in SHIFTS][:1]:
+        amount = shift.args[1]
+        inner = amount.parts[0] if all(p.value == 0 for p in amount.parts[1:]) else amount
+        count = min(shift.width, 1 << inner.width)
+        for value in range(count):
+            rest, one = c.rebuild([given, bit], {inner: c.const(value, inner.width)})
+            yield [c.all([rest, c.equals(inner, value)]) if inner.args else rest, one]
+        if not count >> inner.width:
+            is_far = c.invert(c.gate("ult", inner, c.const(count, inner.width)))
+            far = c.gate(shift.kind, shift.args[0], c.const(-1, shift.width))
+            yield [c.all([given, is_far]), c.rebuild([bit], {shift: far})[0]]
+
+
+def _by_cases(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
+    if effort <= BLINK:
+        return None
+    ladder, answer = Ladder(effort // 10, (_over_integers, _abstractly)), None
+    for rest, one in _cases(c, given, bit):
+        if ladder.satisfy(c, rest, one, tries=0) is not False:
+            return None
+        answer = False
+    return answer
+
+
+def _by_trial(given: Gate, bit: Gate, tries: int) -> Answer:
     sampler = Sampler(given, bit)
-    trials = sampler.every() if sampler.is_small else sampler.some(Random(0), 100, None)
-    if (model := next((model for model, holds in trials if holds), None)) is not None:
-        return model
-    if sampler.is_small:
-        return False
-    if found is None and not is_easy and Query(abstract(c, both)).solve(effort) is False:
-        return False
-    return Query(both).solve(effort)
+    trials = sampler.every() if sampler.is_small else sampler.some(Random(0), tries, None)
+    return next((model for model, holds in trials if holds), False if sampler.is_small else None)
+
+
+_METHODS: tuple[Method, ...] = (_abstractly, _over_integers, _by_position, _by_cases, _exactly)
+
+
+class Ladder:
+    """Tries each method with a little effort, and then with more.
+
+    The members of a family are alike, so what served last is tried first.
+    """
+
+    def __init__(self, effort: int = EFFORT, methods: tuple[Method, ...] = _METHODS) -> None:
+        self.effort, self._methods = effort, list(methods)
+        self._served: list[tuple[Method, int]] = []
+
+    def satisfy(self, c: Circuit, given: Gate, bit: Gate, tries: int = 100) -> Answer:
+        both = c.all([given, bit])
+        if both.value is not None:
+            return {} if both.value else False
+        levels = sorted({min(level, self.effort) for level in (BLINK, GLANCE, 2_000_000, EFFORT)})
+        rungs = [(method, level) for level in levels for method in self._methods]
+        served = [rung for rung in self._served if rung[1] <= min(self.effort, GLANCE)]
+        for i, rung in enumerate(dict.fromkeys([*served, *rungs])):
+            found = rung[0](c, given, bit, rung[1])
+            if found is None and tries and i == 1:
+                found = _by_trial(given, bit, tries)
+            elif found is not None:
+                self._served = [rung, *(r for r in self._served if r[0] is not rung[0])][:3]
+            if found is not None:
+                return found
+        return None
+
+
+def satisfy(c: Circuit, given: Gate, bit: Gate, effort: int = EFFORT) -> Answer:
+    return Ladder(effort).satisfy(c, given, bit)

@@ -24,12 +24,14 @@ from ..rewrite.rule import Instance
 from . import smt
 from .claim import Claim
 from .counterexample import describe, shrink
-from .decide import EFFORT, satisfy
+from .decide import BLINK, EFFORT, Ladder, satisfy
 from .members import Scope, members
 from .prove import prove
 
 VERDICTS = ("proved", "tested", "unknown", "vacuous", "refuted")
 """From best to worst."""
+
+_FEWER_TRIES = 300
 
 
 @dataclass(frozen=True)
@@ -75,15 +77,16 @@ def _summary(types: Iterable[Type]) -> str:
 def _judge(rule: Rule, instances: dict[str, Instance], effort: int) -> Verdict:
     smt.restart()
     verdict = Verdict(rule.name, "proved", len(instances))
-    is_met, open_types = False, set()
+    is_met, ladder = False, Ladder(effort)
+    open_types: set[Type] = set()
     for instance in sorted(instances.values(), key=lambda each: _subject(each).bits):
         claim = Claim(instance.rewrite)
-        outcome = prove(claim, effort)
+        outcome = prove(claim, ladder, _FEWER_TRIES) if open_types else prove(claim, ladder)
         if outcome.model is not None:
             lines = [str(instance.rewrite), *describe(claim, shrink(claim, outcome.model))]
             return replace(verdict, verdict="refuted", reason=str(instance), counterexample=lines)
         if outcome.verdict != "proved":
-            effort = EFFORT // 100  # The verdict is lost, and wider members are harder still.
+            ladder.effort = BLINK  # The verdict is lost, and wider members are harder still.
             open_types.add(_subject(instance))
             if VERDICTS.index(outcome.verdict) > VERDICTS.index(verdict.verdict):
                 why = f"the solver gave up on {instance}"

@@ -14,7 +14,7 @@ from ..ir.types import Type, f16, f32, f64, i1, i8, i16, i32, i64, integer
 from ..rewrite import Legality, Rule
 from ..rewrite.rule import Instance, Operators, Rewrite
 
-_WIDTHS = (*range(1, 65), 65, 96, 128, 256)
+_WIDTHS = (*range(1, 65), 65, 96, 128)
 _FEW_WIDTHS = (1, 5, 8, 16, 32, 64, 128)
 _SHAPES = {
     i1: (2, 4),
@@ -108,7 +108,8 @@ def content(rewrite: Rewrite) -> str:
 
 def members(rule: Rule, scope: Scope) -> dict[str, Instance]:
     """The distinct instances, by content."""
-    subjects = _subjects(rule, scope.types)
+    halved_twice = (integer(256),) * (rule.reads_legality and not scope.quick)
+    subjects = _subjects(rule, scope.types + halved_twice)
 
     def every() -> Iterator[Instance]:
         for subject in subjects:

@@ -9,7 +9,7 @@ from random import Random
 
 from .circuit import Circuit, Gate, compile_gates, cone, variables
 from .claim import Claim, Goal
-from .decide import EFFORT, relevant, satisfy
+from .decide import GLANCE, Ladder, relevant, satisfy
 from .samples import Sampler
 from .smt import Model, Query
 
@@ -100,13 +100,13 @@ def _generalize(goal: Goal, first: Witness, model: Model, mended: Model) -> Witn
     return {v: c.const(mended.get(v, 0), v.width) for v in goal.choices}
 
 
-def _settle(goal: Goal, effort: int) -> Model | bool | None:
+def _settle(goal: Goal, ladder: Ladder) -> Model | bool | None:
     """A counterexample, False if there is none, or None."""
     c, witnesses = goal.circuit, _witnesses(goal)
     for _ in range(_ROUNDS):
         misses = _misses(goal, witnesses)
         given = relevant(c, goal.given, misses)
-        model = satisfy(c, given, misses, effort)
+        model = ladder.satisfy(c, given, misses)
         if not isinstance(model, dict):
             return model
         if given is not goal.given:
@@ -118,7 +118,7 @@ def _settle(goal: Goal, effort: int) -> Model | bool | None:
         if not isinstance(mended, dict):
             return model if mended is False else None
         witnesses.append(_generalize(goal, witnesses[0], model, mended))
-    return counterexamples(goal).solve(effort)
+    return counterexamples(goal).solve(ladder.effort)
 
 
 def constants(c: Circuit, model: Model) -> dict[Gate, Gate]:
@@ -138,7 +138,7 @@ def trials(claim: Claim, random: Random, tries: int) -> Iterator[tuple[Model, bo
     for variable, call in claim.computed.items():
         calls[variable] = c.rebuild([call], calls)[0]
     given, misses = c.rebuild([goal.given, _misses(goal, _witnesses(goal))], calls)
-    seed = satisfy(c, c.true, goal.given, EFFORT // 20)
+    seed = satisfy(c, c.true, goal.given, GLANCE)
     sampler = Sampler(given, misses)
     for model, missed in sampler.some(random, tries, seed if isinstance(seed, dict) else None):
         if missed:
@@ -156,10 +156,10 @@ def refutes(claim: Claim, model: Model) -> bool:
     return bool(given.value) and satisfy(c, c.true, same) is False
 
 
-def prove(claim: Claim, effort: int = EFFORT) -> Outcome:
+def prove(claim: Claim, ladder: Ladder, tries: int = _TRIES) -> Outcome:
     """`proved`, `refuted`, `tested`, or `unknown` if no input met the guard either."""
     for goal in claim.goals():
-        found = _settle(goal, effort)
+        found = _settle(goal, ladder)
         if isinstance(found, dict) and refutes(claim, found):
             return Outcome("refuted", found)
         if found is not False:
@@ -167,7 +167,7 @@ def prove(claim: Claim, effort: int = EFFORT) -> Outcome:
     else:
         return Outcome("proved")
     verdict = "unknown"
-    for model, is_wrong in trials(claim, Random(0), _TRIES):
+    for model, is_wrong in trials(claim, Random(0), tries):
         if is_wrong:
             return Outcome("refuted", model)
         verdict = "tested"

@@ -17,6 +17,7 @@ from .circuit import Gate
 Model = dict[Gate, int]
 
 _ROUNDINGS = {"floor": "RTN", "ceil": "RTP", "trunc": "RTZ", "even": "RNE", "away": "RNA"}
+INTEGERS = "(then simplify propagate-values solve-eqs smt)"
 _BITS = "(then simplify propagate-values solve-eqs simplify max-bv-sharing bit-blast sat)"
 _FLOATS = "(then simplify fpa2bv simplify propagate-values max-bv-sharing bit-blast smt)"
 
