@@ -54,12 +54,20 @@ def _congruence(c: Circuit, x: Gate, y: Gate) -> Gate:
     def equal(a: Gate, b: Gate) -> Gate:
         if x.kind == "mul":  # A simplified slice would be a new product.
             a, b = (v if v.width == width else c.raw("slice", width, (v,), 0) for v in (a, b))
-        return c.gate("eq", a, b)
+        wide = max(a.width, b.width)
+        return c.gate("eq", c.resize(a, wide, signed=True), c.resize(b, wide, signed=True))
 
     orders = [y.args]
     if x.kind == "mul" or x.kind == "ieee" and x.data.op.operation in _SWAPPED:
         orders.append((y.args[1], y.args[0], *y.args[2:]))
     return c.implies(c.any(c.all(map(equal, x.args, order)) for order in orders), equal(x, y))
+
+
+def _family(gate: Gate) -> object:
+    """Gates of one family are one function, whatever the width of an integer operand."""
+    if gate.kind == "ieee" and gate.data.op.operands[0].is_int:
+        return gate.data.op.type
+    return gate.kind, gate.data
 
 
 def _pairs(x: Gate, y: Gate) -> Iterator[tuple[Gate, Gate]]:
@@ -70,7 +78,7 @@ def abstract(c: Circuit, bit: Gate) -> Gate:
     """A bit without hard gates that can be 1 if this one can."""
     hard = [gate for gate in cone([bit]) if is_hard(gate)]
     lemmas = [lemma for gate in hard for lemma in _bounds(c, gate)]
-    alike = [(x, y) for x, y in combinations(hard, 2) if (x.kind, x.data) == (y.kind, y.data)]
+    alike = [(x, y) for x, y in combinations(hard, 2) if _family(x) == _family(y)]
     lemmas += [_congruence(c, x, y) for x, y in alike[:_MOST_PAIRS]]
     whole = c.all([bit, *lemmas])
     unknown = {gate: c.var(gate.kind, gate.width) for gate in cone([whole]) if is_hard(gate)}

@@ -311,7 +311,11 @@ def _bitwise(c: Circuit, kind: str, a: Gate, b: Gate) -> Gate | None:
     if b.value is not None and a.kind == kind and a.args[1].value is not None:
         return c.gate(kind, a.args[0], c.gate(kind, a.args[1], b))
     widths = [part.width for part in max(a.parts, b.parts, key=len)]
-    if len(widths) == 1 and b.value is not None and (b.value ^ b.value >> 1).bit_count() <= _MOST_RUNS:
+    if (
+        len(widths) == 1
+        and b.value is not None
+        and (b.value ^ b.value >> 1).bit_count() <= _MOST_RUNS
+    ):
         widths = runs(b.value, b.width)
     if 1 < len(widths) <= 16:
         return c.concat([c.gate(kind, *pair) for pair in _pieces(c, widths, a, b)])

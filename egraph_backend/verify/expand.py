@@ -15,13 +15,18 @@ from ..ir import core, ieee
 from ..ir.evaluate import evaluator
 from ..ir.operation import Operator
 from ..ir.term import Term, postorder
-from ..ir.types import Type
+from ..ir.types import Type, integer
 from .circuit import Circuit, Gate
 
 _GATES = {
     **{op: op.name for op in (core.ADD, core.SUB, core.MUL, core.AND, core.OR, core.XOR)},
-    core.SHIFT_LEFT: "shl", core.SHIFT_RIGHT: "lshr", core.SHIFT_SIGNED: "ashr",
-    core.QUOTIENT: "udiv", core.REMAINDER: "urem", core.CTLZ: "ctlz", core.CTPOP: "ctpop",
+    core.SHIFT_LEFT: "shl",
+    core.SHIFT_RIGHT: "lshr",
+    core.SHIFT_SIGNED: "ashr",
+    core.QUOTIENT: "udiv",
+    core.REMAINDER: "urem",
+    core.CTLZ: "ctlz",
+    core.CTPOP: "ctpop",
 }
 
 
@@ -172,6 +177,9 @@ class Expander:
         if operation.name.startswith("ieee_"):
             if operation in (ieee.IEEE_ADD, ieee.IEEE_MUL, ieee.IEEE_FMA):
                 args = [*sorted(args[:2], key=lambda gate: gate.index), *args[2:]]
+            if operation is ieee.IEEE_CONVERT and op.operands[0].is_int:
+                args = [c.slice(a, 0, min(c.signed_bits(a), a.width))]
+                op = operation.at((integer(args[0].width),), op.attrs)
             return c.apply("ieee", Ieee(op), op.type.bits, args)
         return c.apply("call", evaluator(op), op.type.bits, args)
 

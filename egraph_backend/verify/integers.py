@@ -125,7 +125,9 @@ class _Encoder:
             above = self.unknown(0, high - low)
             self._floors[next(iter(above))] = (_sum((1, p), (-low, _number(1 << bits))), bits)
             result = self._unknowns[key] = _sum((1, above), (1, _number(low)))
-            self.facts.append(f"(<= 0 {self.text(_sum((1, p), (-1 << bits, result)))} {ones(bits)})")
+            self.facts.append(
+                f"(<= 0 {self.text(_sum((1, p), (-1 << bits, result)))} {ones(bits)})"
+            )
         return self._unknowns[key]
 
     def wrap(self, p: Polynomial, bits: int) -> Polynomial:
@@ -187,7 +189,9 @@ class _Encoder:
         """The bits that two gates have in common."""
         for mask, other in ((a, b), (b, a)):
             if mask.kind == "fill" or mask.width == 1:
-                return self.times(self._bit((mask.args if mask.width > 1 else [mask])[0]), self.exact(other))
+                return self.times(
+                    self._bit((mask.args if mask.width > 1 else [mask])[0]), self.exact(other)
+                )
         if b.value is not None:
             parts, at = [], 0
             for length in runs(b.value, b.width):
@@ -300,7 +304,9 @@ def _cut(c: Circuit, root: Gate) -> Gate:
     def pieces(points: Iterable[int]) -> Gate:
         return c.concat([c.var("part", b - a) for a, b in pairwise(sorted(points))])
 
-    return c.rebuild([root], {v: pieces(points) for v, points in cuts.items() if len(points) > 2})[0]
+    return c.rebuild([root], {v: pieces(points) for v, points in cuts.items() if len(points) > 2})[
+        0
+    ]
 
 
 def is_impossible(c: Circuit, bit: Gate, effort: int) -> bool:
