@@ -5,19 +5,17 @@ from egraph_backend.machine import Target
 from egraph_backend.rewrite import RuleSet
 
 from . import patterns
-from .abi import SystemZLowering
+from .features import FEATURES
 from .instructions import INSTRUCTIONS
+from .instructions.symbols import with_relocations
+from .intrinsics import INTRINSICS
 from .legal import legality
+from .lowering import SystemZLowering
 
-_Z14 = frozenset(("miscellaneous-extensions-2", "vector-enhancements-1"))
-FEATURES = {
-    "z13": frozenset(),
-    "z14": _Z14,
-    "z15": _Z14 | {"miscellaneous-extensions-3", "vector-enhancements-2"},
-}
 DIALECT = Dialect(
     triple="s390x-unknown-linux-gnu",
     layout="E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64",
+    intrinsics=INTRINSICS,
 )
 PATTERNS = RuleSet.of(patterns)
 
@@ -33,5 +31,6 @@ def target(cpu: str) -> Target:
         instructions=INSTRUCTIONS,
         lowering=SystemZLowering,
         jump="J",
+        fix_assembly=with_relocations,
         simulator=f"{__name__}.simulator",
     )

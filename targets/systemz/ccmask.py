@@ -49,3 +49,13 @@ CARRY = CCMask(15, 3)
 BORROW = CCMask(15, 12)
 ALL_ZEROS = CCMask(15, 8)
 ALL_ONES = CCMask(15, 1)
+ALL_LANES, NO_LANE = CCMask(15, 8), CCMask(15, 1)
+IN_CLASS = CCMask(15, 5)
+SWAPPED = CCMask(15, 8)
+
+_CLASSES = (3, 12, 16, 256, 64, 1024, 2048, 128, 512, 32)
+
+
+def class_mask(classes: int) -> int:
+    """The mask of a test for data class, from that of `llvm.is.fpclass`."""
+    return sum(bits for i, bits in enumerate(_CLASSES) if classes >> i & 1)

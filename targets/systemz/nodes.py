@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Annotated
 
-from egraph_backend.ir import core, integers
+from egraph_backend.ir import core, floats, ieee, integers
 from egraph_backend.ir.core import SELECT, SHIFT_LEFT, SHIFT_RIGHT, UNSPECIFIED
 from egraph_backend.ir.integers import ROTL, concatenate
 from egraph_backend.ir.operation import Operation, Signature, operation
 from egraph_backend.ir.term import Term, const
-from egraph_backend.ir.types import Type, flags, i8
-from egraph_backend.rewrite import I8, I32, I64
+from egraph_backend.ir.types import Type, f32, f64, flags, i8, i32, i128
+from egraph_backend.rewrite import I8, I32, I64, I128
 
 from .ccmask import BORROW, CARRY
 
@@ -161,3 +161,83 @@ UMUL_LOHI64, SMUL_LOHI64 = (
     _product("umul_lohi64", integers.MULHU),
     _product("smul_lohi64", integers.MULHS),
 )
+
+
+def _gives(t: Type) -> Callable[..., Type]:
+    return lambda *_: t
+
+
+@operation(result=_gives(i128))
+def SDIVREM64(a: I64, b: I64) -> Term:
+    """In all four, the quotient is the low half of the pair and the remainder the high."""
+    return core.BUILD_PAIR(integers.SDIV(a, b), integers.SREM(a, b))
+
+
+@operation(result=_gives(i128))
+def SDIVREM32(a: I64, b: I32) -> Term:
+    return SDIVREM64(a, b.sext(64))
+
+
+def _long_division(high: Term, low: Term, b: Term) -> list[Term]:
+    """Open if the quotient does not fit. The first case spares the prover the wide division."""
+    whole, wide = core.BUILD_PAIR(low, high), b.zext(2 * b.width)
+    return [
+        UNSPECIFIED(high.uge(b), SELECT(high.eq(0), divide(low, b), divide(whole, wide).lo))
+        for divide in (core.QUOTIENT, core.REMAINDER)
+    ]
+
+
+@operation(result=_gives(i128))
+def UDIVREM64(pair: I128, b: I64) -> Term:
+    return concatenate(*_long_division(pair.hi, pair.lo, b))
+
+
+@operation(result=_gives(i128))
+def UDIVREM32(pair: I128, b: I32) -> Term:
+    """Only the low word of each register takes part."""
+    quotient, remainder = _long_division(pair.hi.lo, pair.lo.lo, b)
+    return concatenate(quotient, pair.lo.hi, remainder, pair.hi.hi)
+
+
+@operation()
+def CS_CC(found: Term, expected: Term) -> Term:
+    """The code that compare-and-swap sets."""
+    return code((found.eq(expected), 0), otherwise=1)
+
+
+@operation(result=_gives(cc))
+def FCMP(a: Term, b: Term) -> Term:
+    less, greater = ieee.IEEE_LESS(a, b), ieee.IEEE_LESS(b, a)
+    return code((ieee.IEEE_EQUAL(a, b), 0), (less, 1), (greater, 2), otherwise=3)
+
+
+def data_class(a: Term) -> Term:
+    """One of 12 bits: zero, normal, subnormal, infinity, quiet and signalling NaN, + before -."""
+    t, bits = a.type, floats.bits_of(a)
+    size, infinity = bits & t.sign_bit - 1, ieee.infinity(t)
+    result = const(8, i32)
+    for limit, bit in (
+        (ieee.quiet_nan(t), 2),
+        (infinity + 1, 32),
+        (infinity, 512),
+        (1 << ieee.FRACTION_BITS[t.width], 128),
+        (1, 2048),
+    ):
+        result = SELECT(size.ult(limit), bit, result)
+    return SELECT(bits.slt(0), result >> 1, result)
+
+
+@operation(result=_gives(cc))
+def TDC(a: Term, mask: I64) -> Term:
+    """Test data class."""
+    return code(((data_class(a) & mask.lo).ne(0), 1), otherwise=0)
+
+
+@operation(
+    lanewise=True,
+    result=lambda _, to: to,
+    signatures=lambda t: [((f.with_lanes(t.lanes),), (t,)) for f in (f32, f64)],
+)
+def TO_FIXED(a: Term, to: Type) -> Term:
+    """The signed conversion saturates, and takes a NaN to the least value."""
+    return SELECT(floats.is_nan(a), to.sign_bit, floats.FP_TO_SINT_SAT(a, to))

@@ -3,13 +3,15 @@
 _ALL = (1 << 64) - 1
 
 
-def bit_range(mask: int) -> tuple[int, int] | None:
+def bit_range(mask: int, width: int = 64) -> tuple[int, int] | None:
     """The first and last bit of a mask that is one run, which may wrap. Bit 0 is the highest."""
-    if mask == _ALL:
-        return 0, 63
-    starts = mask & ~(mask >> 1 | mask << 63)
-    ends = mask & ~(mask << 1 | mask >> 63)
-    return (64 - starts.bit_length(), 64 - ends.bit_length()) if starts.bit_count() == 1 else None
+    if mask == (1 << width) - 1:
+        return 0, width - 1
+    starts = mask & ~(mask >> 1 | mask << width - 1)
+    ends = mask & ~(mask << 1 | mask >> width - 1)
+    if starts.bit_count() != 1:
+        return None
+    return width - starts.bit_length(), width - ends.bit_length()
 
 
 def run_within(needed: int, allowed: int) -> int:

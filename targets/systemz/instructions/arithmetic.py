@@ -14,10 +14,9 @@ from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
 
 from .. import nodes
 from ..ccmask import BORROW, CARRY
+from ..features import Z14
 from ..nodes import BR_CCMASK, SADDO_CC, SMULO_CC, SSUBO_CC, UADDO_CC, USUBO_CC, cc
 from .operands import BANKS, CC, GR64, GR128, S8, S16, S32, U32, R, addressed, loading
-
-Z14 = "miscellaneous-extensions-2"
 
 _TABLE: tuple[tuple[Operation, Operation | None, Type, Type, str, str, str | None], ...] = (
     # The value, its condition code, the type, that of the second operand, the opcode with a
@@ -132,6 +131,21 @@ def _wide_products() -> Iterator[Instruction]:
     yield Instruction("MLGR", unsigned, [R[i128], R[i64]], GR128, **slow)
     yield from addressed("- MLG", loading(i64, unsigned), [R[i128]], GR128, **slow)
     yield Instruction("MGRK", nodes.SMUL_LOHI64, [R[i64], R[i64]], GR128, needs=Z14, **slow)
+    signed = loading(i64, lambda pair, b: nodes.SMUL_LOHI64(pair.lo, b))
+    yield from addressed("- MG", signed, [R[i128]], GR128, needs=Z14, **slow)
+
+
+def _divisions() -> Iterator[Instruction]:
+    """Each may trap. Since no instruction that clobbers is run early, each claims to."""
+    slow: dict[str, Any] = {"latency": 30, "clobbers": [CC]}
+    for register, memory, t, meaning in (
+        ("DSGFR", "DSGF", i32, lambda pair, b: nodes.SDIVREM32(pair.lo, b)),
+        ("DSGR", "DSG", i64, lambda pair, b: nodes.SDIVREM64(pair.lo, b)),
+        ("DLR", "DL", i32, nodes.UDIVREM32),
+        ("DLGR", "DLG", i64, nodes.UDIVREM64),
+    ):
+        yield Instruction(register, meaning, [R[i128], R[t]], GR128, **slow)
+        yield from addressed(f"- {memory}", loading(t, meaning), [R[i128]], GR128, **slow)
 
 
 def instructions() -> Iterator[Instruction]:
@@ -139,3 +153,4 @@ def instructions() -> Iterator[Instruction]:
     yield from _carries()
     yield from _signs()
     yield from _wide_products()
+    yield from _divisions()

@@ -12,12 +12,12 @@ from egraph_backend.ir.types import i8, i16, i32, i64
 from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
 
 from .. import nodes
+from ..features import Z15
 from ..nodes import ROTATE_AND
 from ..rotate_mask import bit_range
 from .moves import block_operation
 from .operands import BANKS, CC, GR64, GR128, SHIFT, U8, R, addressed, field, loading
 
-Z15 = "miscellaneous-extensions-3"
 FIELDS = {
     "LL": (0, 16),
     "LH": (16, 16),

@@ -6,12 +6,13 @@ from functools import partial
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type, i8, i16, i32, i64
+from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64
 from egraph_backend.machine import BRANCH, EFFECT, Immediate, Instruction, Operand
 
 from ..ccmask import CCMask
+from ..features import Z15
 from ..nodes import BR_CCMASK, ICMP, IPM, SELECT_CCMASK, TM, cc
-from .bits import FIELDS, Z15
+from .bits import FIELDS
 from .operands import (
     BANKS,
     CC,
@@ -21,7 +22,9 @@ from .operands import (
     U8,
     U16,
     U32,
+    VECTOR_BANKS,
     R,
+    V,
     addressed,
     field,
     is_plain,
@@ -62,6 +65,7 @@ _MEMORY_WITH_IMMEDIATE = (
 MASK = Operand(i8, Immediate("ccmask", encode=lambda bits, _: CCMask.of(bits)))
 INVERTED = Operand(i8, Immediate("~ccmask", encode=lambda bits, _: CCMask.of(bits).inverted))
 """With this, an instruction that moves on a condition also serves with its arms swapped."""
+INSERT_CODE = Instruction("IPM", IPM, [R[cc]], GR32, latency=3)
 
 
 def _compare(sign: str, a: Term, b: Term) -> Term:
@@ -124,9 +128,27 @@ def _on_condition(t: Type, g: str) -> Iterator[Instruction]:
         yield from form(f"- STOC{g}", partial(_store, mask), results=EFFECT, reads=False)
 
 
+def _diamonds() -> Iterator[Instruction]:
+    """Other registers are chosen by a branch around a move, which LLVM makes of these."""
+    wide = (("Select128", V[t]) for t in V)
+    for opcode, arm in (("SelectVR32", R[f32]), ("SelectVR64", R[f64]), *wide):
+        operands, bank = [R[cc], MASK, arm, arm], VECTOR_BANKS.get(arm.type) or BANKS[arm.type]
+        yield Instruction(
+            opcode,
+            SELECT_CCMASK,
+            operands,
+            bank,
+            syntax="{2}, {3}, {1}",
+            count=2,
+            size=10,
+            latency=4,
+        )
+
+
 def instructions() -> Iterator[Instruction]:
     yield from _tests()
     yield from _on_condition(i32, "")
     yield from _on_condition(i64, "G")
+    yield from _diamonds()
     yield Instruction("BRC", BR_CCMASK, [R[cc], MASK], BRANCH)
-    yield Instruction("IPM", IPM, [R[cc]], GR32, latency=3)
+    yield INSERT_CODE

@@ -8,7 +8,7 @@ from egraph_backend.ir.function import State
 from egraph_backend.ir.integers import BSWAP
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type, i8, i16, i32, i64, i128
+from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64, i128
 from egraph_backend.machine import EFFECT, Instruction, Operand
 
 from .operands import (
@@ -30,6 +30,7 @@ from .operands import (
     addressed,
     field,
     loading,
+    same,
 )
 
 _CONSTANTS = (
@@ -45,7 +46,7 @@ _CONSTANTS = (
     ("LLIHF", i64, field(32, 32), 6),
 )
 
-_EXTENSIONS: tuple[tuple[Callable[[Term, Type], Term], Type, Type, str], ...] = (
+_EXTENSIONS: tuple[tuple[Callable[..., Term], Type, Type, str], ...] = (
     # The extension, from, to, and the opcodes of the load.
     (Term.zext, i32, i32, "L LY LRL"),
     (Term.zext, i64, i64, "- LG LGRL"),
@@ -63,10 +64,6 @@ _EXTENSIONS: tuple[tuple[Callable[[Term, Type], Term], Type, Type, str], ...] = 
 _STORES = {i8: "STC STCY", i16: "STH STHY STHRL", i32: "ST STY STRL", i64: "- STG STGRL"}
 
 
-def _same(a: Term) -> Term:
-    return a
-
-
 def _subregisters() -> Iterator[Instruction]:
     free = partial(Instruction, count=0, size=0)
     for part, whole in ((i32, i64), (i64, i128)):
@@ -81,15 +78,22 @@ def _subregisters() -> Iterator[Instruction]:
         )
     yield free("COPY", lambda a: a.hi, [R[i128]], GR64, syntax="{0}.subreg_h64")
     syntax = "{0}, %subreg.subreg_l64, {1}, %subreg.subreg_h64"
-    yield free("REG_SEQUENCE", BUILD_PAIR, [R[i64], R[i64]], GR128, syntax=syntax)
+    yield free(
+        "REG_SEQUENCE",
+        BUILD_PAIR,
+        [R[i64], R[i64]],
+        GR128,
+        syntax=syntax,
+        builds=lambda c: [(c, c >> 64)],
+    )
 
 
 def _registers() -> Iterator[Instruction]:
     for opcode, t, kind, size in _CONSTANTS:
-        yield Instruction(opcode, _same, [Operand(t, kind)], BANKS[t], size=size)
-    yield Instruction("LA", _same, [Operand(i64, BDX12)], GR64)
-    yield Instruction("LAY", _same, [Operand(i64, BDX20)], GR64, size=6)
-    yield Instruction("LARL", _same, [Operand(i64, RELATIVE[2])], GR64, size=6)
+        yield Instruction(opcode, same, [Operand(t, kind)], BANKS[t], size=size)
+    yield Instruction("LA", same, [Operand(i64, BDX12)], GR64)
+    yield Instruction("LAY", same, [Operand(i64, BDX20)], GR64, size=6)
+    yield Instruction("LARL", same, [Operand(i64, RELATIVE[2])], GR64, size=6)
     for opcode, t, bits in (("LLCR", i32, 8), ("LLHR", i32, 16)):
         yield Instruction(opcode, partial(Term.low, bits=bits), [R[t]], GR32)
     for opcode, bits in (("LLGCR", 8), ("LLGHR", 16), ("LLGTR", 31)):
@@ -139,7 +143,7 @@ def _memory() -> Iterator[Instruction]:
         yield from addressed(f"- {opcode}", loading(t, cleared), [], BANKS[to])
     for t, opcodes in _STORES.items():
         yield from addressed(opcodes, lambda a, m, p: STORE(m, p, a), [R[t]], EFFECT, latency=1)
-        yield block_operation("MVC", t, None)
+    yield from (block_operation("MVC", t, None) for t in (*_STORES, f32, f64))
     for opcodes, t, kind in (
         ("MVI MVIY", i8, U8),
         ("MVHHI", i16, S16),

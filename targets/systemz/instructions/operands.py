@@ -1,23 +1,42 @@
 """Registers, immediates and addresses, and the forms that an instruction with memory comes in."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from egraph_backend.ir.function import Slot, State, Symbol
 from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type, i8, i16, i32, i64, i128, memory
+from egraph_backend.ir.types import Type, f16, f32, f64, i8, i16, i32, i64, i128, memory
 from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
+from egraph_backend.machine.code import Physical
 
 from ..nodes import cc
+from ..vector_nodes import FLOAT_VECTORS, INTEGER_VECTORS
 
 GR32 = Bank("gr32bit", i32, lambda t: t.is_int and t.width < 32)
 GR64 = Bank("gr64bit", i64)
 GR128 = Bank("gr128bit", i128)
 CC = Bank("ccr", cc, fixed="$cc")
+ADDRESS = Bank("addr64bit", i64)
 BANKS = {i8: GR32, i16: GR32, i32: GR32, i64: GR64, i128: GR128, cc: CC}
+BANKS |= {t: Bank(f"vr{t.bits}bit", t) for t in (f16, f32, f64)}
 R = {t: Operand(t, bank) for t, bank in BANKS.items()}
 """A register operand of each type."""
+
+FLOAT_BANKS = {t: Bank(f"fp{t.bits}bit", t) for t in (f16, f32, f64)}
+"""The first 16 vector registers, which alone the instructions from before z13 can name."""
+F = {t: Operand(t, BANKS[t], register_class=bank.name) for t, bank in FLOAT_BANKS.items()}
+
+
+def _vector_bank(t: Type) -> Bank:
+    return Bank("vr128bit", t, lambda other: other in FLOAT_VECTORS and other.as_int is t)
+
+
+VECTOR_BANKS = {t: _vector_bank(t) for t in (*INTEGER_VECTORS, i128)}
+"""One for each width of lanes, since it is BITCAST_BE that leaves a register as it is."""
+VECTOR_BANKS |= {t: VECTOR_BANKS[t.as_int] for t in FLOAT_VECTORS}
+V = {t: Operand(t, bank) for t, bank in VECTOR_BANKS.items()}
 
 memory_type = memory(64, big_endian=True)
 MEMORY = Operand(memory_type)
@@ -31,6 +50,9 @@ BD12, BD20, BDX12, BDX20 = (
 RELATIVE = {align: Bank(f"pcrel{align}", i64, inline=True) for align in (2, 4, 8)}
 """Addresses relative to the instruction, by the alignment that they are known to have."""
 SHIFT = Bank("shift", i32, inline=True)
+"""Amounts and lane numbers, which are written as addresses."""
+SUFFIXES = {8: "B", 16: "H", 32: "F", 64: "G", 128: "Q"}
+"""How the opcode of a vector instruction names the width of its lanes."""
 
 _SIZES = {BD12: 4, BDX12: 4}
 _SLOT = Leaf("slot", lambda place: isinstance(place, Slot))
@@ -46,6 +68,35 @@ def field(offset: int, bits: int, rest: int = 0) -> Immediate:
         lambda value, t: not (value ^ rest) & t.mask & ~inside,
         lambda value, t: (value & inside) >> offset,
     )
+
+
+@cache
+def small(bits: int) -> Operand:
+    return Operand(i32, Immediate.unsigned(bits))
+
+
+def float_register(number: int, t: Type) -> Physical:
+    return Physical(f"$f{number}{'hsd'[t.width // 32]}", BANKS[t])
+
+
+def vector(
+    opcode: str, meaning: Callable[..., Term], t: Type, *operands: Operand, **options: Any
+) -> Instruction:
+    """An instruction that gives a whole vector register."""
+    return Instruction(
+        opcode, meaning, operands, VECTOR_BANKS[t], **{"size": 6, "latency": 2, **options}
+    )
+
+
+def same(a: Term) -> Term:
+    return a
+
+
+def is_near(place: object) -> bool:
+    """Whether a symbol is within reach of a relative address, and at an even one."""
+    if not isinstance(place, Symbol):
+        return False
+    return place.local and place.align > 1 and not (place.weak or place.thread_local)
 
 
 def is_plain(manner: State) -> bool:
@@ -100,8 +151,8 @@ def _inline(
 
 
 def _aligned_symbol(align: int) -> Operand:
-    def accepts(place: object) -> bool:
-        return isinstance(place, Symbol) and place.align >= align
+    def accepts(place: Symbol) -> bool:
+        return is_near(place) and place.align >= align
 
     return Operand(i64, Leaf(f"symbol{align}", accepts))
 
@@ -125,7 +176,7 @@ def instructions() -> Iterator[Instruction]:
         symbol = _aligned_symbol(align)
         yield _inline(bank, lambda s: s, "{0}", symbol)
         yield _inline(bank, lambda s, d: s + d, "{0} {1}", symbol, Operand(i64, addend))
-    amount, offset = Operand(i32, GR32, register_class="addr32bit"), Operand(i32, S20)
-    yield _inline(SHIFT, lambda n: n, "{0}, 0", amount)
-    yield _inline(SHIFT, lambda d: d, "$noreg, {0}", offset)
-    yield _inline(SHIFT, lambda n, d: n + d, "{0}, {1}", amount, offset)
+    number, offset = Operand(i32, GR32, register_class="addr32bit"), Operand(i32, U12)
+    yield _inline(SHIFT, same, "{0}, 0", number)
+    yield _inline(SHIFT, same, "$noreg, {0}", offset)
+    yield _inline(SHIFT, lambda n, d: n + d, "{0}, {1}", number, offset)

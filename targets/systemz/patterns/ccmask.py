@@ -1,16 +1,19 @@
 """Conditions as a condition code and a mask."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from egraph_backend.ir import integers
+from egraph_backend.ir import core, integers
+from egraph_backend.ir.atomics import ATOMIC_CMP_SWAP
 from egraph_backend.ir.core import SELECT, SETCC
+from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.operation import Operation, Operator
-from egraph_backend.ir.term import Term, const
-from egraph_backend.ir.types import Type, i8, i16, i32, i64
-from egraph_backend.rewrite import I8, Const, Rewrite, T, U, each, rule
+from egraph_backend.ir.term import Term, const, var
+from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64
+from egraph_backend.rewrite import I8, I32, Const, Rewrite, T, U, each, rule
 
 from .. import nodes
-from ..ccmask import ALL_ONES, ALL_ZEROS, BORROW, CARRY, COMPARISONS, OVERFLOW, CCMask
+from ..ccmask import ALL_ONES, ALL_ZEROS, BORROW, CARRY, COMPARISONS, OVERFLOW, SWAPPED, CCMask
+from ..instructions.operands import VECTOR_BANKS, memory_type
 from ..nodes import BR_CCMASK, CC, ICMP, SELECT_CCMASK, TM
 
 WORDS = (i32, i64)
@@ -24,22 +27,72 @@ def _is_on_words(op: Operator) -> bool:
     return op.operands[0] in WORDS
 
 
-@rule(op=each(SETCC, where=lambda op: op.operands[0] in (i8, i16, *WORDS)), required=True)
-def icmp(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
-    """Either operand may be the one that can be an immediate or in memory."""
+def _comparisons(op: Operator, a: Term, b: Term) -> Iterator[tuple[Term, Term]]:
+    """The first operand of the instruction, and the condition that it gives."""
     condition = op.attrs[0]
     mask = COMPARISONS[condition[-2:]]
     for sign in "su" if op.commutes else condition[0]:
-        yield Rewrite(op(a, b), holds(ICMP(a, b, sign), mask))
+        yield a, holds(ICMP(a, b, sign), mask)
         if not op.commutes:
-            yield Rewrite(op(a, b), holds(ICMP(b, a, sign), mask.reversed))
+            yield b, holds(ICMP(b, a, sign), mask.reversed)
+
+
+@rule(op=each(SETCC, where=_is_on_words), required=True)
+def icmp(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
+    """Either operand may be the one that can be an immediate or in memory."""
+    for first, condition in _comparisons(op, a, b):
+        yield Rewrite(op(a, b), condition, when=[first.is_variable()])
+
+
+@rule(op=each(SETCC, where=lambda op: op.operands[0] in (i8, i16)))
+def icmp_in_memory(op: Operator, c: Const[U]) -> Iterator[Rewrite]:
+    a = _loaded(c.type)
+    for x, y in ((a, c), (c, a)):
+        yield from (Rewrite(op(x, y), test) for first, test in _comparisons(op, x, y) if first is a)
+
+
+def _loaded(t: Type) -> Term:
+    return LOAD(var("m", memory_type), var("p", i64), t)
 
 
 @rule(t=(i8, *WORDS))
 def test_under_mask(a: T, c: Const[T]) -> Iterator[Rewrite]:
-    for value, mask in ((0, ALL_ZEROS), (c, ALL_ONES)):
-        yield Rewrite((a & c).eq(value), holds(TM(a, c), mask), when=[c.ne(0)])
-        yield Rewrite((a & c).ne(value), holds(TM(a, c), mask.inverted), when=[c.ne(0)])
+    a = _loaded(i8) if a.type is i8 else a
+    for value, mask, guard in ((0, ALL_ZEROS, c.ne(0)), (c, ALL_ONES, core.CTPOP(c).ugt(1))):
+        yield Rewrite((a & c).eq(value), holds(TM(a, c), mask), when=[guard])
+        yield Rewrite((a & c).ne(value), holds(TM(a, c), mask.inverted), when=[guard])
+
+
+@rule(t=(i8, *WORDS))
+def test_one_bit(a: T, c: Const[T]) -> Iterator[Rewrite]:
+    yield Rewrite((a & c).eq(c), (a & c).ne(0), when=[integers.is_power_of_two(c)])
+    yield Rewrite((a & c).ne(c), (a & c).eq(0), when=[integers.is_power_of_two(c)])
+
+
+@rule(t=WORDS)
+def test_mixed_bits(a: T, c: Const[T], d: Const[T]) -> Iterator[Rewrite]:
+    """In a register, the code also tells whether the highest bit under the mask is set."""
+    highest = core.SHIFT_RIGHT(a.type.sign_bit, core.CTLZ(c))
+    for value, mask in ((c ^ highest, CCMask(15, 4)), (highest, CCMask(15, 2))):
+        guards = [core.CTPOP(c).eq(2), d.eq(value)]
+        yield Rewrite((a & c).eq(d), holds(TM(a, c), mask), when=guards)
+        yield Rewrite((a & c).ne(d), holds(TM(a, c), mask.inverted), when=guards)
+
+
+@rule(t=WORDS)
+def test_high_bits(a: T, c: Const[T], d: Const[T]) -> Iterator[Rewrite]:
+    """Against a bound, the bits under a mask may only need to be all clear or all set."""
+    lowest = c & -c
+    for bound, above, below in (
+        (d, (a & c).ugt(d), (a & c).ule(d)),
+        (d - 1, (a & c).uge(d), (a & c).ult(d)),
+    ):
+        high = c & ~core.SHIFT_RIGHT(-1, core.CTLZ(bound))
+        some, every = [(c ^ high).ule(bound), bound.ne(-1)], [bound.ult(c), bound.uge(c - lowest)]
+        yield Rewrite(above, (a & high).ne(0), when=some)
+        yield Rewrite(below, (a & high).eq(0), when=some)
+        yield Rewrite(above, (a & c).eq(c), when=every)
+        yield Rewrite(below, (a & c).ne(c), when=every)
 
 
 _FLAGS: dict[Operation, tuple[Operation, CCMask]] = {
@@ -71,7 +124,24 @@ def carry_chain(a: T, b: T, state: CC) -> Iterator[Rewrite]:
     yield Rewrite(integers.USUBO_CARRY(a, b, borrow), holds(nodes.SUBCARRY_CC(a, b, state), BORROW))
 
 
-@rule(t=WORDS, required=True)
+@rule(op=each(integers.UADDO_CARRY, integers.USUBO_CARRY, where=_is_on_words), required=True)
+def carry_without_code(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
+    """A carry that is constant, or a bit of a register."""
+    adds = op.operation is integers.UADDO_CARRY
+    yield Rewrite(op(a, b, 1), (~a).ule(b) if adds else a.ule(b))
+    bit = var("x", i32).trunc(1)
+    state = nodes.UADDO_CC(bit.zext(i32), -1) if adds else nodes.USUBO_CC(0, bit.zext(i32))
+    yield Rewrite(op(a, b, bit), op(a, b, holds(state, CARRY if adds else BORROW)))
+
+
+@rule(op=each(ATOMIC_CMP_SWAP), required=True)
+def swap_succeeded(op: Operator) -> Iterator[Rewrite]:
+    found, expected = op(*op.parameters), op.parameters[2]
+    yield Rewrite(found.eq(expected), holds(nodes.CS_CC(found, expected), SWAPPED))
+    yield Rewrite(found.ne(expected), holds(nodes.CS_CC(found, expected), SWAPPED.inverted))
+
+
+@rule(op=each(SELECT, where=lambda op: op.type in (*WORDS, f32, f64, *VECTOR_BANKS)), required=True)
 def select_ccmask(state: CC, mask: Const[I8], a: T, b: T) -> Rewrite:
     return Rewrite(SELECT(BR_CCMASK(state, mask), a, b), SELECT_CCMASK(state, mask, a, b))
 
@@ -95,3 +165,25 @@ def condition_from_ipm(t: Type, state: CC) -> Iterator[Rewrite]:
     for mask, bit in ((CARRY, 29), (CCMask(15, 5), 28)):
         value = SELECT_CCMASK(state, mask.term, const(1, t), 0)
         yield Rewrite(value, (nodes.IPM(state) >> bit & 1).zext(t))
+
+
+@rule(op=(core.AND, core.OR, core.XOR))
+def combine_masks(op: Operation, state: CC, m: Const[I8], n: Const[I8]) -> Rewrite:
+    both = BR_CCMASK(state, op(m, n) | 0xF0)
+    return Rewrite(op(BR_CCMASK(state, m), BR_CCMASK(state, n)), both, when=[(m & n).uge(0xF0)])
+
+
+@rule(op=each(nodes.IPM), condition=core.CONDITIONS, required=True)
+def compare_code(condition: str, state: CC, c: Const[I32], k: Const[I32]) -> Iterator[Rewrite]:
+    """A test of the number that an intrinsic gives is a mask on the code itself."""
+    tests: list[Callable[[Term], Term]] = [
+        lambda x: SETCC(x >> 28, c, condition),
+        lambda x: SETCC(c, x >> 28, condition),
+    ]
+    if condition in ("eq", "ne", "ult"):
+        change = core.ADD if condition == "ult" else core.AND
+        tests.append(lambda x: SETCC(change(x >> 28, k), c, condition))
+    for test in tests:
+        accepted = (test(const(number << 28, i32)) for number in (3, 2, 1, 0))
+        mask = integers.concatenate(*accepted, const(15, 4))
+        yield Rewrite(test(nodes.IPM(state)), BR_CCMASK(state, mask))

@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 
 from egraph_backend.ir.core import BUILD_PAIR, CTLZ, CTPOP
-from egraph_backend.ir.integers import ABS, BSWAP, MULHS, MULHU
+from egraph_backend.ir.integers import ABS, BSWAP, MULHS, MULHU, SDIV, SREM, UDIV, UREM
+from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import i32, i64
-from egraph_backend.rewrite import I16, I32, I64, Rewrite, T, rule
+from egraph_backend.rewrite import I16, I32, I64, Refine, Rewrite, T, each, rule
 
+from .. import nodes
+from ..features import Z15
 from ..nodes import FLOGR, POPCNT, SMUL_LOHI64, UMUL_LOHI64
 
 
@@ -27,7 +31,7 @@ def population_by_bytes(bits: int, a: T) -> Rewrite | None:
     return Rewrite(CTPOP(a), total >> bits - 8 & 0xFF, when=[a.fits_unsigned(bits)])
 
 
-@rule(needs="miscellaneous-extensions-3", required=True)
+@rule(needs=Z15, required=True)
 def population_of_word(a: I32) -> Rewrite:
     return Rewrite(CTPOP(a), CTPOP(a.zext(64)).lo)
 
@@ -35,9 +39,29 @@ def population_of_word(a: I32) -> Rewrite:
 @rule(required=True)
 def wide_product(a: I64, b: I64) -> Iterator[Rewrite]:
     """Once the high half is wanted, the low half comes with it."""
-    for high, product in ((MULHU, UMUL_LOHI64(a.anyext(128).lo, b)), (MULHS, SMUL_LOHI64(a, b))):
+    for high, product in (
+        (MULHU, UMUL_LOHI64(a.anyext(128).lo, b)),
+        (MULHS, SMUL_LOHI64(a.anyext(128).lo, b)),
+    ):
         yield Rewrite(high(a, b), product.hi)
         yield Rewrite(product, BUILD_PAIR(a * b, high(a, b)))
+
+
+@rule(op=each(SDIV, SREM, UDIV, UREM, where=lambda op: op.type in (i32, i64)), required=True)
+def divide_in_pair(op: Operator, a: T, b: T, narrow: I32) -> Iterator[Rewrite]:
+    def half(pair: Term) -> Term:
+        return (pair.lo if op.operation in (SDIV, UDIV) else pair.hi).trunc(a.type)
+
+    if op.operation in (UDIV, UREM):
+        node = nodes.UDIVREM32 if a.type is i32 else nodes.UDIVREM64
+        yield Refine(op(a, b), half(node(BUILD_PAIR(a.anyext(64), const(0, i64)), b)))
+        return
+    dividend = a.sext(64).anyext(128).lo
+    yield Refine(
+        op(a, b), half((nodes.SDIVREM32 if a.type is i32 else nodes.SDIVREM64)(dividend, b))
+    )
+    if a.type is i64:
+        yield Refine(op(a, narrow.sext(64)), half(nodes.SDIVREM32(dividend, narrow)))
 
 
 @rule

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import AND, OR, XOR
+from egraph_backend.ir.core import AND, CTPOP, OR, XOR
 from egraph_backend.ir.integers import ROTL, ROTR
 from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term, const
@@ -28,8 +28,10 @@ def rotate_and(a: T, c: Const[T]) -> Iterator[Rewrite]:
 
 @rule(t=WORDS)
 def rotate_and_twice(a: T, m: Const[T], n: Const[T], c: Const[T], d: Const[T]) -> Rewrite:
+    """A mask that clears nothing is left out, or each shift would meet endless forms of itself."""
     both = ROTATE_AND(a, m + n & a.width - 1, ROTL(c, n) & d)
-    return Rewrite(ROTATE_AND(ROTATE_AND(a, m, c), n, d), both)
+    changes = m.ne(0) | ~a.is_zero_in(~c)
+    return Rewrite(ROTATE_AND(ROTATE_AND(a, m, c), n, d), both, when=[changes])
 
 
 @rule(t=WORDS)
@@ -66,25 +68,32 @@ def one_run(a: I64, n: Const[I64], c: Const[I64]) -> Rewrite:
     return Rewrite(ROTATE_AND(a, n, c), ROTATE_AND(a, n, run), when=[((run ^ c) & ~free).eq(0)])
 
 
-def _clears_only(a: Term, kept: Term, mask: Term) -> Term:
-    return a.is_zero_in(kept ^ ~mask)
+def _is_run(mask: Term) -> Term:
+    return CTPOP(mask ^ ROTL(mask, 1)).eq(2)
+
+
+def _inserts(a: Term, kept: Term, mask: Term) -> list[Term]:
+    """Whether `a & kept` clears just what one run takes the place of."""
+    return [_is_run(mask), a.is_zero_in(kept ^ ~mask.trunc(a.type))]
 
 
 @rule(required=True)
 def risbg(a: I64, b: I64, k: Const[I64], n: Const[I64], c: Const[I64]) -> Rewrite:
-    return Rewrite(a & k | ROTATE_AND(b, n, c), RISBG(a, b, n, c), when=[_clears_only(a, k, c)])
+    return Rewrite(a & k | ROTATE_AND(b, n, c), RISBG(a, b, n, c), when=_inserts(a, k, c))
 
 
 @rule(required=True)
 def risbg_word(a: I32, b: I64, k: Const[I32], n: Const[I64], c: Const[I64]) -> Rewrite:
     inserted = RISBG(a.anyext(64), b, n, c).lo
-    return Rewrite(a & k | ROTATE_AND(b, n, c).lo, inserted, when=[_clears_only(a, k, c.lo)])
+    return Rewrite(a & k | ROTATE_AND(b, n, c).lo, inserted, when=_inserts(a, k, c))
 
 
 @rule(op=(OR, XOR), required=True)
 def combine_word(op: Operation, a: I32, b: I64, n: Const[I64], c: Const[I64]) -> Rewrite:
     selected = ROTATE_AND(b, n, c)
-    return Rewrite(op(a, selected.lo), op(a.anyext(64), selected).lo, when=[a.is_variable()])
+    return Rewrite(
+        op(a, selected.lo), op(a.anyext(64), selected).lo, when=[_is_run(c), a.is_variable()]
+    )
 
 
 @rule

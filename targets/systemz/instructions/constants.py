@@ -1,0 +1,98 @@
+"""Float and vector constants: BYTE_MASK, REPLICATE and ROTATE_MASK, or else a load."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+
+from egraph_backend.ir.types import Type, f16, f32, f64, i128, integer
+from egraph_backend.machine import Immediate, Instruction, Operand
+from egraph_backend.machine.code import Apply, Line, Literal, Register
+
+from ..rotate_mask import bit_range
+from ..steps import plain
+from ..vector_nodes import INTEGER_VECTORS
+from .operands import ADDRESS, BANKS, FLOAT_BANKS, SUFFIXES, VECTOR_BANKS, same
+
+
+@lru_cache(maxsize=1024)
+def _image(bits: int, t: Type) -> int:
+    """As it is in memory, with lane 0 highest."""
+    offsets = range(0, t.bits, t.width)
+    return sum((bits >> n & t.element.mask) << t.bits - t.width - n for n in offsets)
+
+
+def _repeated(image: int, width: int) -> int | None:
+    element = image & (1 << width) - 1
+    return element if element * (i128.mask // ((1 << width) - 1)) == image else None
+
+
+def _byte_mask(image: int) -> str | None:
+    parts = image.to_bytes(16)
+    return None if parts.strip(b"\0\xff") else str(int("".join(str(b & 1) for b in parts), 2))
+
+
+def _replicate(width: int, image: int) -> str | None:
+    element = _repeated(image, width)
+    value = None if element is None else integer(width).signed(element)
+    return str(value) if value is not None and -1 << 15 <= value < 1 << 15 else None
+
+
+def _rotate_mask(width: int, image: int) -> str | None:
+    run = bit_range(_repeated(image, width) or 0, width)
+    return run and f"{run[0]}, {run[1]}"
+
+
+def _immediate(name: str, encode: Callable[[int], str | None]) -> Immediate:
+    def text(bits: int, t: Type) -> str | None:
+        return encode(_image(bits, t))
+
+    return Immediate(name, text, text)
+
+
+_GENERATORS = {"VGBM": _immediate("byte_mask", _byte_mask)} | {
+    stem + SUFFIXES[t.width]: _immediate(f"{name}{t.width}", partial(encode, t.width))
+    for stem, name, encode in (
+        ("VREPI", "replicate", _replicate),
+        ("VGM", "rotate_mask", _rotate_mask),
+    )
+    for t in INTEGER_VECTORS
+}
+
+
+def is_generated(bits: int, t: Type) -> bool:
+    """Whether one instruction gives this vector."""
+    return any(kind.fits(bits, t) for kind in _GENERATORS.values())
+
+
+def _name(bits: int, t: Type) -> str:
+    return f"@.constant.{_image(bits, t):0{t.bits // 4}x}"
+
+
+POOLED = Immediate("pooled", encode=_name)
+
+
+def definition(bits: int, t: Type) -> str:
+    """The line of IR for a pooled constant."""
+    value = f"i{t.bits} u0x{_image(bits, t):x}"
+    return f"{_name(bits, t)} = private unnamed_addr constant {value}, align {t.bytes}"
+
+
+def _load(line: Apply) -> Iterator[Line]:
+    (literal,), t, address = line.operands, line.instruction.operands[0].type, Register(ADDRESS)
+    assert isinstance(literal, Literal)
+    yield plain("LARL", address, _name(literal.bits, t))
+    syntax = f"{{0}}, 0, $noreg :: (dereferenceable invariant load (s{t.bits}) from constant-pool)"
+    yield plain("VL" if t.bits == 128 else f"VL{t.bits}", line.results[0], syntax, address)
+
+
+def instructions() -> Iterator[Instruction]:
+    zero = Immediate("zero", lambda bits, _: not bits)
+    for t, opcode in ((f16, "LZER_16"), (f32, "LZER"), (f64, "LZDR")):
+        yield Instruction(opcode, same, [Operand(t, zero)], FLOAT_BANKS[t], syntax="")
+    for t in (*INTEGER_VECTORS, i128):
+        for opcode, kind in _GENERATORS.items():
+            yield Instruction(opcode, same, [Operand(t, kind)], VECTOR_BANKS[t], size=6)
+    for t in (*INTEGER_VECTORS, i128, f32, f64):
+        bank, operands = VECTOR_BANKS.get(t) or BANKS[t], [Operand(t, POOLED)]
+        yield Instruction(
+            "CONSTANT", same, operands, bank, expand=_load, count=2, size=12, latency=5
+        )

@@ -1,0 +1,31 @@
+"""The `llvm.s390` intrinsics without side effects. Each means what its instruction does."""
+
+from functools import partial
+
+from egraph_backend.frontend.dialect import Intrinsic
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import Type
+from egraph_backend.machine import Instruction
+
+from .instructions import NAMED
+from .nodes import IPM, TDC, cc
+from .vector_nodes import viewed
+
+
+def _result(value: Term, t: Type) -> Term:
+    return IPM(value) >> 28 if value.type is cc else viewed(value, t)
+
+
+def _apply(
+    instruction: Instruction, types: Type | tuple[Type, ...], *arguments: Term
+) -> tuple[Term, ...]:
+    pairs = zip(arguments, instruction.operands, strict=True)
+    made = instruction.meaning(*(viewed(a, operand.type) for a, operand in pairs))
+    values = made if isinstance(made, tuple) else (made,)
+    return tuple(map(_result, values, types if isinstance(types, tuple) else (types,)))
+
+
+INTRINSICS: dict[str, Intrinsic] = {
+    **{f"s390.{name}": partial(_apply, instruction) for name, instruction in NAMED.items()},
+    "s390.tdc": lambda t, a, mask: _result(TDC(a, mask), t),
+}

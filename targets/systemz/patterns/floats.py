@@ -1,0 +1,53 @@
+"""Float comparisons and classes as condition codes, and conversions."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir.core import BITCAST, SELECT
+from egraph_backend.ir.floats import (
+    FLOAT_CONDITIONS,
+    FP_TO_SINT_SAT,
+    FSETCC,
+    IS_FPCLASS,
+    bits_of,
+)
+from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.types import f16, f32, f64, i32, i64
+from egraph_backend.rewrite import Rewrite, U, each, rule
+
+from ..ccmask import IN_CLASS, CCMask, class_mask
+from ..nodes import FCMP, TDC, TO_FIXED
+from .ccmask import holds
+
+
+def _is_on_floats(op: Operator) -> bool:
+    return op.operands[0] in (f32, f64)
+
+
+@rule(op=each(FSETCC, where=_is_on_floats), required=True)
+def fcmp(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
+    outcomes = FLOAT_CONDITIONS[op.attrs[0]]
+    mask = CCMask(15, (outcomes & 1) << 3 | outcomes & 6 | outcomes >> 3)
+    yield Rewrite(op(a, b), holds(FCMP(a, b), mask))
+    yield Rewrite(op(a, b), holds(FCMP(b, a), mask.reversed))
+
+
+@rule(op=each(IS_FPCLASS, where=_is_on_floats), required=True)
+def test_data_class(op: Operator, a: U) -> Rewrite:
+    return Rewrite(op(a), holds(TDC(a, class_mask(op.attrs[0])), IN_CLASS))
+
+
+@rule(
+    op=each(BITCAST, where=lambda op: op.operands[0] in (f16, f32) and op.type.is_int),
+    required=True,
+)
+def short_float_bits(a: U) -> Rewrite:
+    """They arrive in a wider general register."""
+    return Rewrite(bits_of(a), bits_of(a).zext(2 * a.width).lo)
+
+
+@rule(
+    op=each(FP_TO_SINT_SAT, where=lambda op: _is_on_floats(op) and op.type in (i32, i64)),
+    required=True,
+)
+def convert_to_fixed(op: Operator, a: U) -> Rewrite:
+    return Rewrite(op(a), SELECT(FSETCC(a, a, "uno"), 0, TO_FIXED(a, op.type)))

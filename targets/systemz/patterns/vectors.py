@@ -1,0 +1,152 @@
+"""Vector shifts, sums and comparisons."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir import core
+from egraph_backend.ir.core import AND, OR, SETCC, SIGN_EXTEND, ZERO_EXTEND
+from egraph_backend.ir.floats import FLOAT_CONDITIONS, FSETCC, IS_FPCLASS
+from egraph_backend.ir.integers import ROTL
+from egraph_backend.ir.operation import Operation, Operator
+from egraph_backend.ir.term import Term, const, var
+from egraph_backend.ir.types import i32, i128
+from egraph_backend.ir.vectors import SPLAT_VECTOR, VECREDUCE, VECTOR_SHUFFLE
+from egraph_backend.rewrite import I32, Const, Legality, Refine, Rewrite, T, U, each, rule
+
+from .. import vector_nodes as nodes
+from ..ccmask import ALL_LANES, NO_LANE, class_mask
+from ..vector_nodes import COMPARISONS, INTEGER_VECTORS, VECTOR_SHIFTS, VSUM, v4i32, v16i8, viewed
+from .ccmask import holds
+from .lanes import gives_vector, takes_vector
+
+_BY_SCALAR = dict(VECTOR_SHIFTS.values())
+
+
+@rule(op=each(*VECTOR_SHIFTS, where=takes_vector), required=True)
+def shift_lanes(op: Operator, a: T, n: T) -> Iterator[Rewrite]:
+    shifted = VECTOR_SHIFTS[op.operation][0](a, n)
+    if op.operation is ROTL:
+        yield Rewrite(op(a, n), shifted)
+    else:
+        yield Rewrite(op(a, n), shifted, when=[n.is_below(a.width)])
+        yield Refine(op(a, n), shifted, when=[~n.is_below(a.width)])
+
+
+@rule(op=each(*_BY_SCALAR, where=takes_vector), required=True)
+def shift_by_scalar(op: Operator, a: T, n: T, c: Const[T]) -> Iterator[Rewrite]:
+    by_scalar, x, count = _BY_SCALAR[op.operation], var("x", a.type.element), a.type.lanes
+    yield Rewrite(op(a, SPLAT_VECTOR(x, count)), by_scalar(a, x.anyext(i32)))
+    amounts = c & a.width - 1
+    is_splat = amounts.eq(SPLAT_VECTOR(amounts.lane(0), count)).all()
+    yield Rewrite(op(a, c), by_scalar(a, amounts.lane(0).zext(i32)), when=[is_splat])
+    yield Rewrite(op(a, n & c), op(a, n), when=[amounts.eq(a.width - 1).all()])
+
+
+@rule(op=each(*_BY_SCALAR.values(), where=takes_vector))
+def unread_scalar_bits(op: Operator, a: T, n: I32, c: Const[I32]) -> Rewrite:
+    return Rewrite(op(a, n & c), op(a, n), when=[(c & a.width - 1).eq(a.width - 1)])
+
+
+@rule(
+    op=each(core.MUL, where=lambda op: op.type in INTEGER_VECTORS[1:]), kind=nodes.WIDENING_PRODUCTS
+)
+def multiply_alternate_lanes(op: Operator, kind: tuple[Operation, int]) -> Rewrite:
+    (extend, start), narrow = kind, nodes.halved(op.type)
+    a, b, c, d = (var(name, narrow) for name in "abcd")
+    mask = tuple(range(start, narrow.lanes, 2))
+    x, y = (extend(VECTOR_SHUFFLE(*pair, mask), op.type) for pair in ((a, c), (b, d)))
+    return Rewrite(x * y, nodes.WIDENING_PRODUCTS[kind](a, b))
+
+
+def _summed(a: Term, width: int) -> Term:
+    """The sum of the lanes within each lane of this width."""
+    while a.width < width:
+        to = v4i32 if a.width < 32 else nodes.full(a.type.element.with_width(width))
+        a = VSUM(a, const(0, a.type), to)
+    return a
+
+
+@rule(op=each(VECREDUCE[core.ADD], where=takes_vector), required=True)
+def sum_across(op: Operator, a: U) -> Rewrite:
+    return Rewrite(op(a), viewed(_summed(a, 128), a.type).lane(a.type.lanes - 1))
+
+
+@rule(op=each(core.CTPOP, where=lambda op: op.type in (*INTEGER_VECTORS[1:], i128)), required=True)
+def population_of_bytes(a: T) -> Rewrite:
+    counts = core.CTPOP(viewed(a, v16i8))
+    pairs = viewed(counts, a.type)
+    return Rewrite(
+        core.CTPOP(a), pairs + (pairs << 8) >> 8 if a.width == 16 else _summed(counts, a.width)
+    )
+
+
+def _direct(op: Operator) -> tuple[str, int, bool] | None:
+    """A comparison that the hardware has, the order of its operands, and whether to invert it."""
+    condition = op.attrs[0]
+    if op.operation is SETCC:
+        if op.commutes:
+            return "eq", 1, condition == "ne"
+        return (
+            (f"{condition[0]}gt", -1, False)
+            if condition[1:] == "lt"
+            else (f"{condition[0]}gt", 1, True)
+        )
+    outcomes = FLOAT_CONDITIONS[condition]
+    ordered = outcomes ^ 15 if outcomes & 8 else outcomes
+    found = {1: ("oeq", 1), 2: ("ogt", 1), 3: ("oge", 1), 4: ("ogt", -1), 5: ("oge", -1)}.get(
+        ordered
+    )
+    return found and (*found, bool(outcomes & 8))
+
+
+def _is_native(op: Operator, legal: Legality) -> list[bool]:
+    return [True] * legal.has(op)
+
+
+@rule(op=each(SETCC, FSETCC, where=takes_vector), _=_is_native, required=True)
+def compare_lanes(op: Operator, a: U, b: U) -> Rewrite:
+    if direct := _direct(op):
+        condition, order, inverts = direct
+        mask = COMPARISONS[condition][0](*(a, b)[::order])
+    else:
+        inverts, second = op.attrs[0][0] == "u", "ogt" if op.attrs[0] in ("one", "ueq") else "oge"
+        mask = COMPARISONS["ogt"][0](b, a) | COMPARISONS[second][0](a, b)
+    return Rewrite(op(a, b).sext(a.width), ~mask if inverts else mask)
+
+
+@rule(op=each(SETCC, FSETCC, where=takes_vector), _=_is_native, required=True)
+def all_or_any_lane(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
+    if direct := _direct(op):
+        condition, order, inverts = direct
+        state = COMPARISONS[condition][1](*(a, b)[::order])
+        every, none = (NO_LANE, ALL_LANES) if inverts else (ALL_LANES, NO_LANE)
+        yield Rewrite(VECREDUCE[AND](op(a, b)), holds(state, every))
+        yield Rewrite(VECREDUCE[OR](op(a, b)), holds(state, none.inverted))
+
+
+@rule(op=each(IS_FPCLASS, where=takes_vector), _=_is_native, required=True)
+def class_of_lanes(op: Operator, a: U) -> Rewrite:
+    return Rewrite(op(a).sext(a.width), nodes.VFTCI(a, class_mask(op.attrs[0])))
+
+
+@rule(op=each(core.XOR, where=gives_vector), required=True)
+def complement_lanes_twice(a: T) -> Rewrite:
+    return Rewrite(~~a, a)
+
+
+@rule(
+    op=each(
+        SIGN_EXTEND, ZERO_EXTEND, where=lambda op: gives_vector(op) and op.operands[0].width > 1
+    )
+)
+def extend_within_lanes(op: Operator) -> Rewrite | None:
+    """Where each lane to extend is the low part of a wide one."""
+    narrow = nodes.full(op.operands[0].element)
+    if narrow not in INTEGER_VECTORS:
+        return None
+    step, gap = narrow.lanes // op.lanes, op.type.width - narrow.width
+    a, b = var("a", narrow), var("b", narrow)
+    low = VECTOR_SHUFFLE(a, b, tuple(range(step - 1, narrow.lanes, step)))
+    wide = viewed(a, op.type)
+    return Rewrite(
+        op(low), (wide << gap).ashr(gap) if op.operation is SIGN_EXTEND else wide.low(narrow.width)
+    )
