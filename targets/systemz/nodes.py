@@ -132,8 +132,8 @@ def ROTATE_AND(a: Term, amount: Term, mask: Term) -> Term:
 
 
 @operation()
-def RISBG(into: I64, a: I64, amount: I64, mask: I64) -> Term:
-    return into & ~mask | ROTATE_AND(a, amount, mask)
+def RISBG(into: Term, a: I64, amount: I64, mask: I64) -> Term:
+    return into & ~mask.trunc(into.type) | ROTATE_AND(a, amount, mask).trunc(into.type)
 
 
 @operation()

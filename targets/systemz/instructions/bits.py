@@ -1,6 +1,7 @@
 """Logic, shifts, counts, and the rotate-and-insert family."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from egraph_backend.ir import integers
@@ -10,11 +11,13 @@ from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i8, i16, i32, i64
 from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
+from egraph_backend.machine.code import Apply, Line, Register
 
 from .. import nodes
 from ..features import Z15
 from ..nodes import ROTATE_AND
 from ..rotate_mask import bit_range
+from ..steps import plain
 from .moves import block_operation
 from .operands import BANKS, CC, GR64, GR128, SHIFT, U8, R, addressed, field, loading
 
@@ -116,23 +119,37 @@ def _run(flag: int) -> Operand:
     return Operand(i64, Immediate("run", lambda mask, _: bit_range(mask), encode))
 
 
+def _in_doubleword(line: Apply) -> Iterator[Line]:
+    """A form on words is that on doublewords, with the high half ignored."""
+    (into, *others), empty, wide, result = line.operands, *(Register(GR64) for _ in range(3))
+    yield plain("IMPLICIT_DEF", empty)
+    yield plain("INSERT_SUBREG", wide, "{0}, {1}, %subreg.subreg_l32", empty, into)
+    yield replace(line, results=(result,), operands=(wide, *others))
+    yield plain("COPY", line.results[0], "{0}.subreg_l32", result)
+
+
+def _selected(op: Operation, into: Term, a: Term, amount: Term, mask: Term) -> Term:
+    return op(into, ROTATE_AND(a, amount, mask).trunc(into.type))
+
+
 def _rotate_and_insert() -> Iterator[Instruction]:
     amount, r = Operand(i64, Immediate.unsigned(6)), R[i64]
     zeroing = [r, amount, _run(128)]
     yield Instruction("RISBGN", ROTATE_AND, zeroing, GR64, syntax="{undef}, {0}, {2}, {1}", size=6)
-    form = partial(
-        Instruction,
-        operands=[r, r, amount, _run(0)],
-        results=GR64,
-        syntax="{0}, {1}, {3}, {2}",
-        size=6,
-    )
-    yield form("RISBGN", nodes.RISBG)
-    yield form("ROSBG", lambda into, a, n, mask: into | ROTATE_AND(a, n, mask), clobbers=[CC])
-    yield form("RXSBG", lambda into, a, n, mask: into ^ ROTATE_AND(a, n, mask), clobbers=[CC])
-    yield form(
-        "RNSBG", lambda into, a, n, mask: into & (ROTATE_AND(a, n, mask) | ~mask), clobbers=[CC]
-    )
+    for t in (i32, i64):
+        form = partial(
+            Instruction,
+            operands=[R[t], r, amount, _run(0)],
+            results=BANKS[t],
+            syntax="{0}, {1}, {3}, {2}",
+            size=6,
+            expand=_in_doubleword if t is i32 else None,
+        )
+        yield form("RISBGN", nodes.RISBG)
+        yield form("ROSBG", partial(_selected, OR), clobbers=[CC])
+        yield form("RXSBG", partial(_selected, XOR), clobbers=[CC])
+    masked = lambda into, a, n, mask: into & (ROTATE_AND(a, n, mask) | ~mask)
+    yield form("RNSBG", masked, clobbers=[CC])
 
 
 def instructions() -> Iterator[Instruction]:

@@ -64,11 +64,10 @@ def _views() -> Iterator[Instruction]:
 
 
 def _whole(
-    t: Type, stem: str, change: Callable[[Term], Term], **options: Any
+    t: Type, stem: str, change: Callable[[Term], Term], needs: str | None = None
 ) -> Iterator[Instruction]:
     """A load and a store, with the bytes in some order."""
-    form: Callable[..., Iterator[Instruction]]
-    form = partial(addressed, accepts=_is_divisible, size=6, **options)
+    form = partial(addressed, accepts=_is_divisible, size=6, needs=needs)
     yield from form(f"VL{stem}", loading(t, change), [], VECTOR_BANKS[t])
     yield from form(f"VST{stem}", lambda a, m, p: STORE(m, p, change(a)), [V[t]], EFFECT)
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import AND, CTPOP, OR, XOR
+from egraph_backend.ir.core import AND, CTPOP
 from egraph_backend.ir.integers import ROTL, ROTR
-from egraph_backend.ir.operation import Operation
-from egraph_backend.ir.term import Term, const
+from egraph_backend.ir.term import const
 from egraph_backend.ir.types import i32, i64
 from egraph_backend.rewrite import I32, I64, Const, Rewrite, T, computed, rule
 
@@ -19,8 +18,8 @@ _LOW = 0xFFFF_FFFF
 
 @rule(t=WORDS, required=True)
 def rotate_and(a: T, c: Const[T]) -> Iterator[Rewrite]:
-    ones, top, inside = const(-1, a.type), a.width - 1, [c.ult(a.width)]
-    yield Rewrite(a & c, ROTATE_AND(a, 0, c))
+    ones, top, inside = const(-1, a.type), a.width - 1, [(c - 1).ult(a.width - 1)]
+    yield Rewrite(a & c, ROTATE_AND(a, 0, c), when=[~a.is_zero_in(~c)])
     yield Rewrite(a << c, ROTATE_AND(a, c, ones << c), when=inside)
     yield Rewrite(a >> c, ROTATE_AND(a, -c & top, ones >> c), when=inside)
     yield Rewrite(ROTL(a, c), ROTATE_AND(a, c & top, ones))
@@ -28,10 +27,8 @@ def rotate_and(a: T, c: Const[T]) -> Iterator[Rewrite]:
 
 @rule(t=WORDS)
 def rotate_and_twice(a: T, m: Const[T], n: Const[T], c: Const[T], d: Const[T]) -> Rewrite:
-    """A mask that clears nothing is left out, or each shift would meet endless forms of itself."""
     both = ROTATE_AND(a, m + n & a.width - 1, ROTL(c, n) & d)
-    changes = m.ne(0) | ~a.is_zero_in(~c)
-    return Rewrite(ROTATE_AND(ROTATE_AND(a, m, c), n, d), both, when=[changes])
+    return Rewrite(ROTATE_AND(ROTATE_AND(a, m, c), n, d), both)
 
 
 @rule(t=WORDS)
@@ -68,32 +65,12 @@ def one_run(a: I64, n: Const[I64], c: Const[I64]) -> Rewrite:
     return Rewrite(ROTATE_AND(a, n, c), ROTATE_AND(a, n, run), when=[((run ^ c) & ~free).eq(0)])
 
 
-def _is_run(mask: Term) -> Term:
-    return CTPOP(mask ^ ROTL(mask, 1)).eq(2)
-
-
-def _inserts(a: Term, kept: Term, mask: Term) -> list[Term]:
-    """Whether `a & kept` clears just what one run takes the place of."""
-    return [_is_run(mask), a.is_zero_in(kept ^ ~mask.trunc(a.type))]
-
-
-@rule(required=True)
-def risbg(a: I64, b: I64, k: Const[I64], n: Const[I64], c: Const[I64]) -> Rewrite:
-    return Rewrite(a & k | ROTATE_AND(b, n, c), RISBG(a, b, n, c), when=_inserts(a, k, c))
-
-
-@rule(required=True)
-def risbg_word(a: I32, b: I64, k: Const[I32], n: Const[I64], c: Const[I64]) -> Rewrite:
-    inserted = RISBG(a.anyext(64), b, n, c).lo
-    return Rewrite(a & k | ROTATE_AND(b, n, c).lo, inserted, when=_inserts(a, k, c))
-
-
-@rule(op=(OR, XOR), required=True)
-def combine_word(op: Operation, a: I32, b: I64, n: Const[I64], c: Const[I64]) -> Rewrite:
-    selected = ROTATE_AND(b, n, c)
-    return Rewrite(
-        op(a, selected.lo), op(a.anyext(64), selected).lo, when=[_is_run(c), a.is_variable()]
-    )
+@rule(t=WORDS, required=True)
+def risbg(a: T, b: I64, k: Const[T], n: Const[I64], c: Const[I64]) -> Rewrite:
+    """The first operand's mask must clear something, and just what one run takes the place of."""
+    is_run = CTPOP(c ^ ROTL(c, 1)).eq(2)
+    guards = [is_run, ~a.is_zero_in(~k), a.is_zero_in(k ^ ~c.trunc(a.type))]
+    return Rewrite(a & k | ROTATE_AND(b, n, c).trunc(a.type), RISBG(a, b, n, c), when=guards)
 
 
 @rule
