@@ -1,13 +1,29 @@
 """Work in child processes, since LLVM and egglog abort the process on some faults."""
 
+import multiprocessing
 import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import TypeVar
+from typing import Any, TypeVar
 
 _Item = TypeVar("_Item")
 _Outcome = TypeVar("_Outcome")
+
+
+def _pool(size: int) -> Executor:
+    # Ctrl-C ends a worker at once and without a traceback, even inside a solver.
+    options: dict[str, Any] = {
+        "initializer": signal.signal,
+        "initargs": (signal.SIGINT, signal.SIG_DFL),
+    }
+    if "egglog" not in sys.modules and sys.platform == "linux":
+        return ProcessPoolExecutor(size, multiprocessing.get_context("fork"), **options)
+    import loky  # A fork is quicker, but would hang on egglog's thread, which it does not inherit.
+
+    pool: Executor = loky.ProcessPoolExecutor(size, **options)
+    return pool
 
 
 def in_workers(
@@ -18,12 +34,12 @@ def in_workers(
 ) -> Iterator[_Outcome]:
     """The outcome of each item, in order. After a crash, batches are halved to find the item."""
     done = 0
-    # Ctrl-C ends a worker at once and without a traceback, even inside a solver.
-    quiet = (signal.SIGINT, signal.SIG_DFL)
-    pool = ProcessPoolExecutor(min(jobs, len(batches)) or 1, None, signal.signal, quiet)
+    futures: list[Future[list[_Outcome]]] = []
+    pool = _pool(min(jobs, len(batches)) or 1)
     try:
-        for outcomes in pool.map(work, batches):
-            done += 1
+        futures += (pool.submit(work, batch) for batch in batches)
+        for future in futures:
+            outcomes, done = future.result(), done + 1
             yield from outcomes
     except BrokenProcessPool:
         for batch in batches[done:]:
@@ -35,4 +51,6 @@ def in_workers(
             else:
                 yield crashed(batch[0])
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in futures:
+            future.cancel()
+        pool.shutdown()
