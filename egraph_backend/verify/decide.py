@@ -84,13 +84,13 @@ def _narrowed(c: Circuit, given: Gate, bit: Gate) -> list[Gate]:
 def _over_integers(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
     if not any(gate.kind in _ARITHMETIC for gate in cone([bit])):
         return None
-    if integers.is_impossible(c, bit, 0):
+    if integers.is_impossible(c, c.true, bit, 0):
         return False
     given, bit = _narrowed(c, given, bit)
-    if integers.is_impossible(c, bit, 0):
+    if integers.is_impossible(c, c.true, bit, 0):
         return False
     # A step on integers takes several times as long as one on bits.
-    return False if integers.is_impossible(c, c.all([given, bit]), effort // 8) else None
+    return False if integers.is_impossible(c, given, bit, effort // 8) else None
 
 
 def _few_values(c: Circuit, given: Gate, v: Gate) -> list[int]:
@@ -146,7 +146,7 @@ def _by_trial(given: Gate, bit: Gate, tries: int) -> Answer:
     return next((model for model, holds in trials if holds), False if sampler.is_small else None)
 
 
-_METHODS: tuple[Method, ...] = (_abstractly, _over_integers, _by_position, _by_cases, _exactly)
+METHODS: tuple[Method, ...] = (_abstractly, _over_integers, _by_position, _by_cases, _exactly)
 
 
 class Ladder:
@@ -155,14 +155,24 @@ class Ladder:
     The members of a family are alike, so what served last is tried first.
     """
 
-    def __init__(self, effort: int = EFFORT, methods: tuple[Method, ...] = _METHODS) -> None:
+    def __init__(self, effort: int = EFFORT, methods: tuple[Method, ...] = METHODS) -> None:
         self.effort, self._methods = effort, list(methods)
         self._served: list[tuple[Method, int]] = []
+        self._impossible: set[str] = set()
 
     def satisfy(self, c: Circuit, given: Gate, bit: Gate, tries: int = 100) -> Answer:
         both = c.all([given, bit])
         if both.value is not None:
             return {} if both.value else False
+        key = Query(both).text  # Lanes, and vectors of several lengths, ask alike.
+        if key in self._impossible:
+            return False
+        found = self._climb(c, given, bit, tries)
+        if found is False:
+            self._impossible.add(key)
+        return found
+
+    def _climb(self, c: Circuit, given: Gate, bit: Gate, tries: int) -> Answer:
         levels = sorted({min(level, self.effort) for level in (BLINK, GLANCE, 2_000_000, EFFORT)})
         rungs = [(method, level) for level in levels for method in self._methods]
         served = [rung for rung in self._served if rung[1] <= min(self.effort, GLANCE)]

@@ -8,17 +8,21 @@ few true bounds, so only the answer that there is no model can be trusted.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from math import gcd
 
 from . import smt
+from .abstraction import abstract
+from .bitwise import SHIFTS
 from .circuit import Circuit, Gate, cone, ones, runs
 
 Polynomial = dict[tuple[int, ...], int]
 """The coefficient of each product of unknowns."""
 
 _MOST_TERMS = 2000
+_ASIDE = 2_000_000
+"""The effort for a question about the amount of a shift."""
 
 
 class _TooLarge(Exception):
@@ -179,6 +183,26 @@ class _Encoder:
             self.facts.append(f"(or (= {divisor} 0) (and {inside}))")
         return self._unknowns[key]
 
+    def relate_shifts(self, c: Circuit, shifts: list[Gate], holds: Callable[[Gate], bool]) -> None:
+        """Let shifts whose amounts are a constant apart share their power of two."""
+        size = max(shift.width for shift in shifts) + 1
+        bases: list[Gate] = []
+        for shift in sorted(shifts, key=lambda gate: gate.width):
+            amount, width = shift.args[1], shift.width
+            if (amount, width) in self._unknowns:
+                continue
+            if not holds(c.gate("ult", amount, c.const(width, width))):
+                continue
+            wide = c.resize(amount, size)
+            for base, gap in ((b, g) for b in bases for g in (0, 1, b.width, b.width + 1)):
+                raised = c.gate("add", c.resize(base, size), c.const(gap, size))
+                if holds(c.gate("eq", wide, raised)):
+                    self._unknowns[amount, width] = _sum((1 << gap, self._power(base, base.width)))
+                    break
+            else:
+                self._unknowns[amount, width] = self.unknown(1, 1 << width - 1)
+                bases.append(amount)
+
     def _power(self, amount: Gate, width: int) -> Polynomial:
         """Two to the amount, or to the width if that is less."""
         if (amount, width) not in self._unknowns:
@@ -249,6 +273,13 @@ class _Encoder:
             return self.times(self.loose(args[0]), self._power(args[1], width))
         if kind == "lshr":
             return self._divide(self.exact(args[0]), self._power(args[1], width), width)
+        if kind == "ashr":  # Rounding down, so the quotient of the signed value.
+            value, power = self.exact(args[0]), self._power(args[1], width)
+            value = _sum((1, value), (-1 << width, self.floor(value, width - 1)))
+            q = self.unknown(-1 << width - 1, ones(width - 1))
+            rest = self.text(_sum((1, value), (-1, self.times(q, power))))
+            self.facts.append(f"(and (<= 0 {rest}) (< {rest} {self.text(power)}))")
+            return q
         if kind == "ctpop":
             p = self.exact(args[0])
             return _sum((1, p), *((-1, self.floor(p, i)) for i in range(1, width)))
@@ -290,9 +321,9 @@ class _Encoder:
         return f"(= {self.text(gap)} 0)" if gap else "true"
 
 
-def _cut(c: Circuit, root: Gate) -> Gate:
+def _cut(c: Circuit, roots: list[Gate]) -> list[Gate]:
     """Make each slice of a variable a variable, so that its bounds are tight."""
-    gates = cone([root])
+    gates = cone(roots)
     counts_bits = any(gate.kind == "ctpop" for gate in gates)
     cuts: dict[Gate, set[int]] = {}
     for gate in gates:
@@ -304,16 +335,22 @@ def _cut(c: Circuit, root: Gate) -> Gate:
     def pieces(points: Iterable[int]) -> Gate:
         return c.concat([c.var("part", b - a) for a, b in pairwise(sorted(points))])
 
-    return c.rebuild([root], {v: pieces(points) for v, points in cuts.items() if len(points) > 2})[
-        0
-    ]
+    return c.rebuild(roots, {v: pieces(points) for v, points in cuts.items() if len(points) > 2})
 
 
-def is_impossible(c: Circuit, bit: Gate, effort: int) -> bool:
-    """Whether a bit is shown never to be 1. With no effort, no solver is asked."""
+def is_impossible(c: Circuit, given: Gate, bit: Gate, effort: int) -> bool:
+    """Whether both are shown never to hold. With no effort, no solver is asked."""
+
+    def holds(claim: Gate) -> bool:
+        return smt.Query(abstract(c, c.all([given, c.invert(claim)]))).solve(_ASIDE) is False
+
     encoder = _Encoder()
+    given, bit = _cut(c, [given, bit])
+    both = c.all([given, bit])
+    if effort and 0 < len(shifts := [g for g in cone([both]) if g.kind in SHIFTS]) <= 6:
+        encoder.relate_shifts(c, shifts, holds)
     try:
-        formula = encoder.truth(_cut(c, bit))
+        formula = encoder.truth(both)
     except (_TooLarge, RecursionError):
         return False
     if formula == "false" or not effort:

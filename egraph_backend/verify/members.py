@@ -38,15 +38,17 @@ class Scope:
     types: tuple[Type, ...]
     legalities: tuple[Legality, ...]
     quick: bool
+    others: tuple[Legality, ...]
+    """For a family that has no member on these targets, those of the rest."""
 
     @classmethod
-    def of(cls, legalities: Sequence[Legality], *, quick: bool = False) -> Scope:
+    def of(cls, legalities: Sequence[Legality], others: Sequence[Legality], *, quick: bool = False) -> Scope:
         shapes = _FEW_SHAPES if quick else _SHAPES
         found = [*map(integer, _FEW_WIDTHS if quick else _WIDTHS), f16, f32, f64]
         found += [t.with_lanes(count) for t, counts in shapes.items() for count in counts]
         found += sorted((t for legal in legalities for t in legal.vectors), key=repr)
         distinct = {_spelling(legal): legal for legal in (*legalities, _BARE)}
-        return cls(tuple(dict.fromkeys(found)), tuple(distinct.values()), quick)
+        return cls(tuple(dict.fromkeys(found)), tuple(distinct.values()), quick, tuple(others))
 
 
 def _spelling(legal: Legality) -> str:
@@ -119,4 +121,6 @@ def members(rule: Rule, scope: Scope) -> dict[str, Instance]:
     found: dict[str, Instance] = {}
     for instance in every():
         found.setdefault(content(instance.rewrite), instance)
+    if not found and scope.others and rule.reads_legality:
+        return members(rule, Scope.of(scope.others, (), quick=scope.quick))
     return found

@@ -20,7 +20,8 @@ def chosen_targets(cpu: str | Target | None) -> list[Target]:
 
 
 def scope_of(cpu: str | Target | None, *, quick: bool = False) -> Scope:
-    return Scope.of([target.legal for target in chosen_targets(cpu)], quick=quick)
+    others = [target.legal for target in chosen_targets(None)] if cpu else []
+    return Scope.of([target.legal for target in chosen_targets(cpu)], others, quick=quick)
 
 
 def installed_rules(cpu: str | Target | None) -> list[Rule]:
