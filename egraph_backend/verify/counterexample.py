@@ -15,12 +15,13 @@ _MOST_STEPS = 400
 
 
 def shrink(claim: Claim, model: Model) -> Model:
-    """Clear whole variables and then single bits, for as long as the claim still fails."""
-    steps = 0
+    """Make values small and then clear single bits, for as long as the claim still fails."""
+    least = {variable: min(value, 1) for variable, value in model.items()}
+    model, steps = least if refutes(claim, least) else model, 0
     for variable in sorted(model, key=lambda v: v.index):
-        bits = (1 << i for i in reversed(range(model[variable].bit_length())))
-        for mask in (-1, -2, -16, -256, *bits):
-            smaller = {**model, variable: model[variable] & ~mask}
+        bits = (~(1 << i) for i in reversed(range(model[variable].bit_length())))
+        for mask in (0, 1, 15, 255, *bits):
+            smaller = {**model, variable: model[variable] & mask}
             if smaller != model and steps < _MOST_STEPS:
                 steps += 1
                 model = smaller if refutes(claim, smaller) else model

@@ -6,7 +6,8 @@ from random import Random
 import llvmlite.binding as llvm
 import pytest
 
-from egraph_backend import parse
+from egraph_backend.frontend.dialect import Dialect
+from egraph_backend.frontend.module import Module
 from egraph_backend.ir.term import postorder
 from egraph_backend.verify.check import poison
 from egraph_backend.verify.check.world import Trial, Undefined
@@ -120,7 +121,8 @@ def test_generic_operations_agree_with_the_host():
     except RuntimeError:
         pytest.skip("libgcc, which divides i128 and converts halves, is not installed")
     table, random = list(operations()), Random(0)
-    ours = parse("".join(plain(i, *row) for i, row in enumerate(table)), "gfx900")
+    text = "".join(plain(i, *row) for i, row in enumerate(table))
+    ours = Module.parse(text.encode(), "host", Dialect("x86_64-unknown-linux-gnu", "e"))
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     module = llvm.parse_assembly("".join(through_memory(i, *row) for i, row in enumerate(table)))
