@@ -10,6 +10,7 @@ from . import integers
 from .abstraction import abstract, is_hard
 from .bitwise import SHIFTS, at_one_position
 from .circuit import Circuit, Gate, compile_gates, cone, ones, variables
+from .conversions import without_conversions
 from .samples import Sampler
 from .smt import Model, Query
 
@@ -57,7 +58,9 @@ def _abstractly(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
 
 def _exactly(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
     both = c.all([given, bit])
-    return Query(both).solve(effort) if any(map(is_hard, cone([both]))) else None
+    if not any(map(is_hard, cone([both]))):
+        return None
+    return Query(without_conversions(c, both)).solve(effort)
 
 
 def _by_position(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:

@@ -8,6 +8,7 @@ from functools import cache
 from hashlib import blake2b
 from typing import Any
 
+from ..ir.core import CAST_WIDTHS
 from ..ir.operation import Operation, Operator
 from ..ir.term import Term, postorder
 from ..ir.types import Type, f16, f32, f64, i1, i8, i16, i32, i64, integer
@@ -77,7 +78,14 @@ def _subjects(rule: Rule, types: tuple[Type, ...]) -> Iterable[tuple[Any, ...]]:
     feeding: dict[Type, list[Operator]] = {}
     for op in inner[0]:
         feeding.setdefault(op.type, []).append(op)
-    return [(op, x) for op in outer for t in dict.fromkeys(op.operands) for x in feeding.get(t, ())]
+    pairs = ((op, x) for op in outer for t in dict.fromkeys(op.operands) for x in feeding.get(t, ()))
+    return [(op, x) for op, x in pairs if len(_odd_widths(op) | _odd_widths(x)) < 2]
+
+
+@cache
+def _odd_widths(op: Operator) -> frozenset[int]:
+    """Each width is paired with `CAST_WIDTHS`, and not with every other."""
+    return frozenset(t.width for t in (op.type, *op.operands)) - frozenset(CAST_WIDTHS)
 
 
 def _digest(text: str) -> str:

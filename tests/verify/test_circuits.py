@@ -5,11 +5,12 @@ from random import Random
 import pytest
 
 from egraph_backend.ir import core, floats, ieee, integers
-from egraph_backend.ir.evaluate import evaluate
+from egraph_backend.ir.evaluate import evaluate, evaluator
 from egraph_backend.ir.term import const, var
 from egraph_backend.ir.types import f16, f32, f64, i32, integer
 from egraph_backend.verify import decide
 from egraph_backend.verify.circuit import compile_gates
+from egraph_backend.verify.conversions import without_conversions
 from egraph_backend.verify.expand import Expander
 from egraph_backend.verify.samples import draw, draw_float
 from egraph_backend.verify.smt import Query
@@ -97,3 +98,24 @@ def test_the_solver_agrees_on_floats(t):
         wanted = evaluate(term, values)
         differs = circuit.all([fixed, circuit.invert(circuit.equals(gate, wanted))])
         assert Query(differs).solve(decide.EFFORT) is False, (term, values)
+
+
+@pytest.mark.parametrize("t", [f16, f32, f64], ids=str)
+def test_conversions_as_gates(t):
+    random, a, n = Random(0), var("a", t), var("n", i32)
+    widths = [integer(width) for width in (1, 2, 9, 17, 33, 64, 129)]
+    terms = [
+        *(ieee.IEEE_ROUND(a, mode) for mode in ieee.ROUNDINGS),
+        *(ieee.IEEE_CONVERT(a, other) for other in (f16, f32, f64)),
+        *(ieee.IEEE_CONVERT(var("i", u), t) for u in widths),
+        *(ieee.IEEE_TO_INT(a, u) for u in widths),
+        ieee.IEEE_SCALE(a, n),
+    ]
+    for term in terms:
+        expander = Expander()
+        inputs = {x: expander.fresh("x", x.type) for x in term.args}
+        gate = without_conversions(expander.circuit, expander.term(term, dict(inputs)))
+        run = compile_gates(list(inputs.values()), [gate])
+        for i in range(600):
+            values = [(draw_float if x is a and i % 3 else draw)(random, x.width) for x in inputs]
+            assert run(*values) == [evaluator(term.op)(*values)], (term, values)

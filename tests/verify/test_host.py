@@ -140,6 +140,8 @@ def test_generic_operations_agree_with_the_host():
                 wanted, loose, t = meaning(function, values)
             except Undefined:
                 continue
+            if t.element.is_float:  # LLVM may pass a signalling NaN on, where we make it quiet.
+                loose |= loose << 1
             out = ctypes.create_string_buffer(16)
             run(out, *(value.to_bytes(16, "little") for value in [*values, 0, 0][:3]))
             assert not (int.from_bytes(out.raw, "little") ^ wanted) & t.mask & ~loose, (row, values)

@@ -41,6 +41,7 @@ _STEERED = {
 }
 """Operations that move bits as one operand says, with the index of that operand."""
 _SIGNS = (floats.FNEG, floats.FABS, floats.FCOPYSIGN)
+_NUMBER_OR_NAN = (floats.FMINNUM, floats.FMAXNUM, floats.FMULADD)
 _DIVISIONS = (integers.UDIV, integers.SDIV, integers.UREM, integers.SREM)
 
 _BROKEN: dict[tuple[str, Operation], Callable[..., Term]] = {
@@ -131,6 +132,10 @@ def apply(
     if op.is_open:
         extremes = world.apply(op, values, policy="zeros"), world.apply(op, values, policy="ones")
         opened = _difference(world, *extremes)
+        if op.type.is_float and operation in _NUMBER_OR_NAN:
+            is_nan = c.any(world.compute(floats.is_nan, (x, op.type))[0] for x in extremes)
+            payload = c.const(~ieee.quiet_nan(op.type), width)
+            opened = c.gate("or", opened, c.gate("and", c.fill(is_nan, width), payload))
         loose = c.gate("or", loose, opened)
         if operation in _DIVISIONS:
             world.assume(c.all([c.equals(opened, 0), c.equals(masks[1], 0)]))
