@@ -78,10 +78,14 @@ def _nearest(c: Circuit, digits: Gate, exponent: Gate, t: Type) -> Gate:
     field = c.gate("sub", exponent, c.resize(leading, _EXPONENT))
     field = c.gate("add", field, c.const(digits.width - 2 + bias, _EXPONENT))  # Less 1.
     room = max(kept, _EXPONENT)
-    lost = c.gate("and", c.gate("sub", c.const(0, _EXPONENT), field), c.fill(c.sign(field), _EXPONENT))
+    lost = c.gate(
+        "and", c.gate("sub", c.const(0, _EXPONENT), field), c.fill(c.sign(field), _EXPONENT)
+    )
     top, lost = c.resize(top, room), c.resize(lost, room)
     down = c.gate("lshr", top, lost)
-    is_inexact = c.any([c.slice(down, 0, 1), c.invert(c.gate("eq", c.gate("shl", down, lost), top))])
+    is_inexact = c.any(
+        [c.slice(down, 0, 1), c.invert(c.gate("eq", c.gate("shl", down, lost), top))]
+    )
     up = c.all([c.slice(down, 1, 1), c.any([is_inexact, c.slice(down, 2, 1)])])
     field = c.gate("and", field, c.fill(c.invert(c.sign(field)), _EXPONENT))
     size = c.concat([c.const(0, places), c.slice(field, 0, width - places)])
@@ -96,7 +100,9 @@ def _scale(c: Circuit, x: _Float, power: Gate, t: Type) -> Gate:
     field = c.gate("or", x.field, c.resize(c.equals(x.field, 0), x.field.width))
     power = c.gate("add", power, c.const(-x.bias - x.places, _EXPONENT))
     size = _nearest(c, x.significand, c.gate("add", c.resize(field, _EXPONENT), power), t)
-    return c.concat([c.gate("ite", x.is_special, c.const(ieee.infinity(t), size.width), size), x.sign])
+    return c.concat(
+        [c.gate("ite", x.is_special, c.const(ieee.infinity(t), size.width), size), x.sign]
+    )
 
 
 def _clamped(c: Circuit, n: Gate) -> Gate:

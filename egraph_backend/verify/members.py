@@ -43,7 +43,9 @@ class Scope:
     """For a family that has no member on these targets, those of the rest."""
 
     @classmethod
-    def of(cls, legalities: Sequence[Legality], others: Sequence[Legality], *, quick: bool = False) -> Scope:
+    def of(
+        cls, legalities: Sequence[Legality], others: Sequence[Legality], *, quick: bool = False
+    ) -> Scope:
         shapes = _FEW_SHAPES if quick else _SHAPES
         found = [*map(integer, _FEW_WIDTHS if quick else _WIDTHS), f16, f32, f64]
         found += [t.with_lanes(count) for t, counts in shapes.items() for count in counts]
@@ -78,7 +80,9 @@ def _subjects(rule: Rule, types: tuple[Type, ...]) -> Iterable[tuple[Any, ...]]:
     feeding: dict[Type, list[Operator]] = {}
     for op in inner[0]:
         feeding.setdefault(op.type, []).append(op)
-    pairs = ((op, x) for op in outer for t in dict.fromkeys(op.operands) for x in feeding.get(t, ()))
+    pairs = (
+        (op, x) for op in outer for t in dict.fromkeys(op.operands) for x in feeding.get(t, ())
+    )
     return [(op, x) for op, x in pairs if len(_odd_widths(op) | _odd_widths(x)) < 2]
 
 

@@ -1,9 +1,272 @@
-"""What `egsel check` must know of SystemZ."""
+"""What `egsel check` must know of SystemZ: its calls, and its storage and string instructions."""
 
+from collections.abc import Callable, Sequence
+from itertools import count
+
+from egraph_backend.ir import function as ir
+from egraph_backend.ir.types import Type, f32, i64, integer
+from egraph_backend.ir.vectors import bitcast
+from egraph_backend.machine import code
+from egraph_backend.machine.convention import Passing
+from egraph_backend.verify.check.library import LONGEST, places
 from egraph_backend.verify.check.machine import Machine
+from egraph_backend.verify.check.memory import Memory
+from egraph_backend.verify.check.poison import Datum, exact
+from egraph_backend.verify.check.source import Source
+from egraph_backend.verify.check.world import Skip, TooLong
+from egraph_backend.verify.circuit import Gate
 
-from .instructions.operands import memory_type
+from .convention import SAVE_AREA, Indirect, Layout
+from .instructions.operands import CC, GR64, memory_type
+from .steps import CallSite, Opaque, Storage, String
+
+_MATHEMATICS = {
+    **{name: name for name in "sin cos tan asin acos atan atan2 sinh cosh tanh pow".split()},
+    **{name: name for name in "exp exp2 exp10 log log2 log10 lrint llrint lround llround".split()},
+    "frem": "fmod",
+}
+_STRINGS = {
+    **dict.fromkeys(("memcmp", "bcmp", "memchr"), 3),
+    **dict.fromkeys(("strcmp", "strcpy", "stpcpy", "strnlen"), 2),
+    "strlen": 1,
+}
+"""The C library's functions that may be made inline, with their numbers of arguments."""
 
 
 class Simulator(Machine):
     stack = memory_type
+
+    def _offset(self, address: Gate, distance: int) -> Gate:
+        return self.circuit.gate("add", address, self.circuit.const(distance, 64))
+
+    def _scan(self, stops: Callable[[int], Gate]) -> int:
+        """The first distance at which something holds. No proof follows such a loop."""
+        for distance in count():
+            self.world.spend(1)
+            if self.world.number(stops(distance), 1):
+                return distance
+        raise TooLong
+
+    # The C library.
+
+    def _library(
+        self, name: str, args: Sequence[Gate], read: Callable[[int, int], Gate], to: Memory
+    ) -> Gate:
+        """C fixes only the sign of a comparison. This library gives 1 or -2."""
+        c = self.circuit
+
+        def is_past(i: int) -> Gate:
+            is_bounded = name in ("memcmp", "bcmp", "memchr", "strnlen")
+            return c.equals(args[-1], i) if is_bounded else c.false
+
+        def until(stops: Callable[[int], Gate]) -> int:
+            return self._scan(
+                lambda i: c.true if is_past(i).value else c.any([is_past(i), stops(i)])
+            )
+
+        if name.endswith("cmp"):
+
+            def differ(i: int) -> Gate:
+                ends = c.equals(read(0, i), 0) if name == "strcmp" else c.false
+                return c.any([c.invert(c.gate("eq", read(0, i), read(1, i))), ends])
+
+            at = until(differ)
+            a, b = (0, 0) if is_past(at).value else (read(0, at).data, read(1, at).data)
+            return c.const(0 if a == b else 1 if a > b else -2, 32)
+        if name == "memchr":
+            at = until(lambda i: c.gate("eq", read(0, i), c.slice(args[1], 0, 8)))
+            return c.const(0, 64) if is_past(at).value else self._offset(args[0], at)
+        length = until(lambda i: c.equals(read(int(name.endswith("cpy")), i), 0))
+        if name.endswith("len"):
+            return c.const(length, 64)
+        for i, byte in enumerate([read(1, i) for i in range(length + 1)]):
+            to.write(self._offset(args[0], i), byte)
+        return self._offset(args[0], length * (name == "stpcpy"))
+
+    def intrinsic(
+        self, name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
+    ) -> Sequence[Datum] | None:
+        world, c = self.world, self.circuit
+        if call.name.startswith("@llvm.") and (name in _MATHEMATICS or name == "powi"):
+            is_single = call.arguments[0][0].type is f32
+            name = (
+                f"__powi{'ds'[is_single]}f2"
+                if name == "powi"
+                else _MATHEMATICS[name] + "f" * is_single
+            )
+            callee = exact(world, self.address(ir.Symbol(f"&{name}", is_function=True), 64))
+            return source.unknown_call(callee, arguments, call.signature.result)
+        if name == "threadlocal.address":
+            return arguments
+        if not _is_string_function(call):
+            return None
+
+        def read(operand: int, distance: int) -> Gate:
+            at = arguments[operand]._replace(bits=self._offset(arguments[operand].bits, distance))
+            world.assume(c.equals(source.loose[0].read(source.reach(at, 1)), 0))
+            return source.memory[0].read(at.bits)
+
+        world.assume(c.all(c.equals(a.loose, 0) for a in arguments))
+        values = [a.bits for a in arguments]
+        if name.endswith("cpy"):
+            size = self._library("strlen", values[1:], lambda _, i: read(1, i), source.memory[0])
+            for at in places(
+                source.loose[0], source.reach(arguments[0], size.data + 1), size.data + 1
+            ):
+                world.assume(c.gate("ult", size, c.gate("sub", at, values[1])))
+                source.loose[0].write(at, c.const(0, 8))
+        result = self._library(name, values, read, source.memory[0])
+        return [exact(world, result)._replace(slots=arguments[0].slots)]
+
+    def called(
+        self, call: ir.Call, callee: Gate, arguments: Sequence[tuple[Gate, Gate]], lane: int
+    ) -> list[Gate]:
+        if not _is_string_function(call):
+            return super().called(call, callee, arguments, lane)
+        memory, values = self.memory[0][0], [value for value, _ in arguments]
+
+        def read(operand: int, distance: int) -> Gate:
+            return memory.read(self._offset(values[operand], distance))
+
+        return [self._library(call.name[1:], values, read, memory)]
+
+    # The convention.
+
+    def _store_member(self, address: Gate, value: Gate, t: Type) -> None:
+        if t.bits % 8:
+            whole = integer(8 * t.bytes)
+            widen = lambda a: bitcast(a, integer(t.bits), big_endian=True).zext(whole)
+            value, t = self.world.compute(widen, (value, t))[0], whole
+        self.store(address, value, t, 0)
+
+    def _load_member(self, address: Gate, t: Type) -> Gate:
+        if t.bits % 8 == 0:
+            return self.load(address, t, 0)
+        whole = integer(8 * t.bytes)
+        narrow = lambda a: bitcast(a.trunc(t.bits), t, big_endian=True)
+        return self.world.compute(narrow, (self.load(address, whole, 0), whole))[0]
+
+    def send(self, passing: Passing, values: dict[int, Gate], area: Gate | None = None) -> None:
+        if not isinstance(passing, Indirect):
+            return super().send(passing, values, area)
+        copy = self.address(ir.Slot(passing.stored.bytes, 8), 64)
+        image = self.world.compute(passing.image, (values[0], passing.type))[0]
+        self.store(copy, image, passing.stored, 0)
+        return self.put_place(passing.places[0], {0: copy}, area)
+
+    def receive(self, passing: Passing, lane: int, area: Gate | None = None) -> tuple[Gate, Gate]:
+        if not isinstance(passing, Indirect):
+            return super().receive(passing, lane, area)
+        image = self.load(self.get_place(passing.places[0], 0, area), passing.stored, 0)
+        return self.circuit.slice(image, 0, passing.type.bits), self.circuit.true
+
+    @property
+    def _layout(self) -> Layout:
+        assert isinstance(self.function.placement, Layout)
+        return self.function.placement
+
+    def enter(self) -> None:
+        self.put(code.Physical("$r15d", GR64), {0: self.area("outgoing")})
+        if self._layout.result_pointer:
+            self.put_place(self._layout.result_pointer, {0: self.area("results")})
+        super().enter()
+
+    def leave(self) -> None:
+        if not self._layout.result_pointer:
+            return super().leave()
+        result, area = self.source.signature.result, self.area("results")
+        members = zip(result.offsets, result.types, strict=True)
+        values = [self._load_member(self._offset(area, at), t) for at, t in members]
+        return self.observe("return", [(value, self.circuit.true) for value in values], 0)
+
+    def _call(self, line: code.Pseudo, site: CallSite) -> None:
+        layout, result = site.layout, site.call.signature.result
+        assert isinstance(layout, Layout)
+        area = self._offset(self.area("outgoing"), SAVE_AREA)
+        arguments = [self.receive(p, 0, area) for members in layout.arguments for p in members]
+        pointer = layout.result_pointer and self.get_place(layout.result_pointer, 0, area)
+        values = self.called(site.call, self.get(line.operands[0], i64), arguments, 0)
+        self.forget_physical()
+        self.clobber(code.Register(CC))
+        self.put(code.Physical("$r15d", GR64), {0: self.area("outgoing")})
+        for passing, value in zip(layout.results, values, strict=False):
+            self.send(passing, {0: value})
+        for at, t, value in zip(result.offsets, result.types, values, strict=False):
+            if pointer:
+                self._store_member(self._offset(pointer, at), value, t)
+
+    # Storage to storage.
+
+    def _set_code(self, value: Gate | int) -> None:
+        bits = CC.type.bits
+        self.put(
+            code.Register(CC),
+            {0: self.circuit.const(value, bits) if isinstance(value, int) else value},
+        )
+
+    def _order(self, a: Gate, b: Gate, otherwise: Gate) -> Gate:
+        c, bits = self.circuit, CC.type.bits
+        unequal = c.gate("ite", c.gate("ult", a, b), c.const(1, bits), c.const(2, bits))
+        return c.gate("ite", c.gate("eq", a, b), otherwise, unequal)
+
+    def _storage(self, line: code.Pseudo, step: Storage) -> None:
+        c, memory = self.circuit, self.memory[0][0]
+        length = self.world.number(c.const(step.length, 64), LONGEST << 16)
+        bases = zip(line.operands, step.offsets, strict=False)
+        first, second = (
+            places(memory, self._offset(self.get(b, i64), n), length) for b, n in bases
+        )
+        if step.kind == "compare":
+            order = c.const(0, CC.type.bits)
+            for a, b in zip(first[::-1], second[::-1], strict=True):
+                order = self._order(memory.read(a), memory.read(b), order)
+            return self._set_code(order)
+        for a, b in zip(first, second, strict=True):
+            byte = memory.read(b)
+            memory.write(
+                a, byte if step.kind == "copy" else c.gate(step.kind, memory.read(a), byte)
+            )
+        return self.clobber(code.Register(CC))
+
+    def _string(self, line: code.Pseudo, kind: str) -> None:
+        c, memory = self.circuit, self.memory[0][0]
+        a, b, last = (self.get(operand) for operand in line.operands)
+
+        def byte(start: Gate, i: int) -> Gate:
+            return memory.read(self._offset(start, i))
+
+        def stops(i: int) -> Gate:
+            is_last = c.gate("eq", byte(b, i), c.slice(last, 0, 8))
+            if kind == "copy":
+                memory.write(self._offset(a, i), byte(b, i))
+                return is_last
+            if kind == "search":
+                return c.any([c.gate("eq", self._offset(b, i), a), is_last])
+            return c.any([is_last, c.invert(c.gate("eq", byte(a, i), byte(b, i)))])
+
+        at = self._scan(stops)
+        if kind == "compare":
+            self.clobber(line.results[0])
+            return self._set_code(self._order(byte(a, at), byte(b, at), c.const(0, CC.type.bits)))
+        end = self._offset(b if kind == "search" else a, at)
+        self.put(line.results[0], {0: end})
+        return self._set_code(2 if kind == "search" and end is a else 1)
+
+    def pseudo(self, line: code.Pseudo) -> bool:
+        match line.detail:
+            case CallSite():
+                self._call(line, line.detail)
+            case Storage():
+                self._storage(line, line.detail)
+            case String(kind=kind):
+                self._string(line, kind)
+            case Opaque(what=what):
+                raise Skip(f"{what} has no meaning in the checker")
+        if isinstance(line, code.Return):
+            self.leave()
+        return False
+
+
+def _is_string_function(call: ir.Call) -> bool:
+    has_arguments = _STRINGS.get(call.name[1:]) == len(call.arguments)
+    return has_arguments and len(call.results) == 1 and not call.callee.data.defined

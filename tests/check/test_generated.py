@@ -61,7 +61,9 @@ class Writer:
 
     def access(self, t):
         offset = self.pick((0, 8, 4096))
-        address = self.define("ptr", f"getelementptr i8, ptr {self.pick(('%p', '%q'))}, i32 {offset}")
+        address = self.define(
+            "ptr", f"getelementptr i8, ptr {self.pick(('%p', '%q'))}, i32 {offset}"
+        )
         if self.pick((0, 1)):
             self.define(t, f"load {t}, ptr {address}")
         else:

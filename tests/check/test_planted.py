@@ -105,7 +105,9 @@ def load_after_store(code):
 
 def drop_extension(code):
     line = code.instructions[-1]
-    line.instruction = replace(line.instruction, meaning=lambda a, *_: a.anyext(64), results=line.results[0].bank)
+    line.instruction = replace(
+        line.instruction, meaning=lambda a, *_: a.anyext(64), results=line.results[0].bank
+    )
     line.results = line.results[:1]
 
 
@@ -116,7 +118,9 @@ def drop_load(code):
 
 def miscount(code):
     line = next(line for line in code.instructions if 3 in literals(line))
-    line.operands = tuple(replace(o, bits=4) if isinstance(o, Literal) else o for o in line.operands)
+    line.operands = tuple(
+        replace(o, bits=4) if isinstance(o, Literal) else o for o in line.operands
+    )
 
 
 def store_after_call(code):
@@ -169,7 +173,9 @@ def test_only_a_flag_makes_overflow_poison():
         return function.format("flagged", "nsw", last) + function.format("plain", "", last)
 
     selection = select(both("icmp eq i32 %a, %a"), "z13")
-    selection.source = selection.source.with_text(select(both("icmp sgt i32 %b, %a"), "z13").source.text)
+    selection.source = selection.source.with_text(
+        select(both("icmp sgt i32 %b, %a"), "z13").source.text
+    )
     found = verdicts(selection)
     assert (found["flagged"].verdict, found["plain"].verdict) == ("proved", "wrong")
     assert "%a = 0x7fffffff" in found["plain"].counterexample

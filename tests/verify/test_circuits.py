@@ -34,7 +34,9 @@ def expression(random, leaves, t, depth):
         other = integer(random.randint(1, 2 * t.width))
         return inner(other).zext(t) if pick else inner(other).sext(t)
     if pick == 3:
-        return core.SELECT(core.SETCC(inner(), inner(), random.choice(core.CONDITIONS)), inner(), inner())
+        return core.SELECT(
+            core.SETCC(inner(), inner(), random.choice(core.CONDITIONS)), inner(), inner()
+        )
     if pick == 4:
         return random.choice(UNARY)(inner())
     right = const(draw(random, t.width), t) if pick < 7 else inner()

@@ -57,12 +57,16 @@ def operations():
             yield from ((t, (f,), f"%r = {name} {f} %a to {t}") for name in ("fptosi", "fptoui"))
             yield from (call(name, t, f) for name in ("fptosi.sat", "fptoui.sat") if f != "half")
     for t in FLOATS:
-        yield from ((t, (t, t), f"%r = {name} {t} %a, %b") for name in "fadd fsub fmul fdiv".split())
+        yield from (
+            (t, (t, t), f"%r = {name} {t} %a, %b") for name in "fadd fsub fmul fdiv".split()
+        )
         for name in "oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une".split():
             yield condition(t), (t, t), f"%r = fcmp {name} {t} %a, %b"
         yield t, (t,), f"%r = fneg {t} %a"
         yield from (call(name, t, t) for name in "sqrt fabs floor ceil trunc round rint".split())
-        yield from (call(name, t, t, t) for name in "copysign minnum maxnum minimum maximum".split())
+        yield from (
+            call(name, t, t, t) for name in "copysign minnum maxnum minimum maximum".split()
+        )
         yield from (call("is.fpclass", condition(t), t, more=f", i32 {m}") for m in (1, 408, 682))
     for t in ("float", "double"):
         yield from (call(name, t, t, t, t) for name in ("fma", "fmuladd"))
@@ -75,7 +79,11 @@ def operations():
         yield call(f"vector.reduce.{name}", "i16", v)
     yield "i16", (v, "i8"), f"%r = extractelement {v} %a, i8 %b"
     yield v, (v, "i16", "i8"), f"%r = insertelement {v} %a, i16 %b, i8 %c"
-    yield v, (v, v), f"%r = shufflevector {v} %a, {v} %b, <4 x i32> <i32 7, i32 0, i32 poison, i32 2>"
+    yield (
+        v,
+        (v, v),
+        f"%r = shufflevector {v} %a, {v} %b, <4 x i32> <i32 7, i32 0, i32 poison, i32 2>",
+    )
     yield "<2 x i32>", (v,), f"%r = bitcast {v} %a to <2 x i32>"
 
 
@@ -85,7 +93,9 @@ def plain(i, result, types, lines):
 
 
 def through_memory(i, result, types, lines):
-    loads = "".join(f"%{x} = load {t}, ptr %p{x}, align 1\n" for t, x in zip(types, "abc", strict=False))
+    loads = "".join(
+        f"%{x} = load {t}, ptr %p{x}, align 1\n" for t, x in zip(types, "abc", strict=False)
+    )
     body = f"{loads}{lines}\nstore {result} %r, ptr %out, align 1\nret void"
     return f"define void @f{i}(ptr %out, ptr %pa, ptr %pb, ptr %pc) {{\n{body}\n}}\n"
 

@@ -84,7 +84,7 @@ class Machine:
         if place.offset is not None:
             return c.gate("add", self.area("incoming"), c.const(place.offset, width))
         is_alloca = place.name.startswith("%")  # It has a twin in the source.
-        return self.world.slot((place.name, place.size) if is_alloca else place, place, width)
+        return self.world.slot(place.name if is_alloca else place, place, width)
 
     def area(self, name: str) -> Gate:
         """The start of some stack memory that the convention provides."""
