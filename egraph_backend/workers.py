@@ -6,23 +6,26 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any, TypeVar
+from typing import TypeVar
 
 _Item = TypeVar("_Item")
 _Outcome = TypeVar("_Outcome")
 
 
+def _obey_signals() -> None:
+    """Ctrl-C or an alarm ends a worker at once and without a traceback, even inside a solver."""
+    for name in {"SIGINT", "SIGALRM"} & signal.Signals.__members__.keys():
+        signal.signal(signal.Signals[name], signal.SIG_DFL)
+
+
 def _pool(size: int) -> Executor:
-    # Ctrl-C ends a worker at once and without a traceback, even inside a solver.
-    options: dict[str, Any] = {
-        "initializer": signal.signal,
-        "initargs": (signal.SIGINT, signal.SIG_DFL),
-    }
     if "egglog" not in sys.modules and sys.platform == "linux":
-        return ProcessPoolExecutor(size, multiprocessing.get_context("fork"), **options)
+        return ProcessPoolExecutor(
+            size, multiprocessing.get_context("fork"), initializer=_obey_signals
+        )
     import loky  # A fork is quicker, but would hang on egglog's thread, which it does not inherit.
 
-    pool: Executor = loky.ProcessPoolExecutor(size, **options)
+    pool: Executor = loky.ProcessPoolExecutor(size, initializer=_obey_signals)
     return pool
 
 

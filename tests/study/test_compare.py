@@ -9,7 +9,7 @@ from egraph_backend.study import compare, measures
 
 IR = """
 define i32 @"=<b>x</b>"(i32 %a, i32 %b) {
-  %c = mul i32 %a, 8
+  %c = udiv i32 %a, 8
   %r = add i32 %c, 1
   ret i32 %r
 }
@@ -109,7 +109,7 @@ def test_an_interrupted_study_resumes(file, tmp_path):
 def test_switching_off_rules_changes_the_hash_and_the_code(file):
     whole, less = (
         compare([file], "z15", ["greedy"], without=without, functions=["=<b>x</b>"], jobs=1)
-        for without in ([], ["multiply_by_*"])
+        for without in ([], ["rules.legalize.division"])
     )
     assert whole.about["rules_hash"] != less.about["rules_hash"]
     assert whole.rows[0]["code"] != less.rows[0]["code"]
