@@ -12,16 +12,17 @@ from egraph_backend.ir.core import ADD, SELECT, SETCC
 from egraph_backend.ir.integers import ROTL
 from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type, i32, i128, integer
+from egraph_backend.ir.types import Type, i32, i64, i128, integer
 from egraph_backend.ir.vectors import bitcast
 from egraph_backend.machine.code import Jump, MachineBlock, Phi, Register
 
 from .calls import Calls
 from .instructions.atomics import INTERLOCKED
-from .instructions.operands import BANKS, memory_type
+from .instructions.operands import BANKS, S20, memory_type
 
 _KEEPS = {"min": ("sle", 1), "max": ("sle", -1), "umin": ("ule", 1), "umax": ("ule", -1)}
 """The comparison under which the old value stays, and the order of its operands."""
+_ON_TOP = ("add", "sub", "nand", *_KEEPS)
 
 
 def _as(a: Term, t: Type) -> Term:
@@ -39,7 +40,7 @@ class Atomic:
             shift = address.lo << 3
             self.shift, self.back = code.keep(shift), code.keep(-shift)
             self.address = code.keep(address & -4)
-        elif address.op.operation is ADD and address.args[1].value is not None:
+        elif address.op.operation is ADD and S20.fits(address.args[1].value or 1 << 20, i64):
             self.address = code.keep(address.args[0]) + address.args[1]
         else:
             self.address = code.keep(address)
@@ -92,7 +93,7 @@ class Atomic:
         return _as(a, integer(self.type.bits)).anyext(i32) << 32 - self.type.bits
 
     def _update_top(self, kind: str, word: Term, a: Term) -> Term:
-        """The update of a part that is highest in `word`. `a` is there too, over zeros."""
+        """The update of a part that is highest in `word`. For the kinds in `_ON_TOP`, so is `a`."""
         bits = self.type.bits
         below = (1 << 32 - bits) - 1
         if kind in ("add", "sub"):
@@ -102,8 +103,9 @@ class Atomic:
         if kind in _KEEPS:
             condition, order = _KEEPS[kind]
             return SELECT(SETCC(*(word, a)[::order], condition), word, word & below | a)
-        old, operand = (_as(x.field(32 - bits, bits), self.type) for x in (word, a))
-        return word & below | (a if kind == "xchg" else self._on_top(UPDATES[kind](old, operand)))
+        return word & below | self._on_top(
+            UPDATES[kind](_as(word.field(32 - bits, bits), self.type), a)
+        )
 
     def update(self, kind: str, a: Term) -> Term:
         code = self.code
@@ -114,7 +116,7 @@ class Atomic:
         if kind in (*INTERLOCKED, "sub") and not self.is_part and self.word is not i128:
             self._access(ATOMIC_RMW, *((-a, "add") if kind == "sub" else (a, kind)))
             return self._held()
-        operand = code.keep(self._on_top(a) if self.is_part else a)
+        operand = code.keep(self._on_top(a) if self.is_part and kind in _ON_TOP else a)
         old = self._enter_loop()
         if self.is_part:
             turned = self._update_top(kind, ROTL(old, code.value(self.shift)), code.value(operand))
@@ -128,12 +130,12 @@ class Atomic:
         code, bits = self.code, self.type.bits
         if not self.is_part:
             return self._access(ATOMIC_CMP_SWAP, expected, new)
-        expected, new = (code.keep(x.zext(i32)) for x in (expected, new))
+        expected, new = code.keep(expected.zext(i32)), code.keep(new.anyext(i32))
         old = code.keep(self._enter_loop())
         turned = code.keep(ROTL(code.value(old), code.value(self.shift) + bits))
         found = code.keep(code.value(turned).low(bits))
         self._go(MachineBlock("equal"), (code.value(found).ne(code.value(expected)), self._done))
-        word = code.value(turned) & -1 << bits | code.value(new)
+        word = code.value(turned) & -1 << bits | code.value(new).low(bits)
         self._leave_loop(code.value(old), ROTL(word, code.value(self.back) - bits))
         return code.value(found).trunc(bits)
 

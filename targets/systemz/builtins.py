@@ -5,6 +5,7 @@ from functools import partial
 
 from egraph_backend.errors import Unsupported
 from egraph_backend.frontend.intrinsics import base_name
+from egraph_backend.ir import floats
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import f32, f64, i32, i64
@@ -97,6 +98,23 @@ _INLINE: dict[str, Callable[..., Term | None]] = {
 """By name. Each takes the values of the arguments, and gives that of the result."""
 
 
+_EXACT = {
+    "fabs": floats.FABS,
+    "copysign": floats.FCOPYSIGN,
+    "round": floats.FROUND,
+    "floor": floats.FFLOOR,
+    "ceil": floats.FCEIL,
+    "trunc": floats.FTRUNC,
+    **dict.fromkeys(("rint", "nearbyint", "roundeven"), floats.FROUNDEVEN),
+}
+"""The C library's functions on floats that never set `errno`."""
+_FUNCTIONS = storage.FUNCTIONS | {
+    f"@{name}{suffix}": ((t,) * (1 + (op.arity or 0)), partial(lambda op, _, *xs: op(*xs), op))
+    for name, op in _EXACT.items()
+    for suffix, t in (("f", f32), ("", f64))
+}
+
+
 def as_library_call(call: ir.Call) -> ir.Call:
     """The call to the C library that stands for an intrinsic, or else the same call."""
     if not call.name.startswith(("@llvm.", "frem")):
@@ -116,10 +134,10 @@ def as_library_call(call: ir.Call) -> ir.Call:
     return call
 
 
-def _string_function(code: Calls, call: ir.Call) -> Callable[..., Term] | None:
-    if call.name not in storage.FUNCTIONS or call.callee.data.defined:
+def _c_function(code: Calls, call: ir.Call) -> Callable[..., Term] | None:
+    if call.name not in _FUNCTIONS or call.callee.data.defined:
         return None
-    types, inline = storage.FUNCTIONS[call.name]
+    types, inline = _FUNCTIONS[call.name]
     terms = [*call.results, *(a for argument in call.arguments for a in argument)]
     forbidden = {"no-builtins", f"no-builtin-{call.name[1:]}"} & code.function.attributes.keys()
     if forbidden or tuple(term.type for term in terms) != types:
@@ -139,7 +157,7 @@ def fence(code: Calls, manner: ir.State) -> None:
 def lower_builtin(code: Calls, call: ir.Call) -> bool:
     """Whether the call is one that needs no callee, and has been lowered."""
     name = base_name(call.name)
-    inline = _INLINE.get(name) or _string_function(code, call)
+    inline = _INLINE.get(name) or _c_function(code, call)
     if name == "fence" and call.state:
         inline = partial(fence, manner=call.state)
     elif name == "alloca" and call.state:

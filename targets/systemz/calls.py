@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from egraph_backend.ir import function as ir
+from egraph_backend.ir.core import TRUNCATE
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term, leaf
-from egraph_backend.ir.types import Type, i64, integer
+from egraph_backend.ir.types import Type, i32, i64, integer
 from egraph_backend.ir.vectors import bitcast
 from egraph_backend.machine import Lowering
 from egraph_backend.machine.code import Copy, Line, Physical, Pseudo, Register, Return, Value
@@ -150,7 +151,13 @@ class Calls(Lowering):
             return False
         if all(isinstance(term.data, ir.Undefined) for term in returned):
             return extension(self.function.signature.result) is Term.anyext
-        return returned == call.results and where.results == self.layout.results
+        extend = extension(self.function.signature.result)
+        if extend is Term.anyext and len(returned) == 1:
+            returned = (_untruncated(returned[0]),)
+        return returned == call.results and extend in (
+            Term.anyext,
+            extension(call.signature.result),
+        )
 
     def jump_to(self, call: ir.Call) -> None:
         where = layout(call.signature)
@@ -167,7 +174,9 @@ class Calls(Lowering):
 
 def to_library(call: ir.Call, name: str, arguments: Sequence[Term]) -> ir.Call:
     """An intrinsic as a call to the C library, with these source terms."""
-    parameters = tuple(ir.Parameter((a.type,), frozenset(["signext"])) for a in arguments)
+    parameters = tuple(
+        ir.Parameter((a.type,), frozenset(["signext"] * (a.type is i32))) for a in arguments
+    )
     return replace(
         call,
         callee=leaf(ir.Symbol(f"&{name}", is_function=True), i64),
@@ -179,6 +188,10 @@ def to_library(call: ir.Call, name: str, arguments: Sequence[Term]) -> ir.Call:
 def _direct(call: ir.Call) -> ir.Symbol | None:
     symbol = call.callee.data
     return symbol if isinstance(symbol, ir.Symbol) and symbol.is_function else None
+
+
+def _untruncated(term: Term) -> Term:
+    return term.args[0] if term.op.operation is TRUNCATE and not term.type.lanes else term
 
 
 def _alignment(offset: int) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type, f16, i32, i64, i128, integer
+from egraph_backend.ir.types import Type, f16, i32, i64, i128
 from egraph_backend.machine.convention import Extend, Passing, Place, Placement, extension
 
 from .instructions.operands import BANKS, VECTOR_BANKS, float_register
@@ -21,11 +21,11 @@ _SLOT = 8
 
 
 class Indirect(Passing):
-    """A wide integer, which stays in memory while a pointer to it is passed."""
+    """What would take several doublewords. It stays in memory, and a pointer to it is passed."""
 
     @property
     def stored(self) -> Type:
-        return integer(1 << (self.type.bits - 1).bit_length())
+        return self.type.with_width(1 << (self.type.width - 1).bit_length())
 
     def image(self, value: Term) -> Term:
         return self.extend(value, self.stored)
@@ -72,18 +72,18 @@ class _Places:
         self.stack_bytes += max(place.type.bytes, _SLOT)
         return place
 
-    def passing(self, t: Type, extend: Extend, *, is_named: bool = True) -> Passing:
-        if not t.lanes and t.width > 64:
-            return Indirect(t, (self.scalar(i64),), extend)
-        if not t.lanes:
-            return Passing(t, (self.scalar(t, extend),), extend)
+    def passing(
+        self, t: Type, extend: Extend, *, is_named: bool = True, is_result: bool = False
+    ) -> Passing:
         if t is i128.with_lanes(1):
             return Passing(t, (self._vector(i128, i128, is_named),))
-        if parts := _vector_parts(t):
+        if t.lanes and (parts := _vector_parts(t)):
             return Passing(t, tuple(self._vector(part, t, is_named) for part in parts))
-        if t.width > 64:
-            raise Unsupported(f"passing a vector of type {t}")
-        return Passing(t, tuple(self.scalar(t.element) for _ in range(t.lanes)))
+        if t.element.is_int and t.width > 32 and t.bits > 64 and not is_result:
+            return Indirect(t, (self.scalar(i64),), extend)
+        return Passing(
+            t, tuple(self.scalar(t.element, extend) for _ in range(t.lanes or 1)), extend
+        )
 
 
 def vector_registers(t: Type) -> list[Type]:
@@ -94,9 +94,9 @@ def vector_registers(t: Type) -> list[Type]:
     width = t.width
     if width not in (8, 16, 32, 64):
         width = max(128 >> (t.lanes - 1).bit_length(), 8)
-    if not t.width <= width <= 64 or t.element is f16:
+    if not t.width <= width <= 64:
         return []
-    part = t.with_width(width).with_lanes(128 // width)
+    part = (t.as_int if t.element is f16 else t).with_width(width).with_lanes(128 // width)
     return [part] * -(-t.lanes // part.lanes)
 
 
@@ -115,7 +115,7 @@ def _results(result: ir.Parameter) -> list[Passing] | None:
     if any(t.width > 64 and t is not i128.with_lanes(1) for t in result.types):
         return None
     free = _Places(INTEGERS[:-1])
-    passings = [free.passing(t, extension(result)) for t in result.types]
+    passings = [free.passing(t, extension(result), is_result=True) for t in result.types]
     return None if free.stack_bytes else passings
 
 

@@ -72,7 +72,8 @@ class SystemZLowering(Calls):
             frames.save_arguments(self, f64)
 
     def call(self, call: ir.Call) -> None:
-        is_last = call is self.source.body[-1]
+        later = reversed(self.source.body)
+        is_last = call is next(s for s in later if not isinstance(s, ir.Define))
         call = as_library_call(call)
         if lower_builtin(self, call):
             return

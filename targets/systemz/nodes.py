@@ -168,14 +168,14 @@ def _gives(t: Type) -> Callable[..., Type]:
 
 
 @operation(result=_gives(i128))
-def SDIVREM64(a: I64, b: I64) -> Term:
+def SDIVREM64(pair: I128, b: I64) -> Term:
     """In all four, the quotient is the low half of the pair and the remainder the high."""
-    return core.BUILD_PAIR(integers.SDIV(a, b), integers.SREM(a, b))
+    return core.BUILD_PAIR(integers.SDIV(pair.lo, b), integers.SREM(pair.lo, b))
 
 
 @operation(result=_gives(i128))
-def SDIVREM32(a: I64, b: I32) -> Term:
-    return SDIVREM64(a, b.sext(64))
+def SDIVREM32(pair: I128, b: I32) -> Term:
+    return SDIVREM64(pair, b.sext(64))
 
 
 def _long_division(high: Term, low: Term, b: Term) -> list[Term]:

@@ -227,6 +227,18 @@ def VSUM(a: Term, b: Term, to: Type) -> Term:
     return BUILD_VECTOR(*sums) if to.lanes else sums[0]
 
 
+def _high_sum(name: str, extend: Callable[[Term, int], Term]) -> Operation:
+    @node(name)
+    def high(a: Term, b: Term, c: Term) -> Term:
+        x, y, z = (extend(v, 2 * a.width) for v in (a, b, c))
+        return (x * y + z).field(a.width, a.width)
+
+    return high
+
+
+VMAH, VMALH = _high_sum("vmah", Term.sext), _high_sum("vmalh", Term.zext)
+
+
 def _widening_product(name: str, extend: Operation, start: int) -> Operation:
     @operation(name=name, result=doubled, commutative=True, signatures=_on_narrow_lanes)
     def product(a: Term, b: Term) -> Term:

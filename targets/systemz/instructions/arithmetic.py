@@ -136,11 +136,14 @@ def _wide_products() -> Iterator[Instruction]:
 
 
 def _divisions() -> Iterator[Instruction]:
-    """Each may trap. Since no instruction that clobbers is run early, each claims to."""
-    slow: dict[str, Any] = {"latency": 30, "clobbers": [CC]}
+    """Each may trap, so it claims to clobber the code: such an instruction never runs early.
+
+    The count allows for the move that a fixed pair of registers mostly costs.
+    """
+    slow: dict[str, Any] = {"latency": 30, "clobbers": [CC], "count": 1.75}
     for register, memory, t, meaning in (
-        ("DSGFR", "DSGF", i32, lambda pair, b: nodes.SDIVREM32(pair.lo, b)),
-        ("DSGR", "DSG", i64, lambda pair, b: nodes.SDIVREM64(pair.lo, b)),
+        ("DSGFR", "DSGF", i32, nodes.SDIVREM32),
+        ("DSGR", "DSG", i64, nodes.SDIVREM64),
         ("DLR", "DL", i32, nodes.UDIVREM32),
         ("DLGR", "DLG", i64, nodes.UDIVREM64),
     ):

@@ -97,6 +97,8 @@ def _products(t: Type) -> Iterator[Instruction]:
     yield slow(f"VMAL{low}", lambda a, b, c: a * b + c, t, V[t], V[t], V[t])
     yield slow(f"VMH{suffix}", MULHS, t, V[t], V[t])
     yield slow(f"VMLH{suffix}", MULHU, t, V[t], V[t])
+    yield slow(f"VMAH{suffix}", nodes.VMAH, t, V[t], V[t], V[t])
+    yield slow(f"VMALH{suffix}", nodes.VMALH, t, V[t], V[t], V[t])
     for product in nodes.WIDENING_PRODUCTS.values():
         stem, added = product.name[2:].upper(), partial(lambda f, a, b, c: f(a, b) + c, product)
         yield slow(f"VM{stem}{suffix}", product, wide, V[t], V[t])

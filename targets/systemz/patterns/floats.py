@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from egraph_backend.ir import ieee
 from egraph_backend.ir.core import BITCAST, SELECT
 from egraph_backend.ir.floats import (
+    FABS,
     FLOAT_CONDITIONS,
     FP_TO_SINT_SAT,
     FSETCC,
@@ -11,6 +13,7 @@ from egraph_backend.ir.floats import (
     bits_of,
 )
 from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.term import const
 from egraph_backend.ir.types import f16, f32, f64, i32, i64
 from egraph_backend.rewrite import Rewrite, U, each, rule
 
@@ -51,3 +54,21 @@ def short_float_bits(a: U) -> Rewrite:
 )
 def convert_to_fixed(op: Operator, a: U) -> Rewrite:
     return Rewrite(op(a), SELECT(FSETCC(a, a, "uno"), 0, TO_FIXED(a, op.type)))
+
+
+@rule(op=each(FCMP))
+def compare_with_negative_zero(a: U) -> Rewrite:
+    return Rewrite(FCMP(a, const(a.type.sign_bit, a.type)), FCMP(a, const(0, a.type)))
+
+
+@rule(op=each(FSETCC, where=_is_on_floats))
+def size_against_limit(op: Operator, a: U) -> Iterator[Rewrite]:
+    """Against infinity or the least normal number, the class alone decides."""
+    outcomes, t = FLOAT_CONDITIONS[op.attrs[0]], a.type
+    equal, greater, less, unordered = (outcomes >> i & 1 for i in range(4))
+    nans = 0xF * unordered
+    classes = 0xFC0 * less | 0x30 * equal | nans
+    yield Rewrite(op(FABS(a), const(ieee.infinity(t), t)), holds(TDC(a, classes), IN_CLASS))
+    if equal == greater:
+        classes, least = 0xCC0 * less | 0x330 * equal | nans, 1 << ieee.FRACTION_BITS[t.width]
+        yield Rewrite(op(FABS(a), const(least, t)), holds(TDC(a, classes), IN_CLASS))

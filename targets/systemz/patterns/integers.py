@@ -56,7 +56,7 @@ def divide_in_pair(op: Operator, a: T, b: T, narrow: I32) -> Iterator[Rewrite]:
         node = nodes.UDIVREM32 if a.type is i32 else nodes.UDIVREM64
         yield Refine(op(a, b), half(node(BUILD_PAIR(a.anyext(64), const(0, i64)), b)))
         return
-    dividend = a.sext(64).anyext(128).lo
+    dividend = a.sext(64).anyext(128)
     yield Refine(
         op(a, b), half((nodes.SDIVREM32 if a.type is i32 else nodes.SDIVREM64)(dividend, b))
     )

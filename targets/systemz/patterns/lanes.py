@@ -6,10 +6,12 @@ from egraph_backend.ir import core, floats
 from egraph_backend.ir.core import BITCAST, BUILD_VECTOR, EXTRACT_LANE
 from egraph_backend.ir.floats import bits_of
 from egraph_backend.ir.integers import BSWAP
+from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term, const, var
 from egraph_backend.ir.types import Type, i64, i128
 from egraph_backend.ir.vectors import (
+    BITCAST_BE,
     CONCAT_VECTORS,
     EXTRACT_SUBVECTOR,
     EXTRACT_VECTOR_ELT,
@@ -23,6 +25,7 @@ from egraph_backend.ir.vectors import (
 from egraph_backend.rewrite import I32, Const, Refine, Rewrite, T, U, each, rule
 
 from .. import vector_nodes as nodes
+from ..instructions.operands import memory_type
 from ..shuffles import implementations
 from ..vector_nodes import (
     ELEMENT,
@@ -72,6 +75,27 @@ def element_at_constant(op: Operator, a: U) -> Iterator[Rewrite]:
 @rule(op=each(EXTRACT_VECTOR_ELT, where=takes_vector), required=True)
 def element_at_variable(op: Operator, a: U, index: I32) -> Rewrite:
     return Refine(op(a, index), _read(a, index), when=[index.is_variable()])
+
+
+@rule(op=each(core.TRUNCATE), inner=each(EXTRACT_LANE, where=takes_vector))
+def end_of_element(op: Operator, inner: Operator) -> Rewrite | None:
+    (a,), narrow = inner.parameters, nodes.full(op.type)
+    if narrow not in INTEGER_VECTORS or op.type.width not in (8, 16, 32):
+        return None
+    last = (inner.attrs[0] + 1) * a.width // narrow.width - 1
+    return Rewrite(op(inner(a)), ELEMENT(viewed(a, narrow), last))
+
+
+def _is_view(op: Operator) -> bool:
+    is_free = op.operation is BITCAST_BE or op.type.width == op.operands[0].width
+    return is_free and all(t in (*VECTORS, i128) for t in (op.type, *op.operands))
+
+
+@rule(op=each(BITCAST, BITCAST_BE, where=_is_view))
+def access_as_viewed(op: Operator, a: U) -> Iterator[Rewrite]:
+    m, p = var("m", memory_type), var("p", i64)
+    yield Rewrite(op(LOAD(m, p, a.type)), LOAD(m, p, op.type), when=[m.is_plain()])
+    yield Rewrite(STORE(m, p, op(a)), STORE(m, p, a))
 
 
 def _written(a: Term, x: Term, index: Term | int) -> Term:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from egraph_backend.ir import core, integers
 from egraph_backend.ir.core import BUILD_PAIR, SETCC
-from egraph_backend.ir.integers import FSHL
-from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.integers import FSHL, FSHR, SHL, SRL
+from egraph_backend.ir.operation import Operation, Operator
+from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i8, i64, i128
 from egraph_backend.ir.vectors import SPLAT_VECTOR
 from egraph_backend.rewrite import I64, I128, Const, Refine, Rewrite, each, rule
@@ -79,3 +80,24 @@ def quadword_carry(op: Operator, a: I128, b: I128) -> Rewrite:
         return Rewrite(op(a, b), a.ult(b))
     carry = op(a, b).zext(i128)
     return Rewrite(op(a, b), holds(VTM(carry, carry), ALL_ZEROS.inverted))
+
+
+@rule(op=each(integers.CTTZ, where=_takes_quadword))
+def trailing_zeros_of_quadword(a: I128) -> Rewrite:
+    return Rewrite(integers.CTTZ(a), core.CTPOP(~a & a - 1))
+
+
+@rule(op=each(FSHL, FSHR, where=_takes_quadword), required=True)
+def funnel_by_quadword_shifts(op: Operator, a: I128, b: I128, n: I128) -> Rewrite:
+    """Only seven bits of an amount count, so the other part moves by its complement and by one."""
+    amounts = SPLAT_VECTOR(n.trunc(i8), 16)
+
+    def shifted(shift: Operation, x: Term, by: Term) -> Term:
+        by_bytes, by_bits = WHOLE_SHIFTS[shift]
+        return by_bits(by_bytes(x, by), by)
+
+    if op.operation is FSHL:
+        result = shifted(SHL, a, amounts) | shifted(SRL, b >> 1, ~amounts)
+    else:
+        result = shifted(SHL, a << 1, ~amounts) | shifted(SRL, b, amounts)
+    return Rewrite(op(a, b, n), result, when=[n.is_variable()])

@@ -14,7 +14,16 @@ from egraph_backend.rewrite import I32, Const, Legality, Refine, Rewrite, T, U, 
 
 from .. import vector_nodes as nodes
 from ..ccmask import ALL_LANES, NO_LANE, class_mask
-from ..vector_nodes import COMPARISONS, INTEGER_VECTORS, VECTOR_SHIFTS, VSUM, v4i32, v16i8, viewed
+from ..vector_nodes import (
+    COMPARISONS,
+    INTEGER_VECTORS,
+    VECTOR_SHIFTS,
+    VSUM,
+    v2i64,
+    v4i32,
+    v16i8,
+    viewed,
+)
 from .ccmask import holds
 from .lanes import gives_vector, takes_vector
 
@@ -57,6 +66,13 @@ def multiply_alternate_lanes(op: Operator, kind: tuple[Operation, int]) -> Rewri
     return Rewrite(x * y, nodes.WIDENING_PRODUCTS[kind](a, b))
 
 
+@rule(op=each(core.TRUNCATE, where=lambda op: op.type in INTEGER_VECTORS[:3]))
+def multiply_and_add_high(op: Operator, a: T, b: T, c: T) -> Iterator[Rewrite]:
+    for node in (nodes.VMAH, nodes.VMALH) if op.operands[0].width == 2 * a.width else ():
+        x, y, z = ((v.sext if node is nodes.VMAH else v.zext)(op.operands[0]) for v in (a, b, c))
+        yield Rewrite(op(x * y + z >> a.width), node(a, b, c))
+
+
 def _summed(a: Term, width: int) -> Term:
     """The sum of the lanes within each lane of this width."""
     while a.width < width:
@@ -71,12 +87,14 @@ def sum_across(op: Operator, a: U) -> Rewrite:
 
 
 @rule(op=each(core.CTPOP, where=lambda op: op.type in (*INTEGER_VECTORS[1:], i128)), required=True)
-def population_of_bytes(a: T) -> Rewrite:
+def population_of_parts(a: T) -> Iterator[Rewrite]:
     counts = core.CTPOP(viewed(a, v16i8))
     pairs = viewed(counts, a.type)
-    return Rewrite(
+    yield Rewrite(
         core.CTPOP(a), pairs + (pairs << 8) >> 8 if a.width == 16 else _summed(counts, a.width)
     )
+    if a.type is i128:
+        yield Rewrite(core.CTPOP(a), _summed(core.CTPOP(viewed(a, v2i64)), 128))
 
 
 def _direct(op: Operator) -> tuple[str, int, bool] | None:
