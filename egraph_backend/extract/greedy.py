@@ -9,8 +9,15 @@ _EPSILON = 1e-9
 
 
 def greedy(problem: Problem) -> Extraction:
-    """Cheapest trees, then local search. Fast, and usually within a few percent of the optimum."""
-    search = _Search(problem, cheapest_trees(problem))
+    """Local search from two starts: one expects no sharing, the other that of the input."""
+    starts = [cheapest_trees(problem, shared=shared) for shared in {False, bool(problem.sharing)}]
+    if needed(problem, starts[0]) == needed(problem, starts[-1]):
+        del starts[1:]
+    return min((_improved(problem, start) for start in starts), key=lambda found: found.cost)
+
+
+def _improved(problem: Problem, start: dict[int, Choice]) -> Extraction:
+    search = _Search(problem, start)
     search.descend()
     for _ in range(_SWEEPS):
         # What is already paid for is free, which changes the best way to each unused goal.

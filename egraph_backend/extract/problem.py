@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -32,6 +32,8 @@ class Problem:
     choices: list[list[Choice]]
     roots: list[int]
     find_scopes: Callable[[], list[int]] | None = None
+    sharing: Mapping[int, int] = field(default_factory=dict)
+    """A hint: for some goals, how many users are to be expected."""
 
     @cached_property
     def scopes(self) -> list[int]:
@@ -113,10 +115,13 @@ def validated(problem: Problem, extraction: Extraction) -> Extraction:
     return Extraction(picks, extraction.optimal, extraction.bound)
 
 
-def cheapest_trees(problem: Problem, free: Container[int] = ()) -> dict[int, Choice]:
+def cheapest_trees(
+    problem: Problem, free: Container[int] = (), *, shared: bool = False
+) -> dict[int, Choice]:
     """For each goal that can be reached, the choice of least cost if nothing were shared.
 
     This is Knuth's generalization of Dijkstra's algorithm. Goals in `free` cost nothing to use.
+    If `shared`, the cost of a goal is divided among its expected users.
     """
     users: list[list[list[Any]]] = [[] for _ in problem.choices]
     heap: list[tuple[float, int, int]] = []
@@ -136,6 +141,7 @@ def cheapest_trees(problem: Problem, free: Container[int] = ()) -> dict[int, Cho
         cost, goal, i = heapq.heappop(heap)
         if goal not in picks:
             picks[goal] = problem.choices[goal][i]
+            cost /= problem.sharing.get(goal, 1) if shared else 1
             for entry in users[goal]:
                 entry[0] -= 1
                 entry[1] += cost

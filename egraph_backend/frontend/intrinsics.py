@@ -68,8 +68,15 @@ def _three_way(less: str) -> Intrinsic:
     return compare
 
 
-def _in_order(combine: Operation) -> Intrinsic:
-    return lambda _, *args: reduce(combine, [*args[:-1], *vectors.lanes(args[-1])])
+def _in_order(combine: Operation, neutral: float | None = None) -> Intrinsic:
+    """A neutral start is left out: LLVM does not promise that it quiets a NaN."""
+
+    def reduction(t: Type, *args: Term) -> Term:
+        skipped = None if neutral is None else floats.fconst(neutral, t).value
+        start = [a for a in args[:-1] if a.value is None or a.value != skipped]
+        return reduce(combine, [*start, *vectors.lanes(args[-1])])
+
+    return reduction
 
 
 _PLAIN = {
@@ -117,8 +124,8 @@ INTRINSICS: dict[str, Intrinsic] = {
     "is.fpclass": _with_attribute(floats.IS_FPCLASS),
     "fptosi.sat": _conversion(floats.FP_TO_SINT_SAT),
     "fptoui.sat": _conversion(floats.FP_TO_UINT_SAT),
-    "vector.reduce.fadd": _in_order(floats.FADD),
-    "vector.reduce.fmul": _in_order(floats.FMUL),
+    "vector.reduce.fadd": _in_order(floats.FADD, -0.0),
+    "vector.reduce.fmul": _in_order(floats.FMUL, 1.0),
     "vector.reduce.fmin": _in_order(floats.FMINNUM),
     "vector.reduce.fmax": _in_order(floats.FMAXNUM),
     "vector.reduce.fminimum": _in_order(floats.FMINIMUM),

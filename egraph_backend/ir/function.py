@@ -159,6 +159,8 @@ class Call(Statement):
     tail: str | None = None
     state: State | None = None
     """The ordering and scope of a `fence`, or the alignment of an `alloca`."""
+    attributes: frozenset[str] = frozenset()
+    """Those of the call site, such as `nobuiltin`."""
 
     @property
     def name(self) -> str:

@@ -85,9 +85,8 @@ def WIDEN_VECTOR(vector: Term, count: int) -> Term:
     """More lanes. The new ones are open."""
     given = lanes(vector)
     require(count > len(given), f"cannot widen {vector.type} to {count} lanes")
-    bits = given[0].bitcast(given[0].type.as_int)
-    fresh = (UNSPECIFIED(1, bits + i).bitcast(given[0].type) for i in range(count - len(given)))
-    return BUILD_VECTOR(*given, *fresh)
+    repeated = BUILD_VECTOR(*(given * count)[len(given) : count])
+    return BUILD_VECTOR(*given, *lanes(UNSPECIFIED(1, repeated)))
 
 
 def split_point(count: int) -> int:

@@ -5,6 +5,7 @@ class must, and none that reads memory waits for a step after that memory has ch
 """
 
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
@@ -73,7 +74,18 @@ class Choices:
                 self._found: dict[tuple[int, ...], Choice] = {}
                 self._expand(c, bank)
                 self._choices[goal] = list(self._found.values())
-        self.problem = Problem(self._choices, roots, self._scopes)
+        self.problem = Problem(self._choices, roots, self._scopes, self._sharing())
+
+    def _sharing(self) -> dict[int, int]:
+        class_of = self.graph.class_of
+        uses = Counter(class_of[a] for term in class_of for a in term.args)
+        uses.update(class_of[need.term] for need in self.plan.needs)
+        counts = (uses[c] if bank else 2 for c, bank in self.goals)
+        return {
+            goal: n
+            for goal, n in enumerate(counts)
+            if n > 1 and self.goals[goal][0] not in self.graph.leaves
+        }
 
     def _scopes(self) -> list[int]:
         of_class = self.graph.scopes()

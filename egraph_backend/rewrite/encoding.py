@@ -37,6 +37,7 @@ PRELUDE = """
 (relation fact (String String))
 (relation seed (i64 String))
 (ruleset load)
+(ruleset simplify)
 (ruleset required)
 (ruleset explore)
 (ruleset apply)
@@ -213,7 +214,7 @@ class Encoded:
                 operands = " ".join(self._names[a] for a in term.args)
                 atoms.append(f"(= {name} (o{number(term.op)} {graph} {operands}))")
         atoms += [f"(= k{self._names[t]} (known {self._names[t]}))" for t in self._known]
-        return f"{' '.join(atoms)} ({'lowering' if self.instance.rule.required else 'exploring'} g)"
+        return f"{' '.join(atoms)} ({'exploring' if self._ruleset == 'explore' else 'lowering'} g)"
 
     @property
     def _known(self) -> list[Term]:
@@ -253,9 +254,16 @@ class Encoded:
     def asks(self) -> bool:
         return bool(self.subjects or self.instance.rewrite.when)
 
+    @property
+    def _ruleset(self) -> str:
+        """A rule that only unites what is there runs first, so that others build nothing twice."""
+        if not self.builds and not self.asks:
+            return "simplify"
+        return "required" if self.instance.rule.required else "explore"
+
     @cached_property
     def matcher(self) -> list[str]:
-        phase = "required" if self.instance.rule.required else "explore"
+        phase = self._ruleset
         actions, used = self._actions
         if self.asks:
             parts = (f"k{self._names[t]}" for t in self.subjects)

@@ -43,7 +43,7 @@ class Budget:
 
 
 _ANALYSIS_DEPTH = 6
-"""How many levels facts rise after each step."""
+"""How many levels facts and simplifications rise in each step."""
 
 
 def saturate(
@@ -144,8 +144,13 @@ class _Run:
     def _step(self, ruleset: str) -> bool:
         self._admit_rules()
         self.db.step("hide")
-        changed = self.db.step(ruleset)
-        if changed:
+        changed = False
+        for _ in range(_ANALYSIS_DEPTH):
+            if not self.db.step("simplify"):
+                break
+            changed = True
+        if self.db.step(ruleset):
+            changed = True
             self._answer()
             self.db.step("apply")
         for _ in range(_ANALYSIS_DEPTH):

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from egraph_backend.ir.core import ADD, AND, MUL, OR, SUB, XOR
-from egraph_backend.ir.integers import CTTZ, SHL, SRA, SRL, is_power_of_two
+from egraph_backend.ir.integers import CTTZ, ROTL, ROTR, SHL, SRA, SRL, is_power_of_two
 from egraph_backend.ir.operation import Operator
 from egraph_backend.rewrite import Const, Rewrite, T, each, rule
 
 
-@rule(op=each(ADD, SUB, OR, XOR, SHL, SRL, SRA, where=bool), required=True)
+@rule(op=each(ADD, SUB, OR, XOR, SHL, SRL, SRA, ROTL, ROTR, where=bool), required=True)
 def with_zero(op: Operator, a: T) -> Rewrite:
     return Rewrite(op(a, 0), a)
 
 
-@rule(op=each(SUB, XOR), required=True)
+@rule(op=each(SUB, XOR, where=bool), required=True)
 def cancel(op: Operator, a: T) -> Rewrite:
     return Rewrite(op(a, a), 0)
 
@@ -35,7 +35,7 @@ def multiply_by_shifts(a: T, c: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(a * c, (a << CTTZ(c + 1)) - a, when=[is_power_of_two(c + 1)])
 
 
-@rule(op=each(ADD, MUL, AND, OR, XOR))
+@rule(op=each(ADD, MUL, AND, OR, XOR, where=bool))
 def gather_constants(op: Operator, a: T, c: Const[T], d: Const[T]) -> Rewrite:
     return Rewrite(op(op(a, c), d), op(a, op(c, d)))
 
@@ -56,7 +56,7 @@ def multiply_offset(a: T, c: Const[T], d: Const[T]) -> Rewrite:
     return Rewrite((a + c) * d, a * d + c * d)
 
 
-@rule(op=each(SUB))
+@rule(op=each(SUB, where=bool))
 def subtractions(a: T, b: T, c: Const[T], d: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(a + -b, a - b)
     yield Rewrite(a - -b, a + b)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from egraph_backend.ir import core
 from egraph_backend.ir.core import ADD, AND, MUL, OR, SIGN_EXTEND, SUB, TRUNCATE, XOR, ZERO_EXTEND
-from egraph_backend.ir.integers import ANY_EXTEND, EXTRACT_ELEMENT, SRA
+from egraph_backend.ir.integers import ANY_EXTEND, EXTRACT_ELEMENT, MULHS, MULHU, SRA
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term
 from egraph_backend.rewrite import Const, Legality, Refine, Rewrite, T, U, each, rule
@@ -13,7 +13,7 @@ EXTENSIONS = (ZERO_EXTEND, SIGN_EXTEND, ANY_EXTEND)
 _RESIZE = {ZERO_EXTEND: Term.zext, SIGN_EXTEND: Term.sext, ANY_EXTEND: Term.anyext}
 
 
-@rule(op=each(TRUNCATE), inner=each(TRUNCATE, *EXTENSIONS), required=True)
+@rule(op=each(TRUNCATE, where=bool), inner=each(TRUNCATE, *EXTENSIONS, where=bool), required=True)
 def truncate_cast(op: Operator, inner: Operator) -> Rewrite:
     (a,) = inner.parameters
     kind = Refine if inner.operation is ANY_EXTEND and op.type.width > a.width else Rewrite
@@ -98,3 +98,19 @@ def high_of_pair(op: Operator, lo: T, hi: T, a: U) -> Iterator[Rewrite]:
 def bitcast_twice(op: Operator, inner: Operator) -> Rewrite:
     (a,) = inner.parameters
     return Rewrite(op(inner(a)), a.bitcast(op.type))
+
+
+@rule(op=each(TRUNCATE, where=lambda op: op.operands[0].width == 2 * op.type.width))
+def high_product_from_extensions(op: Operator, legal: Legality, a: T, b: T) -> Iterator[Rewrite]:
+    wide = op.operands[0]
+    for extend, high in ((Term.zext, MULHU), (Term.sext, MULHS)):
+        product = extend(a, wide) * extend(b, wide)
+        if legal.has_on_vectors(high) if op.lanes else legal.has(high(a, b).op):
+            yield Rewrite(op(product >> a.width), high(a, b))
+            yield Rewrite(op(product.ashr(a.width)), high(a, b))
+
+
+@rule(op=each(core.EXTRACT_LANE), inner=each(TRUNCATE, ZERO_EXTEND, SIGN_EXTEND, where=bool))
+def cast_one_lane(op: Operator, inner: Operator) -> Rewrite:
+    (vector,) = inner.parameters
+    return Rewrite(op(inner(vector)), inner.scalar(vector.lane(*op.attrs)))

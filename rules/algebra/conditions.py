@@ -2,18 +2,34 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import ADD, SELECT, SETCC, SIGN_EXTEND, ZERO_EXTEND
-from egraph_backend.ir.integers import ABS, SMAX, SMIN, UADDO, UMAX, UMIN
+from egraph_backend.ir.core import SELECT, SETCC, SIGN_EXTEND, ZERO_EXTEND
+from egraph_backend.ir.integers import (
+    ABS,
+    SMAX,
+    SMIN,
+    SRA,
+    UADDO,
+    UADDSAT,
+    UMAX,
+    UMIN,
+    USUBO,
+    USUBSAT,
+)
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.types import i1
-from egraph_backend.rewrite import I1, Const, Rewrite, T, U, each, rule
+from egraph_backend.ir.vectors import VSELECT
+from egraph_backend.rewrite import I1, Const, Rewrite, T, U, each, rule, var
 
 _INVERSE = {"eq": "ne", "ne": "eq", "ult": "ule", "ule": "ult", "slt": "sle", "sle": "slt"}
 """With the operands swapped."""
 
 EQUALITIES = each(SETCC, where=lambda op: not op.lanes and op.attrs[0] in ("eq", "ne"))
-ORDERINGS = each(SETCC, where=lambda op: not op.lanes and op.attrs[0] not in ("eq", "ne"))
+ORDERINGS = each(SETCC, where=lambda op: op.attrs[0] not in ("eq", "ne"))
 SELECTS = each(SELECT, where=lambda op: op.type.is_int)
+LANE_SELECTS = each(
+    SELECT, VSELECT, where=lambda op: op.type is op.type.as_int and op.type.lanes == op.lanes
+)
+"""Of integers, or of vectors of them with a condition for each lane."""
 
 
 @rule(op=each(SETCC, where=bool), required=True)
@@ -33,8 +49,8 @@ def adjacent_bound(op: Operator, a: U, c: Const[U]) -> Iterator[Rewrite]:
     other, step = _INVERSE[condition], -1 if condition.endswith("lt") else 1
     least = a.type.sign_bit if condition[0] == "s" else 0
     edges = (least, least - 1)[::-step]
-    yield Rewrite(op(a, c), SETCC(a, c + step, other), when=[c.ne(edges[0])])
-    yield Rewrite(op(c, a), SETCC(c - step, a, other), when=[c.ne(edges[1])])
+    yield Rewrite(op(a, c), SETCC(a, c + step, other), when=[c.ne(edges[0]).all()])
+    yield Rewrite(op(c, a), SETCC(c - step, a, other), when=[c.ne(edges[1]).all()])
 
 
 @rule(op=ORDERINGS)
@@ -44,11 +60,16 @@ def compare_non_negative(op: Operator, a: U, b: U) -> Rewrite:
     return Rewrite(op(a, b), SETCC(a, b, other), when=guards)
 
 
-@rule(op=each(SETCC, where=lambda op: not op.lanes and op.attrs == ("ult",)))
+@rule(op=each(SETCC, where=lambda op: op.attrs == ("ult",)))
 def unsigned_edges(a: U, b: U) -> Iterator[Rewrite]:
     yield Rewrite(a.ugt(0), a.ne(0))
     yield Rewrite(a.ult(1), a.eq(0))
     yield Rewrite((a + b).ult(a), UADDO(a, b))
+    yield Rewrite((~a).ult(b), UADDO(a, b))
+    yield Rewrite(a.ult(a - b), USUBO(a, b))
+    yield Rewrite(SELECT(a.ult(b), 0, a - b), USUBSAT(a, b))
+    yield Rewrite(SELECT(b.ult(a), a - b, 0), USUBSAT(a, b))
+    yield Rewrite(SELECT(UADDO(a, b), -1, a + b), UADDSAT(a, b))
 
 
 @rule(op=EQUALITIES)
@@ -114,14 +135,14 @@ def compare_bits(op: Operator, a: I1, b: I1) -> Rewrite:
     return Rewrite(op(a, b), forms[op.attrs[0]])
 
 
-@rule(op=SELECTS, condition=("ult", "ule", "slt", "sle"))
+@rule(op=LANE_SELECTS, condition=("ult", "ule", "slt", "sle"))
 def min_and_max(condition: str, a: T, b: T) -> Iterator[Rewrite]:
     least, most = (UMIN, UMAX) if condition[0] == "u" else (SMIN, SMAX)
     yield Rewrite(SELECT(SETCC(a, b, condition), a, b), least(a, b))
     yield Rewrite(SELECT(SETCC(a, b, condition), b, a), most(a, b))
 
 
-@rule(op=SELECTS, condition=("slt", "sle"))
+@rule(op=LANE_SELECTS, condition=("slt", "sle"))
 def absolute_value(condition: str, a: T) -> Iterator[Rewrite]:
     negative, positive = SETCC(a, 0, condition), SETCC(0, a, condition)
     yield Rewrite(SELECT(negative, -a, a), ABS(a))
@@ -130,7 +151,7 @@ def absolute_value(condition: str, a: T) -> Iterator[Rewrite]:
     yield Rewrite(SELECT(positive, -a, a), -ABS(a))
 
 
-@rule(op=each(ADD))
+@rule(op=each(SRA, where=bool))
 def absolute_value_from_sign(a: T) -> Iterator[Rewrite]:
     sign = a.ashr(a.width - 1)
     yield Rewrite(a + sign ^ sign, ABS(a))
@@ -154,3 +175,24 @@ def select_of_constants(c: I1, x: Const[T], y: Const[T], z: Const[T]) -> Iterato
     yield Rewrite(SELECT(c, x, y) ^ z, SELECT(c, x ^ z, y ^ z))
     yield Rewrite(z - SELECT(c, x, y), SELECT(c, z - x, z - y))
     yield Rewrite(SELECT(c, x, y) << z, SELECT(c, x << z, y << z), when=[z.ult(z.width)])
+
+
+@rule(op=LANE_SELECTS, condition=("ult", "ule", "slt", "sle"))
+def extreme_of_three(condition: str, a: T, b: T, c: T) -> Iterator[Rewrite]:
+    least, most = (UMIN, UMAX) if condition[0] == "u" else (SMIN, SMAX)
+    is_first = SETCC(a, b, condition)
+    yield Rewrite(SELECT(is_first, least(a, c), least(b, c)), least(least(a, b), c))
+    yield Rewrite(SELECT(is_first, most(b, c), most(a, c)), most(most(a, b), c))
+
+
+@rule(op=each(VSELECT, where=lambda op: op.lanes))
+def invert_lane_select(op: Operator) -> Rewrite:
+    mask, a, b = op.parameters
+    return Rewrite(op(~mask, a, b), op(mask, b, a))
+
+
+@rule(op=each(ABS, where=bool), inner=each(ZERO_EXTEND, SIGN_EXTEND, where=bool))
+def absolute_difference(op: Operator, inner: Operator) -> Rewrite:
+    a, b = (var(name, inner.operands[0]) for name in "ab")
+    least, most = (UMIN, UMAX) if inner.operation is ZERO_EXTEND else (SMIN, SMAX)
+    return Rewrite(op(inner(a) - inner(b)), (most(a, b) - least(a, b)).zext(op.type))

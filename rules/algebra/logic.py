@@ -4,13 +4,19 @@ from collections.abc import Iterator
 
 from egraph_backend.ir import core, integers
 from egraph_backend.ir.core import ADD, AND, OR, XOR
+from egraph_backend.ir.evaluate import evaluate
 from egraph_backend.ir.integers import FSHL, FSHR, ROTL, ROTR, SHL, SRA, SRL
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import const
-from egraph_backend.rewrite import Const, Rewrite, T, each, rule
+from egraph_backend.rewrite import Const, Refine, Rewrite, T, each, rule
+
+_ON_BITS = (
+    *(integers.SMIN, integers.SMAX, integers.UMIN, integers.UMAX, integers.UADDO, integers.SADDO),
+    *(integers.UADDSAT, integers.USUBSAT, integers.SADDSAT, integers.SSUBSAT),
+)
 
 
-@rule(op=each(AND, OR), required=True)
+@rule(op=each(AND, OR, where=bool), required=True)
 def idempotent(op: Operator, a: T) -> Rewrite:
     return Rewrite(op(a, a), a)
 
@@ -53,8 +59,9 @@ def disjoint(op: Operator, a: T, b: T) -> Rewrite:
     return Rewrite(op(a, b), other(a, b), when=[a.is_zero_in(~b.zeros)])
 
 
-@rule(op=each(XOR))
-def complement_logic(a: T, b: T, c: T) -> Iterator[Rewrite]:
+@rule(op=each(XOR, where=bool))
+def complement_logic(a: T, b: T, c: T, k: Const[T]) -> Iterator[Rewrite]:
+    yield Rewrite(~(a & k), ~a | ~k)
     yield Rewrite(~a & ~b, ~(a | b))
     yield Rewrite(~a | ~b, ~(a & b))
     yield Rewrite(~a ^ b, ~(a ^ b), when=[b.is_variable()])
@@ -65,8 +72,11 @@ def complement_logic(a: T, b: T, c: T) -> Iterator[Rewrite]:
     yield Rewrite((a ^ b) & c ^ b, a & c | b & ~c)
 
 
-@rule(op=each(AND))
+@rule(op=each(AND, where=bool))
 def absorb(a: T, b: T) -> Iterator[Rewrite]:
+    yield Rewrite(a & -1, a)
+    yield Rewrite(a & 0, 0)
+    yield Rewrite(a | -1, -1)
     yield Rewrite(a & (a | b), a)
     yield Rewrite(a | a & b, a)
 
@@ -112,33 +122,54 @@ def shift_in_range(op: Operator, a: T, n: T) -> Rewrite:
     return Rewrite(op(a, n), partial(a, n), when=[n.is_below(a.width)])
 
 
-@rule(op=each(OR, where=lambda op: op.type.is_int and op.type.width > 1))
+@rule(op=each(OR, where=lambda op: op.type.width > 1))
 def funnel_from_shifts(a: T, b: T, m: Const[T], n: Const[T]) -> Rewrite:
     w = a.width
-    return Rewrite(a << m | b >> n, FSHL(a, b, m), when=[m.ult(w), n.ult(w), (m + n).eq(w)])
+    return Rewrite(
+        a << m | b >> n, FSHL(a, b, m), when=[(m.ult(w) & n.ult(w) & (m + n).eq(w)).all()]
+    )
 
 
-@rule(op=each(OR, where=lambda op: op.type.is_int and op.type.width in (8, 16, 32, 64)))
+@rule(op=each(OR, where=lambda op: op.type.width in (8, 16, 32, 64)))
 def rotate_from_shifts(a: T, n: T) -> Iterator[Rewrite]:
     top = a.width - 1
     yield Rewrite(a << (n & top) | a >> (-n & top), ROTL(a, n))
     yield Rewrite(a >> (n & top) | a << (-n & top), ROTR(a, n))
+    yield Refine(a << n | a >> a.width - n, ROTL(a, n))
+    yield Refine(a >> n | a << a.width - n, ROTR(a, n))
 
 
-@rule(op=each(FSHL, FSHR), required=True)
+@rule(op=each(FSHL, FSHR, where=bool), required=True)
 def rotate_from_funnel(op: Operator, a: T, n: T) -> Rewrite:
     return Rewrite(op(a, a, n), (ROTL if op.operation is FSHL else ROTR)(a, n))
 
 
-@rule(op=each(FSHL, FSHR, where=lambda op: op.type.is_int and op.type.width > 1), required=True)
+@rule(op=each(FSHL, FSHR, where=lambda op: op.type.width > 1), required=True)
 def funnel_by_constant(op: Operator, a: T, b: T, c: Const[T]) -> Iterator[Rewrite]:
     n, is_left = core.REMAINDER(c, a.width), op.operation is FSHL
     left, right = (n, a.width - n) if is_left else (a.width - n, n)
-    yield Rewrite(op(a, b, c), a if is_left else b, when=[n.eq(0)])
-    yield Rewrite(op(a, b, c), (FSHR if is_left else FSHL)(a, b, a.width - n), when=[n.ne(0)])
-    yield Rewrite(op(a, b, c), a << left | b >> right, when=[n.ne(0)])
+    yield Rewrite(op(a, b, c), a if is_left else b, when=[n.eq(0).all()])
+    yield Rewrite(op(a, b, c), (FSHR if is_left else FSHL)(a, b, a.width - n), when=[n.ne(0).all()])
+    yield Rewrite(op(a, b, c), a << left | b >> right, when=[n.ne(0).all()])
 
 
 @rule(op=each(core.BITREVERSE, integers.BSWAP), required=True)
 def reverse_twice(op: Operator, a: T) -> Rewrite:
     return Rewrite(op(op(a)), a)
+
+
+@rule(op=each(SHL, SRL, SRA), required=True)
+def shift_too_far(op: Operator, a: T, n: Const[T]) -> Rewrite:
+    return Refine(op(a, n), a, when=[n.uge(a.width)])
+
+
+@rule(
+    op=each(ADD, core.SUB, core.MUL, *_ON_BITS, where=lambda op: op.operands[0].width == 1),
+    required=True,
+)
+def arithmetic_on_bits(op: Operator, a: T, b: T) -> Rewrite:
+    """With one bit, each is some logical operation, and its truth table tells which."""
+    table = [evaluate(op.scalar(x, y) if op.lanes else op(x, y)) for x in (0, 1) for y in (0, 1)]
+    forms = (a ^ b, a & b, a | b, a & ~b)
+    truths = ([0, 1, 1, 0], [0, 0, 0, 1], [0, 1, 1, 1], [0, 0, 1, 0])
+    return Rewrite(op(a, b), forms[truths.index(table)])

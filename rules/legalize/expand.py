@@ -198,6 +198,14 @@ def fixed_point_product(op: Operator) -> Rewrite:
     return definition(op)
 
 
+@rule(op=any_lanes(integers.SMULFIX, integers.UMULFIX), required=True)
+def fixed_point_by_high_product(op: Operator, a: T, b: T) -> Rewrite:
+    high, (scale,) = (MULHS if op.operation is integers.SMULFIX else MULHU)(a, b), op.attrs
+    return Rewrite(
+        op(a, b), high if scale == a.width else FSHR(high, a * b, scale) if scale else a * b
+    )
+
+
 @rule(op=each(core.BUILD_PAIR), required=True)
 def pair_in_one_register(op: Operator, legal: Legality) -> Rewrite | None:
     lo, hi = op.parameters

@@ -44,7 +44,7 @@ def _gathered(picks: Sequence[_Pick], count: int) -> Term:
             count + p[1] if p and p[0] is source is not result else old
             for p, old in zip(picks, mask, strict=True)
         ]
-        result = VECTOR_SHUFFLE(result, source, (*(max(lane, 0) for lane in mask + spare),))
+        result = VECTOR_SHUFFLE(result, source, (*mask, *spare))
         mask = [i if lane >= 0 else -1 for i, lane in enumerate(mask)]
     return result
 
@@ -101,7 +101,9 @@ def move_lanes(op: Operator, legal: Legality) -> Iterator[Rewrite]:
 
 
 @rule(
-    op=each(WIDEN_VECTOR), inner=each(EXTRACT_SUBVECTOR, BUILD_VECTOR, SPLAT_VECTOR), required=True
+    op=each(WIDEN_VECTOR),
+    inner=each(EXTRACT_SUBVECTOR, WIDEN_VECTOR, BUILD_VECTOR, SPLAT_VECTOR),
+    required=True,
 )
 def fill_new_lanes(op: Operator, inner: Operator) -> Rewrite | None:
     parts, count = inner.parameters, op.type.lanes
@@ -109,8 +111,8 @@ def fill_new_lanes(op: Operator, inner: Operator) -> Rewrite | None:
         filled = SPLAT_VECTOR(parts[0], count)
     elif inner.operation is BUILD_VECTOR:
         filled = BUILD_VECTOR(*(parts * count)[:count])
-    elif inner.attrs[0] == 0 and parts[0].type is op.type:
-        filled = parts[0]
+    elif (inner.operation is WIDEN_VECTOR or inner.attrs[0] == 0) and count.bit_count() == 1:
+        filled = pieces(parts[0], count)[0]
     else:
         return None
     return Refine(op(inner(*parts)), filled)

@@ -44,8 +44,8 @@ def test_every_strategy_gives_right_code_and_none_beats_ilp(selections):
             assert best.optimal and best.cost <= function.cost
 
 
-def test_macro_folds_nothing_and_munch_folds_all(selections):
-    assert len(opcodes(selections["macro"]["add_field"])) == 4
+def test_macro_keeps_nodes_apart_and_munch_folds_all(selections):
+    assert opcodes(selections["macro"]["add_field"]) == ["LGHI", "L", "ARK"]
     assert opcodes(selections["munch"]["add_field"]) == ["A"]
 
 

@@ -1,0 +1,68 @@
+"""Carries that the input spells out, and products that overflow as sums do."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir import integers
+from egraph_backend.ir.core import OR, SUB, XOR
+from egraph_backend.ir.integers import ADDCARRY, SUBCARRY, UADDO, UADDO_CARRY, USUBO, USUBO_CARRY
+from egraph_backend.ir.operation import Operation, Operator
+from egraph_backend.rewrite import I1, Legality, Rewrite, T, U, each, rule
+
+
+@rule(op=each(UADDO, USUBO))
+def carry_into_sum(op: Operator, a: U, c: U, d: U) -> Iterator[Rewrite]:
+    flag = op(c, d)
+    bit = flag.zext(a.type)
+    if op.operation is UADDO:
+        yield Rewrite(a + bit, ADDCARRY(a, 0, flag))
+    else:
+        yield Rewrite(a - bit, SUBCARRY(a, 0, flag))
+        yield Rewrite(a + flag.sext(a.type), SUBCARRY(a, 0, flag))
+
+
+@rule(op=each(UADDO_CARRY, USUBO_CARRY))
+def chained_carry_into_sum(op: Operator, a: U, c: U, d: U, e: I1) -> Rewrite:
+    flag = op(c, d, e)
+    if op.operation is UADDO_CARRY:
+        return Rewrite(a + flag.zext(a.type), ADDCARRY(a, 0, flag))
+    return Rewrite(a - flag.zext(a.type), SUBCARRY(a, 0, flag))
+
+
+@rule(op=each(ADDCARRY, SUBCARRY), required=True)
+def absorb_sum(op: Operator, a: T, b: T, c: I1) -> Iterator[Rewrite]:
+    plain = a + b if op.operation is ADDCARRY else a - b
+    yield Rewrite(op(plain, 0, c), op(a, b, c))
+
+
+@rule(op=each(UADDO, USUBO), either=(OR, XOR))
+def carry_out_of_two_steps(op: Operator, either: Operation, a: U, b: U, c: I1) -> Iterator[Rewrite]:
+    """Only one of the two steps can overflow."""
+    first, chained = (a + b, UADDO_CARRY) if op.operation is UADDO else (a - b, USUBO_CARRY)
+    bit = c.zext(a.type)
+    yield Rewrite(either(op(a, b), op(first, bit)), chained(a, b, c))
+    second = first + bit if op.operation is UADDO else first - bit
+    if either is OR:
+        yield Rewrite(second, (ADDCARRY if op.operation is UADDO else SUBCARRY)(a, b, c))
+
+
+@rule(op=each(SUB))
+def borrow_from_comparison(op: Operator, legal: Legality, a: T, b: T) -> Rewrite | None:
+    """A subtraction may give the comparison as well."""
+    return Rewrite(a.ult(b), USUBO(a, b)) if legal.has(USUBO(a, b).op) else None
+
+
+@rule(op=each(integers.UMULO, integers.SMULO, where=lambda op: op.operands[0].width > 2))
+def doubling_overflow(op: Operator, a: U) -> Rewrite:
+    return Rewrite(op(a, 2), (UADDO if op.operation is integers.UMULO else integers.SADDO)(a, a))
+
+
+@rule(op=each(integers.SHL, where=lambda op: op.type.width > 1))
+def double_by_adding(op: Operator, a: T) -> Rewrite:
+    return Rewrite(a << 1, a + a)
+
+
+@rule(op=each(UADDO, USUBO, integers.SADDO, integers.SSUBO), required=True)
+def no_overflow(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
+    yield Rewrite(op(a, 0), 0)
+    if op.operation.name[0] == "s" and a.width > 1:
+        yield Rewrite(op(a, b), 0, when=[x.fits_signed(a.width - 1) for x in (a, b)])
