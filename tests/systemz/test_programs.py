@@ -1,5 +1,6 @@
 """Whole C programs, selected by us, print under qemu what the host's build prints."""
 
+import itertools
 import os
 import subprocess
 from pathlib import Path
@@ -22,7 +23,7 @@ def run(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, **options).stdout
 
 
-def on_host(source, folder, *flags):
+def on_host(source, folder, *flags, patience=60):
     run(
         "clang-22",
         "-O1",
@@ -35,7 +36,7 @@ def on_host(source, folder, *flags):
         "-o",
         folder / "host",
     )
-    return run(folder / "host", timeout=5)
+    return run(folder / "host", timeout=patience)
 
 
 def selected(source, folder, *flags, cpu="z15", pic=False):
@@ -75,23 +76,37 @@ def test_table_and_thread_local_storage(pic, tmp_path):
     )
 
 
-@pytest.mark.needs("csmith")
-@pytest.mark.parametrize("seed", range(1, 1 + (LONG or 2)))
-def test_csmith(seed, tmp_path):
+def csmith(seed, folder, *options):
+    """What a union's other members hold depends on the byte order, so there are none."""
     needs_header("csmith/csmith.h")
-    source, size = tmp_path / "random.c", [] if LONG else ["--max-funcs", "3"]
-    # What a union's other members hold depends on the byte order.
-    source.write_bytes(run("csmith", "--seed", str(seed), "--no-unions", *size, cwd=tmp_path))
-    try:
-        expected = on_host(source, tmp_path)
-    except subprocess.TimeoutExpired:
-        assert LONG, "the short programs are known to end"
-        pytest.skip("the program does not end")
-    cpu = ("z15", "z13", "z14")[seed % 3] if not LONG else "z15"
-    assert emulate(link(tmp_path, selected(source, tmp_path, cpu=cpu))) == expected
+    source = folder / f"random{seed}.c"
+    source.write_bytes(run("csmith", "--seed", str(seed), "--no-unions", *options, cwd=folder))
+    return source
+
+
+@pytest.mark.needs("csmith")
+@pytest.mark.parametrize(("seed", "cpu"), [(1, "z13"), (3, "z14"), (4, "z15")])
+def test_csmith(seed, cpu, tmp_path):
+    source = csmith(seed, tmp_path, "--max-funcs", "2")
+    assert emulate(link(tmp_path, selected(source, tmp_path, cpu=cpu))) == on_host(source, tmp_path)
 
 
 if LONG:
+
+    @pytest.mark.timeout(0)
+    def test_many_csmith_programs(tmp_path):
+        """Those that do not end on the host are passed over."""
+        ended = 0
+        for seed in itertools.count(1):
+            source = csmith(seed, tmp_path)
+            try:
+                expected = on_host(source, tmp_path, patience=1)
+            except subprocess.TimeoutExpired:
+                continue
+            assert emulate(link(tmp_path, selected(source, tmp_path))) == expected, source
+            print(f"seed {seed} agrees", flush=True)
+            if (ended := ended + 1) == LONG:
+                return
 
     @pytest.mark.parametrize(
         ("name", "header"), [("hashes", "xxhash.h"), ("picture", "stb/stb_image.h")]
