@@ -85,7 +85,7 @@ def csmith(seed, folder, *options):
 
 
 @pytest.mark.needs("csmith")
-@pytest.mark.parametrize(("seed", "cpu"), [(1, "z13"), (3, "z14"), (4, "z15")])
+@pytest.mark.parametrize(("seed", "cpu"), [(6, "z13"), (7, "z14"), (8, "z15")])
 def test_csmith(seed, cpu, tmp_path):
     source = csmith(seed, tmp_path, "--max-funcs", "2")
     assert emulate(link(tmp_path, selected(source, tmp_path, cpu=cpu))) == on_host(source, tmp_path)
