@@ -83,8 +83,8 @@ def _describe(message: str, name: str) -> str:
 def run_pass(module: Any, name: str) -> None:
     """Run one of LLVM's passes on IR, by the name that llvmlite gives it."""
     llvm = binding()
-    llvm.initialize_native_target()
-    machine = llvm.Target.from_default_triple().create_target_machine()
+    llvm.initialize_all_targets()
+    machine = llvm.Target.from_triple(module.triple).create_target_machine()
     passes = llvm.create_new_module_pass_manager()
     getattr(passes, f"add_{name}_pass")()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))

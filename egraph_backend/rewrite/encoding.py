@@ -82,6 +82,12 @@ def hider(op: Operator) -> str:
     return f"(rule ((= e {node}) (folded e)) ((subsume {node})) :ruleset hide)"
 
 
+def injection(op: Operator) -> str:
+    """Equal bitcasts have equal operands. Without this, rules could go to and fro for ever."""
+    n = number(op)
+    return f"(rule ((= e (o{n} g a)) (= e (o{n} h b)) (!= a b)) ((union a b)) :ruleset simplify)"
+
+
 def is_analysed(op: Operator) -> bool:
     return len(op.operands) <= MOST_ANALYSED and op.operands[0].is_memory == op.type.is_memory
 

@@ -13,9 +13,11 @@ from pathlib import Path
 
 from ..errors import RuleError
 from ..ir import known
+from ..ir.core import BITCAST
 from ..ir.operation import Operator
 from ..ir.term import Term
 from ..ir.types import Type
+from ..ir.vectors import BITCAST_BE
 from . import encoding
 from .catalog import Catalog
 from .database import Database
@@ -172,6 +174,8 @@ class _Run:
         for op in new:
             candidates += self._pairs(op)
             self.db.run(*[encoding.hider(op)] * (not op.type.is_memory))
+            if op.operation in (BITCAST, BITCAST_BE):
+                self.db.run(encoding.injection(op))
             if self.catalog.passes_offers(op):
                 self.db.run(encoding.forwarder(op))
         for encoded in candidates + [e for op in new for e in self._blocked.pop(op, ())]:
