@@ -36,6 +36,7 @@ class Database:
         if text := "\n".join(["\t".join(map(str, row)) for row in rows]):
             (self._folder / "rows").write_text(text)
             self.run(f'(input {table} "rows")')
+            (self._folder / "rows").unlink()  # Truncating it would wait for the disk.
 
     def strings(self, table: str) -> list[str]:
         """The rows of a relation on one string."""
