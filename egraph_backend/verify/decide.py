@@ -155,12 +155,12 @@ METHODS: tuple[Method, ...] = (_abstractly, _over_integers, _by_position, _by_ca
 class Ladder:
     """Tries each method with a little effort, and then with more.
 
-    The members of a family are alike, so what served last is tried first.
+    The members of a family are alike, so what served last for gates of these kinds is tried first.
     """
 
     def __init__(self, effort: int = EFFORT, methods: tuple[Method, ...] = METHODS) -> None:
         self.effort, self._methods = effort, list(methods)
-        self._served: list[tuple[Method, int]] = []
+        self._served: dict[frozenset[object], tuple[Method, int]] = {}
         self._impossible: set[str] = set()
 
     def satisfy(self, c: Circuit, given: Gate, bit: Gate, tries: int = 100) -> Answer:
@@ -178,13 +178,15 @@ class Ladder:
     def _climb(self, c: Circuit, given: Gate, bit: Gate, tries: int) -> Answer:
         levels = sorted({min(level, self.effort) for level in (BLINK, GLANCE, 2_000_000, EFFORT)})
         rungs = [(method, level) for level in levels for method in self._methods]
-        served = [rung for rung in self._served if rung[1] <= min(self.effort, GLANCE)]
+        shape = frozenset(gate.kind for gate in cone([given, bit]))
+        last = [self._served[shape]] if shape in self._served else []
+        served = [(method, min(4 * level, self.effort)) for method, level in last]
         for i, rung in enumerate(dict.fromkeys([*served, *rungs])):
             found = rung[0](c, given, bit, rung[1])
             if found is None and tries and i == 1:
                 found = _by_trial(given, bit, tries)
-            elif found is not None:
-                self._served = [rung, *(r for r in self._served if r[0] is not rung[0])][:3]
+            elif found is not None and i >= len(served):
+                self._served[shape] = rung
             if found is not None:
                 return found
         return None

@@ -24,7 +24,7 @@ from ..rewrite.rule import Instance
 from . import smt
 from .claim import Claim
 from .counterexample import describe, shrink
-from .decide import BLINK, EFFORT, Ladder, satisfy
+from .decide import BLINK, EFFORT, GLANCE, Ladder, satisfy
 from .members import Scope, members
 from .prove import prove
 
@@ -130,7 +130,7 @@ def _cached(rule: Rule, instances: dict[str, Instance], effort: int) -> Verdict:
 def verify_rule(rule: Rule, scope: Scope, *, use_cache: bool = True) -> Verdict:
     try:
         instances = members(rule, scope)
-        effort = EFFORT // 10 if scope.quick or rule.unproved else EFFORT
+        effort = GLANCE if rule.unproved else EFFORT // 10 if scope.quick else EFFORT
         verdict = (_cached if use_cache else _judge)(rule, instances, effort)
     except RuleError as error:
         verdict = Verdict(rule.name, "unknown", reason=str(error))
