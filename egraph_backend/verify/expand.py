@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, Protocol
 
-from ..ir import core, ieee
+from ..ir import core, ieee, integers
 from ..ir.evaluate import evaluator
 from ..ir.operation import Operator
 from ..ir.term import Term, postorder
@@ -28,6 +28,7 @@ _GATES = {
     core.CTLZ: "ctlz",
     core.CTPOP: "ctpop",
 }
+_EXTREMES = (integers.SMIN, integers.SMAX, integers.UMIN, integers.UMAX)
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ class Expander:
         self.commute = True
         """Whether to rely on the claims of commutativity."""
         self._applied: dict[tuple[Any, ...], Value] = {}
+        self._among: dict[tuple[Operator, Gate], frozenset[Gate]] = {}
+        """What each least or greatest value is taken from, since the grouping does not matter."""
 
     def fresh(self, name: str, t: Type) -> Value:
         """Any value. Each lane has a variable of its own."""
@@ -125,7 +128,9 @@ class Expander:
             return self._primitive(op, args)
         if self.commute and op.commutes and args[0].index > args[1].index:
             args = [args[1], args[0], *args[2:]]
-        key = (op, policy, written, *map(id, args))
+        key: tuple[Any, ...] = (op, policy, written, *map(id, args))
+        if self.commute and op.operation in _EXTREMES:
+            key = (op, frozenset().union(*(self._among.get((op, a), {a}) for a in args)))
         if key not in self._applied:
             values = dict(zip(op.parameters, args, strict=True))
             steps = _steps(op, written)
@@ -133,6 +138,8 @@ class Expander:
                 if term not in values:
                     values[term] = self._step(term, values, policy)
             self._applied[key] = (values[steps[-1]], args)  # The operands keep their ids alive.
+            if len(key) == 2:
+                self._among.setdefault((op, values[steps[-1]]), key[1])
         return self._applied[key][0]
 
     def _open(self, t: Type, condition: Gate, default: Value, policy: Policy) -> Value:

@@ -132,7 +132,7 @@ def verify_rule(rule: Rule, scope: Scope, *, use_cache: bool = True) -> Verdict:
         instances = members(rule, scope)
         effort = GLANCE if rule.unproved else EFFORT // 10 if scope.quick else EFFORT
         verdict = (_cached if use_cache else _judge)(rule, instances, effort)
-    except RuleError as error:
+    except (RuleError, TypeError) as error:
         verdict = Verdict(rule.name, "unknown", reason=str(error))
     if verdict.verdict == "tested" and rule.unproved:
         verdict = replace(verdict, reason=rule.unproved)

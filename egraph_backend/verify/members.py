@@ -61,7 +61,16 @@ def _spelling(legal: Legality) -> str:
 
 @cache
 def _samples(operation: Operation, types: tuple[Type, ...]) -> list[Operator]:
-    return list(dict.fromkeys(op for t in types for op in operation.samples(t)))
+    every = dict.fromkeys(op for t in types for op in operation.samples(t))
+    return [op for op in every if _has_meaning(op)]
+
+
+def _has_meaning(op: Operator) -> bool:
+    """An operation that states its result type finds a bad operand only in its meaning."""
+    try:
+        return bool(_meaning(op))
+    except TypeError:
+        return False
 
 
 def _operators(domain: Operators, types: tuple[Type, ...]) -> list[Operator]:

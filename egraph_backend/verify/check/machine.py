@@ -42,8 +42,10 @@ class Machine:
         self.active = list(range(self.lanes))
         """The lanes that run."""
         self.registers: dict[object, list[Gate]] = {}
-        self.memory = [Spaces(world, world.initial) for _ in self.active]
+        self.memory = [Spaces(world, world.unwritten) for _ in self.active]
         self.events: list[list[Event]] = [[] for _ in self.active]
+        self.readable: list[range] = []
+        """Parts of the stack's region that the source may read, though they hold no `alloca`."""
         self._volatile = [0] * self.lanes
 
     # What the source shares with the machine code.
@@ -96,8 +98,8 @@ class Machine:
         """The results of a call in the source that only this target gives a meaning."""
         return None
 
-    def settle(self, lanes: Sequence[Source]) -> None:
-        """Assume what must hold between the lanes of the source, which have run."""
+    def excuse(self, lanes: Sequence[Source]) -> None:
+        """After a difference, assume what else a defined run needs, such as that no lanes race."""
 
     # Registers and memory.
 

@@ -27,6 +27,8 @@ class Memory:
 
     def read(self, address: Gate) -> Gate:
         c, (base, offset) = self.world.circuit, split_offset(address)
+        if base is None and offset in self.world.fixed:
+            return self._below(self.name, address)
         others: list[tuple[Gate, Gate]] = []
         for run in reversed(self._runs):
             if run.base is not base:

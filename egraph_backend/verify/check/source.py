@@ -9,9 +9,9 @@ from ...frontend.intrinsics import base_name
 from ...ir import function as ir
 from ...ir.memory import LOAD, STORE
 from ...ir.term import Term, postorder
-from ..circuit import Gate
+from ..circuit import Gate, split_offset
 from . import library, poison
-from .memory import Spaces
+from .memory import Memory, Spaces
 from .poison import Datum, exact
 from .trace import Event
 from .world import Skip, Undefined, World
@@ -25,11 +25,11 @@ class Source:
         self.function, self.machine, self.lane = function, machine, lane
         self.world: World = machine.world
         self.values: dict[Term, Datum] = {}
-        self.memory = Spaces(self.world, self.world.initial)
+        self.memory = Spaces(self.world, self.world.unwritten)
         self.loose = Spaces(self.world, self._unwritten)
         self.events: list[Event] = []
-        self.read: set[tuple[int, int | None]] = set()
-        """The space and address of each load."""
+        self.loads: list[tuple[Memory, Gate, int]] = []
+        """The memory, address and size of each load."""
         self._escaped: frozenset[ir.Slot] = frozenset()
         self._places: dict[ir.Slot, range] = {}
         self._invariant: list[tuple[int, Gate, int]] = []
@@ -104,6 +104,7 @@ class Source:
         last = c.gate("add", at, c.const(size - 1, at.width))
         outside = c.invert(c.any([world.on_stack(at), world.on_stack(last)]))
         own = [self._inside(at, size, self._places[s]) for s in self._places if s in address.slots]
+        own += [self._inside(at, size, p) for p in self.machine.readable if split_offset(at)[1] in p]
         is_local = address.slots and not address.slots <= self._escaped
         world.assume(c.any(own if is_local else [outside, *own]))
         return at
@@ -123,7 +124,7 @@ class Source:
             loose.commit(world.apply(op, [loose.view(), address, args[1].loose]))
             return args[0]
         world.expect(memory.name, address, t, big_endian=state.big_endian)
-        self.read.add((space, address.value))
+        self.loads.append((memory, address, t.bytes))
         bits = world.apply(op, [memory.view(), *operands])
         mask = world.apply(LOAD.at(op.operands[:2], (t,)), [loose.view(), address])
         if manner.invariant:

@@ -23,7 +23,6 @@ from .world import Skip, TooLong, Trial, Undefined, World, Wrong
 VERDICTS = ("proved", "tested", "skipped", "wrong")
 
 _MOST_PATHS = 48
-_MOST_GATES = 60_000
 _EFFORT = 3 * GLANCE
 _ENOUGH, _MOST_TRIALS, _TRIAL_STEPS = 40, 200, 60_000
 """Testing ends after so many defined inputs, so many inputs, or so many steps in all."""
@@ -65,7 +64,6 @@ class _Validator:
         machine, budget, true = self.machine(world), world.steps, world.circuit.true
         lanes = [Source(self.source, machine, lane) for lane in range(machine.lanes)]
         traces = [lane.run() for lane in lanes]
-        machine.settle(lanes)
         spent = budget - world.steps
         world.steps = 64 * spent + 4 * budget
         try:
@@ -87,7 +85,9 @@ class _Validator:
                 where = f" at call {n}" * (a.kind == "call") + f" in lane {lane}" * (len(lanes) > 1)
                 found += [(what + where, *rest) for what, *rest in differences(world, a, b)]  # type: ignore[misc]
         world.steps = budget - spent
-        return [difference for difference in found if difference[3].value != 0]
+        if found := [difference for difference in found if difference[3].value != 0]:
+            machine.excuse(lanes)
+        return found
 
     def prove(self) -> bool:
         """Whether every path is proved, and some input is defined."""
@@ -104,8 +104,6 @@ class _Validator:
             except Undefined:
                 found = []
             except (TooLong, RecursionError):
-                return False
-            if found and len(c) > _MOST_GATES:
                 return False
             given = c.all([world.path, world.defined])
             model = satisfy(c, given, c.any(bit for *_, bit in found), _EFFORT)

@@ -45,6 +45,7 @@ class World(Expander):
 
     steps = 4000
     """How many statements or lines may run."""
+    gates = 40_000
 
     def __init__(self, decisions: Sequence[bool] = ()) -> None:
         super().__init__()
@@ -56,6 +57,8 @@ class World(Expander):
         self.slots: dict[Any, int] = {}
         self.notes: dict[Any, Any] = {}
         """What the source's run leaves for the machine's."""
+        self.fixed: dict[int, Gate] = {}
+        """Bytes that nothing writes, by address, such as a kernel's arguments."""
         self._contents: dict[str, Contents] = {}
         self._decided: dict[Gate, bool] = {}
         self._top = 0
@@ -73,6 +76,11 @@ class World(Expander):
     def junk(self, width: int) -> Gate:
         value: Gate = self.fresh("junk", integer(width))
         return value
+
+    def unwritten(self, memory: str, address: Gate) -> Gate:
+        if address.value in self.fixed:
+            return self.fixed[address.data]
+        return self.initial(memory, address)
 
     def initial(self, memory: str, address: Gate) -> Gate:
         return self.read(self._contents.setdefault(memory, Contents(memory)), address)
@@ -130,7 +138,7 @@ class World(Expander):
 
     def spend(self, steps: int) -> None:
         self.steps -= steps
-        if self.steps < 0:
+        if self.steps < 0 or len(self.circuit) > self.gates:
             raise TooLong
 
     def number(self, gate: Gate, most: int) -> int:
@@ -150,6 +158,7 @@ class Trial(World):
     """One drawn input. Every third is tame: small and aligned, so that loops end and loads fit."""
 
     steps = 6000
+    gates = 10_000_000
 
     def __init__(self, seed: int, constants: Sequence[int] = ()) -> None:
         super().__init__()
