@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from itertools import product
 from random import Random
 
 from . import integers
@@ -132,6 +133,21 @@ def _cases(c: Circuit, given: Gate, bit: Gate) -> Iterator[list[Gate]]:
             yield [c.all([given, is_far]), c.rebuild([bit], {shift: far})[0]]
 
 
+def _by_sign(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
+    """Signed arithmetic is unsigned once the sign of each variable is fixed."""
+    gates = cone([bit])
+    tops = (g.args[0] for g in gates if g.kind == "slice" and g.data == g.args[0].width - 1)
+    signed = [v for v in tops if v.kind == "var"]
+    if not 0 < len(signed) <= 3 or not any(map(is_hard, gates)):
+        return None
+    for signs in product((c.false, c.true), repeat=len(signed)):
+        pairs = zip(signed, signs, strict=True)
+        rest, one = c.rebuild([given, bit], {v: c.concat([c.var("size", v.width - 1), s]) for v, s in pairs})
+        if not _never(c, rest, BLINK) and _over_integers(c, rest, one, effort) is None:
+            return None
+    return False
+
+
 def _by_cases(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
     if effort <= BLINK:
         return None
@@ -149,7 +165,7 @@ def _by_trial(given: Gate, bit: Gate, tries: int) -> Answer:
     return next((model for model, holds in trials if holds), False if sampler.is_small else None)
 
 
-METHODS: tuple[Method, ...] = (_abstractly, _over_integers, _by_position, _by_cases, _exactly)
+METHODS: tuple[Method, ...] = (_abstractly, _over_integers, _by_sign, _by_position, _by_cases, _exactly)
 
 
 class Ladder:
@@ -162,6 +178,10 @@ class Ladder:
         self.effort, self._methods = effort, list(methods)
         self._served: dict[frozenset[object], tuple[Method, int]] = {}
         self._impossible: set[str] = set()
+
+    def give_up(self) -> None:
+        """From now on, only glance at each question."""
+        self.effort, self._methods, self._served = BLINK, self._methods[:1], {}
 
     def satisfy(self, c: Circuit, given: Gate, bit: Gate, tries: int = 100) -> Answer:
         both = c.all([given, bit])
@@ -179,11 +199,13 @@ class Ladder:
         levels = sorted({min(level, self.effort) for level in (BLINK, GLANCE, 2_000_000, EFFORT)})
         rungs = [(method, level) for level in levels for method in self._methods]
         shape = frozenset(gate.kind for gate in cone([given, bit]))
+        if "ieee" in shape and self.effort == EFFORT:  # Such families have few members.
+            rungs.append((_exactly, 6 * EFFORT))
         last = [self._served[shape]] if shape in self._served else []
         served = [(method, min(4 * level, self.effort)) for method, level in last]
         for i, rung in enumerate(dict.fromkeys([*served, *rungs])):
             found = rung[0](c, given, bit, rung[1])
-            if found is None and tries and i == 1:
+            if found is None and tries and i == min(1, len(rungs) - 1):
                 found = _by_trial(given, bit, tries)
             elif found is not None and i >= len(served):
                 self._served[shape] = rung

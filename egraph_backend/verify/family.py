@@ -24,7 +24,7 @@ from ..rewrite.rule import Instance
 from . import smt
 from .claim import Claim
 from .counterexample import describe, shrink
-from .decide import BLINK, EFFORT, GLANCE, Ladder, satisfy
+from .decide import EFFORT, GLANCE, Ladder, satisfy
 from .members import Scope, members
 from .prove import prove
 
@@ -86,7 +86,7 @@ def _judge(rule: Rule, instances: dict[str, Instance], effort: int) -> Verdict:
             lines = [str(instance.rewrite), *describe(claim, shrink(claim, outcome.model))]
             return replace(verdict, verdict="refuted", reason=str(instance), counterexample=lines)
         if outcome.verdict != "proved":
-            ladder.effort = BLINK  # The verdict is lost, and wider members are harder still.
+            ladder.give_up()  # The verdict is lost, and wider members are harder still.
             open_types.add(_subject(instance))
             if VERDICTS.index(outcome.verdict) > VERDICTS.index(verdict.verdict):
                 why = f"the solver gave up on {instance}"

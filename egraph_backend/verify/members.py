@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from hashlib import blake2b
+from itertools import product
 from typing import Any
 
 from ..ir.core import CAST_WIDTHS
@@ -62,7 +64,16 @@ def _spelling(legal: Legality) -> str:
 @cache
 def _samples(operation: Operation, types: tuple[Type, ...]) -> list[Operator]:
     every = dict.fromkeys(op for t in types for op in operation.samples(t))
-    return [op for op in every if _has_meaning(op)]
+    found = [op for op in every if _has_meaning(op)]
+    return found or [op for t in types for op in _with_scalars(operation, t) if _has_meaning(op)]
+
+
+def _with_scalars(operation: Operation, t: Type) -> Iterator[Operator]:
+    """For an operation that lists no signatures: each operand as the vector or as one lane."""
+    options = ([fixed] if fixed else [t, t.element] for fixed in operation.operand_types)
+    for operands in product(*options) if t.lanes else ():
+        with suppress(TypeError):
+            yield operation.at(operands)
 
 
 def _has_meaning(op: Operator) -> bool:

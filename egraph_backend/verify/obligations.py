@@ -11,6 +11,8 @@ from ..machine.target import Target
 from ..rewrite import Rewrite, Rule, each, types, var
 from .claim import Commutes
 
+_COUNTED = (core.MUL, core.QUOTIENT)
+
 
 def _named(rule: Rule, group: str) -> Rule:
     rule.group = group
@@ -44,7 +46,8 @@ def _transfer(operation: Operation) -> Rule:
         return _describes(bits, op(*op.parameters))
 
     domain = each(operation, where=lambda op: all(t.is_int for t in (op.type, *op.operands)))
-    return _named(Rule(sound, {"op": domain}, name=f"{operation}.transfer"), "analyses")
+    why = "it counts the leading bits of a product or quotient" if operation in _COUNTED else None
+    return _named(Rule(sound, {"op": domain}, name=f"{operation}.transfer", unproved=why), "analyses")
 
 
 def _tighten(t: Type) -> Iterator[Rewrite]:

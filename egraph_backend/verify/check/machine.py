@@ -288,6 +288,9 @@ class Machine:
         for phi, value in zip(phis, values, strict=True):
             self.put(phi.results[0], value)
 
+    def arrive(self, block: code.MachineBlock, before: code.MachineBlock) -> None:
+        self.phis([phi for phi in block.lines if isinstance(phi, code.Phi)], before)
+
     def step(self, line: code.Line) -> bool:
         """Run a line, and say whether it branches."""
         match line:
@@ -315,7 +318,7 @@ class Machine:
             else:
                 return self.events
             before, block = block, line.target
-            self.phis([phi for phi in block.lines if isinstance(phi, code.Phi)], before)
+            self.arrive(block, before)
 
 
 @cache

@@ -5,15 +5,15 @@ A bit is loose if it is poison or undef, or if its operation leaves it open, lik
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from ...ir import core, floats, ieee, integers, vectors
 from ...ir.function import Slot
 from ...ir.operation import Operation, Operator
-from ...ir.term import Term
-from ...ir.types import Type
+from ...ir.term import Term, const
+from ...ir.types import Type, i1
 from ..circuit import Gate
 from .world import World
 
@@ -42,6 +42,8 @@ _STEERED = {
 """Operations that move bits as one operand says, with the index of that operand."""
 _SIGNS = (floats.FNEG, floats.FABS, floats.FCOPYSIGN)
 _NUMBER_OR_NAN = (floats.FMINNUM, floats.FMAXNUM, floats.FMULADD)
+_APPROXIMATE = frozenset(("afn", "arcp", "fast", "fpmath"))
+"""With one of these a quotient or a root has no one value, and is not compared."""
 _DIVISIONS = (integers.UDIV, integers.SDIV, integers.UREM, integers.SREM)
 
 _BROKEN: dict[tuple[str, Operation], Callable[..., Term]] = {
@@ -78,6 +80,8 @@ def _broken(op: Operator, flags: frozenset[str]) -> tuple[Term, list[Term]]:
             found.append(floats.is_nan(x))
         if x.type.is_float and flags & {"ninf", "fast"}:
             found.append(floats.bits_of(floats.FABS(x)).eq(ieee.infinity(x.type)))
+    if op.operation in (floats.FDIV, floats.FSQRT) and flags & _APPROXIMATE:
+        found.append(const(1, i1))
     return result, found
 
 
@@ -145,6 +149,26 @@ def apply(
         poisons += [world.term(way, known) for way in ways]
     loose = c.gate("or", loose, c.fill(c.any(poisons), width))
     return Datum(bits, loose, frozenset().union(*(a.slots for a in args)))
+
+
+def allow_fusing(world: World, term: Term, datum: Datum, values: Mapping[Term, Datum]) -> Datum:
+    """A sum that may be contracted can also be the fused result, with either operand's product."""
+    c, loose = world.circuit, datum.loose
+    is_sum = term.op.operation in (floats.FADD, floats.FSUB)
+    a, b = (term.args[0], term.args[1]) if is_sum else (term, term)
+    subtracts = term.op.operation is floats.FSUB
+    for product, other, is_second in ((a, b, False), (b, a, True)) if is_sum else ():
+        is_negated = subtracts and is_second
+        while product.op.operation is floats.FNEG:
+            product, is_negated = product.args[0], not is_negated
+        if product.op.operation is floats.FMUL:
+            x, y = product.args
+            addend = floats.FNEG(other) if subtracts and not is_second else other
+            fused = floats.FMA(floats.FNEG(x) if is_negated else x, y, addend)
+            known = {t: values[t].bits for t in (x, y, other) if t in values}
+            if all(t in known or t.value is not None for t in (x, y, other)):
+                loose = c.gate("or", loose, c.gate("xor", world.term(fused, known), datum.bits))
+    return datum._replace(loose=loose)
 
 
 def _difference(world: World, a: Gate, b: Gate) -> Gate:

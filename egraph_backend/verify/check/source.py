@@ -82,6 +82,8 @@ class Source:
             else:
                 own = flags if term is root else frozenset()
                 found[term] = poison.apply(self.world, term.op, args, own)
+                if own & {"contract", "fast"}:
+                    found[term] = poison.allow_fusing(self.world, term, found[term], self.values)
         return found[root]
 
     def _leaf(self, term: Term) -> Datum:

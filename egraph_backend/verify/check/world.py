@@ -93,7 +93,8 @@ class World(Expander):
         """A hint that the source is about to load this type."""
 
     def stack_base(self, width: int) -> int:
-        return 0x7D << width - 8
+        """Low enough that a stack pointer may count the bytes of 64 lanes."""
+        return 3 << STACK_BITS if width <= 32 else 0x7D << width - 8
 
     def slot(self, key: Any, slot: Slot, width: int) -> Gate:
         """Each object has a fixed address, aligned no more than it asks for."""
