@@ -142,7 +142,9 @@ def _by_sign(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
         return None
     for signs in product((c.false, c.true), repeat=len(signed)):
         pairs = zip(signed, signs, strict=True)
-        rest, one = c.rebuild([given, bit], {v: c.concat([c.var("size", v.width - 1), s]) for v, s in pairs})
+        rest, one = c.rebuild(
+            [given, bit], {v: c.concat([c.var("size", v.width - 1), s]) for v, s in pairs}
+        )
         if not _never(c, rest, BLINK) and _over_integers(c, rest, one, effort) is None:
             return None
     return False
@@ -165,7 +167,14 @@ def _by_trial(given: Gate, bit: Gate, tries: int) -> Answer:
     return next((model for model, holds in trials if holds), False if sampler.is_small else None)
 
 
-METHODS: tuple[Method, ...] = (_abstractly, _over_integers, _by_sign, _by_position, _by_cases, _exactly)
+METHODS: tuple[Method, ...] = (
+    _abstractly,
+    _over_integers,
+    _by_sign,
+    _by_position,
+    _by_cases,
+    _exactly,
+)
 
 
 class Ladder:

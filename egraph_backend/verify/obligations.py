@@ -47,7 +47,9 @@ def _transfer(operation: Operation) -> Rule:
 
     domain = each(operation, where=lambda op: all(t.is_int for t in (op.type, *op.operands)))
     why = "it counts the leading bits of a product or quotient" if operation in _COUNTED else None
-    return _named(Rule(sound, {"op": domain}, name=f"{operation}.transfer", unproved=why), "analyses")
+    return _named(
+        Rule(sound, {"op": domain}, name=f"{operation}.transfer", unproved=why), "analyses"
+    )
 
 
 def _tighten(t: Type) -> Iterator[Rewrite]:

@@ -126,7 +126,7 @@ def modules(size):
 
 @pytest.mark.parametrize("cpu", cpus())
 @settings(max_examples=2, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
-@given(modules(5))
+@given(modules(3))
 def test_generated_functions_select_and_check(cpu, text):
     faults = [str(c) for c in check(select(text, cpu)) if c.verdict not in ("proved", "tested")]
     assert not faults

@@ -106,7 +106,9 @@ class Source:
         last = c.gate("add", at, c.const(size - 1, at.width))
         outside = c.invert(c.any([world.on_stack(at), world.on_stack(last)]))
         own = [self._inside(at, size, self._places[s]) for s in self._places if s in address.slots]
-        own += [self._inside(at, size, p) for p in self.machine.readable if split_offset(at)[1] in p]
+        own += [
+            self._inside(at, size, p) for p in self.machine.readable if split_offset(at)[1] in p
+        ]
         is_local = address.slots and not address.slots <= self._escaped
         world.assume(c.any(own if is_local else [outside, *own]))
         return at
