@@ -205,7 +205,7 @@ def CS_CC(found: Term, expected: Term) -> Term:
     return code((found.eq(expected), 0), otherwise=1)
 
 
-@operation(result=_gives(cc))
+@operation()
 def FCMP(a: Term, b: Term) -> Term:
     less, greater = ieee.IEEE_LESS(a, b), ieee.IEEE_LESS(b, a)
     return code((ieee.IEEE_EQUAL(a, b), 0), (less, 1), (greater, 2), otherwise=3)

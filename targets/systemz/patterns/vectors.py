@@ -30,6 +30,10 @@ from .lanes import gives_vector, takes_vector
 _BY_SCALAR = dict(VECTOR_SHIFTS.values())
 
 
+def _takes_integers(op: Operator) -> bool:
+    return op.operands[0] in INTEGER_VECTORS
+
+
 @rule(op=each(*VECTOR_SHIFTS, where=takes_vector), required=True)
 def shift_lanes(op: Operator, a: T, n: T) -> Iterator[Rewrite]:
     shifted = VECTOR_SHIFTS[op.operation][0](a, n)
@@ -40,7 +44,7 @@ def shift_lanes(op: Operator, a: T, n: T) -> Iterator[Rewrite]:
         yield Refine(op(a, n), shifted, when=[~n.is_below(a.width)])
 
 
-@rule(op=each(*_BY_SCALAR, where=takes_vector), required=True)
+@rule(op=each(*_BY_SCALAR, where=_takes_integers), required=True)
 def shift_by_scalar(op: Operator, a: T, n: T, c: Const[T]) -> Iterator[Rewrite]:
     by_scalar, x, count = _BY_SCALAR[op.operation], var("x", a.type.element), a.type.lanes
     yield Rewrite(op(a, SPLAT_VECTOR(x, count)), by_scalar(a, x.anyext(i32)))
@@ -50,7 +54,7 @@ def shift_by_scalar(op: Operator, a: T, n: T, c: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(op(a, n & c), op(a, n), when=[amounts.eq(a.width - 1).all()])
 
 
-@rule(op=each(*_BY_SCALAR.values(), where=takes_vector))
+@rule(op=each(*_BY_SCALAR.values(), where=_takes_integers))
 def unread_scalar_bits(op: Operator, a: T, n: I32, c: Const[I32]) -> Rewrite:
     return Rewrite(op(a, n & c), op(a, n), when=[(c & a.width - 1).eq(a.width - 1)])
 
