@@ -91,7 +91,10 @@ class Function:
         return self._select(flag, "%c", value)
 
     def fixed_point(self, a, b):
-        name = self.rng.choice("su") + "mul.fix" + self.rng.choice(["", ".sat"])
+        # Past 64 bits LLVM 22, the reference, saturates products that fit.
+        name = (
+            self.rng.choice("su") + "mul.fix" + self.rng.choice(["", ".sat" * (self.width <= 64)])
+        )
         return self._call(name, a, b, extra=f", i32 {self.rng.randrange(self.width)}")
 
     def three_way(self, a, b):
