@@ -226,6 +226,7 @@ def ADDCARRY(a: Term, b: Term, carry: _Bit) -> Term:
 @operation(commutative=True)
 def UADDO_CARRY(a: Term, b: Term, carry: _Bit) -> Term:
     """The carry out of ADDCARRY."""
+    same_int(a.type, b.type)
     return SELECT(carry, ADDCARRY(a, b, carry).ule(a), UADDO(a, b))
 
 
@@ -237,6 +238,7 @@ def SUBCARRY(a: Term, b: Term, borrow: _Bit) -> Term:
 @operation()
 def USUBO_CARRY(a: Term, b: Term, borrow: _Bit) -> Term:
     """The borrow out of SUBCARRY."""
+    same_int(a.type, b.type)
     return SELECT(borrow, a.ule(b), a.ult(b))
 
 

@@ -119,7 +119,12 @@ def float_from_signed(op: Operator, a: U) -> Rewrite:
     return Rewrite(op(a), (size | sign).bitcast(op.type))
 
 
-@rule(op=each(UINT_TO_FP), _=_is_too_wide, required=True)
+@rule(
+    op=each(UINT_TO_FP),
+    _=_is_too_wide,
+    required=True,
+    unproved="the solver gives up on two roundings of a wide integer",
+)
 def float_from_halves(op: Operator, a: U) -> Rewrite | None:
     """The leading half is converted, with a sticky bit for the rest, and then scaled."""
     t, half, places = op.type, a.width // 2, ieee.FRACTION_BITS[op.type.width]

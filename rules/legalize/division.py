@@ -85,7 +85,12 @@ def divide_by_multiplier(a: T, d: Const[T]) -> Rewrite:
     return Rewrite(UDIV(a, d), MULHU(a, m) >> shift, when=guards)
 
 
-@rule(op=each(UDIV, where=bool), _=_worthwhile, required=True)
+@rule(
+    op=each(UDIV, where=bool),
+    _=_worthwhile,
+    required=True,
+    unproved="nested quotients by unknown divisors are beyond the solver",
+)
 def divide_by_long_multiplier(a: T, d: Const[T]) -> Rewrite:
     """The multiplier has one bit more than a register, which is added in without overflow."""
     shift = a.width - CTLZ(d - 1)
@@ -96,7 +101,11 @@ def divide_by_long_multiplier(a: T, d: Const[T]) -> Rewrite:
     return Rewrite(UDIV(a, d), (a - high >> 1) + high >> shift - 1, when=guards)
 
 
-@rule(op=each(UDIV), required=True)
+@rule(
+    op=each(UDIV),
+    required=True,
+    unproved="nested quotients by unknown divisors are beyond the solver",
+)
 def divide_by_even(a: T, d: Const[T]) -> Rewrite:
     """With fewer bits left in the dividend, a short multiplier will do."""
     twos = CTTZ(d)
@@ -118,7 +127,13 @@ def _least_signed_shift(width: int, divisor: int) -> int:
     return _least_shift(width, divisor, 1 << width - 1)
 
 
-@rule(op=each(SDIV, where=bool), _=_worthwhile, negative=(False, True), required=True)
+@rule(
+    op=each(SDIV, where=bool),
+    _=_worthwhile,
+    negative=(False, True),
+    required=True,
+    unproved="nested quotients by unknown divisors are beyond the solver",
+)
 def signed_divide_by_multiplier(negative: bool, a: T, d: Const[T]) -> Rewrite:
     size, top = -d if negative else d, a.width - 1
     shift = _in_lanes(_least_signed_shift, a.type, size)
@@ -152,7 +167,10 @@ def _inverse(width: int, odd: int) -> int:
     return pow(odd | 1, -1, 1 << width)
 
 
-@rule(op=each(SETCC, where=lambda op: op.commutes and op.operands[0].width > 2))
+@rule(
+    op=each(SETCC, where=lambda op: op.commutes and op.operands[0].width > 2),
+    unproved="it rests on a modular inverse",
+)
 def is_multiple(op: Operator, a: U, d: Const[U]) -> Rewrite:
     """Times the inverse of the odd part, the multiples become the smallest numbers."""
     twos = CTTZ(d)
@@ -162,7 +180,10 @@ def is_multiple(op: Operator, a: U, d: Const[U]) -> Rewrite:
     return Rewrite(op(UREM(a, d), 0), small if op.attrs[0] == "eq" else ~small, when=guards)
 
 
-@rule(op=each(SETCC, where=lambda op: op.commutes and op.operands[0].width > 2))
+@rule(
+    op=each(SETCC, where=lambda op: op.commutes and op.operands[0].width > 2),
+    unproved="it rests on a modular inverse",
+)
 def is_signed_multiple(op: Operator, a: U, d: Const[U]) -> Iterator[Rewrite]:
     """Adding a multiple of the divisor brings the multiples of both signs into one range."""
     positive, twos = d.sgt(1).all(), CTTZ(d)

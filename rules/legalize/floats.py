@@ -23,7 +23,12 @@ def _lacks_half(op: Operator, legal: Legality) -> list[bool]:
     return [True] * (f16 in (op.type, *op.operands) and not legal.has(op))
 
 
-@rule(op=each(*_ROUNDED_ONCE), _=_lacks_half, required=True)
+@rule(
+    op=each(*_ROUNDED_ONCE),
+    _=_lacks_half,
+    required=True,
+    unproved="the solver gives up on two roundings of a sum, product or quotient",
+)
 def promote_half(op: Operator) -> Rewrite:
     """The wider format has over twice the digits, so rounding twice does no harm."""
     wide = f64 if op.operation is floats.FMA else f32
