@@ -10,6 +10,7 @@ from itertools import groupby
 from ...errors import Unsupported
 from ...ir import function as ir
 from ...ir.term import postorder
+from ...machine.target import Target
 from ...selection import Refused, Selected, Selection
 from ..circuit import Gate, variables
 from ..decide import GLANCE, satisfy
@@ -153,12 +154,16 @@ def _refutation(world: World, found: list[Difference], model: Model) -> _Refuted
     return _Refuted(what, lines)
 
 
+def simulator(target: Target) -> type[Machine]:
+    return importlib.import_module(target.simulator).Simulator if target.simulator else Machine
+
+
 def check_function(selection: Selection, symbol: str, selected: Selected) -> Checked:
     file, name, target = selection.source.name, selected.name, selection.target
-    simulator = importlib.import_module(target.simulator).Simulator if target.simulator else Machine
+    machine = simulator(target)
     try:
         source = selection.source.function(symbol)
-        validator = _Validator(source, lambda w: simulator(w, selected.code, source, target))
+        validator = _Validator(source, lambda w: machine(w, selected.code, source, target))
         if validator.prove():
             return Checked(file, name, "proved")
         count, why = validator.test()
