@@ -47,7 +47,11 @@ class Given(Trial):
 
     def input(self, name, t, **options):
         value = self.arguments.get(name.split()[0])
-        return super().input(name, t, **options) if value is None else self.circuit.const(value, t.bits)
+        return (
+            super().input(name, t, **options)
+            if value is None
+            else self.circuit.const(value, t.bits)
+        )
 
 
 @pytest.mark.parametrize("cpu", cpus())
@@ -56,6 +60,8 @@ def test_the_machine_code_gives_the_right_values(cpu):
     for name, (values, wanted) in RUNS.items():
         source = selection.source.function(f"@{name}")
         world = Given({str(t.data): v for (t,), v in zip(source.arguments, values, strict=True)})
-        lanes = simulator(selection.target)(world, selection[name].code, source, selection.target).run()
+        lanes = simulator(selection.target)(
+            world, selection[name].code, source, selection.target
+        ).run()
         assert {events[-1].values[0].bits.value for events in lanes} == {wanted}
     assert all(checked.verdict in ("proved", "tested") for checked in check(selection))

@@ -15,7 +15,7 @@ from ...selection import Refused, Selected, Selection
 from ..circuit import Gate, variables
 from ..decide import GLANCE, satisfy
 from ..prove import constants
-from ..smt import Model
+from ..smt import Model, restart
 from .machine import Machine
 from .source import Source
 from .trace import differences
@@ -161,6 +161,7 @@ def simulator(target: Target) -> type[Machine]:
 def check_function(selection: Selection, symbol: str, selected: Selected) -> Checked:
     file, name, target = selection.source.name, selected.name, selection.target
     machine = simulator(target)
+    restart()
     try:
         source = selection.source.function(symbol)
         validator = _Validator(source, lambda w: machine(w, selected.code, source, target))
