@@ -1,1 +1,40 @@
-"""AMD GCN."""
+"""AMD's GCN and RDNA: gfx900 with 64 lanes a wave, and gfx1100 with 32."""
+
+from functools import partial
+
+from egraph_backend.machine import Target
+from egraph_backend.rewrite import RuleSet
+
+from ..amd import patterns as shared_patterns
+from . import patterns
+from .abi import GcnLowering
+from .abi.uniformity import is_divergent
+from .chips import CHIPS
+from .descriptors import pad_user_registers
+from .dialect import DIALECT
+from .instructions import instructions
+from .legal import LEGAL
+from .prepare import prepare
+
+PATTERNS = RuleSet.of(shared_patterns, patterns)
+
+
+def target(cpu: str) -> Target:
+    chip = CHIPS[cpu]
+    return Target(
+        name=cpu,
+        description=f"AMD {cpu}, wave{chip.wave}",
+        features=frozenset(["stack-buffer"] * (not chip.has_flat_scratch)),
+        dialect=DIALECT,
+        legal=LEGAL,
+        patterns=PATTERNS,
+        instructions=instructions(chip),
+        lowering=GcnLowering,
+        jump="S_BRANCH",
+        is_divergent=is_divergent,
+        prepare=partial(prepare, chip),
+        # A 16-bit value has a whole register here, on every CPU.
+        llc_flags=["-mattr=-real-true16"] * chip.is_rdna,
+        fix_assembly=pad_user_registers if chip.is_rdna else str,
+        simulator=f"{__name__}.simulator",
+    )

@@ -1,1 +1,1 @@
-"""The rules that form GCN's target nodes."""
+"""The rules that form GCN's own target nodes."""

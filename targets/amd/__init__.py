@@ -1,0 +1,1 @@
+"""The nodes and rules that AMD's GPU targets have in common."""

@@ -1,0 +1,47 @@
+"""Division of words by a variable, from an estimate of the reciprocal."""
+
+from egraph_backend.ir.core import SELECT
+from egraph_backend.ir.integers import ABS, MULHU, SDIV, SREM, UDIV, UMIN, UREM
+from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import i32, i64
+from egraph_backend.rewrite import I32, Refine, Rewrite, T, each, rule
+
+from ..nodes import URECIP
+
+
+def improved(reciprocal: Term, b: Term) -> Term:
+    """A step of Newton's method, which stays below the true value."""
+    return reciprocal + MULHU(reciprocal, -b * reciprocal)
+
+
+def divided(a: Term, b: Term, reciprocal: Term) -> dict[object, Term]:
+    """The quotient and the remainder, where the reciprocal leaves the first at most 2 short."""
+    quotient = MULHU(a, reciprocal)
+    remainder = a - quotient * b
+    for _ in range(2):
+        is_short = remainder.uge(b)
+        quotient += is_short.zext(a.type)
+        if a.type is i32:
+            remainder = UMIN(remainder, remainder - b)
+        else:
+            remainder = SELECT(is_short, remainder - b, remainder)
+    return {UDIV: quotient, UREM: remainder}
+
+
+@rule(
+    op=each(UDIV, UREM, where=lambda op: op.type is i32),
+    required=True,
+    unproved="it rests on the error of a float estimate, through two products",
+)
+def divide_by_reciprocal(op: Operator, a: I32, b: I32) -> Rewrite:
+    result = divided(a, b, improved(URECIP(b), b))[op.operation]
+    return Refine(op(a, b), result, when=[b.is_variable()])
+
+
+@rule(op=each(SDIV, SREM, where=lambda op: op.type in (i32, i64)), required=True)
+def divide_magnitudes(op: Operator, a: T, b: T) -> Rewrite:
+    is_quotient = op.operation is SDIV
+    sign = (a ^ b if is_quotient else a).ashr(a.width - 1)
+    size = (UDIV if is_quotient else UREM)(ABS(a), ABS(b))
+    return Refine(op(a, b), (size ^ sign) - sign, when=[b.is_variable()])

@@ -1,0 +1,80 @@
+"""Bit fields: BFE, BFI and BFM."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir.core import CTPOP, SIGN_EXTEND, TRUNCATE
+from egraph_backend.ir.operation import Operation, Operator
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import i32
+from egraph_backend.rewrite import I32, Const, Refine, Rewrite, each, rule
+
+from ..nodes import BFE_I32, BFE_U32, BFI, BFM
+
+
+def _is_low_mask(c: Term) -> Term:
+    return (c & c + 1).eq(0) & c.ne(-1)
+
+
+@rule(required=True)
+def unsigned_field(a: I32, n: I32, m: Const[I32], k: Const[I32]) -> Iterator[Rewrite]:
+    masked, field = a >> n & m, BFE_U32(a, n, CTPOP(m))
+    yield Rewrite(masked, field, when=[_is_low_mask(m), n.is_below(32)])
+    yield Refine(masked, field, when=[_is_low_mask(m), ~n.is_below(32)])
+    yield Rewrite(a << m >> k, BFE_U32(a, k - m, 32 - k), when=[m.ne(0), m.ult(k), k.ult(32)])
+    inside = [k.ult(32), _is_low_mask(m >> k)]
+    yield Rewrite((a & m) >> k, BFE_U32(a, k, CTPOP(m >> k)), when=inside)
+
+
+@rule(required=True)
+def signed_field(a: I32, m: Const[I32], n: Const[I32], w: Const[I32]) -> Iterator[Rewrite]:
+    yield Rewrite((a << m).ashr(n), BFE_I32(a, n - m, 32 - n), when=[m.ne(0), m.ule(n), n.ult(32)])
+    inside = [m.ult(32), n.ult(32), w.ult(32), w.ne(0), (m + n + w).ule(32)]
+    yield Rewrite(BFE_I32(a >> m, n, w), BFE_I32(a, m + n, w), when=inside)
+    yield Rewrite(BFE_I32(a.ashr(m), n, w), BFE_I32(a, m + n, w), when=inside)
+
+
+@rule(
+    op=each(SIGN_EXTEND, where=lambda op: op.type is i32),
+    inner=each(TRUNCATE, where=lambda op: op.operands[0] is i32),
+    required=True,
+)
+def sign_extended_field(op: Operator, inner: Operator, a: I32) -> Rewrite:
+    return Rewrite(op(inner(a)), BFE_I32(a, 0, inner.type.width))
+
+
+@rule
+def field_of_variable_width(a: I32, n: I32, w: I32) -> Iterator[Rewrite]:
+    for mask in ((1 << w) + -1, ~(-1 << w)):
+        yield Rewrite(mask, BFM(w, 0), when=[w.is_below(32)])
+        yield Refine(mask, BFM(w, 0), when=[~w.is_below(32)])
+        yield Refine(mask << n, BFM(w, n))
+        yield Refine(a & mask, BFE_U32(a, 0, w))
+        yield Refine(a >> n & mask, BFE_U32(a, n, w))
+
+
+@rule(node=(BFE_U32, BFE_I32), required=True)
+def unread_field_bits(node: Operation, a: I32, n: I32, w: I32, c: Const[I32]) -> Iterator[Rewrite]:
+    kept = [(c & 31).eq(31)]
+    yield Rewrite(node(a, n & c, w), node(a, n, w), when=kept)
+    yield Rewrite(node(a, n, w & c), node(a, n, w), when=kept)
+
+
+@rule(required=True)
+def unread_mask_bits(n: I32, w: I32, c: Const[I32]) -> Iterator[Rewrite]:
+    kept = [(c & 31).eq(31)]
+    yield Rewrite(BFM(w & c, n), BFM(w, n), when=kept)
+    yield Rewrite(BFM(w, n & c), BFM(w, n), when=kept)
+
+
+@rule
+def insert_by_mask(mask: I32, a: I32, b: I32) -> Iterator[Rewrite]:
+    yield Rewrite(a & mask | b & ~mask, BFI(mask, a, b))
+    yield Rewrite((a ^ b) & mask ^ b, BFI(mask, a, b))
+    yield Rewrite(a & b | mask & (a | b), BFI(a ^ b, mask, b))
+    yield Rewrite(b & ~mask, BFI(mask, 0, b), when=[b.is_variable()])
+    yield Rewrite(a | ~mask, BFI(mask, a, -1), when=[a.is_variable()])
+
+
+@rule
+def insert_by_constant_mask(a: I32, b: I32, c: Const[I32], d: Const[I32]) -> Rewrite:
+    return Rewrite(a & c | b & d, BFI(c, a, b), when=[(c & d).eq(0), b.is_zero_in(~(c | d))])

@@ -1,0 +1,89 @@
+"""What fast-math flags, `!fpmath` and the denormal modes allow.
+
+None of them is part of a term, so each is used once, here, to pick the operation that stands for
+an instruction of the source.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from egraph_backend.errors import Unsupported
+from egraph_backend.ir import function as ir
+from egraph_backend.ir.floats import FADD, FDIV, FMUL, FMULADD, FNEG, FSQRT, FSUB, fconst
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import Type, f16, f32, f64
+
+from ...amd.nodes import FMAD, RCP, RSQ, SQRT
+from ..chips import Chip
+from ..dialect import in_each_lane
+from ..nodes.division import FDIV_W_CHAIN
+
+_FLUSHING = ("preserve-sign", "positive-zero")
+
+
+def denormal_modes(attributes: Mapping[str, str], t: Type) -> tuple[str, str]:
+    """For results and for operands."""
+    stated = attributes.get("denormal-fp-math-f32") if t is f32 else None
+    output, _, given = (stated or attributes.get("denormal-fp-math") or "ieee").partition(",")
+    return output, given or output
+
+
+def _times_reciprocal(a: Term, b: Term) -> Term:
+    reciprocal = RSQ(*b.args) if b.op.operation is SQRT else RCP(b)
+    return reciprocal if a.value == fconst(1.0, a.type).value else FMUL(a, reciprocal)
+
+
+class Permissions:
+    def __init__(
+        self,
+        chip: Chip,
+        function: ir.Function,
+        errors: Mapping[int, float],
+        users: Mapping[Term, Sequence[object]],
+    ) -> None:
+        defines = [s for block in function.blocks for s in block.body if isinstance(s, ir.Define)]
+        self.flags = {define.term: define.flags for define in reversed(defines)}
+        self._errors = {d.term: errors[d.position] for d in defines if d.position in errors}
+        self._users, self._chip = users, chip
+        self._modes = denormal_modes(function.attributes, f32)
+        self._flushes = all(mode in _FLUSHING for mode in self._modes)
+        self._wide_modes = denormal_modes(function.attributes, f64)
+
+    def _allows(self, term: Term, flag: str) -> bool:
+        return not self.flags.get(term, frozenset()).isdisjoint((flag, "fast"))
+
+    def operation(self, term: Term, operands: tuple[Term, ...]) -> Term | None:
+        """What stands for a source term with these operands, if not its own operation."""
+        operation, t = term.op.operation, term.type.element
+        has_mad = t is f32 and self._flushes and not self._chip.is_rdna
+        if operation is FMULADD and has_mad:
+            return in_each_lane(FMAD, *operands)
+        if operation in (FADD, FSUB):
+            return self._fused(term, operands, has_mad=has_mad)
+        if operation not in (FDIV, FSQRT) or t is f64:
+            return None
+        # An estimate errs by one unit, but at f32 it also flushes denormals.
+        is_close = self._errors.get(term, 0) >= 1 and (self._flushes or t is f16)
+        if operation is FSQRT:
+            return in_each_lane(SQRT, *operands) if is_close or self._allows(term, "afn") else None
+        is_reciprocal = operands[0].value == fconst(1.0, term.type).value
+        if self._allows(term, "afn") or is_close and is_reciprocal and not operands[1].args:
+            return in_each_lane(_times_reciprocal, *operands)
+        if t is f32 and self._modes != ("ieee", "ieee"):
+            if not self._flushes or self._chip.is_rdna and self._wide_modes != ("ieee", "ieee"):
+                raise Unsupported(f"a division in the denormal mode {','.join(self._modes)}")
+            return in_each_lane(FDIV_W_CHAIN, *operands)
+        return None
+
+    def _fused(self, term: Term, operands: tuple[Term, ...], *, has_mad: bool) -> Term | None:
+        """Where denormals are flushed anyway, FMAD is exactly a product and a sum."""
+        for side, (source, product) in enumerate(zip(term.args, operands, strict=True)):
+            if product.op.operation is not FMUL or source.op.operation is not FMUL:
+                continue
+            (a, b), c = product.args, operands[1 - side]
+            if term.op.operation is FSUB:
+                a, c = (FNEG(a), c) if side else (a, FNEG(c))
+            if has_mad and len(self._users[source]) == 1:
+                return in_each_lane(FMAD, a, b, c)
+            if self._allows(term, "contract") and self._allows(source, "contract"):
+                return FMULADD(a, b, c)
+        return None

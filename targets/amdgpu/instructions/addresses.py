@@ -1,0 +1,150 @@
+"""The ways in which each kind of memory is addressed."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import Type, i32, i64
+from egraph_backend.machine import Bank, Immediate, Instruction, Operand
+from egraph_backend.machine.code import Apply, Line
+
+from ..chips import Chip
+from ..nodes.integers import BASE, LANE_ADDRESS
+from ..types import CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, REGION
+from .encodings import EXEC, step
+from .operands import S32, SLOT, V32, same, scalar_register, vector
+
+STACK_BUFFER = "$sgpr0_sgpr1_sgpr2_sgpr3"
+_FLAT_SCRATCH = f"{EXEC}, implicit $flat_scr"
+_NEW_ZERO = 0.5
+"""What a register of zeros adds to the count: one serves all the accesses of a block."""
+
+
+@dataclass(frozen=True)
+class Mode:
+    """In its syntax, `{0}` and `{1}` are the registers, and `{data}` includes a comma."""
+
+    opcode: str
+    """With `{}` for the name of the access."""
+    registers: tuple[Operand, ...]
+    address: Callable[..., Term]
+    syntax: str
+    offset: Immediate
+    implicit: str = EXEC
+    load_syntax: str | None = None
+    """For a load, if the registers come in another order."""
+    needs_base: bool = False
+    """Whether it takes an offset only from an address that is marked as `BASE`."""
+    latency: int = 80
+
+
+def _flat(chip: Chip) -> Iterator[Mode]:
+    syntax, offset = "{0}, {data}{offset}, {policy}", Immediate.unsigned(12)
+    yield Mode("FLAT_{}", (vector(i64),), same, syntax, offset, _FLAT_SCRATCH, needs_base=True)
+
+
+def _global(chip: Chip) -> Iterator[Mode]:
+    offset, base = Immediate.signed(13), scalar_register(i64)
+    yield Mode("GLOBAL_{}", (vector(i64),), same, "{0}, {data}{offset}, {policy}", offset)
+    indexed = Mode(
+        "GLOBAL_{}_SADDR", (base, vector(i32)), lambda p, x: p + x.zext(64),
+        "{1}, {data}{0}, {offset}, {policy}", offset, load_syntax="{0}, {1}, {offset}, {policy}",
+    )  # fmt: skip
+    yield indexed
+    yield replace(indexed, registers=(base,), address=same)
+
+
+def _shared(chip: Chip, *, is_global: bool) -> Iterator[Mode]:
+    """The global data share takes its bounds from M0."""
+    mode = Mode(
+        "DS_{}", (vector(i32),), same, f"{{0}}, {{data}}{{offset}}, {int(is_global)}",
+        Immediate.unsigned(16), f"implicit $m0, {EXEC}" if is_global else EXEC, latency=20,
+    )  # fmt: skip
+    yield mode
+    yield replace(mode, registers=())
+
+
+def _private(chip: Chip) -> Iterator[Mode]:
+    if chip.has_flat_scratch:
+        syntax, offset = "{data}{0}, {offset}, 0", Immediate.signed(13)
+        scratch = partial(Mode, offset=offset, implicit=_FLAT_SCRATCH, needs_base=True)
+        yield scratch("SCRATCH_{}", (vector(i32),), same, syntax)
+        yield scratch("SCRATCH_{}_SADDR", (scalar_register(i32),), same, syntax)
+        yield scratch("SCRATCH_{}_SADDR", (Operand(i32, SLOT),), same, syntax, needs_base=False)
+        return
+    offset = Immediate.unsigned(12)
+    syntax = f"{{data}}{{0}}, {STACK_BUFFER}, 0, {{offset}}, 0, 0"
+    yield Mode("BUFFER_{}_OFFEN", (Operand(i32, SLOT, V32),), same, syntax, offset)
+    syntax = f"{{data}}{STACK_BUFFER}, {{0}}, {{offset}}, 0, 0"
+    yield Mode("BUFFER_{}_OFFSET", (Operand(i32, S32),), LANE_ADDRESS, syntax, offset)
+    syntax = f"{{data}}{STACK_BUFFER}, 0, {{offset}}, 0, 0"
+    yield Mode("BUFFER_{}_OFFSET", (), same, syntax, offset)
+
+
+MODES: dict[Type, Callable[[Chip], Iterator[Mode]]] = {
+    FLAT: _flat,
+    GLOBAL: _global,
+    CONSTANT: _global,
+    LOCAL: partial(_shared, is_global=False),
+    REGION: partial(_shared, is_global=True),
+    PRIVATE: _private,
+}
+
+
+def _addressed(mode: Mode, has_offset: bool, access: Callable[..., Term], *operands: Term) -> Term:
+    count = len(mode.registers)
+    if not count:
+        address = operands[0]
+    else:
+        address = mode.address(*operands[:count])
+        if has_offset:
+            address = (BASE(address) if mode.needs_base else address) + operands[count]
+    state, *data = operands[count + has_offset :]
+    return access(state, address, *data)
+
+
+def _with_zero(line: Apply) -> Iterator[Line]:
+    """The register that the mode lacks is a new one, and comes last among the operands."""
+    yield (zero := step(V32, "V_MOV_B32_e32", f"0, {EXEC}"))
+    operands = [*line.instruction.operands, vector(i32)]
+    instruction = replace(line.instruction, operands=operands, expand=None)
+    instruction.accesses = line.instruction.accesses
+    yield replace(line, operands=(*line.operands, *zero.results), instruction=instruction)
+
+
+def addressed(
+    chip: Chip,
+    space: Type,
+    name: str,
+    access: Callable[..., Term],
+    data: Sequence[Operand],
+    result: Bank,
+    *,
+    ending: str = "",
+    policy: int = 0,
+    **options: Any,
+) -> Iterator[Instruction]:
+    """An access in each mode, with and without an offset. `access` takes a state, an address and
+    the data; the instruction takes the parts of the address, the state and the data."""
+    for mode in MODES[space](chip):
+        count = len(mode.registers)
+        for has_offset in (False, True)[not count :]:
+            offset = [Operand(i32 if space.width == 32 else i64, mode.offset)] * has_offset
+            operands = [*mode.registers, *offset, Operand(space), *data]
+            template = mode.syntax if data else mode.load_syntax or mode.syntax
+            lacks_register = f"{{{count}}}" in template
+            first = len(operands) - len(data)
+            syntax = template.format(
+                *(f"{{{i if i < count else len(operands)}}}" for i in range(2)),
+                data="".join(f"{{{i}}}, " for i in range(first, len(operands))),
+                offset=f"{{{count}}}" if has_offset else 0,
+                policy=policy,
+            )
+            yield Instruction(
+                mode.opcode.format(name) + ending, partial(_addressed, mode, has_offset, access),
+                operands, result, syntax=syntax, implicit=mode.implicit, size=8,
+                count=1 + _NEW_ZERO * lacks_register, latency=mode.latency,
+                expand=_with_zero if lacks_register else None, **options,
+            )  # fmt: skip

@@ -1,0 +1,198 @@
+"""The vector unit's integer instructions."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from egraph_backend.ir import core, integers
+from egraph_backend.ir.core import ADD, AND, MUL, OR, SUB, XOR
+from egraph_backend.ir.integers import SHL
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import i1, i16, i32, i64
+from egraph_backend.machine import Instruction
+from egraph_backend.machine.instruction import Meaning
+
+from ...amd import nodes as amd
+from ..chips import Chip
+from ..nodes import integers as nodes
+from ..types import v2i16
+from .encodings import valu, vop2, within_bus
+from .scalar import EXTREMES, SHIFTS, both, masked, shift_letter
+
+_Binary = Callable[[Term, Term], Term]
+_shl = partial(masked, SHL)
+
+_TWO_SOURCES: dict[str, tuple[Meaning, int]] = {
+    # The meaning, and the fields after the sources.
+    "V_ADD_U32": (ADD, 1),
+    "V_SUB_U32": (SUB, 1),
+    "V_AND_B32": (AND, 0),
+    "V_OR_B32": (OR, 0),
+    "V_XOR_B32": (XOR, 0),
+    "V_MUL_U32_U24": (amd.MUL_U24, 1),
+    "V_MUL_I32_I24": (amd.MUL_I24, 1),
+    "V_MUL_HI_U32_U24": (amd.MULHI_U24, 0),
+    "V_MUL_HI_I32_I24": (amd.MULHI_I24, 0),
+    **{f"V_{name}32": (extreme, 0) for name, extreme in EXTREMES.items()},
+}
+_THREE_SOURCES: dict[str, tuple[Meaning, int]] = {
+    "V_BFE_U32": (amd.BFE_U32, 0),
+    "V_BFE_I32": (amd.BFE_I32, 0),
+    "V_BFI_B32": (amd.BFI, 0),
+    "V_PERM_B32": (nodes.PERM, 0),
+    "V_MAD_U32_U24": (amd.MAD_U24, 1),
+    "V_MAD_I32_I24": (amd.MAD_I24, 1),
+    "V_MED3_I32": (nodes.SMED3, 0),
+    "V_MED3_U32": (nodes.UMED3, 0),
+    "V_SAD_U32": (lambda a, b, c: nodes.distance(a, b) + c, 1),
+    "V_SAD_U8": (nodes.SAD_U8, 1),
+    "V_LERP_U8": (nodes.LERP_U8, 0),
+}
+_FUSED: dict[str, tuple[_Binary, _Binary]] = {
+    # The operation on the first two sources, and that on its result and the third.
+    "V_ADD3_U32": (ADD, ADD),
+    "V_OR3_B32": (OR, OR),
+    "V_AND_OR_B32": (AND, OR),
+    "V_XAD_U32": (XOR, ADD),
+    "V_LSHL_ADD_U32": (_shl, ADD),
+    "V_LSHL_OR_B32": (_shl, OR),
+    "V_ADD_LSHL_U32": (ADD, _shl),
+    **{f"V_{name.replace('_', '3_')}32": (op, op) for name, op in EXTREMES.items()},
+}
+_FUSED_ON_RDNA: dict[str, tuple[_Binary, _Binary]] = {
+    "V_XOR3_B32": (XOR, XOR),
+    "V_MINMAX_I32": (integers.SMIN, integers.SMAX),
+    "V_MINMAX_U32": (integers.UMIN, integers.UMAX),
+    "V_MAXMIN_I32": (integers.SMAX, integers.SMIN),
+    "V_MAXMIN_U32": (integers.UMAX, integers.UMIN),
+}
+_ONE_SOURCE: dict[str, Meaning] = {
+    "V_NOT_B32": Term.__invert__,
+    "V_BFREV_B32": core.BITREVERSE,
+    "V_FFBH_U32": nodes.FFBH_U32,
+    "V_FFBH_I32": nodes.FFBH_I32,
+    "V_FFBL_B32": nodes.FFBL_B32,
+}
+_SATURATING = {
+    "ADD_U": integers.UADDSAT,
+    "SUB_U": integers.USUBSAT,
+    "ADD_I": integers.SADDSAT,
+    "SUB_I": integers.SSUBSAT,
+}
+
+
+def fused(first: _Binary, second: _Binary) -> Callable[[Term, Term, Term], Term]:
+    return lambda a, b, c: second(first(a, b), c)
+
+
+def _reversed(shift: _Binary) -> _Binary:
+    return lambda amount, a: shift(a, amount)
+
+
+def _words(chip: Chip) -> Iterator[Instruction]:
+    form = partial(valu, chip, result=i32)
+    for name, (meaning, fields) in _TWO_SOURCES.items():
+        yield from vop2(chip, name, meaning, [i32] * 2, i32, fields=fields)
+    for name, (meaning, fields) in _THREE_SOURCES.items():
+        yield form(name, meaning, [i32] * 3, fields=fields)
+    for name, steps in (_FUSED | _FUSED_ON_RDNA if chip.generation >= 11 else _FUSED).items():
+        unmasked = [fused(*(SHL if each is _shl else each for each in steps))]
+        yield form(name, fused(*steps), [i32] * 3, covers=unmasked * (_shl in steps))
+    for name, meaning in _ONE_SOURCE.items():
+        yield form(name, meaning, [i32], short=True)
+    for name, meaning in _SATURATING.items():
+        yield form(f"V_{name}32", meaning, [i32] * 2, fields=1, clamp=True)
+    for name, product in (("LO_U", MUL), ("HI_U", integers.MULHU), ("HI_I", integers.MULHS)):
+        yield form(f"V_MUL_{name}32", product, [i32] * 2, rate=4)
+    if chip.is_rdna:
+        yield form("V_XNOR_B32", lambda a, b: ~(a ^ b), [i32] * 2, short=True)
+    yield form("V_BFM_B32", amd.BFM, [i32] * 2)
+    yield form("V_BCNT_U32_B32", lambda a, b: core.CTPOP(a) + b, [i32] * 2)
+    yield form("V_BCNT_U32_B32", core.CTPOP, [i32], syntax="{0}, 0")
+    yield form("V_SAD_U32", nodes.distance, [i32] * 2, syntax="{0}, {1}, 0, 0")
+    variant = "fake16" if chip.generation >= 11 else "opsel"
+    yield form(f"V_ALIGNBIT_B32_{variant}", integers.FSHR, [i32] * 3, padded=True, fields=2)
+    yield form("V_CVT_PK_I16_I32", nodes.CVT_PK_I16_I32, [i32] * 2, result=v2i16)
+    yield form("V_CVT_PK_U16_U32", nodes.CVT_PK_U16_U32, [i32] * 2, result=v2i16)
+
+
+def _shifts(chip: Chip) -> Iterator[Instruction]:
+    for name, shift in SHIFTS.items():
+        stem = f"{name}REV_{shift_letter(name)}"
+        meaning, covers = _reversed(partial(masked, shift)), [_reversed(shift)]
+        for t in (i16, i32):
+            yield valu(chip, f"V_{stem}{t.width}", meaning, [t, t], t, short=True, covers=covers)
+        yield valu(chip, f"V_PK_{stem}16", meaning, [v2i16] * 2, v2i16, fields=5, covers=covers)
+        wide = _reversed(nodes.WIDE_SHIFTS[shift])
+        yield valu(chip, f"V_{stem}64", wide, [i32, i64], i64, legal=within_bus(1), rate=2)
+
+
+def _signed_carry(a: Term, b: Term, c: Term) -> Term:
+    return (a.sext(65) * b.sext(65) + c.sext(65)).slt(0)
+
+
+def _unsigned_carry(a: Term, b: Term, c: Term) -> Term:
+    return nodes.MAD_U64_U32(a, b, c).ult(c)
+
+
+def _carries(chip: Chip) -> Iterator[Instruction]:
+    for name, value, flag in (
+        ("V_ADD_CO_U32", ADD, integers.UADDO),
+        ("V_SUB_CO_U32", SUB, integers.USUBO),
+        ("V_ADDC_U32", integers.ADDCARRY, integers.UADDO_CARRY),
+        ("V_SUBB_U32", integers.SUBCARRY, integers.USUBO_CARRY),
+    ):
+        yield valu(
+            chip, name, both(value, flag), [i32, i32, i1][: value.arity], [i32, i1], fields=1
+        )
+    for name, meaning in (
+        ("V_MAD_U64_U32", both(nodes.MAD_U64_U32, _unsigned_carry)),
+        ("V_MAD_I64_I32", both(nodes.MAD_I64_I32, _signed_carry)),
+    ):
+        name += "_gfx11" * (chip.generation == 11)
+        yield valu(chip, name, meaning, [i32, i32, i64], [i64, i1], fields=1, rate=4)
+
+
+def _zero_extended(meaning: _Binary) -> _Binary:
+    return lambda a, b: meaning(a, b).zext(32)
+
+
+def _halves(chip: Chip) -> Iterator[Instruction]:
+    """Before RDNA, those with a short encoding clear the high half of their result."""
+    long = partial(valu, chip, result=i16, padded=True, fields=2)
+    simple = {"MUL_LO_U": MUL, **EXTREMES}
+    sums = {"ADD_U": ADD, "SUB_U": SUB}
+    for name, meaning in (simple | sums).items():
+        if chip.is_rdna and name in sums:
+            yield long(f"V_{name.replace('_', '_NC_')}16", meaning, [i16] * 2)
+            continue
+        form = partial(vop2, chip, f"V_{name}16", sources=[i16] * 2, fields=name in sums)
+        yield from form(meaning, result=i16)
+        yield from form(_zero_extended(meaning), result=i32) if not chip.is_rdna else ()
+    for name, meaning in _SATURATING.items():
+        if name in sums and not chip.is_rdna:
+            yield valu(chip, f"V_{name}16", meaning, [i16] * 2, i16, fields=1, clamp=True)
+        else:
+            name = name.replace("_U", "_NC_U")
+            yield long(f"V_{name}16", meaning, [i16] * 2, clamp=True)
+    yield long("V_MAD_U16_gfx9", fused(MUL, ADD), [i16] * 3)
+    yield long("V_MED3_I16", nodes.SMED3, [i16] * 3)
+    yield long("V_MED3_U16", nodes.UMED3, [i16] * 3)
+    for name, extreme in EXTREMES.items():
+        yield long(f"V_{name.replace('_', '3_')}16", fused(extreme, extreme), [i16] * 3)
+    for letter, extend in (("U", Term.zext), ("I", Term.sext)):
+        widening = partial(lambda extend, a, b, c: extend(a, 32) * extend(b, 32) + c, extend)
+        yield long(f"V_MAD_{letter}32_{letter}16", widening, [i16, i16, i32], result=i32)
+
+
+def _packed(chip: Chip) -> Iterator[Instruction]:
+    form = partial(valu, chip, result=v2i16, fields=5)
+    for name, meaning in {"ADD_U": ADD, "SUB_I": SUB, "MUL_LO_U": MUL, **EXTREMES}.items():
+        yield form(f"V_PK_{name}16", meaning, [v2i16] * 2)
+    for name, meaning in _SATURATING.items():
+        yield form(f"V_PK_{name}16", meaning, [v2i16] * 2, clamp=True)
+    yield form("V_PK_MAD_U16", fused(MUL, ADD), [v2i16] * 3)
+
+
+def instructions(chip: Chip) -> Iterator[Instruction]:
+    for family in (_words, _shifts, _carries, _halves, _packed):
+        yield from family(chip)

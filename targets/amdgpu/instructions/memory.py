@@ -1,0 +1,93 @@
+"""Loads and stores."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from egraph_backend.ir.function import State
+from egraph_backend.ir.memory import LOAD, STORE
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import Type, i8, i16, i32, i64
+from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
+
+from ..chips import Chip
+from ..types import CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, words
+from .addresses import addressed
+from .operands import V32, scalar_bank, scalar_register, vector, vector_bank
+
+_NARROW_LOADS: tuple[tuple[str, str, Type, Callable[[Term, int], Term]], ...] = (
+    # The name in most kinds of memory, that in LDS, the type and the extension.
+    ("UBYTE", "U8", i8, Term.zext),
+    ("SBYTE", "I8", i8, Term.sext),
+    ("USHORT", "U16", i16, Term.zext),
+    ("SSHORT", "I16", i16, Term.sext),
+)
+_NARROW_STORES = {i8: "BYTE", i16: "SHORT"}
+
+
+def _dwords(count: int) -> str:
+    return "DWORD" + f"X{count}" * (count > 1)
+
+
+def _load(t: Type, extend: Callable[[Term, int], Term] | None, m: Term, p: Term) -> Term:
+    return extend(LOAD(m, p, t), 32) if extend else LOAD(m, p, t)
+
+
+def _store_high(t: Type, m: Term, p: Term, a: Term) -> Term:
+    return STORE(m, p, a.field(16, t.width))
+
+
+def _is_fast_in_lds(manner: State) -> bool:
+    """Aligned words are better read one by one, since llc pairs them. Less aligned, all is slow."""
+    return manner.align is None or manner.align < 4 or manner.ordering is not None
+
+
+def _accesses(chip: Chip, space: Type) -> Iterator[Instruction]:
+    is_lds = space is LOCAL
+    load, store = ("READ", "WRITE") if is_lds else ("LOAD", "STORE")
+    form = partial(addressed, chip, space, ending="_gfx9" * is_lds)
+    for name, in_lds, t, extend in _NARROW_LOADS:
+        yield from form(f"{load}_{in_lds if is_lds else name}", partial(_load, t, extend), [], V32)
+    for t, name in _NARROW_STORES.items() if space is not CONSTANT else ():
+        name = f"{store}_B{t.width}" if is_lds else f"{store}_{name}"
+        yield from form(name, STORE, [vector(t)], EFFECT)
+        yield from form(f"{name}_D16_HI", partial(_store_high, t), [vector(i32)], EFFECT, ending="")
+    # In the stack's buffer, each word of a lane lies apart from the next.
+    for count in (1,) if space is PRIVATE and not chip.has_flat_scratch else (1, 2, 3, 4):
+        t, name = words(count), f"B{32 * count}" if is_lds else _dwords(count)
+        accepts = _is_fast_in_lds if is_lds and count > 1 else None
+        yield from form(
+            f"{load}_{name}", partial(_load, t, None), [], vector_bank(t), accepts=accepts
+        )
+        if space is not CONSTANT:
+            yield from form(f"{store}_{name}", STORE, [vector(t)], EFFECT, accepts=accepts)
+
+
+def _is_aligned(manner: State) -> bool:
+    return manner.is_plain and manner.align is None
+
+
+def _is_on_words(manner: State) -> bool:
+    return manner.is_plain and (manner.align or 4) >= 4
+
+
+def _scalar_loads(chip: Chip) -> Iterator[Instruction]:
+    """They go through a cache that no store updates, and drop the low two bits of each term."""
+    state, base = Operand(CONSTANT), scalar_register(i64)
+    offset = Operand(i64, Immediate("words", lambda value, _: value < 1 << 20 and not value & 3))
+    for count in (1, 2, 4, 8, 16):
+        t, name = words(count), f"S_LOAD_{_dwords(count)}_IMM"
+        # On GFX9 a load that crosses a page may run again, so it must not overwrite its base.
+        may_repeat = count > 1 and not chip.is_rdna
+        endings = {"": _is_aligned, "_ec": _is_on_words} if may_repeat else {"": _is_on_words}
+        for ending, accepts in endings.items():
+            form = partial(Instruction, results=scalar_bank(t), accepts=accepts, size=8, latency=20)
+            at = partial(_load, t, None)
+            yield form(name + ending, at, [state, base], syntax="{1}, 0, 0")
+            after = partial(lambda at, m, p, c: at(m, p + c), at)
+            yield form(name + ending, after, [state, base, offset], syntax="{1}, {2}, 0")
+
+
+def instructions(chip: Chip) -> Iterator[Instruction]:
+    yield from _scalar_loads(chip)
+    for space in (FLAT, GLOBAL, CONSTANT, LOCAL, PRIVATE):
+        yield from _accesses(chip, space)

@@ -1,0 +1,116 @@
+"""The steps of a correctly rounded division.
+
+The operands are first scaled so that no step meets a denormal. Where that changes the quotient, a
+flag tells the last fused step to scale it back, with one rounding.
+"""
+
+from fractions import Fraction
+
+from egraph_backend.ir import floats, ieee
+from egraph_backend.ir.core import SELECT
+from egraph_backend.ir.floats import FLDEXP, FMA, FNEG, FSETCC, FSUB, bits_of, fconst, is_nan
+from egraph_backend.ir.operation import operation
+from egraph_backend.ir.term import Term, const
+from egraph_backend.ir.types import Type, f32, i1, i32
+from egraph_backend.rewrite import F32, I1
+
+from ...amd.nodes import float_node, magnitude
+from .floats import bias, exponent
+
+
+def _step(t: Type) -> int:
+    return 64 if t is f32 else 128
+
+
+def _scaling(value: Term, below: Term, above: Term) -> tuple[Term, Term]:
+    """The power of two that `value`, one of the two operands, is scaled by, and the flag."""
+    t = value.type
+    up, places = const(_step(t), i32), ieee.FRACTION_BITS[t.width]
+    is_below, is_above = FSETCC(value, below, "oeq"), FSETCC(value, above, "oeq")
+    is_huge = exponent(floats.FDIV(fconst(1.0, t), below)).eq(0)
+    underflows = exponent(floats.FDIV(above, below)).eq(0)
+    overflows = (exponent(above) - exponent(below)).sge(96 if t is f32 else 768)
+    cases = (
+        (overflows, SELECT(is_below, up, 0), 1),
+        (exponent(below).eq(0), up, 0),
+        (is_huge & underflows, SELECT(is_below, -up, 0), 1),
+        (is_huge, -up, 0),
+        (underflows, SELECT(is_above, up, 0), 1),
+        (exponent(above).ule(places + (t is not f32)), up, 0),
+    )
+    power, flag = const(0, i32), const(0, i1)
+    for holds, its_power, its_flag in reversed(cases):
+        power, flag = SELECT(holds, its_power, power), SELECT(holds, its_flag, flag)
+    return power, flag
+
+
+def _has_zero(below: Term, above: Term) -> Term:
+    return magnitude(below).eq(0) | magnitude(above).eq(0)
+
+
+@float_node
+def DIV_SCALE(value: Term, below: Term, above: Term) -> Term:
+    nan = const(ieee.quiet_nan(value.type), value.type)
+    return SELECT(_has_zero(below, above), nan, FLDEXP(value, _scaling(value, below, above)[0]))
+
+
+@operation(result=lambda *types: ieee.same_float(*types) and i1)
+def DIV_SCALE_FLAG(value: Term, below: Term, above: Term) -> Term:
+    return ~_has_zero(below, above) & _scaling(value, below, above)[1]
+
+
+@operation(result=lambda a, b, c, flag: ieee.same_float(a, b, c))
+def DIV_FMAS(a: Term, b: Term, c: Term, flag: I1) -> Term:
+    """FMA, and on the flag a scaling away from 1. A denormal result is rounded only once."""
+    t, fused = a.type, FMA(a, b, c)
+    step = const(_step(t), i32)
+    down = FLDEXP(fused, -step)
+    lost, rest = FSUB(fused, FLDEXP(down, step)), FMA(a, b, FSUB(c, fused))
+    half = Fraction(2) ** (_step(t) - bias(t) - ieee.FRACTION_BITS[t.width])
+    was_no_tie = magnitude(rest).ne(0) & (bits_of(lost) ^ bits_of(rest)).sge(0)
+    is_wrong = FSETCC(floats.FABS(lost), fconst(half, t), "oeq") & was_no_tie
+    down = SELECT(is_wrong, FLDEXP(floats.FADD(fused, lost), -step), down)
+    return SELECT(flag, SELECT(exponent(c).ugt(bias(t)), FLDEXP(fused, step), down), fused)
+
+
+@float_node
+def DIV_FIXUP(quotient: Term, below: Term, above: Term) -> Term:
+    """The quotient with its sign, or the result for special operands and out of range."""
+    t = quotient.type
+    infinity = ieee.infinity(t)
+    x, y, size = magnitude(above), magnitude(below), magnitude(quotient)
+    least = -bias(t) - ieee.FRACTION_BITS[t.width]
+    size = SELECT(size.uge(infinity), infinity, size)
+    vanishes = y.eq(infinity) | x.eq(0) | (exponent(above) - exponent(below)).slt(least)
+    size = SELECT(y.eq(0) | x.eq(infinity), infinity, SELECT(vanishes, 0, size))
+    signed = (size | (bits_of(above) ^ bits_of(below)) & t.sign_bit).bitcast(t)
+    is_invalid = is_nan(above) | is_nan(below) | x.eq(y) & (x.eq(0) | x.eq(infinity))
+    return SELECT(is_invalid, floats.any_nan(const(ieee.quiet_nan(t), t)), signed)
+
+
+def improved(reciprocal: Term, below: Term) -> Term:
+    """A step of Newton's method."""
+    return FMA(FMA(FNEG(below), reciprocal, fconst(1.0, below.type)), reciprocal, reciprocal)
+
+
+def refined(estimate: Term, below: Term, above: Term) -> tuple[Term, Term, Term]:
+    """The operands of DIV_FMAS: a residue, the reciprocal, and a quotient that is nearly right."""
+    reciprocal = improved(estimate, below)
+    if below.type is not f32:
+        reciprocal = improved(reciprocal, below)
+    quotient = floats.FMUL(above, reciprocal)
+    if below.type is f32:
+        quotient = FMA(FMA(FNEG(below), quotient, above), reciprocal, quotient)
+    return FMA(FNEG(below), quotient, above), reciprocal, quotient
+
+
+@operation(result=lambda *types: f32)
+def FDIV_W_CHAIN(above: F32, below: F32) -> Term:
+    """A division in a function that flushes denormals, which its steps must not do."""
+    return floats.FDIV(above, below)
+
+
+@operation(result=lambda *types: f32)
+def FMAS_W_CHAIN(estimate: F32, below: F32, above: F32, flag: I1) -> Term:
+    """DIV_FMAS after its FMUL and FMA steps, which run between two switches of the mode."""
+    return DIV_FMAS(*refined(estimate, below, above), flag)

@@ -1,0 +1,59 @@
+"""Addresses in the shapes that instructions take, and accesses in the sizes that they have."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir.core import BUILD_PAIR, BUILD_VECTOR
+from egraph_backend.ir.memory import LOAD, STORE
+from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.types import Type, i32, i64, i128
+from egraph_backend.ir.vectors import lanes
+from egraph_backend.rewrite import I32, I64, Const, Rewrite, T, each, rule, var
+
+from ..nodes.integers import BASE
+from ..types import CONSTANT, GLOBAL, PRIVATE, words
+
+
+def _accessed(op: Operator) -> Type:
+    return op.operands[-1] if op.operation is STORE else op.type
+
+
+@rule(op=each(BASE), required=True)
+def marked_address(p: T) -> Rewrite:
+    """The class keeps the node, and so the mark."""
+    return Rewrite(BASE(p), p)
+
+
+@rule(required=True)
+def index_of_one_word(p: I64, index: I64) -> Rewrite:
+    fits = [index.fits_unsigned(32), index.is_variable()]
+    return Rewrite(p + index, p + index.lo.zext(64), when=fits)
+
+
+@rule(op=each(LOAD, STORE, where=lambda op: op.operands[0] in (GLOBAL, CONSTANT)))
+def far_offset(op: Operator, p: I64, c: Const[I64]) -> Rewrite:
+    """Accesses near each other then share the sum."""
+    m, _, *value = op.parameters
+    is_far = (c + 0x1000).uge(0x2000)
+    return Rewrite(
+        op(m, p + c, *value), op(m, p + (c & ~0xFFF) + (c & 0xFFF), *value), when=[is_far]
+    )
+
+
+@rule(op=each(LOAD, STORE, where=lambda op: _accessed(op) is i128), required=True)
+def access_four_words(op: Operator) -> Rewrite:
+    m, p, *value = op.parameters
+    if value:
+        parts = (word for half in (value[0].lo, value[0].hi) for word in (half.lo, half.hi))
+        whole = STORE(m, p, BUILD_VECTOR(*parts))
+    else:
+        a, b, c, d = lanes(LOAD(m, p, words(4)))
+        whole = BUILD_PAIR(BUILD_PAIR(a, b), BUILD_PAIR(c, d))
+    return Rewrite(op(m, p, *value), whole, when=[m.is_divisible()])
+
+
+@rule(needs="stack-buffer", required=True)
+def stack_by_words(p: I32, a: I64) -> Iterator[Rewrite]:
+    """No other lane can see the stack, so even a volatile or atomic access may be cut."""
+    m = var("m", PRIVATE)
+    yield Rewrite(LOAD(m, p, i64), BUILD_PAIR(LOAD(m, p, i32), LOAD(m, p + 4, i32)))
+    yield Rewrite(STORE(m, p, a), STORE(STORE(m, p, a.lo), p + 4, a.hi))

@@ -1,0 +1,121 @@
+"""Division and square roots, from the hardware's estimates."""
+
+from egraph_backend.ir import floats
+from egraph_backend.ir.core import BUILD_PAIR, SELECT
+from egraph_backend.ir.floats import (
+    FDIV,
+    FLDEXP,
+    FMA,
+    FMUL,
+    FNEG,
+    FP_EXTEND,
+    FP_TO_UINT_SAT,
+    FSETCC,
+    FSQRT,
+    UINT_TO_FP,
+    bits_of,
+    fconst,
+)
+from egraph_backend.ir.integers import UDIV, UREM
+from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.term import Term, const
+from egraph_backend.ir.types import f16, f32, f64, i32, i64
+from egraph_backend.rewrite import F16, I32, I64, Refine, Rewrite, T, each, rule
+
+from ...amd.nodes import RCP, RSQ, SQRT, URECIP, reciprocal_word
+from ...amd.patterns.division import divided, improved
+from ..nodes.division import (
+    DIV_FIXUP,
+    DIV_FMAS,
+    DIV_SCALE,
+    DIV_SCALE_FLAG,
+    FDIV_W_CHAIN,
+    FMAS_W_CHAIN,
+    refined,
+)
+from ..nodes.floats import FP_CLASS
+
+_ESTIMATED = "it rests on the error of a float estimate, through several products"
+_ZERO_OR_INFINITY = 0x260
+
+
+@rule(required=True)
+def reciprocal_by_floats(a: I32) -> Rewrite:
+    return Refine(URECIP(a), reciprocal_word(a))
+
+
+def _wide_reciprocal(b: Term) -> Term:
+    """2**64 / b from below, good to 20 bits."""
+    word = fconst(2.0**32, f32)
+    whole = FMA(UINT_TO_FP(b.hi, f32), word, UINT_TO_FP(b.lo, f32))
+    scaled = FMUL(RCP(whole), fconst(2.0**64 - 2.0**43, f32))
+    high = floats.FTRUNC(FMUL(scaled, fconst(2.0**-32, f32)))
+    low = FMA(high, FNEG(word), scaled)
+    return BUILD_PAIR(FP_TO_UINT_SAT(low, i32), FP_TO_UINT_SAT(high, i32))
+
+
+@rule(op=each(UDIV, UREM, where=lambda op: op.type is i64), required=True, unproved=_ESTIMATED)
+def divide_wide_by_reciprocal(op: Operator, a: I64, b: I64) -> Rewrite:
+    result = divided(a, b, improved(improved(_wide_reciprocal(b), b), b))[op.operation]
+    is_wide = ~(a.fits_unsigned(32) & b.fits_unsigned(32))
+    return Refine(op(a, b), result, when=[b.is_variable(), is_wide])
+
+
+@rule(op=each(UDIV, UREM, where=lambda op: op.type is i64), required=True)
+def divide_low_words(op: Operator, a: I64, b: I64) -> Rewrite:
+    narrow = op.operation(a.lo, b.lo).zext(64)
+    return Refine(op(a, b), narrow, when=[a.fits_unsigned(32), b.fits_unsigned(32)])
+
+
+def _half_quotient(a: Term, b: Term) -> Term:
+    above, below = FP_EXTEND(a, f32), FP_EXTEND(b, f32)
+    reciprocal = RCP(below)
+    rough = FMUL(above, reciprocal)
+    return floats.FP_ROUND(FMA(FMA(FNEG(below), rough, above), reciprocal, rough), f16)
+
+
+@rule(op=each(FDIV, FDIV_W_CHAIN), required=True, unproved=_ESTIMATED)
+def divide_floats(op: Operator, a: T, b: T) -> Rewrite:
+    if a.type is f16:
+        return Refine(op(a, b), DIV_FIXUP(_half_quotient(a, b), b, a))
+    below, above, flag = DIV_SCALE(b, b, a), DIV_SCALE(a, b, a), DIV_SCALE_FLAG(a, b, a)
+    if op.operation is FDIV_W_CHAIN:
+        quotient = FMAS_W_CHAIN(RCP(below), below, above, flag)
+    else:
+        quotient = DIV_FMAS(*refined(RCP(below), below, above), flag)
+    return Refine(op(a, b), DIV_FIXUP(quotient, b, a))
+
+
+def _float_root(a: Term) -> Term:
+    """The estimate or one of its neighbours, as the signs of two residues tell."""
+    estimate, zero = SQRT(a), fconst(0.0, f32)
+    down, up = ((bits_of(estimate) + step).bitcast(f32) for step in (-1, 1))
+    root = SELECT(FSETCC(FMA(FNEG(down), estimate, a), zero, "ole"), down, estimate)
+    return SELECT(FSETCC(FMA(FNEG(up), estimate, a), zero, "ogt"), up, root)
+
+
+def _double_root(a: Term) -> Term:
+    """A step of Goldschmidt's method, and two corrections by the residue."""
+    estimate, half = RSQ(a), fconst(0.5, f64)
+    root, slope = FMUL(a, estimate), FMUL(estimate, half)
+    error = FMA(FNEG(slope), root, half)
+    root, slope = FMA(root, error, root), FMA(slope, error, slope)
+    for _ in range(2):
+        root = FMA(FMA(FNEG(root), root, a), slope, root)
+    return SELECT(FP_CLASS(a, const(_ZERO_OR_INFINITY, i32)), a, root)
+
+
+@rule(t=(f32, f64), required=True, unproved=_ESTIMATED)
+def square_root(a: T) -> Rewrite:
+    """A small operand is scaled up first, so that no residue is denormal."""
+    root, power, small = (
+        (_float_root, 64, 2.0**-62) if a.type is f32 else (_double_root, 256, 2.0**-767)
+    )
+    scale = SELECT(FSETCC(a, fconst(small, a.type), "olt"), const(power, i32), 0)
+    return Refine(FSQRT(a), FLDEXP(root(FLDEXP(a, scale)), -(scale >> 1)))
+
+
+@rule(required=True, unproved="it rests on the error of an estimate, which solvers do not bound")
+def half_square_root(a: F16) -> Rewrite:
+    """The root of a half is never so near a tie that the error of a float matters."""
+    return Refine(FSQRT(a), floats.FP_ROUND(SQRT(FP_EXTEND(a, f32)), f16))

@@ -1,0 +1,60 @@
+"""Halves and bytes within a word."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir.core import AND, BUILD_VECTOR, OR, SELECT, XOR
+from egraph_backend.ir.integers import BSWAP, SMAX, SMIN, UMIN
+from egraph_backend.ir.operation import Operation
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import Type, i16, i32
+from egraph_backend.rewrite import I1, I16, I32, Rewrite, T, rule, var
+
+from ..nodes.integers import CVT_PK_I16_I32, CVT_PK_U16_U32, PERM
+from ..types import PACKED, v2i16
+
+_LOW_HALVES = 0x0504_0100
+
+
+def _in_word(half: Term) -> Term:
+    return half.bitcast(i16).anyext(32)
+
+
+@rule(t=PACKED, required=True)
+def halves_of_word(t: Type, v: T) -> Iterator[Rewrite]:
+    for index in range(2):
+        yield Rewrite(v.lane(index), v.bitcast(i32).field(16 * index, 16).bitcast(t.element))
+
+
+@rule(t=PACKED, required=True)
+def word_of_halves(t: Type) -> Iterator[Rewrite]:
+    low, high = var("low", t.element), var("high", t.element)
+    pair = BUILD_VECTOR(low, high)
+    yield Rewrite(pair, PERM(_in_word(high), _in_word(low), _LOW_HALVES).bitcast(t))
+    yield Rewrite(pair, (_in_word(high) << 16 | low.bitcast(i16).zext(32)).bitcast(t))
+
+
+@rule(t=PACKED, required=True)
+def select_packed(t: Type, c: I1, a: T, b: T) -> Rewrite:
+    return Rewrite(SELECT(c, a, b), SELECT(c, a.bitcast(i32), b.bitcast(i32)).bitcast(t))
+
+
+@rule(required=True)
+def swap_bytes(a: I32, half: I16) -> Iterator[Rewrite]:
+    yield Rewrite(BSWAP(a), PERM(0, a, 0x0001_0203))
+    yield Rewrite(BSWAP(half), PERM(0, half.anyext(32), 0x0C0C_0001).trunc(16))
+
+
+@rule
+def saturate_pair(a: I32, b: I32) -> Iterator[Rewrite]:
+    limits = (
+        (CVT_PK_I16_I32, lambda x: SMIN(SMAX(x, -0x8000), 0x7FFF)),
+        (CVT_PK_I16_I32, lambda x: SMAX(SMIN(x, 0x7FFF), -0x8000)),
+        (CVT_PK_U16_U32, lambda x: UMIN(x, 0xFFFF)),
+    )
+    for node, limit in limits:
+        yield Rewrite(BUILD_VECTOR(limit(a).trunc(16), limit(b).trunc(16)), node(a, b))
+
+
+@rule(op=(AND, OR, XOR), t=(v2i16,), required=True)
+def packed_logic(op: Operation, a: T, b: T) -> Rewrite:
+    return Rewrite(op(a, b), op(a.bitcast(i32), b.bitcast(i32)).bitcast(v2i16))

@@ -1,0 +1,52 @@
+"""Reshaping a module's control flow and memory before selection."""
+
+import re
+from typing import Any
+
+from egraph_backend.frontend import llvm
+from egraph_backend.frontend.module import Module
+
+from ..chips import Chip
+from . import atomics, blocks
+from .passes import run_stretch
+from .surroundings import Prepared
+
+_CPU = re.compile(r'"(target-cpu|tune-cpu|target-features)"="[^"]*"')
+_ACCESS = re.compile(r"^  (?:\S+ = load|store) (?!volatile|atomic)", re.M)
+_BODY = re.compile(r"^define .*?^}", re.M | re.S)
+
+
+def prepare(chip: Chip, module: Module) -> Module:
+    """Each step costs milliseconds, so it runs only if the text has something for it."""
+
+    def parsed(text: str) -> Any:
+        return llvm.parse(_CPU.sub('"egsel"', text), module.name, module.dialect)
+
+    text = module.text
+    if " = alloca " in text:
+        ir = parsed(text)
+        llvm.run_pass(ir, "sroa")
+        run_stretch(chip, ir, "amdgpu-promote-alloca")
+        text = str(ir)
+    helpers: dict[str, str] = {}
+    text = atomics.expanded(chip, blocks.expanded(text, helpers), helpers)
+    has_branches = bool(helpers) or "\n  br " in text or "\n  switch " in text
+    has_neighbours = any(len(_ACCESS.findall(body)) > 1 for body in _BODY.findall(text))
+    has_kernel_loads = "amdgpu_kernel" in text and " = load " in text
+    if not (has_branches or has_neighbours or has_kernel_loads):
+        return Prepared(module, text)
+    ir = parsed("\n".join([text, *helpers.values()]))
+    if helpers:
+        llvm.run_pass(ir, "always_inliner")
+    if "getelementptr" in text:
+        run_stretch(chip, ir, "separate-const-offset-from-gep", "early-cse")
+    if has_branches:
+        run_stretch(chip, ir, "licm", "loop-reduce")
+    if has_neighbours or helpers:
+        run_stretch(chip, ir, "load-store-vectorizer")
+    if has_branches:
+        run_stretch(chip, ir, "lowerswitch", "sink")
+        run_stretch(chip, ir, "amdgpu-unify-divergent-exit-nodes", "amdgpu-perf-hint")
+    elif has_kernel_loads:
+        run_stretch(chip, ir, "amdgpu-annotate-uniform")
+    return Prepared(module, str(ir))
