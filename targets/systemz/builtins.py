@@ -140,7 +140,7 @@ def _c_function(code: Calls, call: ir.Call) -> Callable[..., Term] | None:
     types, inline = _FUNCTIONS[call.name]
     terms = [*call.results, *(a for argument in call.arguments for a in argument)]
     forbidden = {"no-builtins", f"no-builtin-{call.name[1:]}"} & code.function.attributes.keys()
-    if forbidden or tuple(term.type for term in terms) != types:
+    if forbidden or "nobuiltin" in call.attributes or tuple(term.type for term in terms) != types:
         return None
     return (
         inline if "cmp" not in call.name or len(terms) < 4 or storage.is_short(terms[3]) else None

@@ -10,17 +10,17 @@ from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f64, i32, i64, i128
 from egraph_backend.machine import Bank
-from egraph_backend.machine.code import Literal, Pseudo
+from egraph_backend.machine.code import Jump, MachineBlock
 
 from . import frames
 from .atomics import lower_atomic
+from .branches import junction
 from .builtins import as_library_call, fence, lower_builtin
 from .calls import STACK_ALIGN, Calls
 from .convention import vector_registers
-from .instructions.constants import POOLED, definition
+from .finish import finish
 from .instructions.operands import BANKS, GR32, GR64, GR128, VECTOR_BANKS
 from .instructions.symbols import thread_model
-from .steps import CLOBBERS
 from .undefined import filled
 
 _PROTECTED = frozenset(("ssp", "sspstrong", "sspreq"))
@@ -88,8 +88,26 @@ class SystemZLowering(Calls):
         if self._sibling:
             self.jump_to(self._sibling)
             self._sibling = None
+        elif terminator.opcode == "br" and len(set(terminator.successors)) == 2:
+            self._branch(
+                terminator.operands[0], *map(self.blocks.__getitem__, terminator.successors)
+            )
         else:
             super().terminate(terminator)
+
+    def _branch(self, condition: Term, taken: MachineBlock, otherwise: MachineBlock) -> None:
+        if not (parts := junction(condition)):
+            self.plan.branch(self.value(condition), taken)
+            self.plan.line(Jump(target=otherwise))
+            return
+        (needs_both, first, second), rest = parts, MachineBlock(self.source.name)
+        for phi in (phi for block in self.source.terminator.successors for phi in block.phis):
+            for line in self._phi_lines(phi):
+                line.operands += line.operands[-1:]
+                line.sources += (rest,)
+        self._branch(first, *((rest, otherwise) if needs_both else (taken, rest)))
+        self.start(rest)
+        self._branch(second, taken, otherwise)
 
     def effect(self, effect: ir.Effect) -> None:
         operation, manner = effect.term.op.operation, effect.state
@@ -104,17 +122,4 @@ class SystemZLowering(Calls):
             fence(self, manner)
 
     def finish(self) -> None:
-        code = self.code
-        for line in code.instructions:
-            literals = (v for v in line.operands if isinstance(v, Literal) and v.kind is POOLED)
-            code.data += [definition(v.bits, line.instruction.operands[0].type) for v in literals]
-        expanded = (
-            step
-            for line in code.instructions
-            if line.instruction.expand
-            for step in line.instruction.expand(line)
-        )
-        lines = [*(line for block in code.blocks for line in block.lines), *expanded]
-        if any(isinstance(line, Pseudo) and CLOBBERS in line.syntax for line in lines):
-            code.header.append("frameInfo: { hasCalls: true }")
-        code.header.append("noPhis: false")  # The loops that pseudos stand for bring their own.
+        finish(self.code)

@@ -16,6 +16,7 @@ pytestmark = needs_qemu
 PROGRAMS = Path(__file__).parent / "programs"
 LONG = int(os.environ.get("EGSEL_CSMITH_PROGRAMS", "0"))
 """How many full-size Csmith programs to run. With any, the larger libraries run too."""
+FIRST_SEED = int(os.environ.get("EGSEL_CSMITH_SEED", "1"))
 _INCLUDES = ["-I/usr/include/csmith", "-idirafter", "/usr/include"]
 
 
@@ -97,7 +98,7 @@ if LONG:
     def test_many_csmith_programs(tmp_path):
         """Those that do not end on the host are passed over."""
         ended = 0
-        for seed in itertools.count(1):
+        for seed in itertools.count(FIRST_SEED):
             source = csmith(seed, tmp_path)
             try:
                 expected = on_host(source, tmp_path, patience=1)

@@ -96,7 +96,9 @@ def _binary() -> Iterator[Instruction]:
     for opcode, t in (("ASI", i32), ("AGSI", i64)):
         yield from addressed(
             f"- {opcode}", lambda m, p, c: STORE(m, p, LOAD(m, p, c.type) + c), [Operand(t, S8)],
-            EFFECT, indexed=False, at=0, clobbers=[CC], accepts=lambda manner: not manner.ordering,
+            EFFECT, indexed=False, at=0, clobbers=[CC],
+            count=1.05,  # Where the sum is wanted too, it should not be made twice.
+            accepts=lambda manner: not manner.ordering,
         )  # fmt: skip
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
+from egraph_backend.ir.core import SELECT
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
@@ -23,6 +25,7 @@ from .operands import (
     U16,
     U32,
     VECTOR_BANKS,
+    F,
     R,
     V,
     addressed,
@@ -62,6 +65,7 @@ _MEMORY_WITH_IMMEDIATE = (
     ("CLGHSI", "u", i64, U16),
 )
 
+_ZERO = Immediate("zero", lambda bits, _: not bits)
 MASK = Operand(i8, Immediate("ccmask", encode=lambda bits, _: CCMask.of(bits)))
 INVERTED = Operand(i8, Immediate("~ccmask", encode=lambda bits, _: CCMask.of(bits).inverted))
 """With this, an instruction that moves on a condition also serves with its arms swapped."""
@@ -85,6 +89,9 @@ def _tests() -> Iterator[Instruction]:
         yield from addressed(opcodes, loading(second, partial(_compare, sign)), [R[t]], CC)
     for opcode, sign, t, kind, size in _WITH_IMMEDIATE:
         yield Instruction(opcode, partial(_compare, sign), [R[t], Operand(t, kind)], CC, size=size)
+    for opcode, t in (("CHI", i32), ("CGHI", i64)):
+        # LLVM drops these where the instruction before has set the code.
+        yield Instruction(opcode, partial(_compare, "s"), [R[t], Operand(t, _ZERO)], CC, count=0.9)
     for opcodes, sign, t, kind in _MEMORY_WITH_IMMEDIATE:
         meaning, options = (
             partial(_in_memory, partial(_compare, sign)),
@@ -128,8 +135,21 @@ def _on_condition(t: Type, g: str) -> Iterator[Instruction]:
         yield from form(f"- STOC{g}", partial(_store, mask), results=EFFECT, reads=False)
 
 
+def _store_by_branch(mask: Operand, state: Term, m: Term, new: Term, memory: Term, p: Term) -> Term:
+    arms = new, LOAD(memory, p, new.type)
+    return STORE(memory, p, SELECT(BR_CCMASK(state, m), *arms[:: 1 if mask is MASK else -1]))
+
+
 def _diamonds() -> Iterator[Instruction]:
-    """Other registers are chosen by a branch around a move, which LLVM makes of these."""
+    """For other types LLVM makes a branch around a move or a store of these."""
+    for (t, suffix), mask in product(
+        {i8: "8", i16: "16", f32: "F32", f64: "F64"}.items(), (MASK, INVERTED)
+    ):
+        yield from addressed(
+            f"- CondStore{suffix}", partial(_store_by_branch, mask),
+            [R[cc], mask, F.get(t) or R[t]], EFFECT,
+            syntax="{2}, {4}, {1}", accepts=is_plain, reads=False, count=2, size=10,
+        )  # fmt: skip
     wide = (("Select128", V[t]) for t in V)
     for opcode, arm in (("SelectVR32", R[f32]), ("SelectVR64", R[f64]), *wide):
         operands, bank = [R[cc], MASK, arm, arm], VECTOR_BANKS.get(arm.type) or BANKS[arm.type]

@@ -138,6 +138,7 @@ def _memory() -> Iterator[Instruction]:
     for extend, t, to, opcodes in _EXTENSIONS:
         yield from addressed(opcodes, loading(t, partial(extend, to=to)), [], BANKS[to])
     yield from addressed("- LLGT", loading(i32, lambda a: a.zext(64).low(31)), [], GR64)
+    yield from addressed("- LLGT", loading(i32, lambda a: a.low(31).zext(64)), [], GR64)
     for opcode, t, to in (("LZRF", i32, i32), ("LZRG", i64, i64), ("LLZRGF", i32, i64)):
         cleared = partial(lambda to, a: a.zext(to) & a.type.mask - 0xFF, to)
         yield from addressed(f"- {opcode}", loading(t, cleared), [], BANKS[to])

@@ -8,7 +8,7 @@ from egraph_backend.ir.core import SELECT, SETCC
 from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const, var
-from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64
+from egraph_backend.ir.types import Type, f32, f64, i1, i8, i16, i32, i64
 from egraph_backend.rewrite import I8, I32, Const, Rewrite, T, U, each, rule
 
 from .. import nodes
@@ -130,8 +130,24 @@ def carry_without_code(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
     adds = op.operation is integers.UADDO_CARRY
     yield Rewrite(op(a, b, 1), (~a).ule(b) if adds else a.ule(b))
     bit = var("x", i32).trunc(1)
-    state = nodes.UADDO_CC(bit.zext(i32), -1) if adds else nodes.USUBO_CC(0, bit.zext(i32))
-    yield Rewrite(op(a, b, bit), op(a, b, holds(state, CARRY if adds else BORROW)))
+    if adds:
+        result = holds(nodes.ADDCARRY_CC(a, b, nodes.UADDO_CC(bit.zext(i32), -1)), CARRY)
+    else:
+        result = holds(nodes.SUBCARRY_CC(a, b, nodes.USUBO_CC(0, bit.zext(i32))), BORROW)
+    yield Rewrite(op(a, b, bit), result)
+
+
+@rule(op=each(core.ZERO_EXTEND, where=lambda op: op.operands == (i1,) and op.type in WORDS))
+def add_the_code(op: Operator, a: T, b: T, state: CC) -> Iterator[Rewrite]:
+    """A carry need not go to a register to be added. A comparison leaves one for greater."""
+    carry, borrow = holds(state, CARRY), holds(state, BORROW)
+    yield Rewrite(a + op(carry), integers.ADDCARRY(a, 0, carry))
+    yield Rewrite(a + b + op(carry), integers.ADDCARRY(a, b, carry))
+    yield Rewrite(a - op(borrow), integers.SUBCARRY(a, 0, borrow))
+    yield Rewrite(a - b - op(borrow), integers.SUBCARRY(a, b, borrow))
+    for x, y in ((var("x", t), var("y", t)) for t in WORDS):
+        yield Rewrite(a + op(x.ult(y)), a + op(holds(ICMP(y, x, "u"), CARRY)))
+        yield Rewrite(a - op(x.ult(y)), a - op(holds(nodes.USUBO_CC(x, y), BORROW)))
 
 
 @rule(op=each(ATOMIC_CMP_SWAP), required=True)

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import BUILD_PAIR, CTLZ, CTPOP
+from egraph_backend.ir.core import AND, BUILD_PAIR, CTLZ, CTPOP, MUL, OR, SETCC, XOR
 from egraph_backend.ir.integers import ABS, BSWAP, MULHS, MULHU, SDIV, SREM, UDIV, UREM
-from egraph_backend.ir.operation import Operator
-from egraph_backend.ir.term import Term, const
-from egraph_backend.ir.types import i32, i64
-from egraph_backend.rewrite import I16, I32, I64, Refine, Rewrite, T, each, rule
+from egraph_backend.ir.operation import Operation, Operator
+from egraph_backend.ir.term import Term, const, var
+from egraph_backend.ir.types import Type, i8, i16, i32, i64
+from egraph_backend.ir.vectors import SPLAT_VECTOR
+from egraph_backend.rewrite import I16, I32, I64, Const, Refine, Rewrite, T, each, rule
 
 from .. import nodes
 from ..features import Z15
 from ..nodes import FLOGR, POPCNT, SMUL_LOHI64, UMUL_LOHI64
+from ..vector_nodes import ELEMENT, full, viewed
 
 
 @rule(required=True)
@@ -73,3 +75,27 @@ def word_in_doubleword(a: I64, b: I32) -> Iterator[Rewrite]:
 @rule
 def swap_halfword(a: I16) -> Rewrite:
     return Rewrite(BSWAP(a.zext(32)) >> 16, BSWAP(a).zext(32))
+
+
+@rule(condition=("slt", "sle"))
+def sign_of_low_word(condition: str, a: I64) -> Iterator[Rewrite]:
+    """The instructions that extend a word also test it, or take its size."""
+    top, word = a << 32, (a << 32).ashr(32)
+    yield Rewrite(SETCC(top, 0, condition), SETCC(word, 0, condition))
+    yield Rewrite(SETCC(0, top, condition), SETCC(0, word, condition))
+
+
+@rule(op=(AND, OR, XOR))
+def immediate_in_halves(op: Operation, a: I64, c: Const[I64]) -> Rewrite:
+    low, high = (c | half if op is AND else c & ~half for half in (-1 << 32, 0xFFFF_FFFF))
+    return Rewrite(op(a, c), op(op(a, high), low), when=[low.ne(c), high.ne(c), a.zeros.eq(0)])
+
+
+@rule(op=each(MUL, where=lambda op: op.type in (i32, i64)), part=(i8, i16, i32))
+def replicate_by_product(part: Type, a: T) -> Rewrite | None:
+    """It pays where the part is loaded and the product stored."""
+    if part.width >= a.width:
+        return None
+    x, whole = var("x", part), full(a.type)
+    copies = viewed(SPLAT_VECTOR(x, full(part).lanes), whole)
+    return Rewrite(x.zext(a.type) * (a.type.mask // part.mask), ELEMENT(copies, 0))

@@ -27,3 +27,12 @@ def unread_amount_bits(node: Operation, a: T, n: I32, c: Const[I32]) -> Iterator
     yield Rewrite(node(a, n & c), node(a, n & (c | ~0xFFFF)))
     yield Rewrite(node(a, n + c), node(a, n + (c & read)))
     yield Rewrite(node(a, c - n), node(a, -n + (c & read)))
+
+
+@rule(t=(i32, i64))
+def rotate_by_address(a: T, n: T, c: Const[T], d: Const[T]) -> Iterator[Rewrite]:
+    """The two amounts add up to the width, where one of them has a displacement."""
+    turned, top = ROTL(a, n + c), a.width - 1
+    yield Refine(a << n + c | a >> d - n, turned, when=[(c + d).eq(a.width)])
+    yield Refine(a << n + c | a >> (d - n & top), turned, when=[(c + d & top).eq(0)])
+    yield Refine(a << n | a >> (-n & top), ROTL(a, n))
