@@ -22,6 +22,8 @@ Answer = Model | bool | None
 """Values under which a bit is 1, False if there are none, or None if that is unknown."""
 Method = Callable[[Circuit, Gate, Gate, int], Answer]
 
+_MOST_GATES = 400
+"""In a circuit that is worth writing as polynomials."""
 _ARITHMETIC = ("mul", "udiv", "urem", "add", "sub", "ctpop")
 
 
@@ -86,7 +88,8 @@ def _narrowed(c: Circuit, given: Gate, bit: Gate) -> list[Gate]:
 
 
 def _over_integers(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
-    if not any(gate.kind in _ARITHMETIC for gate in cone([bit])):
+    gates = cone([bit])
+    if len(gates) > _MOST_GATES or not any(gate.kind in _ARITHMETIC for gate in gates):
         return None
     if integers.is_impossible(c, c.true, bit, 0):
         return False
@@ -175,6 +178,8 @@ METHODS: tuple[Method, ...] = (
     _by_cases,
     _exactly,
 )
+PLAIN_METHODS: tuple[Method, ...] = (_abstractly, _over_integers, _exactly)
+"""Those whose cost does not multiply, for circuits as large as a function."""
 
 
 class Ladder:

@@ -58,6 +58,7 @@ class _Encoder:
         self._truths: dict[Gate, str] = {}
         self._unknowns: dict[object, Polynomial] = {}
         self._floors: dict[tuple[int, ...], tuple[Polynomial, int]] = {}
+        self._terms = 0
         self.declarations: list[str] = []
 
     def unknown(self, low: int, high: int) -> Polynomial:
@@ -68,7 +69,8 @@ class _Encoder:
         return {(len(self.bounds) - 1,): 1}
 
     def times(self, a: Polynomial, b: Polynomial) -> Polynomial:
-        if len(a) * len(b) > _MOST_TERMS:
+        self._terms += len(a) * len(b)
+        if self._terms > _MOST_TERMS:
             raise _TooLarge
         total: Polynomial = {}
         for x, i in a.items():

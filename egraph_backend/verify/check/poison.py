@@ -42,7 +42,7 @@ _STEERED = {
 """Operations that move bits as one operand says, with the index of that operand."""
 _SIGNS = (floats.FNEG, floats.FABS, floats.FCOPYSIGN)
 _NUMBER_OR_NAN = (floats.FMINNUM, floats.FMAXNUM, floats.FMULADD)
-_APPROXIMATE = frozenset(("afn", "arcp", "fast", "fpmath"))
+_APPROXIMATE = frozenset(("afn", "arcp", "fast"))
 """With one of these a quotient or a root has no one value, and is not compared."""
 _DIVISIONS = (integers.UDIV, integers.SDIV, integers.UREM, integers.SREM)
 

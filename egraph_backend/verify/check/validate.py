@@ -13,7 +13,7 @@ from ...ir.term import postorder
 from ...machine.target import Target
 from ...selection import Refused, Selected, Selection
 from ..circuit import Gate, variables
-from ..decide import GLANCE, satisfy
+from ..decide import GLANCE, PLAIN_METHODS, Ladder
 from ..prove import constants
 from ..smt import Model, restart
 from .machine import Machine
@@ -24,7 +24,6 @@ from .world import Skip, TooLong, Trial, Undefined, World, Wrong
 VERDICTS = ("proved", "tested", "skipped", "wrong")
 
 _MOST_PATHS = 48
-_EFFORT = 3 * GLANCE
 _ENOUGH, _MOST_TRIALS, _TRIAL_STEPS = 40, 200, 60_000
 """Testing ends after so many defined inputs, so many inputs, or so many steps in all."""
 
@@ -96,7 +95,7 @@ class _Validator:
         if any(order[s] <= i for block, i in order.items() for s in block.terminator.successors):
             return False
         pending: list[list[bool]] = [[]]
-        is_met = False
+        is_met, ladder = False, Ladder(GLANCE, PLAIN_METHODS)
         for _ in range(_MOST_PATHS):
             world = World(pending.pop())
             c = world.circuit
@@ -107,12 +106,12 @@ class _Validator:
             except (TooLong, RecursionError):
                 return False
             given = c.all([world.path, world.defined])
-            model = satisfy(c, given, c.any(bit for *_, bit in found), _EFFORT)
+            model = ladder.satisfy(c, given, c.any(bit for *_, bit in found))
             if model is None:
                 return False
             if isinstance(model, dict):
                 raise _refutation(world, found, model)
-            is_met = is_met or isinstance(satisfy(c, c.true, given, _EFFORT), dict)
+            is_met = is_met or isinstance(ladder.satisfy(c, c.true, given), dict)
             if not (pending := pending + world.others):
                 return is_met
         return False
@@ -130,7 +129,7 @@ class _Validator:
                 pass
             except TooLong:
                 why = "the source runs too long on every defined input tried"
-            steps += Trial.steps - world.steps
+            steps += Trial.steps - world.steps + len(world.circuit) // 4
             if count == _ENOUGH or steps > _TRIAL_STEPS:
                 break
         return count, why

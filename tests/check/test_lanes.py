@@ -1,0 +1,39 @@
+"""Faults that only show when lanes disagree."""
+
+from dataclasses import replace
+
+import pytest
+from support import select
+
+from egraph_backend import check
+from egraph_backend.machine.code import Pseudo
+
+SOURCE = """
+define void @masked(ptr addrspace(1) %p, ptr addrspace(1) %q, i32 %a) {
+entry:
+  %is = icmp eq i32 %a, 7
+  br i1 %is, label %then, label %end
+then:
+  store i32 1, ptr addrspace(1) %p
+  br label %end
+end:
+  store i32 2, ptr addrspace(1) %q
+  ret void
+}
+define i32 @varying(i32 %a, i32 %b) {
+  %sum = xor i32 %a, %b
+  ret i32 %sum
+}
+"""
+
+
+@pytest.mark.parametrize("cpu", ["gfx900", "gfx1100"])
+def test_a_wrong_mask_or_uniformity_is_caught(cpu):
+    selection = select(SOURCE, cpu)
+    assert [checked.verdict for checked in check(selection)] == ["proved"] * 2
+    for block in selection["masked"].code.blocks:
+        ends = [x for x in block.lines if isinstance(x, Pseudo) and x.opcode == "SI_END_CF"]
+        block.lines = [line for line in block.lines if line not in ends]
+    result = selection["varying"].code.instructions[-1].results[0]
+    result.bank = replace(result.bank, uniform=True)
+    assert [checked.verdict for checked in check(selection)] == ["wrong"] * 2
