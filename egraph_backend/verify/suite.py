@@ -20,7 +20,7 @@ def chosen_targets(cpu: str | Target | None) -> list[Target]:
 
 
 def scope_of(cpu: str | Target | None, *, quick: bool = False) -> Scope:
-    others = [target.legal for target in chosen_targets(cpu)] if cpu else []
+    others = [target.legal for target in chosen_targets(None)] if cpu else []
     return Scope.of([target.legal for target in chosen_targets(cpu)], others, quick=quick)
 
 
