@@ -11,6 +11,7 @@ import click
 from tqdm import tqdm
 
 from ..errors import UsageError
+from ..rewrite import Refine
 from ..verify.claim import Claim
 from ..verify.family import VERDICTS
 from ..verify.members import members
@@ -65,7 +66,7 @@ def _queries(suite: Suite) -> str:
     scripts = []
     for rule in suite.rules():
         for instance in members(rule, suite.scope()).values():
-            claim = Claim(instance.rewrite)
+            claim = Claim(instance.rewrite, apart=isinstance(instance.rewrite, Refine))
             query = counterexamples(claim.goal(claim.pairs or [(claim.guard, claim.guard)]))
             title = " ".join(f"{instance}: {instance.rewrite}".split())
             scripts.append(f"; {title}\n{query.text}(check-sat)\n(reset)\n")

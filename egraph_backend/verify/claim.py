@@ -31,7 +31,8 @@ class Goal:
 
 
 class Claim:
-    def __init__(self, rewrite: Rewrite) -> None:
+    def __init__(self, rewrite: Rewrite, *, apart: bool = False) -> None:
+        """With `apart`, the sides share only their common terms, and nothing within meanings."""
         self.rewrite, self.expander = rewrite, Expander()
         self.expander.commute = not isinstance(rewrite, Commutes)
         self.circuit = self.expander.circuit
@@ -41,6 +42,8 @@ class Claim:
         self._static = static_terms([rewrite.lhs, rewrite.rhs, *rewrite.when])
         self.guard = self.circuit.all([self._expand(guard) for guard in rewrite.when])
         self._expand(rewrite.rhs)
+        if apart:
+            self.expander.forget()
         self._expand(rewrite.lhs)
 
     def _expand(self, root: Term) -> Value:

@@ -95,6 +95,10 @@ class Expander:
         self._among: dict[tuple[Operator, Gate], frozenset[Gate]] = {}
         """What each least or greatest value is taken from, since the grouping does not matter."""
 
+    def forget(self) -> None:
+        """From now on, operations make choices of their own."""
+        self._applied.clear()
+
     def fresh(self, name: str, t: Type) -> Value:
         """Any value. Each lane has a variable of its own."""
         if t.is_memory:

@@ -22,11 +22,10 @@ from ..ir.types import Type
 from ..rewrite import Rule
 from ..rewrite.rule import Instance
 from . import smt
-from .claim import Claim
 from .counterexample import describe, shrink
 from .decide import EFFORT, GLANCE, Ladder, satisfy
 from .members import Scope, members
-from .prove import prove
+from .prove import TRIES, judge
 
 VERDICTS = ("proved", "tested", "unknown", "vacuous", "refuted")
 """From best to worst."""
@@ -80,8 +79,7 @@ def _judge(rule: Rule, instances: dict[str, Instance], effort: int) -> Verdict:
     is_met, ladder = False, Ladder(effort)
     open_types: set[Type] = set()
     for instance in sorted(instances.values(), key=lambda each: _subject(each).bits):
-        claim = Claim(instance.rewrite)
-        outcome = prove(claim, ladder, _FEWER_TRIES) if open_types else prove(claim, ladder)
+        claim, outcome = judge(instance.rewrite, ladder, _FEWER_TRIES if open_types else TRIES)
         if outcome.model is not None:
             lines = [str(instance.rewrite), *describe(claim, shrink(claim, outcome.model))]
             return replace(verdict, verdict="refuted", reason=str(instance), counterexample=lines)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice, product
 from random import Random
 
+from ..rewrite import Refine, Rewrite
 from .circuit import Circuit, Gate, compile_gates, cone, variables
 from .claim import Claim, Goal
 from .decide import GLANCE, Ladder, relevant, satisfy
@@ -18,7 +19,7 @@ Witness = dict[Gate, Gate]
 
 _MOST_SWITCHES = 4
 _ROUNDS = 6
-_TRIES = 3000
+TRIES = 3000
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,7 @@ def refutes(claim: Claim, model: Model) -> bool:
     return bool(given.value) and satisfy(c, c.true, same) is False
 
 
-def prove(claim: Claim, ladder: Ladder, tries: int = _TRIES) -> Outcome:
+def prove(claim: Claim, ladder: Ladder, tries: int = TRIES) -> Outcome:
     """`proved`, `refuted`, `tested`, or `unknown` if no input met the guard either."""
     for goal in claim.goals():
         found = _settle(goal, ladder)
@@ -172,3 +173,13 @@ def prove(claim: Claim, ladder: Ladder, tries: int = _TRIES) -> Outcome:
             return Outcome("refuted", model)
         verdict = "tested"
     return Outcome(verdict)
+
+
+def judge(rewrite: Rewrite, ladder: Ladder, tries: int = TRIES) -> tuple[Claim, Outcome]:
+    """Resolving both sides alike is the quickest proof of a refinement, but not the only one."""
+    claim = Claim(rewrite)
+    outcome = prove(claim, ladder, tries)
+    if outcome.model is not None and isinstance(rewrite, Refine):
+        claim = Claim(rewrite, apart=True)
+        outcome = prove(claim, ladder, tries)
+    return claim, outcome

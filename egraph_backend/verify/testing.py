@@ -12,7 +12,7 @@ from hypothesis import reject
 from hypothesis import strategies as st
 
 from ..api import verify
-from ..rewrite import Rule
+from ..rewrite import Refine, Rule
 from ..rewrite.rule import Instance
 from .claim import Claim
 from .counterexample import describe, shrink
@@ -44,7 +44,7 @@ class Case:
 def cases(rule: Rule, target: str | None = None) -> st.SearchStrategy[Case]:
     @cache
     def claim(instance: Instance) -> Claim:
-        return Claim(instance.rewrite)
+        return Claim(instance.rewrite, apart=isinstance(instance.rewrite, Refine))
 
     def case(instance: Instance, seed: int) -> Case:
         found = list(trials(claim(instance), Random(seed), 40)) or reject()

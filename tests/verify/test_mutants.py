@@ -12,10 +12,9 @@ from egraph_backend.ir import core, integers
 from egraph_backend.ir.evaluate import compile_terms
 from egraph_backend.ir.term import Term, const, postorder, substitute
 from egraph_backend.rewrite import Refine
-from egraph_backend.verify.claim import Claim
 from egraph_backend.verify.decide import GLANCE, Ladder
 from egraph_backend.verify.members import members
-from egraph_backend.verify.prove import prove
+from egraph_backend.verify.prove import judge
 from egraph_backend.verify.samples import draw
 from egraph_backend.verify.suite import chosen_targets, scope_of
 
@@ -78,7 +77,7 @@ def tally(every):
         small = [r for r, size in zip(rewrites, sizes, strict=True) if size == min(sizes)]
         found = [mutant for rewrite in small[:8] for mutant in mutants(rewrite)]
         for kind, mutant in dict(random.sample(found, len(found))).items():
-            verdict = prove(Claim(mutant), Ladder(60 * GLANCE)).verdict
+            verdict = judge(mutant, Ladder(60 * GLANCE))[1].verdict
             assert verdict != "proved" or agrees_when_evaluated(mutant), (rule, mutant)
             assert verdict in ("refuted", "proved"), f"a mutant of {rule} survives: {mutant}"
             counts[kind, "refuted" if verdict == "refuted" else "equivalent"] += 1
