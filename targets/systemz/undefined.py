@@ -39,15 +39,16 @@ def filled(term: Term, value: Callable[[Term], Term]) -> Term | None:
     if defined is None:
         return None
     scalars = {i: value(x) for i, x in defined.items()}
-    if len(scalars) == t.lanes:
+    known = {i: x.data for i, x in scalars.items() if x.value is not None}
+    if len(scalars) == t.lanes and len(known) < 2:
         return BUILD_VECTOR(*scalars.values())
-    if all(x.value is not None for x in scalars.values()):
-        candidates = list(_constants({i: x.data for i, x in scalars.items()}, t))
-        return const_bits(next((c for c in candidates if is_generated(c, t)), candidates[0]), t)
-    if t.element.is_float and len(scalars) == 1:
+    if t.element.is_float and len(scalars) == 1 and not known:
         ((index, x),) = scalars.items()
         return SPLAT_VECTOR(x, t.lanes) if index else SCALAR_TO_VECTOR(x)
     result = leaf(Undefined(), t)
-    for index, x in scalars.items():
-        result = INSERT_LANE(result, x, index)
+    if known or not scalars:
+        candidates = list(_constants(known, t))
+        result = const_bits(next((c for c in candidates if is_generated(c, t)), candidates[0]), t)
+    for index in sorted(scalars.keys() - known.keys()):
+        result = INSERT_LANE(result, scalars[index], index)
     return result

@@ -76,9 +76,7 @@ def ELEMENT(a: Term, index: I32) -> Term:
     return EXTRACT_VECTOR_ELT(a, index)
 
 
-@operation(
-    result=_first, signatures=lambda t: [((t, t.element, i32), ())] * (t.bits == 128 > t.width)
-)
+@node()
 def WITH_ELEMENT(a: Term, x: Term, index: I32) -> Term:
     return INSERT_VECTOR_ELT(a, x, index)
 

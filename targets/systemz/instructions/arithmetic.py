@@ -10,13 +10,13 @@ from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i16, i32, i64, i128
-from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
+from egraph_backend.machine import EFFECT, Immediate, Instruction
 
 from .. import nodes
 from ..ccmask import BORROW, CARRY
 from ..features import Z14
 from ..nodes import BR_CCMASK, SADDO_CC, SMULO_CC, SSUBO_CC, UADDO_CC, USUBO_CC, cc
-from .operands import BANKS, CC, GR64, GR128, S8, S16, S32, U32, R, addressed, loading
+from .operands import BANKS, CC, GR64, GR128, S8, S16, S32, U32, R, addressed, loading, operand
 
 _TABLE: tuple[tuple[Operation, Operation | None, Type, Type, str, str, str | None], ...] = (
     # The value, its condition code, the type, that of the second operand, the opcode with a
@@ -86,16 +86,16 @@ def _binary() -> Iterator[Instruction]:
         )
     for opcode, value, flag, t, kind, size in _IMMEDIATES:
         meaning, results = partial(_with_code, value, flag), [BANKS[t], *[CC] * bool(flag)]
-        operands = [R[t], Operand(t, kind)]
+        operands = [R[t], operand(t, kind)]
         yield Instruction(
             opcode, meaning, operands, results, size=size, latency=6 if value is MUL else 1
         )
     yield Instruction(
-        "SLGFI", ADD, [R[i64], Operand(i64, _NEGATED_U32)], GR64, clobbers=[CC], size=6
+        "SLGFI", ADD, [R[i64], operand(i64, _NEGATED_U32)], GR64, clobbers=[CC], size=6
     )
     for opcode, t in (("ASI", i32), ("AGSI", i64)):
         yield from addressed(
-            f"- {opcode}", lambda m, p, c: STORE(m, p, LOAD(m, p, c.type) + c), [Operand(t, S8)],
+            f"- {opcode}", lambda m, p, c: STORE(m, p, LOAD(m, p, c.type) + c), [operand(t, S8)],
             EFFECT, indexed=False, at=0, clobbers=[CC],
             count=1.05,  # Where the sum is wanted too, it should not be made twice.
             accepts=lambda manner: not manner.ordering,

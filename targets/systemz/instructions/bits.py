@@ -19,7 +19,7 @@ from ..nodes import ROTATE_AND
 from ..rotate_mask import bit_range
 from ..steps import plain
 from .moves import block_operation
-from .operands import BANKS, CC, GR64, GR128, SHIFT, U8, R, addressed, field, loading
+from .operands import BANKS, CC, GR64, GR128, SHIFT, U8, R, addressed, field, loading, operand
 
 FIELDS = {
     "LL": (0, 16),
@@ -51,7 +51,7 @@ def _logic() -> Iterator[Instruction]:
             yield Instruction(f"{letter}{g}RK", op, [R[t], R[t]], BANKS[t], clobbers=[CC])
             yield from addressed(opcodes, loading(t, op), [R[t]], BANKS[t], clobbers=[CC])
         yield from addressed(
-            f"{letter}I {letter}IY", partial(_update, op), [Operand(i8, U8)], EFFECT,
+            f"{letter}I {letter}IY", partial(_update, op), [operand(i8, U8)], EFFECT,
             indexed=False, at=0, clobbers=[CC], accepts=lambda manner: not manner.ordering,
         )  # fmt: skip
         yield from (block_operation(f"{letter}C", t, op) for t in (i8, i16, i32, i64))
@@ -81,7 +81,7 @@ def _immediates() -> Iterator[Instruction]:
         inside, size = (1 << bits) - 1 << offset, 2 + bits // 8
         for t, suffix in ((i32, ""), (i64, "64"))[offset >= 32 :]:
             form = partial(Instruction, results=BANKS[t], size=size)
-            ones, zeros = ([R[t], Operand(t, field(offset, bits, rest))] for rest in (-1, 0))
+            ones, zeros = ([R[t], operand(t, field(offset, bits, rest))] for rest in (-1, 0))
             yield form(f"NI{name}{suffix}", AND, ones, clobbers=[CC])
             yield form(f"OI{name}{suffix}", OR, zeros, clobbers=[CC])
             if bits == 32:
@@ -105,7 +105,7 @@ def _immediates() -> Iterator[Instruction]:
 def _shifts() -> Iterator[Instruction]:
     for generic, stem in _SHIFTS.items():
         for t, suffix in ((i32, "" if stem == "RLL" else "K"), (i64, "G")):
-            operands, clobbers = [R[t], Operand(i32, SHIFT)], [CC] * (stem == "SRA")
+            operands, clobbers = [R[t], operand(i32, SHIFT)], [CC] * (stem == "SRA")
             yield Instruction(
                 stem + suffix, nodes.SHIFTS[generic], operands, BANKS[t], clobbers=clobbers, size=6
             )
@@ -116,7 +116,7 @@ def _run(flag: int) -> Operand:
         first, last = bit_range(mask) or (0, 0)
         return f"{first}, {last | flag}"
 
-    return Operand(i64, Immediate("run", lambda mask, _: bit_range(mask), encode))
+    return operand(i64, Immediate("run", lambda mask, _: bit_range(mask), encode))
 
 
 def _in_doubleword(line: Apply) -> Iterator[Line]:
@@ -133,7 +133,7 @@ def _selected(op: Operation, into: Term, a: Term, amount: Term, mask: Term) -> T
 
 
 def _rotate_and_insert() -> Iterator[Instruction]:
-    amount, r = Operand(i64, Immediate.unsigned(6)), R[i64]
+    amount, r = operand(i64, Immediate.unsigned(6)), R[i64]
     zeroing = [r, amount, _run(128)]
     yield Instruction("RISBGN", ROTATE_AND, zeroing, GR64, syntax="{undef}, {0}, {2}, {1}", size=6)
     for t in (i32, i64):

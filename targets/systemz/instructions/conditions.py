@@ -32,6 +32,7 @@ from .operands import (
     field,
     is_plain,
     loading,
+    operand,
 )
 
 _COMPARISONS = (
@@ -66,8 +67,8 @@ _MEMORY_WITH_IMMEDIATE = (
 )
 
 _ZERO = Immediate("zero", lambda bits, _: not bits)
-MASK = Operand(i8, Immediate("ccmask", encode=lambda bits, _: CCMask.of(bits)))
-INVERTED = Operand(i8, Immediate("~ccmask", encode=lambda bits, _: CCMask.of(bits).inverted))
+MASK = operand(i8, Immediate("ccmask", encode=lambda bits, _: CCMask.of(bits)))
+INVERTED = operand(i8, Immediate("~ccmask", encode=lambda bits, _: CCMask.of(bits).inverted))
 """With this, an instruction that moves on a condition also serves with its arms swapped."""
 INSERT_CODE = Instruction("IPM", IPM, [R[cc]], GR32, latency=3)
 
@@ -88,23 +89,23 @@ def _tests() -> Iterator[Instruction]:
             )
         yield from addressed(opcodes, loading(second, partial(_compare, sign)), [R[t]], CC)
     for opcode, sign, t, kind, size in _WITH_IMMEDIATE:
-        yield Instruction(opcode, partial(_compare, sign), [R[t], Operand(t, kind)], CC, size=size)
+        yield Instruction(opcode, partial(_compare, sign), [R[t], operand(t, kind)], CC, size=size)
     for opcode, t in (("CHI", i32), ("CGHI", i64)):
         # LLVM drops these where the instruction before has set the code.
-        yield Instruction(opcode, partial(_compare, "s"), [R[t], Operand(t, _ZERO)], CC, count=0.9)
+        yield Instruction(opcode, partial(_compare, "s"), [R[t], operand(t, _ZERO)], CC, count=0.9)
     for opcodes, sign, t, kind in _MEMORY_WITH_IMMEDIATE:
         meaning, options = (
             partial(_in_memory, partial(_compare, sign)),
             {} if t is i8 else {"size": 6},
         )
         yield from addressed(
-            opcodes, meaning, [Operand(t, kind)], CC, indexed=False, at=0, **options
+            opcodes, meaning, [operand(t, kind)], CC, indexed=False, at=0, **options
         )
     for name, (offset, bits) in FIELDS.items():
         for t, suffix in ((i32, ""), (i64, "64"))[offset >= 32 :] if bits == 16 else ():
-            yield Instruction(f"TM{name}{suffix}", TM, [R[t], Operand(t, field(offset, bits))], CC)
+            yield Instruction(f"TM{name}{suffix}", TM, [R[t], operand(t, field(offset, bits))], CC)
     yield from addressed(
-        "TM TMY", partial(_in_memory, TM), [Operand(i8, U8)], CC, indexed=False, at=0
+        "TM TMY", partial(_in_memory, TM), [operand(i8, U8)], CC, indexed=False, at=0
     )
 
 
@@ -126,7 +127,7 @@ def _on_condition(t: Type, g: str) -> Iterator[Instruction]:
     for mask in (MASK, INVERTED):
         move, head = partial(_move, mask), [R[cc], mask, R[t]]
         yield Instruction(
-            f"LOC{g}HI", move, [*head, Operand(t, S16)], bank, syntax=syntax, size=6, latency=2
+            f"LOC{g}HI", move, [*head, operand(t, S16)], bank, syntax=syntax, size=6, latency=2
         )
         form = partial(
             addressed, operands=head, indexed=False, syntax="{2}, {4}, {1}", accepts=is_plain

@@ -9,7 +9,7 @@ from egraph_backend.ir.integers import BSWAP
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64, i128
-from egraph_backend.machine import EFFECT, Instruction, Operand
+from egraph_backend.machine import EFFECT, Instruction
 
 from .operands import (
     BANKS,
@@ -30,6 +30,7 @@ from .operands import (
     addressed,
     field,
     loading,
+    operand,
     same,
 )
 
@@ -90,10 +91,10 @@ def _subregisters() -> Iterator[Instruction]:
 
 def _registers() -> Iterator[Instruction]:
     for opcode, t, kind, size in _CONSTANTS:
-        yield Instruction(opcode, same, [Operand(t, kind)], BANKS[t], size=size)
-    yield Instruction("LA", same, [Operand(i64, BDX12)], GR64)
-    yield Instruction("LAY", same, [Operand(i64, BDX20)], GR64, size=6)
-    yield Instruction("LARL", same, [Operand(i64, RELATIVE[2])], GR64, size=6)
+        yield Instruction(opcode, same, [operand(t, kind)], BANKS[t], size=size)
+    yield Instruction("LA", same, [operand(i64, BDX12)], GR64)
+    yield Instruction("LAY", same, [operand(i64, BDX20)], GR64, size=6)
+    yield Instruction("LARL", same, [operand(i64, RELATIVE[2])], GR64, size=6)
     for opcode, t, bits in (("LLCR", i32, 8), ("LLHR", i32, 16)):
         yield Instruction(opcode, partial(Term.low, bits=bits), [R[t]], GR32)
     for opcode, bits in (("LLGCR", 8), ("LLGHR", 16), ("LLGTR", 31)):
@@ -127,7 +128,7 @@ def block_operation(
         value = LOAD(m, source, t)
         return STORE(m, to, combine(LOAD(m, to, t), value) if combine else value)
 
-    operands = [MEMORY, Operand(i64, BD12), Operand(i64, BD12)]
+    operands = [MEMORY, operand(i64, BD12), operand(i64, BD12)]
     return Instruction(
         opcode, meaning, operands, EFFECT, syntax=f"{{1}}, {t.bytes}, {{2}}", size=6, latency=6,
         accepts=_is_aligned, clobbers=[CC] if combine else [],
@@ -153,7 +154,7 @@ def _memory() -> Iterator[Instruction]:
     ):
         options = {"size": 6} if t is not i8 else {}
         yield from addressed(
-            opcodes, STORE, [Operand(t, kind)], EFFECT, indexed=False, at=0, **options
+            opcodes, STORE, [operand(t, kind)], EFFECT, indexed=False, at=0, **options
         )
     for suffix, t in (("H", i16), ("", i32), ("G", i64)):
         yield from addressed(f"- LRV{suffix}", loading(t, BSWAP), [], BANKS[t])

@@ -60,6 +60,11 @@ _BASE = Operand(i64, GR64, _SLOT, register_class="addr64bit")
 _INDEX = Operand(i64, GR64, register_class="addr64bit")
 
 
+operand = cache(Operand)
+"""Matching remembers what fits each operand, so equal ones should be one object."""
+
+
+@cache
 def field(offset: int, bits: int, rest: int = 0) -> Immediate:
     """Constants that are free in one field, and all zeros or all ones (`rest` -1) outside it."""
     inside = (1 << bits) - 1 << offset
@@ -72,7 +77,7 @@ def field(offset: int, bits: int, rest: int = 0) -> Immediate:
 
 @cache
 def small(bits: int) -> Operand:
-    return Operand(i32, Immediate.unsigned(bits))
+    return operand(i32, Immediate.unsigned(bits))
 
 
 def float_register(number: int, t: Type) -> Physical:
@@ -135,7 +140,7 @@ def _form(
     **options: Any,
 ) -> Instruction:
     at = len(operands) if at is None else at
-    every = [*operands[:at], MEMORY, Operand(i64, mode), *operands[at:]]
+    every = [*operands[:at], MEMORY, operand(i64, mode), *operands[at:]]
     return Instruction(opcode, meaning, every, results, **options)
 
 
@@ -154,12 +159,12 @@ def _aligned_symbol(align: int) -> Operand:
     def accepts(place: Symbol) -> bool:
         return is_near(place) and place.align >= align
 
-    return Operand(i64, Leaf(f"symbol{align}", accepts))
+    return operand(i64, Leaf(f"symbol{align}", accepts))
 
 
 def instructions() -> Iterator[Instruction]:
     for bank, displacement in ((BD12, U12), (BD20, S20), (BDX12, U12), (BDX20, S20)):
-        offset, none = Operand(i64, displacement), ", $noreg" * (bank in (BDX12, BDX20))
+        offset, none = operand(i64, displacement), ", $noreg" * (bank in (BDX12, BDX20))
         yield _inline(bank, lambda b: b, "{0}, 0" + none, _BASE)
         yield _inline(bank, lambda d: d, "$noreg, {0}" + none, offset)
         yield _inline(bank, lambda b, d: b + d, "{0}, {1}" + none, _BASE, offset)
@@ -175,8 +180,8 @@ def instructions() -> Iterator[Instruction]:
         )
         symbol = _aligned_symbol(align)
         yield _inline(bank, lambda s: s, "{0}", symbol)
-        yield _inline(bank, lambda s, d: s + d, "{0} {1}", symbol, Operand(i64, addend))
-    number, offset = Operand(i32, GR32, register_class="addr32bit"), Operand(i32, U12)
+        yield _inline(bank, lambda s, d: s + d, "{0} {1}", symbol, operand(i64, addend))
+    number, offset = operand(i32, GR32, register_class="addr32bit"), operand(i32, U12)
     yield _inline(SHIFT, same, "{0}, 0", number)
     yield _inline(SHIFT, same, "$noreg, {0}", offset)
     yield _inline(SHIFT, lambda n, d: n + d, "{0}, {1}", number, offset)

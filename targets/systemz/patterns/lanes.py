@@ -8,7 +8,7 @@ from egraph_backend.ir.floats import bits_of
 from egraph_backend.ir.integers import BSWAP
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operator
-from egraph_backend.ir.term import Term, const, var
+from egraph_backend.ir.term import Term, var
 from egraph_backend.ir.types import Type, i64, i128
 from egraph_backend.ir.vectors import (
     BITCAST_BE,
@@ -150,7 +150,6 @@ def _builds(scalars: Sequence[Term]) -> Iterator[Term]:
 def build_by_insertion(op: Operator) -> Iterator[Rewrite]:
     scalars, t = op.parameters, op.type
     yield from (Rewrite(op(*scalars), built) for built in _builds(scalars))
-    yield Rewrite(op(*scalars), _chain(const(0, t), scalars))
     if t.element.is_int:
         ends = (t.lanes // 2 - 1, t.lanes - 1)
         joined = viewed(JOIN_DWORDS(*(scalars[i].anyext(i64) for i in ends)), t)
@@ -160,14 +159,6 @@ def build_by_insertion(op: Operator) -> Iterator[Rewrite]:
 @rule(op=each(WIDEN_VECTOR, where=gives_vector), inner=each(BUILD_VECTOR), required=True)
 def build_first_lanes(op: Operator, inner: Operator) -> Iterator[Rewrite]:
     return (Refine(op(inner(*inner.parameters)), built) for built in _builds(inner.parameters))
-
-
-@rule(op=each(WITH_ELEMENT), required=True)
-def insert_constants_first(op: Operator, a: T, i: Const[I32], j: Const[I32]) -> Rewrite:
-    """There they fold into a constant vector."""
-    x, y, count = var("x", a.type.element), var("y", a.type.element), a.type.lanes
-    guards = [x.is_variable(), ~y.is_variable(), i.ne(j), i.ult(count), j.ult(count)]
-    return Rewrite(op(op(a, x, i), y, j), op(op(a, y, j), x, i), when=guards)
 
 
 @rule(op=each(SPLAT_VECTOR, where=gives_vector), required=True)
