@@ -1,5 +1,6 @@
 """AMD's GCN and RDNA: gfx900 with 64 lanes a wave, and gfx1100 with 32."""
 
+import re
 from functools import partial
 
 from egraph_backend.machine import Target
@@ -17,6 +18,8 @@ from .legal import LEGAL
 from .prepare import prepare
 
 PATTERNS = RuleSet.of(shared_patterns, patterns)
+_COUNTED = re.compile(r"^\s+(?!s_(?:waitcnt\w*|nop|delay_alu|clause|code_end)\b)[a-z]", re.M)
+"""Waits and padding are not selected, and so are not counted."""
 
 
 def target(cpu: str) -> Target:
@@ -36,5 +39,7 @@ def target(cpu: str) -> Target:
         # A 16-bit value has a whole register here, on every CPU.
         llc_flags=["-mattr=-real-true16"] * chip.is_rdna,
         fix_assembly=pad_user_registers if chip.is_rdna else str,
+        count_assembly=lambda body: len(_COUNTED.findall(body)),
+        baselines={"llc": (), "llc-globalisel": ("-global-isel", "-global-isel-abort=1")},
         simulator=f"{__name__}.simulator",
     )

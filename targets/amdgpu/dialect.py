@@ -1,6 +1,6 @@
 """AMDGPU's IR: its address spaces, and the intrinsics that only compute a value."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from egraph_backend.errors import Unsupported
 from egraph_backend.frontend.dialect import Dialect, Intrinsic
@@ -8,7 +8,7 @@ from egraph_backend.ir import floats
 from egraph_backend.ir.core import BUILD_PAIR, BUILD_VECTOR, SELECT
 from egraph_backend.ir.function import Slot, Symbol
 from egraph_backend.ir.operation import Operation
-from egraph_backend.ir.term import Term, leaf
+from egraph_backend.ir.term import Term, const, leaf
 from egraph_backend.ir.types import Type, f16, f32, i32, i64
 from egraph_backend.ir.vectors import lanes
 
@@ -38,10 +38,18 @@ def _cast_address(pointer: Term, source: int, space: int) -> Term:
     raise Unsupported(f"addrspacecast from address space {source} to {space}")
 
 
+def _lanes(vector: Term) -> Sequence[Term]:
+    """As they were written, where that is known, so that `make` can look at them."""
+    t = vector.type
+    if vector.value is not None:
+        return [const(vector.value >> t.width * i, t.element) for i in range(t.lanes)]
+    return vector.args if vector.op.operation is BUILD_VECTOR else lanes(vector)
+
+
 def in_each_lane(make: Callable[..., Term], *operands: Term) -> Term:
     if not operands[0].type.lanes:
         return make(*operands)
-    return BUILD_VECTOR(*map(make, *map(lanes, operands)))
+    return BUILD_VECTOR(*map(make, *map(_lanes, operands)))
 
 
 def _node(node: Callable[..., Term]) -> Intrinsic:

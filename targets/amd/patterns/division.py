@@ -1,13 +1,27 @@
 """Division of words by a variable, from an estimate of the reciprocal."""
 
+from collections.abc import Iterator
+
+from egraph_backend.ir import floats
 from egraph_backend.ir.core import SELECT
 from egraph_backend.ir.integers import ABS, MULHU, SDIV, SREM, UDIV, UMIN, UREM
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import i32, i64
+from egraph_backend.ir.types import f32, i32, i64
 from egraph_backend.rewrite import I32, Refine, Rewrite, T, each, rule
 
-from ..nodes import URECIP
+from ..nodes import RCP_IFLAG, URECIP
+
+_SMALL = 20
+"""The bits of a dividend for which a float quotient is near enough."""
+
+
+def _small_quotient(a: Term, b: Term, *, signed: bool) -> Term:
+    """The last factor outweighs the errors, and is too small to reach the next integer."""
+    to_float = floats.SINT_TO_FP if signed else floats.UINT_TO_FP
+    near = floats.FMUL(to_float(a, f32), RCP_IFLAG(to_float(b, f32)))
+    above = floats.FMUL(near, floats.fconst(1 + 2.0 ** -(_SMALL + 1), f32))
+    return floats.FP_TO_SINT_SAT(above, i32)
 
 
 def improved(reciprocal: Term, b: Term) -> Term:
@@ -30,13 +44,19 @@ def divided(a: Term, b: Term, reciprocal: Term) -> dict[object, Term]:
 
 
 @rule(
-    op=each(UDIV, UREM, where=lambda op: op.type is i32),
+    op=each(UDIV, UREM, SDIV, SREM, where=lambda op: op.type is i32),
     required=True,
     unproved="it rests on the error of a float estimate, through two products",
 )
-def divide_by_reciprocal(op: Operator, a: I32, b: I32) -> Rewrite:
-    result = divided(a, b, improved(URECIP(b), b))[op.operation]
-    return Refine(op(a, b), result, when=[b.is_variable()])
+def divide_by_reciprocal(op: Operator, a: I32, b: I32) -> Iterator[Rewrite]:
+    is_signed = op.operation in (SDIV, SREM)
+    quotient = _small_quotient(a, b, signed=is_signed)
+    result = quotient if op.operation in (UDIV, SDIV) else a - quotient * b
+    is_small = a.fits_signed(_SMALL + 1) if is_signed else a.fits_unsigned(_SMALL)
+    yield Refine(op(a, b), result, when=[b.is_variable(), is_small])
+    if not is_signed:
+        result = divided(a, b, improved(URECIP(b), b))[op.operation]
+        yield Refine(op(a, b), result, when=[b.is_variable()])
 
 
 @rule(op=each(SDIV, SREM, where=lambda op: op.type in (i32, i64)), required=True)

@@ -1,6 +1,6 @@
 """Calls, and stack memory whose size is known only at run time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from egraph_backend.errors import Unsupported
@@ -10,7 +10,16 @@ from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import i8, i32, i64
 from egraph_backend.machine import Bank
-from egraph_backend.machine.code import Copy, Jump, MachineBlock, Physical, Pseudo, Register, Return
+from egraph_backend.machine.code import (
+    Copy,
+    Jump,
+    MachineBlock,
+    Physical,
+    Pseudo,
+    Register,
+    Return,
+    Value,
+)
 from egraph_backend.machine.convention import Passing, Place
 
 from ..inputs import INPUTS, ITEM_IDS
@@ -95,7 +104,7 @@ class Calls(Control):
         else:
             self._call(call, layout)
 
-    def leave(self, values: tuple[Term, ...]) -> None:  # type: ignore[override]
+    def leave(self, values: Sequence[Term]) -> None:
         call, self._tail_call = self._tail_call, None
         if call is None:
             return super().leave(values)
@@ -166,10 +175,10 @@ class Calls(Control):
                 self.store_on_stack(top + place.offset, part)
         return {physical: self.plan.need(term, physical.bank) for physical, term in given.items()}
 
-    def _copied(self, registers: dict[Physical, Register]) -> list[Physical]:
+    def _copied(self, registers: dict[Physical, Register]) -> tuple[Value, ...]:
         for physical, register in registers.items():
             self.plan.line(Copy((physical,), (register,)))
-        return list(registers)
+        return tuple(registers)
 
     def _call(self, call: ir.Call, layout: Layout) -> None:
         self.has_calls, result = True, call.signature.result
@@ -188,7 +197,6 @@ class Calls(Control):
         self.plan.line(
             Pseudo(opcode="ADJCALLSTACKDOWN", syntax=f"0, {layout.stack_bytes}, {_ADJUSTS}")
         )
-        self.plan.barrier()
         if layout.result_pointer:
             for term, offset in zip(call.results, result.offsets, strict=True):
                 state = self.plan.state(PRIVATE, ir.State(0, aligned(offset, 4, term.type.bytes)))
@@ -209,7 +217,8 @@ class Calls(Control):
         buffer = f", implicit {STACK_BUFFER}" * (not self.chip.has_flat_scratch)
         operands = (callee, *self._copied(registers))
         line = Pseudo(
-            results, operands, opcode="$sgpr30_sgpr31 = SI_CALL", detail=CallSite(call, layout, False),
+            results, operands, opcode="$sgpr30_sgpr31 = SI_CALL",
+            detail=CallSite(call, layout, False),
             syntax=f"{{0}}, {self._callee(call)}, csr_amdgpu{buffer}",
         )  # fmt: skip
         self.plan.line(line)

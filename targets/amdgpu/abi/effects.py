@@ -1,4 +1,4 @@
-"""Intrinsics whose work no term can say: across lanes, on the hardware's state, or outside memory."""
+"""Intrinsics that no term can stand for, since they work across lanes or on the wave's state."""
 
 from typing import NamedTuple
 

@@ -115,5 +115,6 @@ class Graphics(Effects):
                 "{1}, 0",
             )
         opcode = f"S_BUFFER_LOAD_DWORD{f'X{count}' * (count > 1)}_{mode}{'_ec' * (count > 1)}"
-        syntax = f"{{0}}, {place}, {self._policy(policy)} :: (dereferenceable invariant load (s{t.bits}))"
+        access = f"(dereferenceable invariant load (s{t.bits}))"
+        syntax = f"{{0}}, {place}, {self._policy(policy)} :: {access}"
         self.opaque(call, opcode, syntax, operands, [scalar_bank(t)], is_ordered=False)

@@ -33,7 +33,7 @@ _OPTIONAL = (
 
 
 def denials(layout: Layout) -> dict[str, str]:
-    """The attributes that keep a kernel's descriptor from enabling inputs that it has no place for."""
+    """The attributes that keep a kernel's descriptor from enabling inputs which have no place."""
     return {denial(name): "" for name in _OPTIONAL if name not in layout.inputs}
 
 

@@ -10,6 +10,7 @@ from egraph_backend.machine.code import flattened
 from ...amd.nodes import CLAMP
 from ..inputs import INPUTS, KERNARG
 from ..instructions.atomics import without_result
+from ..types import PRIVATE
 from . import header
 from .effects import ROWS
 from .graphics import BUFFER, SAMPLE, Graphics
@@ -41,7 +42,7 @@ class GcnLowering(Graphics):
             self.sample(found, call)
         elif found := BUFFER.fullmatch(name):
             self.buffer(found, call)
-        elif name != "unreachable":
+        elif name != "unreachable":  # The structurizer's mark of an end that no lane reaches.
             raise Unsupported(f"the operation `{call.name.removeprefix('@')}`")
 
     def finish(self) -> None:
@@ -53,6 +54,7 @@ class GcnLowering(Graphics):
             if line.instruction.accesses and id(line.results[0]) not in used:
                 line.instruction = without_result(line.instruction)
         self._check_modes()
+        self._reserve_stack_buffer()
         info = header.function_info(self.chip, self.function, layout, self.surroundings.lds_bytes)
         frame = {
             "hasCalls": self.has_calls,
@@ -75,3 +77,10 @@ class GcnLowering(Graphics):
             )
             if any(term.op.operation is CLAMP for term in postorder(meanings)):
                 raise Unsupported("a clamp with amdgpu-dx10-clamp off")
+
+    def _reserve_stack_buffer(self) -> None:
+        """llc sets up a kernel's buffer only for a stack object, and a pointer may reach others."""
+        if self.layout.kind != "function" and not self.chip.has_flat_scratch:
+            operands = (o for line in self.code.instructions for o in line.instruction.operands)
+            if not self.uniformity.has_stack and any(o.type is PRIVATE for o in operands):
+                self.code.slots.append(ir.Slot(4, 4))

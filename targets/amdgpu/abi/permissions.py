@@ -4,20 +4,23 @@ None of them is part of a term, so each is used once, here, to pick the operatio
 an instruction of the source.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
-from egraph_backend.ir.floats import FADD, FDIV, FMUL, FMULADD, FNEG, FSQRT, FSUB, fconst
-from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type, f16, f32, f64
+from egraph_backend.ir.floats import FADD, FDIV, FLDEXP, FMUL, FMULADD, FNEG, FSQRT, FSUB, fconst
+from egraph_backend.ir.term import Term, const
+from egraph_backend.ir.types import Type, f32, f64, i32
 
 from ...amd.nodes import FMAD, RCP, RSQ, SQRT
 from ..chips import Chip
 from ..dialect import in_each_lane
-from ..nodes.division import FDIV_W_CHAIN
+from ..nodes.division import FDIV_W_CHAIN, scaled_root
+from ..nodes.floats import FREXP_EXP, FREXP_MANT
 
 _FLUSHING = ("preserve-sign", "positive-zero")
+_TINY = 2.0**-126
 
 
 def denormal_modes(attributes: Mapping[str, str], t: Type) -> tuple[str, str]:
@@ -27,9 +30,26 @@ def denormal_modes(attributes: Mapping[str, str], t: Type) -> tuple[str, str]:
     return output, given or output
 
 
+def _is_unit(a: Term) -> bool:
+    return a.value in (fconst(1.0, a.type).value, fconst(-1.0, a.type).value)
+
+
+def _times(a: Term, b: Term) -> Term:
+    if _is_unit(a):
+        return b if a.value == fconst(1.0, a.type).value else FNEG(b)
+    return FMUL(a, b)
+
+
 def _times_reciprocal(a: Term, b: Term) -> Term:
-    reciprocal = RSQ(*b.args) if b.op.operation is SQRT else RCP(b)
-    return reciprocal if a.value == fconst(1.0, a.type).value else FMUL(a, reciprocal)
+    return _times(a, RSQ(*b.args) if b.op.operation is SQRT else RCP(b))
+
+
+def _by_parts(a: Term, b: Term, *, may_join: bool = False) -> Term:
+    """The significands are divided, so that the estimate meets no denormal."""
+    if may_join and b.op.operation is FLDEXP and b.args[0].op.operation is SQRT:
+        return FLDEXP(_times_reciprocal(a, b.args[0]), -b.args[1])
+    above, power = (a, const(0, i32)) if _is_unit(a) else (FREXP_MANT(a), FREXP_EXP(a))
+    return FLDEXP(_times(above, RCP(FREXP_MANT(b))), power - FREXP_EXP(b))
 
 
 class Permissions:
@@ -61,18 +81,28 @@ class Permissions:
             return self._fused(term, operands, has_mad=has_mad)
         if operation not in (FDIV, FSQRT) or t is f64:
             return None
-        # An estimate errs by one unit, but at f32 it also flushes denormals.
-        is_close = self._errors.get(term, 0) >= 1 and (self._flushes or t is f16)
-        if operation is FSQRT:
-            return in_each_lane(SQRT, *operands) if is_close or self._allows(term, "afn") else None
-        is_reciprocal = operands[0].value == fconst(1.0, term.type).value
-        if self._allows(term, "afn") or is_close and is_reciprocal and not operands[1].args:
-            return in_each_lane(_times_reciprocal, *operands)
+        if estimate := self._estimate(term, operands):
+            return in_each_lane(estimate, *operands)
         if t is f32 and self._modes != ("ieee", "ieee"):
             if not self._flushes or self._chip.is_rdna and self._wide_modes != ("ieee", "ieee"):
                 raise Unsupported(f"a division in the denormal mode {','.join(self._modes)}")
             return in_each_lane(FDIV_W_CHAIN, *operands)
         return None
+
+    def _estimate(self, term: Term, operands: tuple[Term, ...]) -> Callable[..., Term] | None:
+        """An estimate errs by one unit, but flushes denormals, which then must be scaled away."""
+        is_root, error = term.op.operation is FSQRT, self._errors.get(term, 0)
+        if self._allows(term, "afn"):
+            return SQRT if is_root else _times_reciprocal
+        if term.type.element is not f32 or error < 1:
+            return None
+        if is_root:
+            return SQRT if self._flushes else partial(scaled_root, SQRT, small=_TINY, power=32)
+        if _is_unit(operands[0]):
+            may_join = self._allows(term, "contract") and self._allows(term.args[1], "contract")
+            is_direct = self._flushes and (may_join or operands[1].op.operation is not SQRT)
+            return _times_reciprocal if is_direct else partial(_by_parts, may_join=may_join)
+        return _by_parts if error >= 2.5 else None
 
     def _fused(self, term: Term, operands: tuple[Term, ...], *, has_mad: bool) -> Term | None:
         """Where denormals are flushed anyway, FMAD is exactly a product and a sum."""

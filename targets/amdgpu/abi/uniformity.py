@@ -32,7 +32,7 @@ def intrinsic(call: ir.Call) -> str:
 
 
 def is_divergent(op: Operator) -> bool:
-    """Each lane has a stack of its own, which flat addresses reach, and its own turn at an atomic."""
+    """Each lane has its own stack, which flat addresses reach, and its own turn at an atomic."""
     return op.operands[0] in (FLAT, PRIVATE) or op.operation.writes is not None
 
 

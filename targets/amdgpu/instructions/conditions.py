@@ -32,7 +32,7 @@ def _comparisons(chip: Chip) -> Iterator[Instruction]:
         for t in (i16, i32, i64):
             yield valu(chip, f"V_CMP_{name}{t.width}", compare, [t, t], i1, short=True)
     for t in (i32, i64):
-        operands = [t, Operand(t, _ONE_BIT)]
+        operands = (t, Operand(t, _ONE_BIT))
         yield salu(f"S_BITCMP0_B{t.width}", lambda a, bit: (a & bit).eq(0), operands, SCC)
         yield salu(f"S_BITCMP1_B{t.width}", lambda a, bit: (a & bit).ne(0), operands, SCC)
     for t in (f16, f32, f64):

@@ -99,7 +99,7 @@ def valu(
     if not name.startswith("V_PK_") and "_MIX" not in name:
         on_halves = any(t.bits == 16 for t in (*types, *given))
         name += "_fake16_e64" if on_halves and chip.generation >= 11 else "_e64"
-    defaults = {
+    defaults: dict[str, Any] = {
         "syntax": syntax,
         "implicit": MODE if is_float else EXEC,
         "prefix": "nofpexcept " * is_float,

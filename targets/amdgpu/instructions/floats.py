@@ -103,8 +103,8 @@ def _three_way(chip: Chip, t: Type) -> Iterator[Instruction]:
     yield form(f"V_MAX3_F{t.width}", fused(FMAXNUM, FMAXNUM))
     yield form(f"V_MED3_F{t.width}", nodes.FMED3)
     if chip.generation >= 11:
-        yield form(f"V_MINMAX_F{t.width}", fused(FMINNUM, FMAXNUM), fields=2)
-        yield form(f"V_MAXMIN_F{t.width}", fused(FMAXNUM, FMINNUM), fields=2)
+        yield form(f"V_MINMAX_F{t.width}", fused(FMINNUM, FMAXNUM))
+        yield form(f"V_MAXMIN_F{t.width}", fused(FMAXNUM, FMINNUM))
 
 
 def _mixed(chip: Chip) -> Iterator[Instruction]:

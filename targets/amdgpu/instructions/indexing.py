@@ -1,13 +1,12 @@
 """Registers that are named by a uniform index."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from functools import partial
 
 from egraph_backend.ir.types import i32
 from egraph_backend.ir.vectors import EXTRACT_VECTOR_ELT, INSERT_VECTOR_ELT
 from egraph_backend.machine import Instruction
-from egraph_backend.machine.code import Apply, Copy, Line, Physical
+from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo
 
 from ..chips import Chip
 from .encodings import EXEC
@@ -19,9 +18,14 @@ _FIRST_WORD = 3
 """LLVM's number for the subregister from which the index counts."""
 
 
-def _index_in_m0(line: Apply) -> Iterator[Line]:
+def _reading(line: Apply) -> Iterator[Line]:
     yield Copy((M0,), line.operands[-1:])
-    yield line
+    syntax = f"{{0}}.sub0, implicit $m0, {EXEC}, implicit {{0}}"
+    yield Pseudo(line.results, line.operands[:1], opcode=line.instruction.opcode, syntax=syntax)
+
+
+def _writing(line: Apply) -> Iterator[Line]:
+    yield from (Copy((M0,), line.operands[-1:]), line)
 
 
 def instructions(chip: Chip) -> Iterator[Instruction]:
@@ -29,27 +33,22 @@ def instructions(chip: Chip) -> Iterator[Instruction]:
     index = scalar_register(i32)
     for count in INDEXED:
         t = i32.with_lanes(count)
-        options: dict[str, Any] = {"count": 3, "size": 12, "latency": 8}
-        options["implicit"] = f"implicit-def $m0, implicit $m0, {EXEC}"
-        read = Instruction(
-            f"V_INDIRECT_REG_READ_GPR_IDX_B32_V{count}", EXTRACT_VECTOR_ELT, [vector(t), index], V32,
-            syntax=f"{{0}}, {{1}}, {_FIRST_WORD}", **options,
-        )  # fmt: skip
-        write = Instruction(
-            f"V_INDIRECT_REG_WRITE_GPR_IDX_B32_V{count}", INSERT_VECTOR_ELT,
-            [vector(t), vector(i32), index], vector_bank(t),
-            syntax=f"{{0}}, {{1}}, {{2}}, {_FIRST_WORD}", **options,
-        )  # fmt: skip
+        read = partial(
+            Instruction, meaning=EXTRACT_VECTOR_ELT, operands=[vector(t), index], results=V32
+        )
+        operands = [vector(t), vector(i32), index]
+        write = partial(
+            Instruction, meaning=INSERT_VECTOR_ELT, operands=operands, results=vector_bank(t)
+        )
         if chip.is_rdna:
-            options = {
-                "count": 2,
-                "size": 8,
-                "expand": _index_in_m0,
-                "implicit": f"implicit $m0, {EXEC}",
-            }
-            read = replace(
-                read, opcode="V_MOVRELS_B32_e32", syntax="{0}.sub0, implicit {0}", **options
-            )
-            opcode = f"V_INDIRECT_REG_WRITE_MOVREL_B32_V{count}"
-            write = replace(write, opcode=opcode, syntax=f"{{0}}, {{1}}, {_FIRST_WORD}", **options)
-        yield from (read, write)
+            yield read("V_MOVRELS_B32_e32", count=2, size=8, latency=8, expand=_reading)
+            yield write(
+                f"V_INDIRECT_REG_WRITE_MOVREL_B32_V{count}", syntax=f"{{0}}, {{1}}, {_FIRST_WORD}",
+                implicit=f"implicit $m0, {EXEC}", count=2, size=8, latency=8, expand=_writing,
+            )  # fmt: skip
+            continue
+        for form, verb, sources in ((read, "READ", "{0}, {1}"), (write, "WRITE", "{0}, {1}, {2}")):
+            yield form(
+                f"V_INDIRECT_REG_{verb}_GPR_IDX_B32_V{count}", syntax=f"{sources}, {_FIRST_WORD}",
+                implicit=f"implicit-def $m0, implicit $m0, {EXEC}", count=3, size=12, latency=8,
+            )  # fmt: skip

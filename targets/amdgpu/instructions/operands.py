@@ -125,7 +125,7 @@ def modified(t: Type, chip: Chip) -> Operand:
 @cache
 def mixed(chip: Chip) -> Operand:
     """A source of a mixed-precision instruction."""
-    return Operand(f32, _PLAIN_INLINE, *EXTENDED, *_MODIFIED[f32])
+    return Operand(f32, *EXTENDED, *_MODIFIED[f32])
 
 
 @cache

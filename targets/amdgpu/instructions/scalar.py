@@ -69,7 +69,8 @@ def _arithmetic() -> Iterator[Instruction]:
     yield salu("S_ADD_I32", core.ADD, [i32, i32], i32)
     yield salu("S_SUB_I32", core.SUB, [i32, i32], i32)
     for opcode, value, flag in _WITH_FLAG:
-        yield salu(opcode, both(value, flag), [i32, i32, IN_SCC][: value.arity], [S32, SCC])
+        operands = (i32, i32, IN_SCC)[: value.arity]
+        yield salu(opcode, both(value, flag), operands, [S32, SCC])
     for opcode, meaning in _KEEPING_SCC.items():
         yield salu(opcode, meaning, [i32, i32], i32, keeps_scc=True, latency=2)
     for name, extreme in EXTREMES.items():

@@ -4,6 +4,7 @@ The operands are first scaled so that no step meets a denormal. Where that chang
 flag tells the last fused step to scale it back, with one rounding.
 """
 
+from collections.abc import Callable
 from fractions import Fraction
 
 from egraph_backend.ir import floats, ieee
@@ -114,3 +115,10 @@ def FDIV_W_CHAIN(above: F32, below: F32) -> Term:
 def FMAS_W_CHAIN(estimate: F32, below: F32, above: F32, flag: I1) -> Term:
     """DIV_FMAS after its FMUL and FMA steps, which run between two switches of the mode."""
     return DIV_FMAS(*refined(estimate, below, above), flag)
+
+
+def scaled_root(root: Callable[[Term], Term], a: Term, small: float, power: int) -> Term:
+    """A root, for which a `small` operand is first scaled up by an even power of two."""
+    is_small = FSETCC(a, fconst(small, a.type), "olt")
+    up, down = (SELECT(is_small, const(n, i32), 0) for n in (power, -power // 2))
+    return FLDEXP(root(FLDEXP(a, up)), down)

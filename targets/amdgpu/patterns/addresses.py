@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 
 from egraph_backend.ir.core import BUILD_PAIR, BUILD_VECTOR
+from egraph_backend.ir.floats import bits_of
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operator
-from egraph_backend.ir.types import Type, i32, i64, i128
-from egraph_backend.ir.vectors import lanes
-from egraph_backend.rewrite import I32, I64, Const, Rewrite, T, each, rule, var
+from egraph_backend.ir.types import Type, f32, i32, i64, i128
+from egraph_backend.ir.vectors import EXTRACT_VECTOR_ELT, INSERT_VECTOR_ELT, lanes
+from egraph_backend.rewrite import I32, I64, Const, Refine, Rewrite, T, each, rule, var
 
+from ..instructions.indexing import INDEXED
 from ..nodes.integers import BASE
 from ..types import CONSTANT, GLOBAL, PRIVATE, words
+
+_INDEXED = [f32.with_lanes(count) for count in INDEXED]
 
 
 def _accessed(op: Operator) -> Type:
@@ -57,3 +61,13 @@ def stack_by_words(p: I32, a: I64) -> Iterator[Rewrite]:
     m = var("m", PRIVATE)
     yield Rewrite(LOAD(m, p, i64), BUILD_PAIR(LOAD(m, p, i32), LOAD(m, p + 4, i32)))
     yield Rewrite(STORE(m, p, a), STORE(STORE(m, p, a.lo), p + 4, a.hi))
+
+
+@rule(
+    op=each(EXTRACT_VECTOR_ELT, INSERT_VECTOR_ELT, where=lambda op: op.operands[0] in _INDEXED),
+    required=True,
+)
+def index_floats_as_words(op: Operator) -> Rewrite:
+    vector, *value, index = op.parameters
+    as_words = op.operation(*map(bits_of, [vector, *value]), index)
+    return Refine(op(*op.parameters), as_words.bitcast(op.type))

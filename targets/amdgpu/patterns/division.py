@@ -4,7 +4,6 @@ from egraph_backend.ir import floats
 from egraph_backend.ir.core import BUILD_PAIR, SELECT
 from egraph_backend.ir.floats import (
     FDIV,
-    FLDEXP,
     FMA,
     FMUL,
     FNEG,
@@ -32,6 +31,7 @@ from ..nodes.division import (
     FDIV_W_CHAIN,
     FMAS_W_CHAIN,
     refined,
+    scaled_root,
 )
 from ..nodes.floats import FP_CLASS
 
@@ -111,8 +111,7 @@ def square_root(a: T) -> Rewrite:
     root, power, small = (
         (_float_root, 64, 2.0**-62) if a.type is f32 else (_double_root, 256, 2.0**-767)
     )
-    scale = SELECT(FSETCC(a, fconst(small, a.type), "olt"), const(power, i32), 0)
-    return Refine(FSQRT(a), FLDEXP(root(FLDEXP(a, scale)), -(scale >> 1)))
+    return Refine(FSQRT(a), scaled_root(root, a, small, power))
 
 
 @rule(required=True, unproved="it rests on the error of an estimate, which solvers do not bound")

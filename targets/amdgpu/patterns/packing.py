@@ -1,6 +1,6 @@
 """Halves and bytes within a word."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from egraph_backend.ir.core import AND, BUILD_VECTOR, OR, SELECT, XOR
 from egraph_backend.ir.integers import BSWAP, SMAX, SMIN, UMIN
@@ -46,7 +46,7 @@ def swap_bytes(a: I32, half: I16) -> Iterator[Rewrite]:
 
 @rule
 def saturate_pair(a: I32, b: I32) -> Iterator[Rewrite]:
-    limits = (
+    limits: tuple[tuple[Operation, Callable[[Term], Term]], ...] = (
         (CVT_PK_I16_I32, lambda x: SMIN(SMAX(x, -0x8000), 0x7FFF)),
         (CVT_PK_I16_I32, lambda x: SMAX(SMIN(x, 0x7FFF), -0x8000)),
         (CVT_PK_U16_U32, lambda x: UMIN(x, 0xFFFF)),
