@@ -5,6 +5,7 @@ Values cross as 64-bit words, which keeps byte order out of the comparison.
 """
 
 import ctypes
+import os
 import random
 import re
 import struct
@@ -17,6 +18,8 @@ from support import select
 from egraph_backend.emit import assembly
 
 needs_qemu = pytest.mark.needs("llc-22", "clang-22", "ld.lld-22", "qemu-s390x")
+THOROUGH = bool(os.environ.get("EGSEL_THOROUGH"))
+"""Whether to run the long forms of these tests, which take some minutes."""
 CLANG = ["clang-22", "--target=s390x-linux-gnu", "-march=z15", "-w"]
 
 _HEADER = re.compile(r"^define (?!internal)(.*?) @(\w+)\((.*)\).*\{", re.M)

@@ -5,12 +5,11 @@ instruction, and stores the results and the condition code. It takes the same wa
 selected code, so the spelling of operands is tested as well.
 """
 
-import os
 import random
 from functools import cache
 
 from support import select
-from systemz.running import draw, emulate, link, needs_qemu
+from systemz.running import THOROUGH, draw, emulate, link, needs_qemu
 
 from egraph_backend.emit import assembly
 from egraph_backend.ir.core import UNSPECIFIED
@@ -30,7 +29,7 @@ from egraph_backend.targets.systemz.steps import plain
 
 pytestmark = needs_qemu
 
-DEPTH = int(os.environ.get("EGSEL_ORACLE_DEPTH", "1"))
+DEPTH = 8 if THOROUGH else 1
 """How many trials each instruction gets, each with its own immediates and addressing mode."""
 RUNS = 8
 BUFFER, SIZE, RESULTS, WINDOW = 0x2000_0000, 256, 128, 192

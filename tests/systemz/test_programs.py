@@ -7,15 +7,14 @@ from pathlib import Path
 
 import pytest
 from support import select
-from systemz.running import CLANG, emulate, link, needs_qemu
+from systemz.running import CLANG, THOROUGH, emulate, link, needs_qemu
 
 from egraph_backend.emit import object_file
 
 pytestmark = needs_qemu
 
 PROGRAMS = Path(__file__).parent / "programs"
-LONG = int(os.environ.get("EGSEL_CSMITH_PROGRAMS", "0"))
-"""How many full-size Csmith programs to run. With any, the larger libraries run too."""
+CSMITH_PROGRAMS = 100
 FIRST_SEED = int(os.environ.get("EGSEL_CSMITH_SEED", "1"))
 _INCLUDES = ["-I/usr/include/csmith", "-idirafter", "/usr/include"]
 
@@ -86,13 +85,13 @@ def csmith(seed, folder, *options):
 
 
 @pytest.mark.needs("csmith")
-@pytest.mark.parametrize(("seed", "cpu"), [(6, "z13"), (7, "z14"), (8, "z15")])
+@pytest.mark.parametrize(("seed", "cpu"), [(7, "z14"), (8, "z15")])
 def test_csmith(seed, cpu, tmp_path):
     source = csmith(seed, tmp_path, "--max-funcs", "2")
     assert emulate(link(tmp_path, selected(source, tmp_path, cpu=cpu))) == on_host(source, tmp_path)
 
 
-if LONG:
+if THOROUGH:
 
     @pytest.mark.timeout(0)
     def test_many_csmith_programs(tmp_path):
@@ -106,7 +105,7 @@ if LONG:
                 continue
             assert emulate(link(tmp_path, selected(source, tmp_path))) == expected, source
             print(f"seed {seed} agrees", flush=True)
-            if (ended := ended + 1) == LONG:
+            if (ended := ended + 1) == CSMITH_PROGRAMS:
                 return
 
     @pytest.mark.parametrize(

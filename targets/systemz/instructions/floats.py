@@ -1,7 +1,6 @@
 """Binary floating point, on scalars and vectors."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,11 +10,9 @@ from egraph_backend.ir.memory import STORE
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, f16, f32, f64, i16, i32, i64
 from egraph_backend.machine import EFFECT, Instruction, Operand
-from egraph_backend.machine.code import Apply, Line, Register
 
 from ..features import Z14_VECTORS, Z15_VECTORS
 from ..nodes import FCMP, TDC, TO_FIXED
-from ..steps import plain
 from ..vector_nodes import VEXTEND, VROUND, v2f64, v4f32
 from .operands import (
     BANKS,
@@ -196,26 +193,11 @@ def _vector_conversions(
     yield outward(f"VCL{size}{letter}B", saturating, covers=[covered])
 
 
-def _lengthened_product(a: Term, b: Term) -> Term:
-    return FMUL(FP_EXTEND(a, f64), FP_EXTEND(b, f64))
-
-
-def _in_long_register(line: Apply) -> Iterator[Line]:
-    """The first operand is in the register that the result takes."""
-    empty, whole = Register(FLOAT_BANKS[f64]), Register(FLOAT_BANKS[f64])
-    yield plain("IMPLICIT_DEF", empty)
-    yield plain("INSERT_SUBREG", whole, "{0}, {1}, %subreg.subreg_h32", empty, line.operands[0])
-    yield replace(line, operands=(whole, *line.operands[1:]))
-
-
 def _widths() -> Iterator[Instruction]:
     form = partial(Instruction, size=6, latency=6)
     extend = _to(FP_EXTEND, f64)
     yield form("WLDEB", extend, [R[f32]], BANKS[f64])
     yield from addressed("LDEB", loading(f32, extend), [], FLOAT_BANKS[f64], size=6)
-    options: dict[str, Any] = {"results": FLOAT_BANKS[f64], "expand": _in_long_register}
-    yield form("MDEBR", _lengthened_product, [R[f32], F[f32]], **options)
-    yield from addressed("MDEB", loading(f32, _lengthened_product), [R[f32]], size=6, **options)
     yield form("WLEDB", _to(floats.FP_ROUND, f32), [R[f64]], BANKS[f32], syntax="{0}, 0, 0")
     yield form("VLDEB", VEXTEND, [V[v4f32]], VECTOR_BANKS[v2f64])
     yield form("VLEDB", VROUND, [V[v2f64]], VECTOR_BANKS[v4f32], syntax="{0}, 0, 0")

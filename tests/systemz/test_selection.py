@@ -1,0 +1,90 @@
+"""What is chosen and what is refused, read off the selected code."""
+
+import pytest
+from support import opcodes, select
+
+from egraph_backend.machine.target import find
+from egraph_backend.targets.systemz.ccmask import CCMask
+from egraph_backend.targets.systemz.oracle import oracle
+
+_BY_CPU = """
+define i64 @and_not(i64 %a, i64 %b) {
+  %n = xor i64 %b, -1
+  %r = and i64 %a, %n
+  ret i64 %r
+}
+define <4 x float> @sum(<4 x float> %a, <4 x float> %b) {
+  %r = fadd <4 x float> %a, %b
+  ret <4 x float> %r
+}
+"""
+_ADDRESSES = """
+@near = dso_local global i32 0
+@packed = dso_local global i32 0, align 2
+@odd = dso_local global i32 0, align 1
+@far = external global i32
+@absent = extern_weak dso_local global i32
+""" + "".join(
+    f"define i32 @from_{name}() {{\n%r = load i32, ptr @{name}, align 1\nret i32 %r\n}}\n"
+    for name in ("near", "packed", "odd", "far", "absent")
+)
+_REFUSED = {
+    "inline assembly": 'void @N() {\ncall void asm "bcr 0, 0", ""()',
+    "fp128": "void @N(ptr %p) {\n%x = load fp128, ptr %p\nstore volatile fp128 %x, ptr %p",
+    "misaligned": "void @N(ptr %p) {\nstore atomic i128 0, ptr %p seq_cst, align 8",
+    "software floating point": 'void @N() "use-soft-float"="true" {',
+    "stack protector": "void @N() sspreq {\n%p = alloca i8\nstore volatile i8 0, ptr %p",
+    "swiftcc": "swiftcc void @N() {",
+    "@llvm.returnaddress": "void @N() {\n%p = call ptr @llvm.returnaddress(i32 0)",
+}
+
+
+@pytest.mark.parametrize(
+    ("cpu", "expected"), [("z13", set()), ("z14", {"VFASB"}), ("z15", {"VFASB", "NCGRK"})]
+)
+def test_an_instruction_is_chosen_only_where_it_exists(cpu, expected):
+    chosen = {opcode for f in select(_BY_CPU, cpu).functions for opcode in opcodes(f)}
+    assert chosen & {"VFASB", "NCGRK"} == expected
+
+
+def test_only_a_near_aligned_symbol_is_accessed_relatively():
+    first = {f.name: opcodes(f)[0] for f in select(_ADDRESSES, "z15").functions}
+    through_table = dict.fromkeys(("from_odd", "from_far", "from_absent"), "GOT_ENTRY")
+    assert first == {"from_near": "LRL", "from_packed": "LARL", **through_table}
+
+
+def test_refusals_name_their_cause():
+    bodies = (body.replace("@N", f"@f{i}") for i, body in enumerate(_REFUSED.values()))
+    selection = select("".join(f"define {body}\nret void\n}}\n" for body in bodies), "z15")
+    for cause, refusal in zip(_REFUSED, selection.refused, strict=True):
+        assert cause in refusal.reason
+
+
+def test_a_library_function_stays_a_call_if_it_is_not_built_in():
+    calls = {"inline": "", "kept": "nobuiltin"}
+    text = "declare i64 @strlen(ptr)\n" + "".join(
+        f"define void @{name}(ptr %s) {{\ncall i64 @strlen(ptr %s) {word}\nret void\n}}\n"
+        for name, word in calls.items()
+    )
+    for function, opcode in zip(
+        select(text, "z15").functions, ("SRSTLoop", "CallBRASL"), strict=True
+    ):
+        assert opcode in [getattr(line, "opcode", None) for line in function.code.blocks[0].lines]
+
+
+def test_the_latency_model_divides_by_a_constant_with_a_product():
+    text = "define i64 @f(i64 %a) {\n%r = sdiv i64 %a, 7\nret i64 %r\n}"
+    assert "DSGR" in opcodes(select(text, "z15")["f"])
+    assert "DSGR" not in opcodes(select(text, "z15", cost="latency")["f"])
+
+
+def test_masks_keep_the_unordered_outcome():
+    ordered_less = CCMask(15, 4)
+    assert ordered_less.inverted == CCMask(15, 11)
+    assert ordered_less.reversed == CCMask(15, 2)
+    assert CCMask(14, 4).inverted == CCMask(14, 10)
+
+
+def test_only_the_conversions_of_half_floats_lack_an_oracle():
+    lacking = {x.opcode for x in find("z15").instructions if oracle(x) is None}
+    assert lacking == {"__extendhfsf2", "__extendhfdf2", "__truncsfhf2", "__truncdfhf2"}
