@@ -65,6 +65,7 @@ class GcnLowering(Graphics):
             f"frameInfo: {json.dumps(frame)}",
             f"machineFunctionInfo: {json.dumps(info)}",
         ]
+        code.header.append("noPhis: false")  # llc expands some lines into loops.
         if layout.kind == "kernel":
             code.attributes |= header.denials(layout)
 

@@ -105,11 +105,11 @@ def _addressed(mode: Mode, has_offset: bool, access: Callable[..., Term], *opera
     return access(state, address, *data)
 
 
-def _with_zero(line: Apply) -> Iterator[Line]:
+def _with_zero(syntax: str, line: Apply) -> Iterator[Line]:
     """The register that the mode lacks is a new one, and comes last among the operands."""
     yield (zero := step(V32, "V_MOV_B32_e32", f"0, {EXEC}"))
     operands = [*line.instruction.operands, vector(i32)]
-    instruction = replace(line.instruction, operands=operands, expand=None)
+    instruction = replace(line.instruction, operands=operands, syntax=syntax, expand=None)
     instruction.accesses = line.instruction.accesses
     yield replace(line, operands=(*line.operands, *zero.results), instruction=instruction)
 
@@ -135,16 +135,19 @@ def addressed(
             operands = [*mode.registers, *offset, Operand(space), *data]
             template = mode.syntax if data else mode.load_syntax or mode.syntax
             lacks_register = f"{{{count}}}" in template
-            first = len(operands) - len(data)
-            syntax = template.format(
-                *(f"{{{i if i < count else len(operands)}}}" for i in range(2)),
-                data="".join(f"{{{i}}}, " for i in range(first, len(operands))),
+            spell = partial(
+                template.format,
+                data="".join(f"{{{i}}}, " for i in range(len(operands) - len(data), len(operands))),
                 offset=f"{{{count}}}" if has_offset else 0,
                 policy=policy,
             )
+            registers = [f"{{{i}}}" for i in range(count)]
+            with_zero = partial(_with_zero, spell(*registers, f"{{{len(operands)}}}"))
+            # A constant can go to the scalar unit, which is faster and needs no zero.
+            extra = lacks_register * (1 if space is CONSTANT else _NEW_ZERO)
             yield Instruction(
                 mode.opcode.format(name) + ending, partial(_addressed, mode, has_offset, access),
-                operands, result, syntax=syntax, implicit=mode.implicit, size=8,
-                count=1 + _NEW_ZERO * lacks_register, latency=mode.latency,
-                expand=_with_zero if lacks_register else None, **options,
+                operands, result, syntax=spell(*registers, "zero"), implicit=mode.implicit,
+                count=1 + extra, size=8 + 8 * int(extra), latency=mode.latency,
+                expand=with_zero if lacks_register else None, **options,
             )  # fmt: skip

@@ -82,7 +82,7 @@ def _in_memory(chip: Chip, space: Type) -> Iterator[Instruction]:
 
 
 def _in_share(chip: Chip, space: Type) -> Iterator[Instruction]:
-    form = partial(addressed, chip, space, ending="_gfx9" * (space is LOCAL))
+    form = partial(addressed, chip, space, ending="_gfx9" * (space is LOCAL or chip.is_rdna))
     for kind, t in updates(chip, space):
         _, name, letter = (_INTEGERS | _FLOATS)[kind]
         name = f"{name}_RTN_{letter}{t.width}"

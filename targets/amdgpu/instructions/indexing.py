@@ -1,16 +1,16 @@
-"""Registers that are named by a uniform index."""
+"""Registers that are named by an index."""
 
 from collections.abc import Iterator
 from functools import partial
 
-from egraph_backend.ir.types import i32
+from egraph_backend.ir.types import Type, i32
 from egraph_backend.ir.vectors import EXTRACT_VECTOR_ELT, INSERT_VECTOR_ELT
 from egraph_backend.machine import Instruction
 from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo
 
 from ..chips import Chip
 from .encodings import EXEC
-from .operands import S32, V32, scalar_register, vector, vector_bank
+from .operands import S32, SCC, V32, scalar_register, vector, vector_bank
 
 INDEXED = (4, 8, 16, 32)
 M0 = Physical("$m0", S32)
@@ -28,6 +28,26 @@ def _writing(line: Apply) -> Iterator[Line]:
     yield from (Copy((M0,), line.operands[-1:]), line)
 
 
+def _each_index(t: Type) -> Iterator[Instruction]:
+    """Where lanes have indices of their own, llc puts a loop over them around the move."""
+    changed = "implicit-def dead $m0, implicit-def dead $exec"
+    looping = partial(
+        Instruction, implicit=f"{changed}, {EXEC}", clobbers=[SCC], count=10, size=44, latency=200
+    )
+    word, count = vector(i32), t.lanes
+    yield looping(
+        f"SI_INDIRECT_SRC_V{count}",
+        EXTRACT_VECTOR_ELT,
+        [vector(t), word],
+        V32,
+        syntax="{0}, {1}, 0",
+    )
+    yield looping(
+        f"SI_INDIRECT_DST_V{count}", INSERT_VECTOR_ELT, [vector(t), word, word], vector_bank(t),
+        syntax="{0}, {2}, 0, {1}",
+    )  # fmt: skip
+
+
 def instructions(chip: Chip) -> Iterator[Instruction]:
     """GFX9 turns an indexing mode on and off around a move. RDNA has moves that add M0."""
     index = scalar_register(i32)
@@ -40,6 +60,7 @@ def instructions(chip: Chip) -> Iterator[Instruction]:
         write = partial(
             Instruction, meaning=INSERT_VECTOR_ELT, operands=operands, results=vector_bank(t)
         )
+        yield from _each_index(t)
         if chip.is_rdna:
             yield read("V_MOVRELS_B32_e32", count=2, size=8, latency=8, expand=_reading)
             yield write(

@@ -174,7 +174,10 @@ def _halves(chip: Chip) -> Iterator[Instruction]:
         else:
             name = name.replace("_U", "_NC_U")
             yield long(f"V_{name}16", meaning, [i16] * 2, clamp=True)
-    yield long("V_MAD_U16_gfx9", fused(MUL, ADD), [i16] * 3)
+    if chip.is_rdna:
+        yield long("V_MAD_U16_gfx9", fused(MUL, ADD), [i16] * 3)
+    else:
+        yield valu(chip, "V_MAD_U16", fused(MUL, ADD), [i16] * 3, i16, fields=1)
     yield long("V_MED3_I16", nodes.SMED3, [i16] * 3)
     yield long("V_MED3_U16", nodes.UMED3, [i16] * 3)
     for name, extreme in EXTREMES.items():

@@ -10,6 +10,7 @@ from egraph_backend.ir.types import Type, f32, i32, i64, i128
 from egraph_backend.ir.vectors import EXTRACT_VECTOR_ELT, INSERT_VECTOR_ELT, lanes
 from egraph_backend.rewrite import I32, I64, Const, Refine, Rewrite, T, each, rule, var
 
+from ..instructions.addresses import MODES
 from ..instructions.indexing import INDEXED
 from ..nodes.integers import BASE
 from ..types import CONSTANT, GLOBAL, PRIVATE, words
@@ -43,7 +44,10 @@ def far_offset(op: Operator, p: I64, c: Const[I64]) -> Rewrite:
     )
 
 
-@rule(op=each(LOAD, STORE, where=lambda op: _accessed(op) is i128), required=True)
+@rule(
+    op=each(LOAD, STORE, where=lambda op: _accessed(op) is i128 and op.operands[0] in MODES),
+    required=True,
+)
 def access_four_words(op: Operator) -> Rewrite:
     m, p, *value = op.parameters
     if value:

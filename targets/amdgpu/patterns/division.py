@@ -19,7 +19,7 @@ from egraph_backend.ir.integers import UDIV, UREM
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import f16, f32, f64, i32, i64
-from egraph_backend.rewrite import F16, I32, I64, Refine, Rewrite, T, each, rule
+from egraph_backend.rewrite import I32, I64, Refine, Rewrite, T, each, rule
 
 from ...amd.nodes import RCP, RSQ, SQRT, URECIP, reciprocal_word
 from ...amd.patterns.division import divided, improved
@@ -112,9 +112,3 @@ def square_root(a: T) -> Rewrite:
         (_float_root, 64, 2.0**-62) if a.type is f32 else (_double_root, 256, 2.0**-767)
     )
     return Refine(FSQRT(a), scaled_root(root, a, small, power))
-
-
-@rule(required=True, unproved="it rests on the error of an estimate, which solvers do not bound")
-def half_square_root(a: F16) -> Rewrite:
-    """The root of a half is never so near a tie that the error of a float matters."""
-    return Refine(FSQRT(a), floats.FP_ROUND(SQRT(FP_EXTEND(a, f32)), f16))
