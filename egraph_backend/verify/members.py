@@ -30,7 +30,7 @@ _SHAPES = {
     f64: (2, 3, 4),
 }
 _FEW_SHAPES = {i8: (4,), i16: (2,), i32: (3, 4), f16: (2,), f32: (4,)}
-_BARE = Legality(integers=(32, 64), floats=(32, 64))
+_BARE = Legality(integers=(32, 64), floats=(32, 64), aligned_spaces=frozenset((0, 1, 3)))
 """A target with no native operation, so that expansions which no installed one needs are proved."""
 
 

@@ -65,6 +65,16 @@ class Sampler:
             return draw_float(random, variable.width)
         return draw(random, variable.width, random.choice((others, self._constants)))
 
+    def _fresh(self, random: Random, *, splat: bool) -> list[int]:
+        """With `splat` a vector's lanes are alike, which meets a guard on all of them at once."""
+        drawn: dict[object, int] = {}
+        values: list[int] = []
+        for v in self.variables:
+            vector, _, lane = str(v.data).rpartition(".")
+            key = (vector, v.width) if splat and lane.isdigit() else v
+            values.append(drawn.setdefault(key, self.one(random, v, values)))
+        return values
+
     def every(self) -> Iterator[tuple[Model, int]]:
         for values in product(*(range(1 << v.width) for v in self.variables)):
             holds, bit = self.run(*values)
@@ -80,9 +90,7 @@ class Sampler:
                 for i in random.choices(range(len(values)), k=2):
                     values[i] = self.one(random, self.variables[i], values)
             else:
-                values = []
-                for variable in self.variables:
-                    values.append(self.one(random, variable, values))
+                values = self._fresh(random, splat=attempt % 4 == 0)
             try:
                 holds, bit = self.run(*values)
             except (ArithmeticError, ValueError):  # A computed constant, outside its guard.
