@@ -7,7 +7,7 @@ from typing import Any
 from ..machine.code import Apply, Line, Phi, Physical, Pseudo, Register, flattened
 from ..machine.instruction import BRANCH, EFFECT
 from ..selection import Refused, Selected, Selection
-from .spelling import Spelling
+from .spelling import Spelling, is_explicit
 
 
 def _parts(spelling: Spelling, line: Line) -> tuple[list[str], str, str]:
@@ -42,14 +42,22 @@ def function_listing(function: Selected) -> str:
         lines += [f"{label[1:]}:  ; {block.name}"] * (len(spelling.blocks) > 1)
         for line in block.lines:
             results, opcode, operands = _parts(spelling, line)
-            lines.append(
-                f"  {', '.join(results)}{' = ' * bool(results)}{opcode} {operands}".rstrip()
-            )
+            text = f"  {', '.join(results)}{' = ' * bool(results)}{opcode} {operands}".rstrip()
+            if line.slot:
+                banks = "".join(
+                    f", {result.bank}" for result in line.results if is_explicit(result)
+                )
+                text = f"{text:56} ; group {line.slot[0]}, slot {line.slot[1]}{banks}"
+            lines.append(text)
     return "\n".join(lines) + "\n"
 
 
 def listing(selection: Selection) -> str:
     return "\n".join(map(function_listing, selection.functions))
+
+
+def _slot(line: Line) -> dict[str, Any]:
+    return dict(zip(("group", "slot"), line.slot or (), strict=False))
 
 
 def _record(outcome: Selected | Refused) -> dict[str, Any]:
@@ -59,7 +67,11 @@ def _record(outcome: Selected | Refused) -> dict[str, Any]:
     keys = ("results", "opcode", "operands")
     blocks = [
         {"label": label, "name": block.name}
-        | {"code": [dict(zip(keys, _parts(spelling, x), strict=True)) for x in block.lines]}
+        | {
+            "code": [
+                dict(zip(keys, _parts(spelling, x), strict=True)) | _slot(x) for x in block.lines
+            ]
+        }
         for block, label in spelling.blocks.items()
     ]
     figures = {key: getattr(outcome, key) for key in ("cost", "optimal", "nodes", "stop")}

@@ -88,3 +88,31 @@ def run_pass(module: Any, name: str) -> None:
     passes = llvm.create_new_module_pass_manager()
     getattr(passes, f"add_{name}_pass")()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+
+
+@cache
+def _machine(cpu: str, triple: str) -> Any:
+    llvm = binding()
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    machine = llvm.Target.from_triple(triple).create_target_machine(cpu=cpu, codemodel="small")
+    # A pass is known by its name only once a whole pipeline has been built.
+    machine.emit_assembly(llvm.parse_assembly(f'target triple = "{triple}"'))
+    return machine
+
+
+def run_stretch(cpu: str, module: Any, first: str, last: str | None = None) -> None:
+    """Run the code generator's passes on IR from one to another, in place."""
+    machine, set_option = _machine(cpu, module.triple), binding().set_option
+    options = {
+        "start-before": (first, ""),
+        "stop-after": (last or first, ""),
+        "disable-promote-alloca-to-lds": ("true", "false"),
+    }
+    try:
+        for name, (value, _) in options.items():
+            set_option("egsel", f"-{name}={value}")
+        machine.emit_assembly(module)
+    finally:
+        for name, (_, default) in options.items():  # The options are the process's.
+            set_option("egsel", f"-{name}={default}")

@@ -235,7 +235,7 @@ class FunctionReader(Expressions):
             return self._define(made if isinstance(made, tuple) else (made,), flags)
         signature = ir.Signature(parameters, result, convention(before.words), fixed)
         call = ir.Call(self._position, callee, signature, arguments, self._fresh(t), tail)
-        call.attributes = frozenset(a for x in tokens.rest() for a in self._groups.get(x, ()))
+        call.attributes = flags.union(a for x in tokens.rest() for a in self._groups.get(x, ()))
         self._ordered(call)
         return call.results
 

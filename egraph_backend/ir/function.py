@@ -160,7 +160,7 @@ class Call(Statement):
     state: State | None = None
     """The ordering and scope of a `fence`, or the alignment of an `alloca`."""
     attributes: frozenset[str] = frozenset()
-    """Those of the call site, such as `nobuiltin`."""
+    """Those of the call site, such as `nobuiltin`, and its fast-math flags."""
 
     @property
     def name(self) -> str:

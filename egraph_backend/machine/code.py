@@ -36,6 +36,8 @@ class Line:
     operands: tuple[Value, ...] = ()
     target: MachineBlock | None = None
     """The block that control may go to from here."""
+    slot: tuple[int, str] | None = field(default=None, kw_only=True)
+    """On a machine that issues several instructions at once: the group, and the slots in it."""
 
 
 @dataclass(eq=False, kw_only=True)

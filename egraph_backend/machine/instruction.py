@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..ir.function import State
-from ..ir.memory import LOAD, STORE
 from ..ir.term import Term, Variable, const, postorder, shared
 from ..ir.types import Type, i1
 from ..rewrite import Refine, Rule
@@ -207,9 +206,8 @@ class Instruction:
                     state = state.args[0]
                 writes = term.type.is_memory
                 verb = "load store" if term.op.operation.writes else "store" if writes else "load"
-                if term.op.operation in (LOAD, STORE) or not writes:
-                    bits = (term.args[-1] if writes else term).type.bits
-                    found.append(Access(self.parameters.index(state), verb, bits))
+                bits = (term.args[-1] if writes else term).type.bits
+                found.append(Access(self.parameters.index(state), verb, bits))
         return [access for access in found if self.reads or access.verb != "load"]
 
     def obligation(self) -> Rule | None:

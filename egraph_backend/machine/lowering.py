@@ -83,6 +83,15 @@ class Lowering(ABC):
     def address(self, place: ir.Symbol | ir.Slot, t: Type) -> Term:
         return self.plan.address(place, t)
 
+    def source_leaf(self, term: Term) -> Term:
+        """The plan's term for a leaf of the source that nothing has bound."""
+        match term.data:
+            case ir.Symbol() | ir.Slot():
+                return self.address(term.data, term.type)
+            case ir.State():
+                return self.plan.state(term.type, term.data)
+        return const_bits(term.value or 0, term.type)
+
     def build(self, term: Term, operands: tuple[Term, ...]) -> Term:
         """The plan's term for a source term, given those of its operands."""
         return Term(term.op, operands)
@@ -202,7 +211,7 @@ class Lowering(ABC):
             if t in self._owners and not self.rebuilds(t):
                 values[t] = self._import(t)
             elif not t.args:
-                values[t] = self._leaf(t)
+                values[t] = self.source_leaf(t)
             elif missing := [a for a in self._operands(t) if a not in values]:
                 stack += [t, *missing]
             else:
@@ -229,14 +238,6 @@ class Lowering(ABC):
         elif term.args[0].type.is_memory and isinstance(term.args[1].data, ir.Undefined):
             operands[1] = term.args[1]
         return tuple(operands)
-
-    def _leaf(self, term: Term) -> Term:
-        match term.data:
-            case ir.Symbol() | ir.Slot():
-                return self.address(term.data, term.type)
-            case ir.State():
-                return self.plan.state(term.type, term.data)
-        return const_bits(term.value or 0, term.type)
 
     def _import(self, term: Term) -> Term:
         owner, value = self._owners[term]

@@ -22,6 +22,8 @@ class Legality:
     """
     aligned_spaces: frozenset[int] = frozenset()
     """The address spaces in which a misaligned access is also offered in smaller parts."""
+    widest_division: int = 64
+    """Division by a variable of more bits becomes a loop, unless it is listed in `native`."""
 
     def has(self, op: Operator) -> bool:
         return self.subject(op) in self.native.get(op.operation, ())
@@ -38,9 +40,9 @@ class Legality:
         return any(t.lanes for t in self.native.get(operation, ()))
 
     def divides(self, opcode: str, width: int) -> bool:
-        """Whether a division needs no loop. Up to 64 bits every target must see to that."""
+        """Whether a division needs no loop."""
         wide = integer(1 << (width - 1).bit_length())
-        return width <= 64 or wide in self.native.get(OPERATIONS[opcode], ())
+        return width <= self.widest_division or wide in self.native.get(OPERATIONS[opcode], ())
 
     def carrier(self, t: Type) -> Type | None:
         """The legal vector that a vector with the same lanes is split or widened to."""

@@ -1,0 +1,68 @@
+"""The channels that uses demand, and the moves that are needed where two demands differ."""
+
+from collections.abc import Mapping
+from itertools import cycle
+
+from egraph_backend.machine.code import Apply, Copy, Line, MachineFunction, Phi, Physical, Register
+
+from .groups import channel_of
+from .instructions.alu import MOVE
+from .instructions.operands import Alu, Outside
+from .registers import GPR, IN_CHANNEL, channel
+
+
+def assign_demanded(code: MachineFunction) -> None:
+    """Afterwards a register that is still in `GPR` may take whichever slot is free."""
+    lines = [line for block in code.blocks for line in block.lines]
+    movable: set[object] = set()
+    for line in lines:
+        instruction, result = getattr(line, "instruction", None), next(iter(line.results), None)
+        if isinstance(line, Copy) and isinstance(given := line.operands[0], Physical):
+            _place(result, channel(given.name[1:].upper()))
+        elif isinstance(instruction, Outside) and instruction.result_channel is not None:
+            _place(result, instruction.result_channel)
+        if (
+            isinstance(instruction, Alu)
+            or getattr(instruction, "is_fetch", False)
+            or not line.operands
+        ):
+            movable.add(result)
+    copied: dict[object, Line] = {
+        x.results[0]: x for x in lines if getattr(x, "instruction", None) is MOVE
+    }
+    for block in code.blocks:
+        block.lines = [new for line in block.lines for new in (*_meet(line, movable, copied), line)]
+    turn = cycle(range(4))
+    for phi in (line for line in lines if isinstance(line, Phi)):
+        web = [r for r in (*phi.results, *phi.operands) if isinstance(r, Register)]
+        common = next((c for c in map(channel_of, web) if c is not None), None)
+        common = next(turn) if common is None else common
+        for register in web:
+            _place(register, common)
+
+
+def _place(register: object, index: int) -> None:
+    if isinstance(register, Register) and register.bank is GPR:
+        register.bank = IN_CHANNEL[index]
+
+
+def _meet(line: Line, movable: set[object], copied: Mapping[object, Line]) -> list[Line]:
+    """The moves that must precede a line. A value can become part of only one whole register."""
+    moves: list[Line] = []
+    instruction = getattr(line, "instruction", None)
+    operands = list(line.operands)
+    for i, wanted in enumerate(getattr(instruction, "channels", ())):
+        register = operands[i]
+        if wanted is None or not isinstance(register, Register):
+            continue
+        joins = instruction is not None and not instruction.count
+        if not joins or register in movable:
+            _place(register, wanted)
+        if channel_of(register) != wanted or joins and register not in movable:
+            operands[i] = moved = Register(IN_CHANNEL[wanted])
+            given = copied[register].operands if register in copied else (register,)
+            moves.append(Apply((moved,), given, instruction=MOVE))
+        elif joins:
+            movable.remove(register)
+    line.operands = tuple(operands)
+    return moves

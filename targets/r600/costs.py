@@ -1,0 +1,21 @@
+"""Costs in groups. Selection prices an instruction by its share of one; packing then forms them."""
+
+from collections.abc import Mapping, Sequence
+
+from egraph_backend.machine import Instruction
+from egraph_backend.machine.costs import CostModel, size
+from egraph_backend.machine.instruction import Kind
+
+from .instructions.operands import LITERALS, Alu, Unit
+
+_SHARES = {Unit.ANY: 1 / 4, Unit.VECTOR: 1 / 4 + 1 / 64, Unit.TRANS: 1 / 2, Unit.WHOLE: 1}
+_LITERAL = 1 / 128
+
+
+def groups(instruction: Instruction, kinds: Sequence[Kind]) -> float:
+    """A fetch or a store counts as a group, and so does an operation that takes every slot."""
+    share = _SHARES[instruction.unit] if isinstance(instruction, Alu) else 1
+    return instruction.count * share + sum(kind in LITERALS for kind in kinds) * _LITERAL
+
+
+MODELS: Mapping[str, CostModel] = {"groups": groups, "size": size}

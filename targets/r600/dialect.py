@@ -1,0 +1,39 @@
+"""Address spaces, and the intrinsics that are plain values."""
+
+from egraph_backend.frontend.dialect import Dialect, Intrinsic
+from egraph_backend.frontend.intrinsics import plain
+from egraph_backend.ir.function import State
+from egraph_backend.ir.memory import LOAD
+from egraph_backend.ir.term import const, leaf
+from egraph_backend.ir.types import i32, memory
+from egraph_backend.ir.vectors import lanes
+
+from ..amd.nodes import RSQ, RSQ_CLAMPED
+from .nodes import DOT4
+
+GLOBAL, LOCAL, CONSTANT, PRIVATE, ARGUMENTS = (memory(32, space) for space in (1, 3, 4, 5, 7))
+BUFFERS = tuple(memory(32, space) for space in range(8, 24))
+EXPORTS, TEXTURES = memory(32, 100), memory(32, 101)
+"""Not of the IR: what a shader has exported, and what it samples."""
+
+_GRID = [f"{what}.{axis}" for what in ("ngroups", "global.size", "local.size") for axis in "xyz"]
+FIRST_ARGUMENT = 4 * len(_GRID)
+"""A kernel's own arguments follow the words that describe the grid."""
+
+
+def _grid_word(index: int) -> Intrinsic:
+    return lambda t: LOAD(leaf(State(0, invariant=True), ARGUMENTS), const(4 * index, i32), t)
+
+
+DIALECT = Dialect(
+    triple="r600--",
+    layout="e-m:e-p:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512"
+    "-v1024:1024-v2048:2048-n32:64-S32-A5-G1",
+    intrinsics={
+        **{f"r600.read.{name}": _grid_word(i) for i, name in enumerate(_GRID)},
+        "r600.recipsqrt.ieee": plain(RSQ),
+        "r600.recipsqrt.clamped": plain(RSQ_CLAMPED),
+        "r600.dot4": lambda _, a, b: DOT4(*lanes(a), *lanes(b)),
+    },
+    constant_spaces=frozenset(state.space for state in (CONSTANT, ARGUMENTS, *BUFFERS)),
+)

@@ -1,0 +1,1 @@
+"""The rules that form R600's own target nodes."""

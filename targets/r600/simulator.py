@@ -1,0 +1,80 @@
+"""What `egsel check` must know of R600: where a kernel's inputs are, and its exports."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from egraph_backend.ir import function as ir
+from egraph_backend.ir.types import i32
+from egraph_backend.machine import code
+from egraph_backend.machine.convention import Place
+from egraph_backend.verify.check.machine import Machine
+from egraph_backend.verify.check.memory import Memory
+from egraph_backend.verify.check.poison import Datum, exact
+from egraph_backend.verify.check.source import Source
+from egraph_backend.verify.circuit import Gate
+
+from .abi import IDS, ITEM_BITS, Layout
+from .dialect import ARGUMENTS, EXPORTS, PRIVATE
+from .nodes import EXPORT
+from .registers import GPR, v4f32
+
+
+class Simulator(Machine):
+    stack = PRIVATE
+
+    def address(self, place: ir.Symbol | ir.Slot, width: int) -> Gate:
+        layout = self.function.placement
+        assert isinstance(layout, Layout)
+        if place.name in layout.addresses:
+            return self.circuit.const(layout.addresses[place.name], width)
+        return super().address(place, width)
+
+    def _id(self, register: str) -> Gate:
+        value, c = self.world.input(register, i32), self.circuit
+        is_item = register.startswith("$t0")
+        return c.gate("and", value, c.const((1 << ITEM_BITS) - 1, 32)) if is_item else value
+
+    def enter(self) -> None:
+        self.world.notes["uncounted"] = True  # A part of a word is accessed with the whole.
+        for register in IDS.values():
+            self.put(code.Physical(register, GPR), {0: self._id(register)})
+        super().enter()
+
+    def put_place(self, place: Place, values: dict[int, Gate], area: Gate | None = None) -> None:
+        if place.register:
+            super().put_place(place, values, area)
+            return
+        for i in range(place.type.bytes):
+            self._arguments[place.offset + i] = self.circuit.slice(values[0], 8 * i, 8)
+
+    @cached_property
+    def _arguments(self) -> dict[int, Gate]:
+        given: dict[int, Gate] = {}
+
+        def read(name: str, address: Gate) -> Gate:
+            return given.get(address.data) or self.world.unwritten(name, address)
+
+        memory = self.memory[0][ARGUMENTS.space]
+        self.memory[0].spaces[ARGUMENTS.space] = Memory(self.world, memory.name, read)
+        return given
+
+    def intrinsic(
+        self, name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
+    ) -> Sequence[Datum] | None:
+        if name in IDS:
+            return [exact(self.world, self._id(IDS[name]))]
+        if name == "r600.store.swizzle":
+            vector, index, kind = arguments
+            place = self.circuit.const(kind.bits.data << 8 | index.bits.data, 32)
+            for spaces, value in ((source.memory, vector.bits), (source.loose, vector.loose)):
+                memory = spaces[EXPORTS.space]
+                memory.commit(
+                    self.world.apply(
+                        EXPORT.at((EXPORTS, i32, v4f32)), [memory.view(), place, value]
+                    )
+                )
+            return ()
+        return () if name == "r600.group.barrier" else None
+
+    def pseudo(self, line: code.Pseudo) -> bool:
+        return line.opcode != "GROUP_BARRIER" and super().pseudo(line)
