@@ -19,6 +19,7 @@ from .steps import CLOBBERS, CallSite, call_sequence, physical
 
 STACK_POINTER = Physical("$r15d", GR64)
 STACK_ALIGN = 8
+_TWICE = "exposesReturnsTwice: true"
 
 
 class Calls(Lowering):
@@ -69,8 +70,8 @@ class Calls(Lowering):
         self.plan.line(Copy((register,), (self.plan.need(address, GR64),)))
         return register
 
-    def _temporary(self, size: int) -> Term:
-        return self.address(ir.Slot(size, STACK_ALIGN, name="temporary"), i64)
+    def temporary(self, size: int, align: int = STACK_ALIGN) -> Term:
+        return self.address(ir.Slot(size, align, name="temporary"), i64)
 
     def _pointer(self, place: Place) -> Term:
         return super().receive(Passing(i64, (place,)), ir.Parameter((i64,)))
@@ -101,7 +102,7 @@ class Calls(Lowering):
         for terms, members in zip(call.arguments, where.arguments, strict=True):
             for term, passing in zip(terms, members, strict=True):
                 if isinstance(passing, Indirect):
-                    copy = self._temporary(passing.stored.bytes)
+                    copy = self.temporary(passing.stored.bytes)
                     self.store(copy, passing.image(self.value(term)))
                     parts.append((passing.places[0], copy))
                 else:
@@ -119,7 +120,9 @@ class Calls(Lowering):
     def invoke(self, call: ir.Call) -> None:
         """Make a call of the source, and bind its results."""
         where, result = layout(call.signature), call.signature.result
-        area = self._temporary(result.size) if where.result_pointer else None
+        if "returns_twice" in call.attributes and _TWICE not in self.code.header:
+            self.code.header.append(_TWICE)
+        area = self.temporary(result.size) if where.result_pointer else None
         copies = self._place_arguments(call, where, area)
         callee: Value = _direct(call) or self.base_register(self.value(call.callee))
         self.plan.barrier()

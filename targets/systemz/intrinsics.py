@@ -12,6 +12,10 @@ from .nodes import IPM, TDC, cc
 from .vector_nodes import viewed
 
 
+def _argument(a: Term, t: Type) -> Term:
+    return a.zext(t) if a.type.bits != t.bits else viewed(a, t)
+
+
 def _result(value: Term, t: Type) -> Term:
     return IPM(value) >> 28 if value.type is cc else viewed(value, t)
 
@@ -20,7 +24,7 @@ def _apply(
     instruction: Instruction, types: Type | tuple[Type, ...], *arguments: Term
 ) -> tuple[Term, ...]:
     pairs = zip(arguments, instruction.operands, strict=True)
-    made = instruction.meaning(*(viewed(a, operand.type) for a, operand in pairs))
+    made = instruction.meaning(*(_argument(a, operand.type) for a, operand in pairs))
     values = made if isinstance(made, tuple) else (made,)
     return tuple(map(_result, values, types if isinstance(types, tuple) else (types,)))
 

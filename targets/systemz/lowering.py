@@ -12,7 +12,7 @@ from egraph_backend.ir.types import Type, f64, i32, i64, i128
 from egraph_backend.machine import Bank
 from egraph_backend.machine.code import Jump, MachineBlock
 
-from . import frames
+from . import frames, storage
 from .atomics import lower_atomic
 from .branches import junction
 from .builtins import as_library_call, fence, lower_builtin
@@ -77,6 +77,7 @@ class SystemZLowering(Calls):
         call = as_library_call(call)
         if lower_builtin(self, call):
             return
+        call = storage.with_copies(self, call)
         if is_last and self.can_jump_to(call):
             self._sibling = call
         elif call.tail == "musttail":

@@ -4,8 +4,10 @@ LLVM's pseudos for these stand for a run or a loop of the instruction, as the le
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
+from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
 from egraph_backend.ir import known
 from egraph_backend.ir.core import ADD, SELECT
@@ -56,6 +58,19 @@ def is_short(length: Term) -> bool:
 def update(kind: str, code: Calls, to: Term, source: Term, length: Term, *_: Term) -> None:
     if length.data:
         combine(kind, code, to, source, length.data)
+
+
+def with_copies(code: Calls, call: ir.Call) -> ir.Call:
+    """The callee gets a pointer for a `byval` argument, so the caller makes the copy."""
+    for i, parameter in enumerate(call.signature.parameters):
+        if "byval" in parameter.attributes:
+            if call.tail == "musttail":
+                raise Unsupported("a `musttail` call with a `byval` argument")
+            copy, arguments = code.temporary(parameter.size, parameter.align), list(call.arguments)
+            update("copy", code, copy, code.value(arguments[i][0]), const(parameter.size, i64))
+            arguments[i] = (code.keep(copy),)
+            call = replace(call, arguments=arguments, tail=None)
+    return call
 
 
 def move(code: Calls, to: Term, source: Term, length: Term, *_: Term) -> None:

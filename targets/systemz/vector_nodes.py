@@ -204,10 +204,9 @@ def _whole_shifts(name: str, shift: Operation) -> tuple[Operation, Operation]:
 
     @node(f"{name}_bits")
     def by_bits(a: I128, amounts: Term) -> Term:
-        """Open unless all bytes agree on the amount."""
-        amount = amounts.lane(7) & 7
-        agree = (amounts & 7).eq(SPLAT_VECTOR(amount, 16)).all()
-        return UNSPECIFIED(~agree, shift(a, amount.zext(128)))
+        """Each byte has its own amount. Before z15 they must all agree."""
+        shifted = (viewed(shift(a, (n & 7).zext(128)), v16i8) for n in lanes(amounts))
+        return viewed(BUILD_VECTOR(*(x.lane(i) for i, x in enumerate(shifted))), i128)
 
     return by_bytes, by_bits
 

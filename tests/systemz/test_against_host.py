@@ -90,6 +90,21 @@ _CROSSINGS += THOROUGH * [
 ]
 
 
+_BY_VALUE = """
+define internal void @spoil(ptr byval(i64) %p) {
+  store volatile i64 0, ptr %p
+  ret void
+}
+define i64 @by_value(i64 %a) {
+  %p = alloca i64
+  store i64 %a, ptr %p
+  call void @spoil(ptr byval(i64) %p)
+  %r = load i64, ptr %p
+  ret i64 %r
+}
+"""
+
+
 def _at(t, text):
     """T is the type, E that of a lane, B that of a comparison and I the integer of its shape."""
     element = t.strip("<>").split()[-1]
@@ -144,4 +159,4 @@ def test_every_kind_of_type_crosses_a_call_as_llc_passes_it(tmp_path):
         "calls": "%r = call T @last_N(T %c, T %a, T %b)",
     }
     text = "".join(family(bodies, t).replace("_N", "_" + re.sub(r"\W", "", t)) for t in _CROSSINGS)
-    assert differences(text, "z15", tmp_path, count=20) == {}
+    assert differences(text + _BY_VALUE, "z15", tmp_path, count=20) == {}

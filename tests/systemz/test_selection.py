@@ -1,8 +1,11 @@
 """What is chosen and what is refused, read off the selected code."""
 
 import pytest
-from support import opcodes, select
+from support import opcodes, select, selector
 
+from egraph_backend import parse
+from egraph_backend.ir.function import Symbol
+from egraph_backend.ir.term import leaf
 from egraph_backend.machine.target import find
 from egraph_backend.targets.systemz.ccmask import CCMask
 from egraph_backend.targets.systemz.oracle import oracle
@@ -88,3 +91,17 @@ def test_masks_keep_the_unordered_outcome():
 def test_only_the_conversions_of_half_floats_lack_an_oracle():
     lacking = {x.opcode for x in find("z15").instructions if oracle(x) is None}
     assert lacking == {"__extendhfsf2", "__extendhfdf2", "__truncsfhf2", "__truncdfhf2"}
+
+
+def test_long_and_and_or_are_reached_by_name():
+    module = parse(
+        "declare void @block(ptr, ptr, i64)\n"
+        "define void @f(ptr %a, ptr %b) {\ncall void @block(ptr %a, ptr %b, i64 9000)\nret void\n}",
+        "z15",
+    )
+    for name, opcode in (("and_block", "NCImm"), ("or_block", "OCImm")):
+        function = module.function("@f")
+        (call,) = function.blocks[0].body
+        call.callee = leaf(Symbol(name), call.callee.type)
+        lines = selector("z15").select_function(function).code.blocks[0].lines
+        assert opcode in [getattr(line, "opcode", None) for line in lines]

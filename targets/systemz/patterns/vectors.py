@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from egraph_backend.ir import core
 from egraph_backend.ir.core import AND, OR, SETCC, SIGN_EXTEND, ZERO_EXTEND
-from egraph_backend.ir.floats import FLOAT_CONDITIONS, FSETCC, IS_FPCLASS
+from egraph_backend.ir.floats import FLOAT_CONDITIONS, FSETCC, IS_FPCLASS, bits_of
 from egraph_backend.ir.integers import ROTL
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const, var
@@ -20,6 +20,7 @@ from ..vector_nodes import (
     VECTOR_SHIFTS,
     VSUM,
     v2i64,
+    v4f32,
     v4i32,
     v16i8,
     viewed,
@@ -133,6 +134,18 @@ def compare_lanes(op: Operator, a: U, b: U) -> Rewrite:
         inverts, second = op.attrs[0][0] == "u", "ogt" if op.attrs[0] in ("one", "ueq") else "oge"
         mask = COMPARISONS["ogt"][0](b, a) | COMPARISONS[second][0](a, b)
     return Rewrite(op(a, b).sext(a.width), ~mask if inverts else mask)
+
+
+@rule(op=each(FSETCC, where=lambda op: op.operands[0] is v4f32), required=True)
+def compare_as_doubles(op: Operator, legal: Legality, a: U, b: U) -> Rewrite | None:
+    """z13 has vectors of floats only to convert them."""
+
+    def half(merge: Operation) -> Term:
+        x, y = (nodes.VEXTEND(merge(bits_of(v), bits_of(v)).bitcast(v4f32)) for v in (a, b))
+        return FSETCC(x, y, *op.attrs).sext(64)
+
+    both = nodes.PACK(half(nodes.MERGE_HIGH), half(nodes.MERGE_LOW))
+    return None if legal.has(op) else Rewrite(op(a, b).sext(32), both)
 
 
 @rule(op=each(SETCC, FSETCC, where=takes_vector), _=_is_native, required=True)
