@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
-from egraph_backend.ir.term import Term
+from egraph_backend.ir.core import SELECT
+from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import i32
 from egraph_backend.machine import Bank
 from egraph_backend.machine.code import Pseudo, Register
 from egraph_backend.machine.convention import join, split
 
 from ..instructions.encodings import EXEC, MODE
-from ..instructions.operands import scalar_bank, vector_bank
+from ..instructions.operands import S32, scalar_bank, vector_bank
 from .calls import Calls
 
 SCOPES = (
@@ -19,6 +20,10 @@ SCOPES = (
     *("agent-one-as", "workgroup-one-as", "wavefront-one-as", "singlethread-one-as"),
 )
 """MIR names a fence's scope by a number, which counts the scopes as the IR first mentions them."""
+_ROUNDING_FIELD = 1 | 3 << 11
+"""The low four bits of the mode register."""
+_ROUNDING_CODES = 0x0C96_F385_EB24_DA71
+"""A digit for each value of that field."""
 _ORDERINGS = {"acquire": 4, "release": 5, "acq_rel": 6, "seq_cst": 7}
 _NUMBERED_SCOPES = " ".join(
     [
@@ -103,6 +108,13 @@ class Effects(Calls):
             )
             value = join([self.first_lane(word) for word in words], i32.with_width(value.type.bits))
         self.bind(result, value.bitcast(result.type))
+
+    def rounding_mode(self, call: ir.Call) -> None:
+        """Floats and doubles each have a mode. C numbers them where they agree, LLVM elsewhere."""
+        modes = self.emit(S32, "S_GETREG_B32", f"{_ROUNDING_FIELD}, implicit $mode")
+        index = self.plan.given(modes, i32).low(4).zext(64)
+        code = (const(_ROUNDING_CODES, 64) >> (index << 2)).lo.low(4)
+        self.bind(call.results[0], SELECT(code.ult(4), code, code + 4))
 
     def fence(self, call: ir.Call) -> None:
         assert call.state and call.state.ordering

@@ -25,6 +25,7 @@ class GcnLowering(Graphics):
             **dict.fromkeys(CONTROL, self.control),
             "alloca": self.allocate,
             "stacksave": self.save_stack,
+            "get.rounding": self.rounding_mode,
             "fence": self.fence,
             "readfirstlane": self.read_first_lane,
             "exp": self.export if call.name.startswith("@llvm.amdgcn.") else None,

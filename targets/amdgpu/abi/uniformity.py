@@ -19,7 +19,8 @@ BRANCHES = ("if", "else", "loop")
 CONTROL = (*BRANCHES, "if.break", "end.cf")
 _UNIFORM = (
     *(KERNARG, *(name for name in INPUTS if name not in ITEM_IDS)),
-    *("readfirstlane", "readlane", "ballot", "s.getpc", "s.buffer.load", "alloca", "stacksave"),
+    *("readfirstlane", "readlane", "ballot", "s.buffer.load", "alloca", "stacksave"),
+    "get.rounding",
 )
 _ON_BITS = (BITCAST, BUILD_VECTOR, EXTRACT_LANE, SELECT, FABS, FNEG)
 

@@ -16,7 +16,7 @@ from ..nodes import division
 from ..nodes import floats as nodes
 from .encodings import EXEC, MODE, step, valu
 from .floats import RATES
-from .operands import MASKS, V32, mask, plain, vector
+from .operands import MASKS, S32, V32, mask, plain, vector
 from .scalar import both
 
 _READS_VCC = f"implicit $mode, implicit $vcc, {EXEC}"
@@ -47,10 +47,12 @@ def _between_mode_switches(chip: Chip, line: Apply) -> Iterator[Line]:
         return lines[-1].results[0]
 
     plus, minus = "0, {0}, 0, {1}, 0, {2}", "1, {0}, 0, {1}, 0, {2}"
-    error = emit("FMA", f"1, {{0}}, 0, {{1}}, 0, {floats.fconst(1.0, f32).value}", below, estimate)
+    one, overshoot = (floats.fconst(x, f32).value for x in (1.0, division.OVERSHOOT[f32]))
+    error = emit("FMA", f"1, {{0}}, 0, {{1}}, 0, {one}", below, estimate)
+    lines.append(part := step(S32, "S_MOV_B32", str(overshoot)))
+    error = emit("FMA", "2, {0}, 0, {1}, 0, {0}", error, *part.results)
     reciprocal = emit("FMA", plus, error, estimate, estimate)
     quotient = emit("MUL", "0, {0}, 0, {1}", above, reciprocal)
-    quotient = emit("FMA", plus, emit("FMA", minus, below, quotient, above), reciprocal, quotient)
     residue = emit("FMA", minus, below, quotient, above)
     lines += [
         _switch_denormals(chip, on=False),

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from egraph_backend.ir import floats, ieee
-from egraph_backend.ir.core import SELECT
+from egraph_backend.ir.core import SELECT, UNSPECIFIED
 from egraph_backend.ir.floats import FLDEXP, FMA, FNEG, FSETCC, FSUB, bits_of, fconst, is_nan
 from egraph_backend.ir.operation import operation
 from egraph_backend.ir.term import Term, const
-from egraph_backend.ir.types import Type, f32, i1, i32
+from egraph_backend.ir.types import Type, f32, f64, i1, i32
 from egraph_backend.rewrite import F32, I1
 
-from ...amd.nodes import float_node, magnitude
+from ...amd.nodes import float_node, least_normal, magnitude
 from .floats import bias, exponent
 
 
@@ -89,32 +89,44 @@ def DIV_FIXUP(quotient: Term, below: Term, above: Term) -> Term:
     return SELECT(is_invalid, floats.any_nan(const(ieee.quiet_nan(t), t)), signed)
 
 
-def improved(reciprocal: Term, below: Term) -> Term:
-    """A step of Newton's method."""
-    return FMA(FMA(FNEG(below), reciprocal, fconst(1.0, below.type)), reciprocal, reciprocal)
+OVERSHOOT = {f32: 2.0**-21, f64: 2.0**-44}
+"""Newton's method falls short by the square of the error, which for a significand of all ones puts
+it on the wrong side of a tie. So its last step goes further, by this part of the error."""
 
 
-def refined(estimate: Term, below: Term, above: Term) -> tuple[Term, Term, Term]:
-    """The operands of DIV_FMAS: a residue, the reciprocal, and a quotient that is nearly right."""
-    reciprocal = improved(estimate, below)
-    if below.type is not f32:
-        reciprocal = improved(reciprocal, below)
+def refined(
+    estimate: Term, below: Term, above: Term, *, flushes: bool = False
+) -> tuple[Term, Term, Term]:
+    """The operands of DIV_FMAS: a residue, the reciprocal, and a quotient that is nearly right.
+
+    A denormal quotient may be an exact tie, and then must be exact before the last step.
+    """
+    t, one, reciprocal = below.type, fconst(1.0, below.type), estimate
+    if t is f64:
+        reciprocal = FMA(FMA(FNEG(below), reciprocal, one), reciprocal, reciprocal)
+    error = FMA(FNEG(below), reciprocal, one)
+    error = FMA(floats.FABS(error), fconst(OVERSHOOT[t], t), error)
+    reciprocal = FMA(error, reciprocal, reciprocal)
     quotient = floats.FMUL(above, reciprocal)
-    if below.type is f32:
+    if not flushes:
         quotient = FMA(FMA(FNEG(below), quotient, above), reciprocal, quotient)
     return FMA(FNEG(below), quotient, above), reciprocal, quotient
 
 
 @operation(result=lambda *types: f32)
 def FDIV_W_CHAIN(above: F32, below: F32) -> Term:
-    """A division in a function that flushes denormals, which its steps must not do."""
-    return floats.FDIV(above, below)
+    """A division in a function that flushes denormals, which its steps must not do.
+
+    It is open where the quotient underflows, since the hardware then gives a zero.
+    """
+    exact = floats.FDIV(above, below)
+    return UNSPECIFIED(magnitude(exact).ule(least_normal(f32)) & magnitude(above).ne(0), exact)
 
 
 @operation(result=lambda *types: f32)
 def FMAS_W_CHAIN(estimate: F32, below: F32, above: F32, flag: I1) -> Term:
     """DIV_FMAS after its FMUL and FMA steps, which run between two switches of the mode."""
-    return DIV_FMAS(*refined(estimate, below, above), flag)
+    return DIV_FMAS(*refined(estimate, below, above, flushes=True), flag)
 
 
 def scaled_root(root: Callable[[Term], Term], a: Term, small: float, power: int) -> Term:
