@@ -77,10 +77,12 @@ class Choices:
         self.problem = Problem(self._choices, roots, self._scopes, self._sharing())
 
     def _sharing(self) -> dict[int, int]:
+        """A value's uses in the input, a vector's lanes, or an instruction's two results."""
         class_of = self.graph.class_of
         uses = Counter(class_of[a] for term in class_of for a in term.args)
         uses.update(class_of[need.term] for need in self.plan.needs)
-        counts = (uses[c] if bank else 2 for c, bank in self.goals)
+        types = self.graph.types
+        counts = (max(uses[c], types[c].lanes) if bank else 2 for c, bank in self.goals)
         return {
             goal: n
             for goal, n in enumerate(counts)

@@ -134,7 +134,7 @@ class Instruction:
     accepts: Callable[[State], object] | None = None
     """Whether it may access memory in this manner."""
     reads: bool = True
-    """False if it only writes memory, as a conditional store does, though its meaning loads."""
+    """False if LLVM does not count it as a load, though its meaning loads: a conditional store."""
     expand: Callable[[Any], Iterable[Any]] | None = None
     """From its `Apply` to the lines that MIR has in its place, as for a library call."""
     needs: str | None = None

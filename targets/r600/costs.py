@@ -7,6 +7,7 @@ from egraph_backend.machine.costs import CostModel, size
 from egraph_backend.machine.instruction import Kind
 
 from .instructions.operands import LITERALS, Alu, Unit
+from .registers import GPR
 
 _SHARES = {Unit.ANY: 1 / 4, Unit.VECTOR: 1 / 4 + 1 / 64, Unit.TRANS: 1 / 2, Unit.WHOLE: 1}
 _LITERAL = 1 / 128
@@ -15,6 +16,8 @@ _LITERAL = 1 / 128
 def groups(instruction: Instruction, kinds: Sequence[Kind]) -> float:
     """A fetch or a store counts as a group, and so does an operation that takes every slot."""
     share = _SHARES[instruction.unit] if isinstance(instruction, Alu) else 1
+    if instruction.opcode == "MOV" and GPR not in kinds:
+        share /= 2  # It waits for nothing, and so fits into any slot that is left over.
     return instruction.count * share + sum(kind in LITERALS for kind in kinds) * _LITERAL
 
 

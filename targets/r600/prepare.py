@@ -11,7 +11,8 @@ _CPU = re.compile(r'"(target-cpu|tune-cpu|target-features)"="[^"]*"')
 def prepare(module: Module) -> Module:
     """The hardware runs only nested conditions and loops."""
     ir = llvm.parse(_CPU.sub('"egsel"', module.text), module.name, module.dialect)
-    llvm.run_pass(ir, "sroa")
+    for name in ("sroa", "simplify_cfg"):
+        llvm.run_pass(ir, name)
     for stretch in (
         ["amdgpu-promote-alloca"],
         ["load-store-vectorizer"],

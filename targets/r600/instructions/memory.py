@@ -66,6 +66,7 @@ def _fetches() -> Iterator[Instruction]:
             QUAD,
             syntax=f"{{1}}, 0, {buffer}",
             is_fetch=True,
+            reads=False,
             channels=[None, 0],
             size=16,
             latency=8,

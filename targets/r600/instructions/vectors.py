@@ -86,7 +86,12 @@ def instructions() -> Iterator[Instruction]:
     )
     settings = Operand(SETTINGS, Immediate("settings", encode=_settings))
     yield Outside(
-        "TEX_SAMPLE", SAMPLE, [Operand(TEXTURES), swizzled, settings], QUAD, is_fetch=True
+        "TEX_SAMPLE",
+        SAMPLE,
+        [Operand(TEXTURES), swizzled, settings],
+        QUAD,
+        is_fetch=True,
+        reads=False,
     )
 
 
