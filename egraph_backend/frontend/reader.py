@@ -96,7 +96,7 @@ class FunctionReader(Expressions):
         opcode = tokens.take()
         tail = opcode if opcode in ("tail", "musttail", "notail") else None
         opcode = tokens.take() if tail else opcode
-        flags = tokens.take_while(FLAGS)
+        flags = tokens.take_while(FLAGS).union(["fpmath"] if "!fpmath" in line else [])
         if opcode in _EXCEPTIONS:
             raise Unsupported(f"exception handling (`{opcode}`)")
         if opcode in ("ret", "br", "switch", "unreachable"):

@@ -77,9 +77,10 @@ class Plan:
         self, register: Register, t: Type, facts: int = 0, *, uniform: bool = False, name: str = ""
     ) -> Term:
         """The value that a register holds from here on."""
-        return leaf(
-            Held(register, len(self.steps), facts, uniform or register.bank.uniform, name), t
-        )
+        since = len(self.steps)
+        while since and isinstance(self.steps[since - 1], Line):
+            since -= 1  # Nothing is selected between fixed lines, so their results come together.
+        return leaf(Held(register, since, facts, uniform or register.bank.uniform, name), t)
 
     def address(self, place: Symbol | Slot, t: Type) -> Term:
         return self._leaves.setdefault((place, t), leaf(place, t))
@@ -95,6 +96,8 @@ class Plan:
 
     def barrier(self) -> None:
         """End the present state of memory. A call needs this just before it."""
+        if len(self.steps) < self._epoch_start:
+            self.steps.append([])
         for state in self._epochs.values():
             state.data.until = len(self.steps)
         self.steps.append(Barrier())

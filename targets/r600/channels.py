@@ -1,6 +1,7 @@
 """The channels that uses demand, and the moves that are needed where two demands differ."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import cycle
 
 from egraph_backend.machine.code import Apply, Copy, Line, MachineFunction, Phi, Physical, Register
@@ -27,9 +28,7 @@ def assign_demanded(code: MachineFunction) -> None:
             or not line.operands
         ):
             movable.add(result)
-    copied: dict[object, Line] = {
-        x.results[0]: x for x in lines if getattr(x, "instruction", None) is MOVE
-    }
+    copied: dict[object, Line] = {x.results[0]: x for x in lines if _is_move(x)}
     for block in code.blocks:
         block.lines = [new for line in block.lines for new in (*_meet(line, movable, copied), line)]
     turn = cycle(range(4))
@@ -39,6 +38,11 @@ def assign_demanded(code: MachineFunction) -> None:
         common = next(turn) if common is None else common
         for register in web:
             _place(register, common)
+
+
+def _is_move(line: Line) -> bool:
+    instruction = getattr(line, "instruction", None)
+    return isinstance(instruction, Alu) and instruction.opcode == "MOV" and not instruction.clamps
 
 
 def _place(register: object, index: int) -> None:
@@ -60,8 +64,8 @@ def _meet(line: Line, movable: set[object], copied: Mapping[object, Line]) -> li
             _place(register, wanted)
         if channel_of(register) != wanted or joins and register not in movable:
             operands[i] = moved = Register(IN_CHANNEL[wanted])
-            given = copied[register].operands if register in copied else (register,)
-            moves.append(Apply((moved,), given, instruction=MOVE))
+            move = copied.get(register, Apply((), (register,), instruction=MOVE))
+            moves.append(replace(move, results=(moved,)))
         elif joins:
             movable.remove(register)
     line.operands = tuple(operands)

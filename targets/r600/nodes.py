@@ -11,7 +11,7 @@ from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Signature, operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, i32
-from egraph_backend.ir.vectors import lanes
+from egraph_backend.ir.vectors import INSERT_LANE, lanes
 from egraph_backend.rewrite import F32, I32
 
 from .registers import v4f32
@@ -119,6 +119,12 @@ def SWIZZLE(vector: Quad, selectors: I32) -> Term:
         return result
 
     return BUILD_VECTOR(*(pick(selectors.field(8 * i, 8)) for i in range(4)))
+
+
+@operation(signatures=lambda t: [((f32,), (i,)) for i in range(4)])
+def IN_LANE(a: F32, index: int) -> Term:
+    """A register with one channel written. The others are open."""
+    return INSERT_LANE(UNSPECIFIED(1, BUILD_VECTOR(a, a, a, a)), a, index)
 
 
 @operation(signatures=_no_samples)

@@ -14,7 +14,6 @@ def prepare(module: Module) -> Module:
     for name in ("sroa", "simplify_cfg"):
         llvm.run_pass(ir, name)
     for stretch in (
-        ["amdgpu-promote-alloca"],
         ["load-store-vectorizer"],
         ["lowerswitch", "structurizecfg"],
     ):

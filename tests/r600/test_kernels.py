@@ -82,6 +82,8 @@ def on_host(name, memory, arguments):
 def wrong_kernels(text, cpu):
     wrong, bodies, rng = set(), assembly_bodies(text), random.Random(0)
     for name, parameters in KERNELS:
+        if re.search(r"STORE_DWORD T\d+,", bodies[name]):
+            continue  # Cayman's text does not tell a store of two words from one of four.
         for _ in range(4):
             memory, constants, arguments = draw(rng, name, parameters)
             wanted = on_host(name, memory, arguments)

@@ -16,13 +16,13 @@ define amdgpu_kernel void @shared(ptr addrspace(1) %out, i32 %i) {
   ret void
 }
 define amdgpu_ps void @lanes(<4 x float> inreg %a, <4 x float> inreg %b) {
-  %s = fadd <4 x float> %a, %b
-  %r = shufflevector <4 x float> %s, <4 x float> zeroinitializer, <4 x i32> <i32 0, i32 1, i32 2, i32 3>
+  %r = fadd <4 x float> %a, %b
   call void @llvm.r600.store.swizzle(<4 x float> %r, i32 0, i32 0)
   ret void
 }
 define amdgpu_ps void @swizzled(<4 x float> inreg %a) {
-  %r = shufflevector <4 x float> %a, <4 x float> splat (float 1.0), <4 x i32> <i32 3, i32 3, i32 0, i32 4>
+  %r = shufflevector <4 x float> %a, <4 x float> splat (float 1.0),
+                     <4 x i32> <i32 3, i32 3, i32 0, i32 4>
   call void @llvm.r600.store.swizzle(<4 x float> %r, i32 0, i32 0)
   ret void
 }

@@ -42,7 +42,7 @@ _STEERED = {
 """Operations that move bits as one operand says, with the index of that operand."""
 _SIGNS = (floats.FNEG, floats.FABS, floats.FCOPYSIGN)
 _NUMBER_OR_NAN = (floats.FMINNUM, floats.FMAXNUM, floats.FMULADD)
-_APPROXIMATE = frozenset(("afn", "arcp", "fast"))
+_APPROXIMATE = frozenset(("afn", "arcp", "fast", "fpmath"))
 """With one of these a quotient or a root has no one value, and is not compared."""
 _DIVISIONS = (integers.UDIV, integers.SDIV, integers.UREM, integers.SREM)
 
@@ -149,6 +149,15 @@ def apply(
         poisons += [world.term(way, known) for way in ways]
     loose = c.gate("or", loose, c.fill(c.any(poisons), width))
     return Datum(bits, loose, frozenset().union(*(a.slots for a in args)))
+
+
+def allow_fraction(world: World, term: Term, result: Datum) -> Datum:
+    """`fast` lets `x - floor(x)` be a fraction, which stays below 1 where the difference rounds."""
+    if term.op.operation is not floats.FSUB or term.args[1].op.operation is not floats.FFLOOR:
+        return result
+    c = world.circuit
+    is_one = c.equals(result.bits, floats.fconst(1, term.type).data)
+    return result._replace(loose=c.gate("or", result.loose, c.fill(is_one, term.type.bits)))
 
 
 def allow_fusing(world: World, term: Term, datum: Datum, values: Mapping[Term, Datum]) -> Datum:

@@ -84,6 +84,8 @@ class Source:
                 found[term] = poison.apply(self.world, term.op, args, own)
                 if own & {"contract", "fast"}:
                     found[term] = poison.allow_fusing(self.world, term, found[term], self.values)
+                if "fast" in own:
+                    found[term] = poison.allow_fraction(self.world, term, found[term])
         return found[root]
 
     def _leaf(self, term: Term) -> Datum:

@@ -11,7 +11,7 @@ from egraph_backend.machine import EFFECT, Bank, Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, Literal, Pseudo
 
 from ..dialect import EXPORTS, TEXTURES
-from ..nodes import EXPORT, SAMPLE, SWIZZLE
+from ..nodes import EXPORT, IN_LANE, SAMPLE, SWIZZLE
 from ..registers import GPR, PAIR, QUAD, VERTICAL, v2i32, v4f32, v4i32
 from .operands import Alu, Outside, Unit
 
@@ -67,6 +67,17 @@ def _channels() -> Iterator[Instruction]:
 
 def instructions() -> Iterator[Instruction]:
     yield from _channels()
+    for i in range(4):
+        yield Outside(
+            "INSERT_SUBREG",
+            partial(lambda i, a: IN_LANE(a, i), i),
+            [Operand(f32, GPR)],
+            QUAD,
+            syntax=f"{{undef}}, {{0}}, %subreg.sub{i}",
+            channels=[i],
+            count=0,
+            size=0,
+        )
     vertical, word = Operand(v4i32, VERTICAL), Operand(i32, GPR)
     indexing = partial(Alu, unit=Unit.WHOLE, count=2)
     yield indexing("R600_EXTRACT_ELT_V4", EXTRACT_VECTOR_ELT, [vertical, word], GPR)
