@@ -34,7 +34,9 @@ _OPTIONAL = (
 
 def denials(layout: Layout) -> dict[str, str]:
     """The attributes that keep a kernel's descriptor from enabling inputs which have no place."""
-    return {denial(name): "" for name in _OPTIONAL if name not in layout.inputs}
+    lacking = [denial(name) for name in _OPTIONAL if name not in layout.inputs]
+    # A work-group's id stays on unless that of its cluster is denied too.
+    return dict.fromkeys([*lacking, *(key.replace("workgroup", "cluster") for key in lacking)], "")
 
 
 def _mode(function: Function, layout: Layout) -> dict[str, object]:

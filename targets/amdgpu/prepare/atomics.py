@@ -108,11 +108,11 @@ class _Atomic:
 ret {self.result} %pair"""
 
     def _on_stack(self) -> str:
-        """No other lane can see the stack."""
+        """Nothing else can see the stack, so the access is a plain one."""
         place = f"{self.pointer} %p, align {self.align}"
-        return f"""%old = load {self.volatile}T, {place}
+        return f"""%old = load T, {place}
 {_UPDATES[self.kind]}
-store {self.volatile}T %new, {place}
+store T %new, {place}
 {self._return()}"""
 
     def _loop(self) -> str:

@@ -1,0 +1,38 @@
+"""What each instruction's meaning is tested against."""
+
+import re
+
+from egraph_backend.ir import core, integers
+from egraph_backend.ir.types import i1
+from egraph_backend.machine import Instruction
+
+from ..amd.nodes import CLAMP
+from .nodes.floats import FCANONICALIZE
+
+PSEUDOCODE = "AMD's pseudocode"
+"""For an access it covers the data and not the address, which it leaves to prose."""
+
+_WITHOUT_PSEUDOCODE = re.compile(
+    "|".join(
+        (
+            "COPY|REG_SEQUENCE|INSERT_SUBREG|SI_|V_INDIRECT",  # These are LLVM's own.
+            "V_READFIRSTLANE|V_MOVRELS|S_CBRANCH",  # These work on the wave, not on a lane.
+            "V_MAD_F32|V_MAD_MIX|V_FMA_MIX|V_CVT_PK(RTZ|NORM|_U8)",  # The rounding is in prose.
+            "V_DIV_|V_TRIG_PREOP",  # It is published, but cannot give right quotients or digits.
+        )
+    )
+)
+_BY_CLAMP = (CLAMP, integers.UADDSAT, integers.USUBSAT, integers.SADDSAT, integers.SSUBSAT)
+
+
+def oracle(instruction: Instruction) -> str | None:
+    """Modifiers have none, nor has what a 16-bit instruction leaves in the high half."""
+    meaning, opcode = instruction.meanings[0], instruction.opcode
+    operation = meaning.op.operation
+    is_modified = instruction.is_inline or operation in (*_BY_CLAMP, FCANONICALIZE)
+    clears_high_half = operation is core.ZERO_EXTEND and opcode.startswith("V_")
+    is_idiom = len(instruction.operands) == 1 and instruction.operands[0].type is i1
+    is_sequence = instruction.count > 1 and not instruction.accesses
+    if is_modified or clears_high_half or is_idiom or is_sequence:
+        return None
+    return None if _WITHOUT_PSEUDOCODE.match(opcode) else PSEUDOCODE

@@ -1,0 +1,153 @@
+"""What is selected, what is refused, and that the code computes what the IR says."""
+
+import re
+from pathlib import Path
+
+import pytest
+from support import opcodes, select, selector
+
+from egraph_backend import check, load
+from egraph_backend.emit import assembly, listing
+from egraph_backend.ir import floats, ieee
+from egraph_backend.ir.evaluate import compile_terms
+from egraph_backend.ir.term import const, var
+from egraph_backend.ir.types import f32, f64, i1
+from egraph_backend.targets.amdgpu.nodes.division import DIV_FMAS, refined
+
+HERE = Path(__file__).parent
+CPUS = ("gfx900", "gfx1100")
+PROBE = re.compile(r"^; expect: (.*)\n(?:;.*\n)*define [^@]*@(\w+)", re.M)
+
+
+def probes(cpu):
+    paths = sorted((HERE / "probes").glob("*.ll"))
+    return dict(zip(paths, selector(cpu).select([load(path, cpu) for path in paths]), strict=True))
+
+
+@pytest.mark.needs("llc-22")
+@pytest.mark.parametrize("cpu", CPUS)
+def test_each_node_reaches_its_instruction(cpu):
+    """The expectations are gfx900's. On gfx1100 each probe must select and pass the verifier."""
+    missed = []
+    for path, selection in probes(cpu).items():
+        assert not selection.refused
+        assert listing(selection)
+        text = assembly(selection, "-verify-machineinstrs")
+        for expected, name in PROBE.findall(path.read_text()) if cpu == "gfx900" else ():
+            body = re.search(rf"^{name}:.*?^\.Lfunc_end", text, re.M | re.S)[0]
+            missed += [] if re.search(expected, re.sub(";.*", "", body)) else [name]
+    assert missed == []
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_lanes_that_disagree_get_their_own_results(cpu):
+    verdicts = {x.function: x.verdict for x in check(select((HERE / "lanes.ll").read_text(), cpu))}
+    assert len(verdicts) == 9
+    assert {
+        name for name, verdict in verdicts.items() if verdict not in ("proved", "tested")
+    } == set()
+
+
+REFUSED = {
+    "inline assembly": 'call void asm sideeffect "s_nop 0", ""()',
+    "buffer fat pointer": "store i32 0, ptr addrspace(7) null",
+    "bfloat": "store bfloat 1.0, ptr %p",
+    "llvm.amdgcn.mfma": "%r = call <4 x float> @llvm.amdgcn.mfma.f32.4x4x1f32"
+    "(float 1.0, float 1.0, <4 x float> zeroinitializer, i32 0, i32 0, i32 0)",
+    "variadic": "call void (...) %p(i32 1)",
+    "misaligned": "%r = atomicrmw add ptr %p, i32 1 monotonic, align 2",
+    "initial value": "store i32 0, ptr addrspace(3) @preset",
+}
+
+
+def test_refusals_name_their_cause():
+    functions = [
+        f"define void @f{i}(ptr %p) {{\n{line}\nret void\n}}"
+        for i, line in enumerate(REFUSED.values())
+    ]
+    selection = select("\n".join(["@preset = addrspace(3) global i32 7", *functions]), "gfx900")
+    reasons = [refused.reason for refused in selection.refused]
+    assert [cause in reason for cause, reason in zip(REFUSED, reasons, strict=True)] == [True] * 7
+
+
+FLOATS = """
+define float @strict(float %a, float %b, float %c) {
+  %p = fmul float %a, %b
+  %r = fadd float %p, %c
+  ret float %r
+}
+define float @contracted(float %a, float %b, float %c) {
+  %p = fmul contract float %a, %b
+  %r = fadd contract float %p, %c
+  ret float %r
+}
+define float @half_contracted(float %a, float %b, float %c) {
+  %p = fmul float %a, %b
+  %r = fadd contract float %p, %c
+  ret float %r
+}
+define float @approximate(float %a, float %b) {
+  %r = fdiv afn float %a, %b
+  ret float %r
+}
+define float @reciprocal_allowed(float %a, float %b) {
+  %r = fdiv arcp float %a, %b
+  ret float %r
+}
+"""
+
+
+def test_an_inexact_instruction_needs_its_flag():
+    chosen = {
+        f.name: [x.split("_")[1] for x in opcodes(f)] for f in select(FLOATS, "gfx900").functions
+    }
+    assert chosen["strict"] == chosen["half_contracted"] == ["MUL", "ADD"]
+    assert chosen["contracted"] == ["FMA"]
+    assert chosen["approximate"] == ["RCP", "MUL"]
+    assert chosen["reciprocal_allowed"][-1] == "DIV"
+
+
+MEMORY = """
+define amdgpu_kernel void @before(ptr addrspace(1) %p, ptr addrspace(1) %q) {
+  %a = load i32, ptr addrspace(1) %p
+  %b = mul i32 %a, %a
+  %c = add i32 %b, 1000
+  store i32 %c, ptr addrspace(1) %q
+  ret void
+}
+define amdgpu_kernel void @after(ptr addrspace(1) %p, ptr addrspace(1) %q) {
+  store i32 0, ptr addrspace(1) %q
+  %a = load i32, ptr addrspace(1) %p
+  store i32 %a, ptr addrspace(1) %q
+  ret void
+}
+define i32 @inside(ptr %p) {
+  %q = getelementptr inbounds i8, ptr %p, i64 16
+  %a = load i32, ptr %q
+  ret i32 %a
+}
+define i32 @maybe_outside(ptr %p) {
+  %q = getelementptr i8, ptr %p, i64 16
+  %a = load i32, ptr %q
+  ret i32 %a
+}
+"""
+
+
+def test_the_scalar_cache_and_flat_offsets_are_used_only_where_they_are_safe():
+    selection = select(MEMORY, "gfx900")
+    loads = {f.name: sum("GLOBAL_LOAD" in x for x in opcodes(f)) for f in selection.functions}
+    assert (loads["before"], loads["after"]) == (0, 1)
+    assert opcodes(selection["inside"]) == ["FLAT_LOAD_DWORD"]
+    assert len(opcodes(selection["maybe_outside"])) == 3
+
+
+@pytest.mark.parametrize("t", [f32, f64])
+def test_a_divisor_of_all_ones_is_rounded_right_from_any_estimate(t):
+    estimate, below, above = (var(name, t) for name in ("estimate", "below", "above"))
+    quotient = DIV_FMAS(*refined(estimate, below, above), const(0, i1))
+    run = compile_terms([estimate, below, above], [quotient, floats.FDIV(above, below)])
+    half, one, two = (ieee.to_bits(x, t) for x in (0.5, 1.0, 2.0))
+    for error in (-1, 0, 1):
+        ours, exact = run([half + 1 + error, two - 1, one])
+        assert ours == exact == half + 1
