@@ -75,6 +75,9 @@ _LANES = {
     "%y = extractelement T %a, E %i\n%r = insertelement T %b, E %y, E %i",
 }
 
+_THROUGH_FLOATS = (
+    "%h = ashr T %a, splat (E 2)\n%f = sitofp T %h to <2 x float>\n%r = fptosi <2 x float> %f to T"
+)
 _CROSSINGS = ["i40", "i128", "half", "<4 x i1>", "<2 x i8>", "<3 x i8>", "<3 x i64>", "<1 x i128>"]
 _CROSSINGS += THOROUGH * [
     *(
@@ -150,6 +153,7 @@ _LONG = [
 @pytest.mark.parametrize(("cpu", "integers", "floats", "vectors"), _SHORT + _LONG * THOROUGH)
 def test_operations(cpu, integers, floats, vectors, tmp_path):
     text = family(_INTEGERS, *integers) + family(_FLOATS, *floats) + family(_LANES, *vectors)
+    text += family({"floats": _THROUGH_FLOATS}, "<2 x i64>")
     assert differences(text + "".join(map(shuffles, vectors)), cpu, tmp_path) == {}
 
 

@@ -3,22 +3,28 @@
 from collections.abc import Iterator
 
 from egraph_backend.ir import ieee
-from egraph_backend.ir.core import BITCAST, SELECT
+from egraph_backend.ir.core import BITCAST, BUILD_VECTOR, SELECT
 from egraph_backend.ir.floats import (
     FABS,
     FLOAT_CONDITIONS,
+    FP_TO_SINT,
     FP_TO_SINT_SAT,
+    FP_TO_UINT,
     FSETCC,
     IS_FPCLASS,
+    SINT_TO_FP,
+    UINT_TO_FP,
     bits_of,
 )
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import const
 from egraph_backend.ir.types import f16, f32, f64, i32, i64
+from egraph_backend.ir.vectors import lanes
 from egraph_backend.rewrite import Rewrite, U, each, rule
 
 from ..ccmask import IN_CLASS, CCMask, class_mask
 from ..nodes import FCMP, TDC, TO_FIXED
+from ..vector_nodes import v2i64
 from .ccmask import holds
 
 
@@ -72,3 +78,16 @@ def size_against_limit(op: Operator, a: U) -> Iterator[Rewrite]:
     if equal == greater:
         classes, least = 0xCC0 * less | 0x330 * equal | nans, 1 << ieee.FRACTION_BITS[t.width]
         yield Rewrite(op(FABS(a), const(least, t)), holds(TDC(a, classes), IN_CLASS))
+
+
+def _changes_lane_width(op: Operator) -> bool:
+    return {op.type, *op.operands} == {v2i64, f32.with_lanes(2)}
+
+
+@rule(
+    op=each(FP_TO_SINT, FP_TO_UINT, SINT_TO_FP, UINT_TO_FP, where=_changes_lane_width),
+    required=True,
+)
+def convert_each_lane(op: Operator, a: U) -> Rewrite:
+    """The vector conversions keep the width, and going by a double would round twice."""
+    return Rewrite(op(a), BUILD_VECTOR(*map(op.scalar, lanes(a))))
