@@ -9,7 +9,7 @@ from egraph_backend.ir import function as ir
 from egraph_backend.ir import known
 from egraph_backend.ir.core import BUILD_VECTOR
 from egraph_backend.ir.memory import LOAD, STORE
-from egraph_backend.ir.term import Term, const, leaf, postorder
+from egraph_backend.ir.term import Term, const, leaf
 from egraph_backend.ir.types import Type, i32, i64, integer
 from egraph_backend.ir.vectors import lanes
 from egraph_backend.machine.code import Physical, Register, Return
@@ -125,9 +125,6 @@ class Entry(Values):
                     self.bind(term, self.address(slot, i32))
                 else:
                     self.bind(term, self.receive(passing, parameter, str(term.data)))
-        for each in postorder(self._values.values()):
-            if isinstance(each.data, Held):
-                each.data.since = 0  # All are there before anything is computed.
 
     def _load_arguments(self) -> None:
         """The segment is aligned, so a load may run on to the end of its last 16 bytes."""

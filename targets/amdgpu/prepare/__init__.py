@@ -8,7 +8,6 @@ from egraph_backend.frontend.module import Module
 
 from ..chips import Chip
 from . import atomics, blocks
-from .passes import run_stretch
 from .surroundings import Prepared
 
 _CPU = re.compile(r'"(target-cpu|tune-cpu|target-features)"="[^"]*"')
@@ -26,7 +25,6 @@ def prepare(chip: Chip, module: Module) -> Module:
     if " = alloca " in text:
         ir = parsed(text)
         llvm.run_pass(ir, "sroa")
-        run_stretch(chip, ir, "amdgpu-promote-alloca")
         text = str(ir)
     helpers: dict[str, str] = {}
     text = atomics.expanded(chip, blocks.expanded(text, helpers), helpers)
@@ -39,14 +37,14 @@ def prepare(chip: Chip, module: Module) -> Module:
     if helpers:
         llvm.run_pass(ir, "always_inliner")
     if "getelementptr" in text:
-        run_stretch(chip, ir, "separate-const-offset-from-gep", "early-cse")
+        llvm.run_stretch(chip.name, ir, "separate-const-offset-from-gep", "early-cse")
     if has_branches:
-        run_stretch(chip, ir, "licm", "loop-reduce")
+        llvm.run_stretch(chip.name, ir, "licm", "loop-reduce")
     if has_neighbours or helpers:
-        run_stretch(chip, ir, "load-store-vectorizer")
+        llvm.run_stretch(chip.name, ir, "load-store-vectorizer")
     if has_branches:
-        run_stretch(chip, ir, "lowerswitch", "sink")
-        run_stretch(chip, ir, "amdgpu-unify-divergent-exit-nodes", "amdgpu-perf-hint")
+        llvm.run_stretch(chip.name, ir, "lowerswitch", "sink")
+        llvm.run_stretch(chip.name, ir, "amdgpu-unify-divergent-exit-nodes", "amdgpu-perf-hint")
     elif has_kernel_loads:
-        run_stretch(chip, ir, "amdgpu-annotate-uniform")
+        llvm.run_stretch(chip.name, ir, "amdgpu-annotate-uniform")
     return Prepared(module, str(ir))
