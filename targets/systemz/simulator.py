@@ -17,7 +17,7 @@ from egraph_backend.verify.check.world import Skip, TooLong
 from egraph_backend.verify.circuit import Gate
 
 from .convention import SAVE_AREA, Indirect, Layout
-from .instructions.operands import CC, GR64, memory_type
+from .instructions.operands import CC, GR32, GR64, memory_type
 from .steps import CallSite, Opaque, Storage, String
 
 _MATHEMATICS = {
@@ -35,6 +35,16 @@ _STRINGS = {
 
 class Simulator(Machine):
     stack = memory_type
+
+    def put(self, register: code.Register | code.Physical, values: dict[int, Gate]) -> None:
+        """`$r2l` is the low word of `$r2d`, which is unknown once that word alone is written."""
+        super().put(register, values)
+        if isinstance(register, code.Physical) and register.name.startswith("$r"):
+            stem = register.name[:-1]
+            if register.name.endswith("d"):
+                super().put(code.Physical(f"{stem}l", GR32), values)
+            else:
+                self.registers.pop(self._key(code.Physical(f"{stem}d", GR64)), None)
 
     def _offset(self, address: Gate, distance: int) -> Gate:
         return self.circuit.gate("add", address, self.circuit.const(distance, 64))

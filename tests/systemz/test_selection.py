@@ -3,7 +3,7 @@
 import pytest
 from support import opcodes, select, selector
 
-from egraph_backend import parse
+from egraph_backend import check, parse
 from egraph_backend.ir.function import Symbol
 from egraph_backend.ir.term import leaf
 from egraph_backend.machine.target import find
@@ -105,3 +105,14 @@ def test_long_and_and_or_are_reached_by_name():
         call.callee = leaf(Symbol(name), call.callee.type)
         lines = selector("z15").select_function(function).code.blocks[0].lines
         assert opcode in [getattr(line, "opcode", None) for line in lines]
+
+
+def test_a_truncated_result_is_a_sibling_call_unless_it_must_be_extended():
+    text = "declare i64 @wide()\n" + "".join(
+        f"define {word} i32 @{name}() {{\n%x = tail call i64 @wide()\n"
+        "%r = trunc i64 %x to i32\nret i32 %r\n}\n"
+        for name, word in (("loose", ""), ("extended", "signext"))
+    )
+    selection = select(text, "z15")
+    assert [f.code.blocks[0].lines[-1].opcode for f in selection.functions] == ["CallJG", "Return"]
+    assert [checked.verdict for checked in check(selection)] == ["proved", "proved"]
