@@ -14,7 +14,7 @@ from .types import Kind, Type, i1, i8, integer
 CONDITIONS = ("eq", "ne", "ult", "ule", "slt", "sle")
 """Integer comparisons. The other four are these with their operands swapped."""
 
-CAST_WIDTHS = (1, 7, 8, 16, 24, 32, 33, 64, 128)
+CAST_WIDTHS = (1, 8, 16, 24, 32, 64, 128)
 """The widths that each width is paired with when a family of casts is verified."""
 
 

@@ -7,7 +7,7 @@ from egraph_backend.ir.core import ADD, AND, MUL, OR, SIGN_EXTEND, SUB, TRUNCATE
 from egraph_backend.ir.integers import ANY_EXTEND, EXTRACT_ELEMENT, MULHS, MULHU, SRA
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term
-from egraph_backend.rewrite import Const, Legality, Refine, Rewrite, T, U, each, rule
+from egraph_backend.rewrite import I1, Const, Legality, Refine, Rewrite, T, U, each, rule
 
 EXTENSIONS = (ZERO_EXTEND, SIGN_EXTEND, ANY_EXTEND)
 _RESIZE = {ZERO_EXTEND: Term.zext, SIGN_EXTEND: Term.sext, ANY_EXTEND: Term.anyext}
@@ -114,3 +114,9 @@ def high_product_from_extensions(op: Operator, legal: Legality, a: T, b: T) -> I
 def cast_one_lane(op: Operator, inner: Operator) -> Rewrite:
     (vector,) = inner.parameters
     return Rewrite(op(inner(vector)), inner.scalar(vector.lane(*op.attrs)))
+
+
+@rule(op=each(TRUNCATE))
+def narrow_select(op: Operator, legal: Legality, c: I1, a: U, b: U) -> Rewrite | None:
+    narrowed = core.SELECT(c, op(a), op(b))
+    return Rewrite(op(core.SELECT(c, a, b)), narrowed) if legal.is_legal(op.type) else None

@@ -23,6 +23,12 @@ from egraph_backend.rewrite import I1, Const, Rewrite, T, U, each, rule, var
 _INVERSE = {"eq": "ne", "ne": "eq", "ult": "ule", "ule": "ult", "slt": "sle", "sle": "slt"}
 """With the operands swapped."""
 
+
+def is_usual(op: Operator) -> bool:
+    """Whether it works on widths that registers and lanes have. Others are promoted to these."""
+    return {op.type.width, op.operands[0].width} <= {1, 8, 16, 32, 64}
+
+
 EQUALITIES = each(SETCC, where=lambda op: not op.lanes and op.attrs[0] in ("eq", "ne"))
 ORDERINGS = each(SETCC, where=lambda op: op.attrs[0] not in ("eq", "ne"))
 SELECTS = each(SELECT, where=lambda op: op.type.is_int)
@@ -80,7 +86,10 @@ def equal_differences(op: Operator, a: U, b: U, c: Const[U], d: Const[U]) -> Ite
     yield Rewrite(op(a ^ c, d), op(a, d ^ c))
 
 
-@rule(op=each(SETCC), inner=each(ZERO_EXTEND, SIGN_EXTEND))
+@rule(
+    op=each(SETCC),
+    inner=each(ZERO_EXTEND, SIGN_EXTEND, where=lambda op: is_usual(op) and not op.lanes),
+)
 def compare_narrow(op: Operator, inner: Operator, c: Const[U]) -> Iterator[Rewrite]:
     """An extended value against a constant in its range."""
     (a,), condition = inner.parameters, op.attrs[0]
@@ -177,12 +186,11 @@ def select_of_constants(c: I1, x: Const[T], y: Const[T], z: Const[T]) -> Iterato
     yield Rewrite(SELECT(c, x, y) << z, SELECT(c, x << z, y << z), when=[z.ult(z.width)])
 
 
-@rule(op=LANE_SELECTS, condition=("ult", "ule", "slt", "sle"))
-def extreme_of_three(condition: str, a: T, b: T, c: T) -> Iterator[Rewrite]:
-    least, most = (UMIN, UMAX) if condition[0] == "u" else (SMIN, SMAX)
-    is_first = SETCC(a, b, condition)
-    yield Rewrite(SELECT(is_first, least(a, c), least(b, c)), least(least(a, b), c))
-    yield Rewrite(SELECT(is_first, most(b, c), most(a, c)), most(most(a, b), c))
+@rule(op=each(SMIN, SMAX, UMIN, UMAX, where=is_usual), strict=("lt", "le"))
+def extreme_of_three(op: Operator, strict: str, a: T, b: T, c: T) -> Rewrite:
+    sign, is_least = op.operation.name[0], op.operation in (SMIN, UMIN)
+    is_first = SETCC(*(a, b) if is_least else (b, a), sign + strict)
+    return Rewrite(SELECT(is_first, op(a, c), op(b, c)), op(op(a, b), c))
 
 
 @rule(op=each(VSELECT, where=lambda op: op.lanes))
@@ -191,7 +199,7 @@ def invert_lane_select(op: Operator) -> Rewrite:
     return Rewrite(op(~mask, a, b), op(mask, b, a))
 
 
-@rule(op=each(ABS, where=bool), inner=each(ZERO_EXTEND, SIGN_EXTEND, where=bool))
+@rule(op=each(ABS, where=is_usual), inner=each(ZERO_EXTEND, SIGN_EXTEND, where=is_usual))
 def absolute_difference(op: Operator, inner: Operator) -> Rewrite:
     a, b = (var(name, inner.operands[0]) for name in "ab")
     least, most = (UMIN, UMAX) if inner.operation is ZERO_EXTEND else (SMIN, SMAX)

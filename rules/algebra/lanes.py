@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import BUILD_VECTOR, EXTRACT_LANE
+from egraph_backend.ir.core import (
+    AND,
+    BUILD_VECTOR,
+    EXTRACT_LANE,
+    OR,
+    SIGN_EXTEND,
+    XOR,
+    ZERO_EXTEND,
+)
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term, var
 from egraph_backend.ir.vectors import (
@@ -13,6 +21,7 @@ from egraph_backend.ir.vectors import (
     INSERT_LANE,
     INSERT_VECTOR_ELT,
     SPLAT_VECTOR,
+    VECREDUCE,
     VECTOR_SHUFFLE,
     WIDEN_VECTOR,
     bitcast,
@@ -119,3 +128,12 @@ def constant_index(op: Operator) -> Iterator[Rewrite]:
 def big_endian_bitcast_twice(op: Operator, inner: Operator) -> Rewrite:
     (a,) = inner.parameters
     return Rewrite(op(inner(a)), bitcast(a, op.type, big_endian=True))
+
+
+@rule(
+    op=each(*(VECREDUCE[logic] for logic in (AND, OR, XOR))),
+    inner=each(ZERO_EXTEND, SIGN_EXTEND, where=bool),
+)
+def reduce_before_extending(op: Operator, inner: Operator) -> Rewrite:
+    (vector,) = inner.parameters
+    return Rewrite(op(inner(vector)), inner.scalar(op.operation(vector)))

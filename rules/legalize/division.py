@@ -18,7 +18,7 @@ from egraph_backend.ir.integers import (
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type
-from egraph_backend.rewrite import Const, Legality, Rewrite, T, U, computed, each, rule
+from egraph_backend.rewrite import Const, Legality, Refine, Rewrite, T, U, computed, each, rule
 
 
 def _worthwhile(op: Operator, legal: Legality) -> list[bool]:
@@ -192,3 +192,8 @@ def is_signed_multiple(op: Operator, a: U, d: Const[U]) -> Iterator[Rewrite]:
     small = ROTR(a * inverse + (most << twos), twos).ule(most + most)
     guards = [positive, (~is_power_of_two(d)).all(), (inverse * (d >> twos)).eq(1).all()]
     yield Rewrite(op(SREM(a, d), 0), small if op.attrs[0] == "eq" else ~small, when=guards)
+
+
+@rule(op=each(UDIV, SDIV, UREM, SREM), required=True)
+def divide_by_zero(op: Operator, a: T) -> Rewrite:
+    return Refine(op(a, 0), a)
