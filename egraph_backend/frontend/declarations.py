@@ -8,32 +8,9 @@ from .layout import IrType, Layout, Pointer, starts_type
 from .tokens import Tokens
 
 _CONSTANT_WORDS = frozenset(
-    [
-        "true",
-        "false",
-        "null",
-        "undef",
-        "poison",
-        "zeroinitializer",
-        "none",
-        "splat",
-        "getelementptr",
-        "bitcast",
-        "addrspacecast",
-        "inttoptr",
-        "ptrtoint",
-        "ptrtoaddr",
-        "trunc",
-        "add",
-        "sub",
-        "xor",
-        "blockaddress",
-        "dso_local_equivalent",
-        "no_cfi",
-        "extractelement",
-        "insertelement",
-        "shufflevector",
-    ]
+    "true false null undef poison zeroinitializer none splat getelementptr bitcast "
+    "addrspacecast inttoptr ptrtoint ptrtoaddr trunc add sub xor blockaddress "
+    "dso_local_equivalent no_cfi extractelement insertelement shufflevector".split()
 )
 _POINTEE = ("byval", "byref", "sret")
 _LOCAL = {"dso_local", "internal", "private", "hidden", "protected"}

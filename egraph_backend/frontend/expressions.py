@@ -12,24 +12,8 @@ from .layout import Array, IrType, Layout, Pointer, Struct
 from .tokens import Tokens
 
 FLAGS = frozenset(
-    [
-        "nsw",
-        "nuw",
-        "nusw",
-        "exact",
-        "disjoint",
-        "nneg",
-        "samesign",
-        "inbounds",
-        "fast",
-        "nnan",
-        "ninf",
-        "nsz",
-        "arcp",
-        "contract",
-        "afn",
-        "reassoc",
-    ]
+    "nsw nuw nusw exact disjoint nneg samesign inbounds fast nnan ninf nsz arcp contract "
+    "afn reassoc".split()
 )
 _BINARY = {
     **{op.name: op for op in (core.ADD, core.SUB, core.MUL, core.AND, core.OR, core.XOR)},

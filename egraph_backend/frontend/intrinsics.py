@@ -11,18 +11,8 @@ from ..ir.types import Type
 from .dialect import Intrinsic
 
 IGNORED = frozenset(
-    [
-        "lifetime.start",
-        "lifetime.end",
-        "assume",
-        "donothing",
-        "sideeffect",
-        "experimental.noalias.scope.decl",
-        "invariant.end",
-        "var.annotation",
-        "pseudoprobe",
-        "fake.use",
-    ]
+    "lifetime.start lifetime.end assume donothing sideeffect "
+    "experimental.noalias.scope.decl invariant.end var.annotation pseudoprobe fake.use".split()
 )
 """Hints that leave no code."""
 

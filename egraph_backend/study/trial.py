@@ -68,7 +68,10 @@ def run_trials(setup: Setup, trials: Sequence[Trial]) -> list[Row]:
     if isinstance(strategy, str) and strategy in target.baselines:
         return [_guarded(_baseline, setup, t, module) for own, module in pairs for t in own]
     try:
-        selections = setup.selector(strategy).select(modules, [trial.function for trial in trials])
+        selector = setup.selector(strategy)
+        if not selector.seconds:  # So that no strategy is charged for starting up.
+            selector.select(modules[:1], [trials[0].function])
+        selections = selector.select(modules, [trial.function for trial in trials])
     except Exception as error:  # A user's strategy or cost model may raise anything.
         if len(trials) == 1:
             return [trials[0].row(f"{type(error).__name__}: {error}")]
