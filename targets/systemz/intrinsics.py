@@ -8,7 +8,7 @@ from egraph_backend.ir.types import Type
 from egraph_backend.machine import Instruction
 
 from .instructions import NAMED
-from .nodes import IPM, TDC, cc
+from .nodes import CC_NUMBER, TDC, cc
 from .vector_nodes import viewed
 
 
@@ -17,7 +17,7 @@ def _argument(a: Term, t: Type) -> Term:
 
 
 def _result(value: Term, t: Type) -> Term:
-    return IPM(value) >> 28 if value.type is cc else viewed(value, t)
+    return CC_NUMBER(value) if value.type is cc else viewed(value, t)
 
 
 def _apply(

@@ -62,6 +62,12 @@ def IPM(state: CC) -> Term:
     return concatenate(UNSPECIFIED(1, const(0, 28)), state.bitcast(cc.as_int), const(0, 2))
 
 
+@operation()
+def CC_NUMBER(state: CC) -> Term:
+    """The code as an intrinsic gives it."""
+    return state.bitcast(cc.as_int).zext(32)
+
+
 def _signed_code(result: Term, overflow: Term) -> Term:
     return code((overflow, 3), (result.eq(0), 0), (result.slt(0), 1), otherwise=2)
 

@@ -189,17 +189,22 @@ def combine_masks(op: Operation, state: CC, m: Const[I8], n: Const[I8]) -> Rewri
     return Rewrite(op(BR_CCMASK(state, m), BR_CCMASK(state, n)), both, when=[(m & n).uge(0xF0)])
 
 
-@rule(op=each(nodes.IPM), condition=core.CONDITIONS, required=True)
+@rule(required=True)
+def number_from_ipm(state: CC) -> Rewrite:
+    return Rewrite(nodes.CC_NUMBER(state), nodes.IPM(state) >> 28)
+
+
+@rule(op=each(nodes.CC_NUMBER), condition=core.CONDITIONS, required=True)
 def compare_code(condition: str, state: CC, c: Const[I32], k: Const[I32]) -> Iterator[Rewrite]:
     """A test of the number that an intrinsic gives is a mask on the code itself."""
     tests: list[Callable[[Term], Term]] = [
-        lambda x: SETCC(x >> 28, c, condition),
-        lambda x: SETCC(c, x >> 28, condition),
+        lambda x: SETCC(x, c, condition),
+        lambda x: SETCC(c, x, condition),
     ]
     if condition in ("eq", "ne", "ult"):
         change = core.ADD if condition == "ult" else core.AND
-        tests.append(lambda x: SETCC(change(x >> 28, k), c, condition))
+        tests.append(lambda x: SETCC(change(x, k), c, condition))
     for test in tests:
-        accepted = (test(const(number << 28, i32)) for number in (3, 2, 1, 0))
+        accepted = (test(const(number, i32)) for number in (3, 2, 1, 0))
         mask = integers.concatenate(*accepted, const(15, 4))
-        yield Rewrite(test(nodes.IPM(state)), BR_CCMASK(state, mask))
+        yield Rewrite(test(nodes.CC_NUMBER(state)), BR_CCMASK(state, mask))
