@@ -21,6 +21,7 @@ _ON_WORDS = (
 _ON_FLOATS = (
     *(floats.FDIV, floats.FSQRT, floats.FLDEXP, floats.FSETCC, floats.IS_FPCLASS),
     *(floats.FFLOOR, floats.FCEIL, floats.FTRUNC, floats.FROUNDEVEN),
+    *(floats.FMINIMUM, floats.FMAXIMUM),
 )
 _PACKING = (floats.FADD, floats.FMUL, floats.FMA, floats.FMULADD, floats.FMINNUM, floats.FMAXNUM)
 

@@ -9,7 +9,18 @@ from functools import partial
 
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
-from egraph_backend.ir.floats import FADD, FDIV, FLDEXP, FMUL, FMULADD, FNEG, FSQRT, FSUB, fconst
+from egraph_backend.ir.floats import (
+    FADD,
+    FDIV,
+    FLDEXP,
+    FMA,
+    FMUL,
+    FMULADD,
+    FNEG,
+    FSQRT,
+    FSUB,
+    fconst,
+)
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, f32, f64, i32
 
@@ -52,6 +63,14 @@ def _by_parts(a: Term, b: Term, *, may_join: bool = False) -> Term:
     return FLDEXP(_times(above, RCP(FREXP_MANT(b))), power - FREXP_EXP(b))
 
 
+def _unscaled_quotient(a: Term, b: Term) -> Term:
+    """The estimate of a double has too few digits to be used alone."""
+    reciprocal = RCP(b)
+    for _ in range(2):
+        reciprocal = FMA(FMA(FNEG(b), reciprocal, fconst(1.0, f64)), reciprocal, reciprocal)
+    return _times(a, reciprocal)
+
+
 class Permissions:
     def __init__(
         self,
@@ -79,8 +98,11 @@ class Permissions:
             return in_each_lane(FMAD, *operands)
         if operation in (FADD, FSUB):
             return self._fused(term, operands, has_mad=has_mad)
-        if operation not in (FDIV, FSQRT) or t is f64:
+        if operation not in (FDIV, FSQRT):
             return None
+        if t is f64:
+            is_allowed = operation is FDIV and self._allows(term, "afn")
+            return in_each_lane(_unscaled_quotient, *operands) if is_allowed else None
         if estimate := self._estimate(term, operands):
             return in_each_lane(estimate, *operands)
         if t is f32 and self._modes != ("ieee", "ieee"):

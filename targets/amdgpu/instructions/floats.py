@@ -81,6 +81,8 @@ def _arithmetic(chip: Chip, t: Type) -> Iterator[Instruction]:
         else:
             yield from vop2(chip, f"V_{name}_F{bits}", meaning, [t, t], t, fields=2)
         yield form(f"V_{name}_F{bits}", _clamped(meaning), [t, t], clamp=True)
+    for name, meaning in (("MIN", nodes.FMINNUM_IEEE), ("MAX", nodes.FMAXNUM_IEEE)):
+        yield form(f"V_{name}_F{bits}", meaning, [t, t], short=t is not f64)
     for name, meaning in _UNARY.items():
         yield form(f"V_{name}_F{bits}", meaning, [t], short=True)
     for name, meaning in _ESTIMATES.items():

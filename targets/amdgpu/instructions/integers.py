@@ -170,7 +170,8 @@ def _halves(chip: Chip) -> Iterator[Instruction]:
         yield from form(_zero_extended(meaning), result=i32) if not chip.is_rdna else ()
     for name, meaning in _SATURATING.items():
         if name in sums and not chip.is_rdna:
-            yield valu(chip, f"V_{name}16", meaning, [i16] * 2, i16, fields=1, clamp=True)
+            clamped = partial(valu, chip, f"V_{name}16", sources=[i16] * 2, fields=1, clamp=True)
+            yield from (clamped(meaning, result=i16), clamped(_zero_extended(meaning), result=i32))
         else:
             name = name.replace("_U", "_NC_U")
             yield long(f"V_{name}16", meaning, [i16] * 2, clamp=True)

@@ -36,9 +36,9 @@ def _store_high(t: Type, m: Term, p: Term, a: Term) -> Term:
     return STORE(m, p, a.field(16, t.width))
 
 
-def _is_fast_in_lds(manner: State) -> bool:
-    """Aligned words are better read one by one, since llc pairs them. Less aligned, all is slow."""
-    return manner.align is None or manner.align < 4 or manner.ordering is not None
+def _is_fast_in_lds(size: int, manner: State) -> bool:
+    """Aligned parts are better read one by one, since llc pairs them. Below a word, all is slow."""
+    return not 4 <= (manner.align or size) < size
 
 
 def _accesses(chip: Chip, space: Type) -> Iterator[Instruction]:
@@ -54,7 +54,7 @@ def _accesses(chip: Chip, space: Type) -> Iterator[Instruction]:
     # In the stack's buffer, each word of a lane lies apart from the next.
     for count in (1,) if space is PRIVATE and not chip.has_flat_scratch else (1, 2, 3, 4):
         t, name = words(count), f"B{32 * count}" if is_lds else _dwords(count)
-        accepts = _is_fast_in_lds if is_lds and count > 1 else None
+        accepts = partial(_is_fast_in_lds, t.bytes) if is_lds and count > 1 else None
         yield from form(
             f"{load}_{name}", partial(_load, t, None), [], vector_bank(t), accepts=accepts
         )

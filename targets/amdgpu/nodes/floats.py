@@ -47,6 +47,19 @@ def FMED3(a: Term, b: Term, c: Term) -> Term:
     return SELECT(is_nan(a) | is_nan(b) | is_nan(c), least, median(FMINNUM, FMAXNUM, a, b, c))
 
 
+def _ordering_zeros(name: str, of_numbers: Operation, skipping_nan: Operation) -> Operation:
+    @operation(name=name, result=ieee.same_float, commutative=True)
+    def node(a: Term, b: Term) -> Term:
+        """The hardware puts -0 below +0, which the generic operation leaves open."""
+        return SELECT(is_nan(a) | is_nan(b), skipping_nan(a, b), of_numbers(a, b))
+
+    return node
+
+
+FMINNUM_IEEE = _ordering_zeros("fminnum_ieee", floats.FMINIMUM, FMINNUM)
+FMAXNUM_IEEE = _ordering_zeros("fmaxnum_ieee", floats.FMAXIMUM, FMAXNUM)
+
+
 @operation()
 def FREXP_EXP(a: Term) -> Term:
     """The exponent for a significand from 0.5 up to 1. It is 0 for zeros, infinities and NaNs."""

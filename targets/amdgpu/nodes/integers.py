@@ -62,7 +62,7 @@ def FFBH_I32(a: I32) -> Term:
     return FFBH_U32(a ^ SHIFT_SIGNED(a, 31))
 
 
-def _bytes(a: Term) -> list[Term]:
+def bytes_of(a: Term) -> list[Term]:
     return [SHIFT_RIGHT(a, n).trunc(8) for n in range(0, a.width, 8)]
 
 
@@ -78,7 +78,14 @@ def PERM(high: I32, low: I32, selectors: I32) -> Term:
         other = SELECT(selector.ult(ZERO_BYTE), sign, fixed)
         return SELECT(selector.ult(8), SHIFT_RIGHT(both, n * 8).trunc(8), other)
 
-    return concatenate(*map(chosen, _bytes(selectors)))
+    return concatenate(*map(chosen, bytes_of(selectors)))
+
+
+@operation()
+def PICK_BYTES(a: I32, selectors: I32) -> Term:
+    """What a chain of masks and shifts by whole bytes comes to. A selector past 3 gives a zero."""
+    picked = (SHIFT_RIGHT(a, selector.zext(32) * 8).trunc(8) for selector in bytes_of(selectors))
+    return concatenate(*picked)
 
 
 def median(least: Operation, most: Operation, a: Term, b: Term, c: Term) -> Term:
@@ -112,14 +119,14 @@ def distance(a: Term, b: Term) -> Term:
 @operation(commutative=True)
 def SAD_U8(a: I32, b: I32, c: I32) -> Term:
     """`c` plus the distances between the bytes."""
-    gaps = (distance(x, y).zext(32) for x, y in zip(_bytes(a), _bytes(b), strict=True))
+    gaps = (distance(x, y).zext(32) for x, y in zip(bytes_of(a), bytes_of(b), strict=True))
     return reduce(core.ADD, gaps, c)
 
 
 @operation(commutative=True)
 def LERP_U8(a: I32, b: I32, rounding: I32) -> Term:
     """The mean of each pair of bytes, rounded up where that byte of `rounding` is odd."""
-    triples = zip(_bytes(a), _bytes(b), _bytes(rounding), strict=True)
+    triples = zip(bytes_of(a), bytes_of(b), bytes_of(rounding), strict=True)
     sums = (x.zext(9) + y.zext(9) + (up & 1).zext(9) for x, y, up in triples)
     return concatenate(*(SHIFT_RIGHT(total, 1).trunc(8) for total in sums))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import BUILD_PAIR, SELECT
+from egraph_backend.ir.core import BUILD_PAIR, SELECT, SETCC
 from egraph_backend.ir.integers import (
     ABS,
     ADDCARRY,
@@ -23,6 +23,7 @@ from egraph_backend.ir.term import const
 from egraph_backend.ir.types import i16, i32
 from egraph_backend.rewrite import I1, I32, I64, Const, Rewrite, T, each, rule
 
+from ...amd.nodes import BFI
 from ..nodes.integers import MAD_I64_I32, MAD_U64_U32, SMED3, UMED3, distance, median
 from ..types import v2i16
 
@@ -106,3 +107,24 @@ def median_of_three(
 def distance_by_select(a: I32, b: I32) -> Iterator[Rewrite]:
     for is_less in (a.ult(b), a.ule(b)):
         yield Rewrite(SELECT(is_less, b - a, a - b), distance(a, b))
+
+
+@rule(op=each(SETCC, where=lambda op: op.operands[0] is i32 and not op.commutes))
+def compare_extreme(op: Operator, a: I32, b: I32, c: I32) -> Iterator[Rewrite]:
+    """Two comparisons with one bound, and the logic between their masks, become two steps."""
+    least, most = (SMIN, SMAX) if op.attrs[0][0] == "s" else (UMIN, UMAX)
+    yield Rewrite(op(a, c) | op(b, c), op(least(a, b), c))
+    yield Rewrite(op(a, c) & op(b, c), op(most(a, b), c))
+    yield Rewrite(op(c, a) | op(c, b), op(c, most(a, b)))
+    yield Rewrite(op(c, a) & op(c, b), op(c, least(a, b)))
+
+
+@rule
+def select_by_sign_mask(a: I32, x: I32, y: I32) -> Iterator[Rewrite]:
+    yield Rewrite(SELECT(a.slt(0), x, y), BFI(a.ashr(31), x, y))
+    yield Rewrite(SELECT(a.sge(0), y, x), BFI(a.ashr(31), x, y))
+
+
+@rule
+def insert_complement(mask: I32, c: Const[I32], d: Const[I32]) -> Rewrite:
+    return Rewrite(BFI(mask, c, d), mask & (c ^ d) ^ d)

@@ -7,7 +7,9 @@ from egraph_backend.ir.core import BUILD_PAIR, SELECT
 from egraph_backend.ir.floats import (
     FABS,
     FLDEXP,
+    FMAXIMUM,
     FMAXNUM,
+    FMINIMUM,
     FMINNUM,
     FMUL,
     FNEG,
@@ -25,7 +27,7 @@ from egraph_backend.ir.types import f16, f32, f64, i32
 from egraph_backend.rewrite import F16, F64, I32, Const, Refine, Rewrite, T, U, each, rule
 
 from ...amd.nodes import RSQ_CLAMPED
-from ..nodes.floats import CVT_F32_UBYTE, FMED3, FP_CLASS
+from ..nodes.floats import CVT_F32_UBYTE, FMAXNUM_IEEE, FMED3, FMINNUM_IEEE, FP_CLASS
 
 _NAN, _INFINITE, _FINITE = 0x003, 0x204, 0x1F8
 _AGAINST_INFINITY = {
@@ -100,3 +102,9 @@ def other_byte_to_float(index: int, a: I32, c: Const[I32]) -> Iterator[Rewrite]:
 def limit_inverse_root(op: Operator) -> Rewrite:
     assert op.meaning is not None
     return Refine(op(*op.parameters), op.meaning)
+
+
+@rule(op=each(FMINIMUM, FMAXIMUM), required=True)
+def extreme_or_nan(op: Operator, a: T, b: T) -> Rewrite:
+    extreme = (FMINNUM_IEEE if op.operation is FMINIMUM else FMAXNUM_IEEE)(a, b)
+    return Refine(op(a, b), SELECT(FSETCC(a, b, "uno"), ieee.quiet_nan(a.type), extreme))
