@@ -35,14 +35,18 @@ def _is_too_wide(op: Operator, legal: Legality) -> list[bool]:
 
 
 @rule(op=each(*_TO_INTEGER, *_SATURATING, where=lambda op: op.operands == (f16,)), required=True)
-def half_to_integer(op: Operator, a: U) -> Rewrite:
+def half_to_integer(op: Operator, legal: Legality, a: U) -> Rewrite | None:
+    if legal.promoted(op.type):
+        return None
     relation = Rewrite if op.operation in _SATURATING else Refine
     return relation(op(a), op.operation(FP_EXTEND(a, f32), op.type))
 
 
 @rule(op=each(*_TO_FLOAT, where=lambda op: op.type is f16), required=True)
-def integer_to_half(op: Operator, a: U) -> Rewrite:
+def integer_to_half(op: Operator, legal: Legality, a: U) -> Rewrite | None:
     """An integer that a float must round is past the largest half anyway."""
+    if legal.promoted(a.type):
+        return None
     return Rewrite(op(a), FP_ROUND(op.operation(a, f32), f16))
 
 

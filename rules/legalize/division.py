@@ -21,10 +21,15 @@ from egraph_backend.ir.types import Type
 from egraph_backend.rewrite import Const, Legality, Refine, Rewrite, T, U, computed, each, rule
 
 
+def _is_round(op: Operator) -> bool:
+    """Other widths are promoted first."""
+    return op.operands[0].width >= 8 and op.operands[0].width.bit_count() == 1
+
+
 def _worthwhile(op: Operator, legal: Legality) -> list[bool]:
     """A rule's domain: scalars, and the vectors that have a high product."""
     product = MULHU.at(op.operands)
-    return [True] * (legal.has(product) if op.lanes else op.type.width > 2)
+    return [True] * (legal.has(product) if op.lanes else _is_round(op))
 
 
 def _in_lanes(function: Callable[..., int], t: Type, *constants: Term) -> Term:
@@ -65,7 +70,7 @@ def divide_by_power_of_two(op: Operator, a: T, d: Const[T]) -> Rewrite:
     return Rewrite(op(a, d), result, when=[is_power_of_two(d).all()])
 
 
-@rule(op=each(UDIV, UREM), required=True)
+@rule(op=each(UDIV, UREM, where=lambda op: _is_round(op) and not op.lanes), required=True)
 def divide_by_shifted_one(op: Operator, a: T, n: T) -> Rewrite:
     result = a >> n if op.operation is UDIV else a & (1 << n) - 1
     return Rewrite(op(a, 1 << n), result, when=[n.is_below(a.width)])
@@ -112,7 +117,7 @@ def divide_by_even(a: T, d: Const[T]) -> Rewrite:
     return Rewrite(UDIV(a, d), UDIV(a >> twos, d >> twos), when=[d.ne(0), twos.ne(0)])
 
 
-@rule(op=each(SDIV, where=lambda op: op.type.width > 1), required=True)
+@rule(op=each(SDIV, where=_is_round), required=True)
 def signed_divide_by_power_of_two(a: T, d: Const[T]) -> Iterator[Rewrite]:
     """A negative dividend is first raised, so that the shift rounds toward zero."""
     n, top = CTTZ(d), a.width - 1
@@ -168,7 +173,7 @@ def _inverse(width: int, odd: int) -> int:
 
 
 @rule(
-    op=each(SETCC, where=lambda op: op.commutes and op.operands[0].width > 2),
+    op=each(SETCC, where=lambda op: op.commutes and _is_round(op)),
     unproved="it rests on a modular inverse",
 )
 def is_multiple(op: Operator, a: U, d: Const[U]) -> Rewrite:
@@ -181,7 +186,7 @@ def is_multiple(op: Operator, a: U, d: Const[U]) -> Rewrite:
 
 
 @rule(
-    op=each(SETCC, where=lambda op: op.commutes and op.operands[0].width > 2),
+    op=each(SETCC, where=lambda op: op.commutes and _is_round(op)),
     unproved="it rests on a modular inverse",
 )
 def is_signed_multiple(op: Operator, a: U, d: Const[U]) -> Iterator[Rewrite]:
