@@ -1,5 +1,6 @@
 """egsel: an instruction selector on an e-graph."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .api import check, load, parse, select, verify
@@ -7,25 +8,35 @@ from .errors import EgselError
 from .selection import Selection, Selector
 
 if TYPE_CHECKING:
+    from .author import Dag
+    from .explain import Explanation, rule_statistics
     from .study import compare
 
 __all__ = [
+    "Dag",
     "EgselError",
+    "Explanation",
     "Selection",
     "Selector",
     "check",
     "compare",
     "load",
     "parse",
+    "rule_statistics",
     "select",
     "verify",
 ]
 
+_LAZY = {
+    "Dag": "author",
+    "Explanation": "explain",
+    "compare": "study",
+    "rule_statistics": "explain",
+}
+"""These are too slow to load for every command."""
+
 
 def __getattr__(name: str) -> object:
-    """`compare` brings pandas, which is too slow to load for every command."""
-    if name != "compare":
+    if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .study import compare
-
-    return compare
+    return getattr(import_module(f".{_LAZY[name]}", __name__), name)

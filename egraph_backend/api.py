@@ -5,14 +5,16 @@ The prover is imported only when it is needed, since z3 is slow to load.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from .errors import RuleError
+from .errors import RuleError, UsageError
 from .extract import Strategy
-from .frontend.module import Module
+from .frontend.llvm import decode
+from .frontend.module import Module, read_bytes
 from .machine.costs import CostModel
 from .machine.target import Target, find
 from .rewrite import Rule, RuleSet
@@ -22,42 +24,99 @@ from .selection import Selection, Selector
 import_module(".verify", __package__)
 
 if TYPE_CHECKING:
+    from .author import Dag
     from .verify.check.validate import Checked
     from .verify.family import Verdict
 
+    Source = Module | Dag | str | Path
+
+_DUMP = re.compile(r"^[^\S\n]*(?:t\d+|0x[0-9a-fA-F]+)[^\S\n]*:(?:[\w,]|[^\S\n])+=", re.M)
+_Item = TypeVar("_Item")
+
+
+class Verdicts(list[_Item]):
+    """A list that a notebook shows as a table."""
+
+    def _repr_html_(self) -> str:
+        from .author.display import verdicts_html
+
+        return verdicts_html(self)
+
+
+def read_module(data: bytes, name: str, target: Target) -> Module:
+    """LLVM IR as text or bitcode, or a SelectionDAG dump."""
+    text = decode(data, name)
+    if text is None or not _DUMP.search(text):
+        return Module.parse(data, name, target.dialect)
+    from .author.dump_reader import read_dags
+    from .author.module import DagModule
+
+    return DagModule(read_dags(text, name, target), name, target.dialect)
+
 
 def load(path: str | Path, target: str | Target) -> Module:
-    """Read LLVM IR, as text or bitcode, for a CPU."""
-    return Module.read(path, find(target).dialect)
+    """Read LLVM IR, as text or bitcode, or a SelectionDAG dump, for a CPU."""
+    return read_module(read_bytes(path), "<stdin>" if path == "-" else str(path), find(target))
 
 
 def parse(text: str, target: str | Target, name: str = "<string>") -> Module:
-    """Read LLVM IR from a string."""
-    return Module.parse(text.encode(), name, find(target).dialect)
+    """Read LLVM IR or a SelectionDAG dump from a string."""
+    return read_module(text.encode(), name, find(target))
+
+
+def as_module(source: Source, target: Target) -> Module:
+    if isinstance(source, str | Path):
+        return load(source, target)
+    if isinstance(source, Module):
+        return source
+    from .author.module import DagModule
+
+    return DagModule({source.name: source}, "<dag>", target.dialect)
+
+
+def select_modules(
+    selector: Selector, modules: Sequence[Module], only: Sequence[str] = ()
+) -> list[Selection]:
+    """Those of IR go in one batch. A module of DAGs has a way of its own."""
+    batch = iter(selector.select([m for m in modules if not hasattr(m, "select")], only))
+    return [m.select(selector, only) if hasattr(m, "select") else next(batch) for m in modules]
+
+
+def rules_for(
+    target: Target, added: Iterable[Rule] | Rule | None, without: Sequence[str], *, trusted: bool
+) -> RuleSet:
+    """The target's rules, less those that fit a glob of `without`, and then the added ones."""
+    own = RuleSet() + (added or ())
+    if own and not trusted:
+        refuse_wrong(own, target, "pass trust_rules=True")
+    globs = [without] if isinstance(without, str) else without
+    for glob in globs:
+        if not target.rules.matching(glob):
+            raise UsageError(f"no rule or group matches {glob!r}; see `egsel rules`")
+    return target.rules.without(*globs) + own
 
 
 def select(
-    source: Module | str | Path,
+    source: Source,
     target: str | Target,
     *,
     strategy: str | Strategy = "greedy",
     cost: str | CostModel | None = None,
-    rules: RuleSet | None = None,
+    rules: Iterable[Rule] | Rule | None = None,
+    without: Sequence[str] = (),
     trust_rules: bool = False,
     functions: Sequence[str] = (),
     pic: bool = False,
 ) -> Selection:
-    """Select a module, or the file at a path.
+    """Select a module, a `Dag`, or the file at a path.
 
     `rules` are added to those of the target. A wrong one is refused, unless they are trusted.
+    `without` switches off the target's rules by name or group.
     """
     target = find(target)
-    if rules and not trust_rules:
-        refuse_wrong(rules, target, "pass trust_rules=True")
-    module = source if isinstance(source, Module) else load(source, target)
-    every = target.rules + (rules or ())
+    every = rules_for(target, rules, without, trusted=trust_rules)
     selector = Selector(target, strategy=strategy, cost=cost, rules=every, pic=pic)
-    return selector.select([module], functions)[0]
+    return select_modules(selector, [as_module(source, target)], functions)[0]
 
 
 def verify(
@@ -74,7 +133,8 @@ def verify(
         rules = RuleSet.read(rules)
     every = installed_rules(target) if rules is None else rules
     scope = scope_of(target, quick=quick)
-    return [verify_rule(rule, scope) for rule in ([every] if isinstance(every, Rule) else every)]
+    every = [every] if isinstance(every, Rule) else every
+    return Verdicts(verify_rule(rule, scope) for rule in every)
 
 
 def refuse_wrong(rules: RuleSet, target: Target, way_round: str) -> None:
@@ -90,4 +150,4 @@ def check(selection: Selection) -> list[Checked]:
     """For each function of a selection, whether its machine code does what its IR says."""
     from .verify.check.validate import check_selection
 
-    return check_selection(selection)
+    return Verdicts(check_selection(selection))

@@ -59,6 +59,11 @@ class Selected:
     seconds: dict[str, float] = field(default_factory=dict, repr=False)
     """By phase. A batch's time in rewriting is shared out by the size of each e-graph."""
 
+    def _repr_html_(self) -> str:
+        from .author.display import function_html
+
+        return function_html(self)
+
 
 @dataclass
 class Refused:
@@ -100,6 +105,11 @@ class Selection:
         if isinstance(outcome, Refused):
             raise Unsupported(str(outcome))
         return outcome
+
+    def _repr_html_(self) -> str:
+        from .author.display import selection_html
+
+        return selection_html(self)
 
 
 @dataclass

@@ -8,7 +8,17 @@ import click
 
 from ..errors import EgselError, UsageError
 
-_COMMANDS = ("select", "verify", "check", "compare", "extract", "export", "rules", "targets")
+_COMMANDS = (
+    "select",
+    "verify",
+    "check",
+    "compare",
+    "explain",
+    "extract",
+    "export",
+    "rules",
+    "targets",
+)
 
 
 class _Commands(click.Group):

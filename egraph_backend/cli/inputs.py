@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from ..api import read_module, select_modules
 from ..errors import EgselError, InputError
 from ..frontend.module import Module, read_bytes
 from ..selection import Selection
@@ -76,10 +77,10 @@ def _work(
         try:
             if isinstance(item.data, InputError):
                 raise item.data
-            modules.append((outcome, Module.parse(item.data, item.name, selector.target.dialect)))
+            modules.append((outcome, read_module(item.data, item.name, selector.target)))
         except InputError as error:
             outcome.errors.append(str(error))
-    selections = selector.select([module for _, module in modules], only)
+    selections = select_modules(selector, [module for _, module in modules], only)
     for (outcome, _), selection in zip(modules, selections, strict=True):
         outcome.refusals = list(map(str, selection.refused))
         outcome.functions = [function.name for function in selection.outcomes.values()]

@@ -46,7 +46,7 @@ def command(
     output: str | None,
     out_dir: Path | None,
 ) -> None:
-    """Select instructions for each FILE of LLVM IR: text, bitcode, or - for standard input."""
+    """Select instructions for each FILE: LLVM IR, a SelectionDAG dump, or - for stdin."""
     if stop_after and emit != "listing":
         raise UsageError(f"--stop-after gives a listing, so it cannot go with --emit {emit}")
     pic = relocation_model == "pic"

@@ -1,33 +1,20 @@
-"""Generic DAGs as text, a node a line."""
+"""Legal generic DAGs as text, in the notation of LLVM's dumps."""
 
-from collections.abc import Sequence
-
-from ..ir.term import Term, postorder, show
 from ..legalization import Legalized
 from ..selection import Selection
 
 
-def dag_text(roots: Sequence[Term]) -> str:
-    names: dict[Term, str] = {}
-    lines: list[str] = []
-    for term in postorder(roots):
-        names[term] = (
-            f"t{len(lines)}" if term.value is None else f"Constant:{term.type}<{show(term)}>"
-        )
-        if term.value is None:
-            operands = ", ".join(names[a] for a in term.args)
-            node = f"{term.op.label} {operands}" if term.args else str(term.data)
-            lines.append(
-                f"  {names[term]}: {'ch' if term.type.is_memory else term.type} = {node}\n"
-            )
-    return "".join(lines) + f"  roots: {', '.join(names[root] for root in roots)}\n"
-
-
 def legal_dags(selection: Selection) -> str:
     """For a selection that a `Legalizer` made."""
-    return "\n".join(
-        f"{function.name}:{block}\n{dag_text(roots)}"
-        for function in selection.functions
-        if isinstance(function, Legalized)
-        for block, roots in function.roots.items()
-    )
+    from ..author.dump_writer import Writer
+
+    texts = []
+    for function in selection.functions:
+        assert isinstance(function, Legalized)
+        for number, (block, roots) in enumerate(function.roots.items()):
+            writer = Writer()
+            writer.effects(roots)
+            for i, root in enumerate(root for root in roots if not root.type.is_memory):
+                writer.write(root, f"$result{i}")
+            texts.append(writer.text("Legalized", number, function.name, block))
+    return "\n".join(texts)

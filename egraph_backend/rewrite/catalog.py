@@ -26,8 +26,9 @@ _PARTS = (
 class Catalog:
     """Keep one for as long as the rules stay the same: it remembers instances and answers."""
 
-    def __init__(self, rules: RuleSet, legal: Legality) -> None:
-        self.rules, self.legal = rules, legal
+    def __init__(self, rules: RuleSet, legal: Legality, *, records: bool = False) -> None:
+        """If it `records`, each graph comes with its facts and with the firings of rules."""
+        self.rules, self.legal, self.records = rules, legal, records
         self.encoded: list[Encoded] = []
         """By index."""
         self.answers: dict[str, list[int] | None] = {}
@@ -48,7 +49,7 @@ class Catalog:
         if rules and subjects not in self._made:
             start = len(self.encoded)
             for instance in [i for rule in rules for i in rule.instances(self.legal, *subjects)]:
-                self.encoded.append(Encoded(instance, len(self.encoded)))
+                self.encoded.append(Encoded(instance, len(self.encoded), self.records))
             self._made[subjects] = self.encoded[start:]
         return self._made[subjects] if rules else []
 

@@ -153,8 +153,9 @@ def _literal(term: Term) -> str | None:
 class Encoded:
     """One rule instance as egglog commands, with the Python side of its questions."""
 
-    def __init__(self, instance: Instance, index: int) -> None:
-        self.instance, self.index = instance, index
+    def __init__(self, instance: Instance, index: int, records: bool = False) -> None:
+        """If it `records`, each firing leaves a row in `fired7` with the classes of `recorded`."""
+        self.instance, self.index, self._records = instance, index, records
         rewrite = instance.rewrite
         self._static = static_terms([rewrite.lhs, rewrite.rhs, *rewrite.when])
         self._pattern = postorder([rewrite.lhs], stop=self._static)
@@ -254,7 +255,16 @@ class Encoded:
         result = name_of(rewrite.rhs)
         if rewrite.rhs in self._static and verb == "union":
             actions.append(f"(folded {result})")
+        if self._records:
+            actions.append(f"(fired{self.index} g {' '.join(map(name_of, self.recorded))})")
         return f"{' '.join(actions)} ({verb} {used[0]} {result})", list(dict.fromkeys(used))
+
+    @cached_property
+    def recorded(self) -> list[Term]:
+        """The terms of both sides that stand for a class."""
+        rhs = self.instance.rewrite.rhs
+        built = postorder([rhs], stop=self._static)
+        return list(dict.fromkeys([*self._names, *(a for t in built for a in t.args), rhs]))
 
     @property
     def asks(self) -> bool:
@@ -280,6 +290,8 @@ class Encoded:
             actions = f'(let q (+ "r" "{self.index}"{key})) (ask q)'
             actions += f" (match{self.index} q g {' '.join(used)})"
         table = [f"(relation match{self.index} (String i64{' V' * len(used)}))"] * self.asks
+        if self._records:
+            table.append(f"(relation fired{self.index} (i64{' V' * len(self.recorded)}))")
         return [
             *table,
             f'(rule ({self._query}) ({actions}) :ruleset {phase} :name "m{self.index}")',
@@ -306,11 +318,20 @@ class Encoded:
         groups = [*([g] for g in [*checks, *self.instance.rewrite.when]), self._outputs]
         return tuple(compile_terms([*self._inputs, *found], group) for group in groups)
 
-    def answer(self, facts: Sequence[int]) -> list[int] | None:
-        """The packed constants of the replacement, or None if the guard fails on these facts."""
+    def _values(self, facts: Sequence[int]) -> list[int]:
         given = dict(zip(self.subjects, facts, strict=True))
         values = [_read(t, given) for t in self._inputs]
-        values += [known.unpack(given[t], t.type)[1] for t in self._derived]
+        return values + [known.unpack(given[t], t.type)[1] for t in self._derived]
+
+    def obstacle(self, facts: Sequence[int]) -> Term | None:
+        """The first guard that fails on these facts, or a constant of the pattern that differs."""
+        values, terms = self._values(facts), [*self._derived, *self.instance.rewrite.when]
+        pairs = zip(terms, self._evaluators, strict=False)
+        return next((term for term, holds in pairs if not holds(values)[0]), None)
+
+    def answer(self, facts: Sequence[int]) -> list[int] | None:
+        """The packed constants of the replacement, or None if the guard fails on these facts."""
+        values = self._values(facts)
         *guards, outputs = self._evaluators
         if not all(guard(values)[0] for guard in guards):
             return None

@@ -10,6 +10,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ..errors import RuleError
 from ..ir import known
@@ -278,7 +279,24 @@ class _Run:
         by_id = {egraph.value_to_i64(row.inputs[0]): row.output for row in tables["N"].rows}
         classes = (by_id[i] for i in range(len(by_id)))
         inputs = [{term: next(classes) for term in dag} for dag in self.dags]
-        return list(map(canonical, inputs, constants, rows, offers))
+        numbers: list[dict[Hashable, int]] = [{} for _ in self.dags]
+        graphs = list(map(canonical, inputs, constants, rows, offers, numbers))
+        if self.catalog.records:
+            self._read_records(tables, graphs, numbers)
+        return graphs
+
+    def _read_records(
+        self, tables: dict[str, Any], graphs: list[Graph], numbers: list[dict[Hashable, int]]
+    ) -> None:
+        egraph = self.db.egraph
+        facts = {row.inputs[0]: egraph.value_to_bigint(row.output) for row in tables["known"].rows}
+        for graph, own in zip(graphs, numbers, strict=True):
+            graph.facts = {c: facts.get(key, 0) for key, c in own.items()}
+        for name, table in tables.items():
+            for first, *keys in (row.inputs for row in table.rows if name.startswith("fired")):
+                g = egraph.value_to_i64(first)
+                if all(key in numbers[g] for key in keys):
+                    graphs[g].firings.append((int(name[5:]), tuple(numbers[g][k] for k in keys)))
 
 
 _CONFLICT = "the rules have made two different values equal; `egsel verify` names the wrong rule"

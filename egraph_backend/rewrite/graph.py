@@ -31,6 +31,10 @@ class Graph:
     """For each term of the input, operands first."""
     stop: str = "saturated"
     """Why rewriting ended: `saturated`, or the limit of `Budget` that struck."""
+    facts: dict[int, int] = field(default_factory=dict)
+    """Packed, for each class. Like `firings`, it is filled only if the catalog records."""
+    firings: list[tuple[int, tuple[int, ...]]] = field(default_factory=list)
+    """The index of a rule instance in the catalog, and the classes of its `recorded` terms."""
 
     @property
     def size(self) -> int:
@@ -61,10 +65,13 @@ def canonical(
     constants: Mapping[Hashable, tuple[Type, int]],
     rows: Sequence[Row],
     offers: Sequence[tuple[Hashable, Hashable]],
+    numbers: dict[Hashable, int],
 ) -> Graph:
-    """The same graph whatever ids and row order egglog chose, so that ties always break alike."""
+    """The same graph whatever ids and row order egglog chose, so that ties always break alike.
+
+    `numbers` gets the class for each of egglog's ids.
+    """
     graph = Graph()
-    numbers: dict[Hashable, int] = {}
     for term, key in inputs.items():
         if key not in numbers:
             numbers[key] = graph.add_class(term.type)

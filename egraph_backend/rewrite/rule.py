@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,8 +19,10 @@ from .legality import Legality
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
+    from ..machine.target import Target
     from ..verify.family import Verdict
     from ..verify.testing import Case
+    from .ruleset import RuleSet
 
 
 class Rewrite:
@@ -112,7 +115,7 @@ class Rule:
         self.required, self.needs, self.unproved = required, needs, unproved
         self.doc = inspect.getdoc(define) or ""
         self.group = define.__module__.removeprefix("egraph_backend.")
-        self.location = f"{define.__code__.co_filename}:{define.__code__.co_firstlineno}"
+        self.location = _place(define.__code__.co_filename, define.__code__.co_firstlineno)
         self.triggers = {k: d for k, d in domains.items() if isinstance(d, Operators | Types)}
         """The domains that follow the input."""
         kinds = [type(domain) for domain in self.triggers.values()]
@@ -121,6 +124,16 @@ class Rule:
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"
+
+    def _repr_html_(self) -> str:
+        from ..author.display import rules_html
+
+        return rules_html([self])
+
+    def __add__(self, other: Iterable[Rule] | Rule) -> RuleSet:
+        from .ruleset import RuleSet
+
+        return RuleSet([self]) + other
 
     @cached_property
     def _notes(self) -> dict[str, Any]:
@@ -149,7 +162,7 @@ class Rule:
             raise RuleError(self._describe(error, subjects)) from error
         return found
 
-    def verify(self, target: str | None = None, *, quick: bool = False) -> Verdict:
+    def verify(self, target: str | Target | None = None, *, quick: bool = False) -> Verdict:
         """Prove every member, for one CPU or for all."""
         from ..api import verify
 
@@ -187,10 +200,17 @@ class Rule:
         location, frame = self.location, error.__traceback__
         while frame:
             if frame.tb_frame.f_code.co_filename == self.define.__code__.co_filename:
-                location = f"{frame.tb_frame.f_code.co_filename}:{frame.tb_lineno}"
+                location = _place(frame.tb_frame.f_code.co_filename, frame.tb_lineno)
             frame = frame.tb_next
         at = "".join(f" at {subject}" for subject in subjects)
         return f"{location}: in rule {self.name}{at}: {error}"
+
+
+def _place(file: str, line: int) -> str:
+    """A notebook's cell goes by its number, since its file is a temporary one."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    cell = shell and shell.compile.format_code_name(file)
+    return f"{cell[1] if cell else file}:{line}"
 
 
 def _parameter_names(function: Callable[..., Any]) -> tuple[str, ...]:

@@ -74,6 +74,11 @@ class RuleSet:
     def __repr__(self) -> str:
         return f"<{len(self)} rules>"
 
+    def _repr_html_(self) -> str:
+        from ..author.display import rules_html
+
+        return rules_html(list(self))
+
 
 def _with_submodules(modules: Iterable[ModuleType]) -> Iterator[ModuleType]:
     for module in modules:

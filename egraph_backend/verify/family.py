@@ -54,6 +54,11 @@ class Verdict:
         head = f"{self.verdict:8} {self.rule:36} {detail}".rstrip()
         return "\n    ".join([head, *place, *self.counterexample])
 
+    def _repr_html_(self) -> str:
+        from ..author.display import verdicts_html
+
+        return verdicts_html([self])
+
 
 def _subject(instance: Instance) -> Type:
     """The type that a member is about: the widest that its pattern's root takes or gives."""

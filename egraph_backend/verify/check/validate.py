@@ -43,6 +43,11 @@ class Checked:
         head = f"{self.verdict:8} {self.file}: {self.function}{f' ({detail})' * bool(detail)}"
         return "\n    ".join([head, *self.counterexample])
 
+    def _repr_html_(self) -> str:
+        from ...author.display import verdicts_html
+
+        return verdicts_html([self])
+
 
 class _Refuted(Exception):
     def __init__(self, reason: str, lines: list[str]) -> None:

@@ -1,0 +1,5 @@
+"""For rule authors: DAGs built in Python or read from LLVM's dumps, and their display."""
+
+from .builder import Dag
+
+__all__ = ["Dag"]

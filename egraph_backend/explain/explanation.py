@@ -1,0 +1,184 @@
+"""One function, selected with a record of every firing, and the questions that it can answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ..api import as_module, rules_for, select_modules
+from ..emit.listing import function_listing
+from ..errors import UsageError
+from ..extract import Strategy
+from ..extract.phased import Phased, RuleFilter
+from ..frontend.module import display_name
+from ..ir import function as ir
+from ..ir.term import Term
+from ..machine.code import Line
+from ..machine.costs import CostModel
+from ..machine.target import Target, find
+from ..rewrite import Rule
+from ..rewrite.catalog import Catalog
+from ..rewrite.engine import Budget, saturate
+from ..selection import Selected, Selector
+from .history import History
+from .obstacles import Obstacle, after_firing, before_firing
+from .reasons import Reasons, reason
+
+if TYPE_CHECKING:
+    from ..api import Source
+    from ..author.pictures import Picture
+
+
+class Recorder(Selector):
+    """It selects the same code as a `Selector`."""
+
+    def _catalog(self, keep: RuleFilter) -> Catalog:
+        if isinstance(self.strategy, Phased):
+            raise UsageError("a phased strategy drops its e-graphs, so it cannot be explained")
+        return Catalog(super()._catalog(keep).rules, self.target.legal, records=True)
+
+    def histories(self, function: Selected) -> list[History]:
+        return [History(block, self.catalogs[0]) for block in function.blocks]
+
+
+class Explanation:
+    def __init__(
+        self,
+        source: Source,
+        target: str | Target,
+        function: str | None = None,
+        *,
+        strategy: str | Strategy = "greedy",
+        cost: str | CostModel | None = None,
+        rules: Iterable[Rule] | Rule | None = None,
+        without: Sequence[str] = (),
+        trust_rules: bool = False,
+        budget: Budget | None = None,
+    ) -> None:
+        """The options are those of `select`. `function` is needed if the source has several."""
+        self.target = find(target)
+        every = rules_for(self.target, rules, without, trusted=trust_rules)
+        self._recorder = Recorder(
+            self.target, strategy=strategy, cost=cost, rules=every, budget=budget, keep=True
+        )
+        module = as_module(source, self.target)
+        symbols = [s for s in module.functions if function in (None, display_name(s))]
+        if len(symbols) != 1:
+            names = ", ".join(map(display_name, module.functions))
+            raise UsageError(f"name one function of {module.name}: {names or 'it has none'}")
+        self._symbol, name = symbols[0], display_name(symbols[0])
+        (self.selection,) = select_modules(self._recorder, [module], [name])
+        self.function = self.selection[name]
+
+    @cached_property
+    def _histories(self) -> list[History]:
+        return self._recorder.histories(self.function)
+
+    def why(self, value: Term | str | None = None) -> Reasons:
+        """The instructions for a term, a name such as `%sum` or `t14`, or an opcode. Or all."""
+        places = self._places(value)
+        lines = [line for block in self.function.code.blocks for line in block.lines]
+        listed = [text for text in function_listing(self.function).splitlines() if text[0] == " "]
+        texts = dict(zip(lines, listed, strict=True))
+        return Reasons(
+            reason(history, goal, " ".join(texts[line].split()), self.function.cost)
+            for history in self._histories
+            for line, goal in history.block.schedule.origins.items()
+            if line in texts and (value is None or (history, goal) in places)
+        )
+
+    def why_not(self, rule: Rule | str) -> Obstacle:
+        """How far a rule got. The `outcome` is one of `obstacles.OUTCOMES`."""
+        name, recorder = rule if isinstance(rule, str) else rule.name, self._recorder
+        rules = {own.name: own for own in recorder.rules}
+        if name not in rules:
+            near = "".join(f"; is it {other}?" for other in get_close_matches(name, rules, 1))
+            hint = near if isinstance(rule, str) else "; add it with rules=..."
+            raise UsageError(f"no rule of this selection is named {name!r}{hint}")
+        if isinstance(rule, Rule) and rule is not rules[name]:
+            raise UsageError(f"{name} has been defined again; make the Explanation again too")
+        rule, catalog = rules[name], recorder.catalogs[0]
+        if not self.target.has(rule.needs):
+            return Obstacle(name, "feature off", [f"{self.target.name} lacks {rule.needs}"])
+        found = after_firing(rule, self._histories, self.function.cost)
+        found = found or before_firing(rule, self._histories, catalog)
+        if found.outcome in ("no match", "guard false") and self.function.stop != "saturated":
+            budget = recorder.budget
+            more = replace(budget, rounds=budget.rounds + 2, nodes=max(2 * budget.nodes, 4000))
+            graphs = saturate([h.block.choices.plan.dag for h in self._histories], catalog, more)
+            if any(catalog.encoded[i].instance.rule is rule for g in graphs for i, _ in g.firings):
+                stop = f"rewriting stopped at its limit of {self.function.stop}"
+                fires = f"it fires with Budget(rounds={more.rounds}, nodes={more.nodes})"
+                return Obstacle(name, "budget spent", [stop, fires])
+        return found
+
+    def graph(
+        self, value: Term | str | None = None, *, depth: int = 3, nodes: int = 4, block: int = 0
+    ) -> Picture:
+        """The chosen part of the e-graph, or that within `depth` of a value.
+
+        Each class shows up to `nodes` of its nodes.
+        """
+        from ..author.pictures import egraph_picture
+
+        if value is None:
+            return egraph_picture(self._histories[block], None, depth, nodes)
+        opcodes = [(h, h.block.choices.goals[goal][0]) for h, goal in self._by_opcode(value)]
+        history, c = (opcodes or self._classes(value))[0]
+        return egraph_picture(history, c, depth, nodes)
+
+    def _by_opcode(self, value: Term | str | None) -> list[tuple[History, int]]:
+        def fits(line: Line) -> bool:
+            opcode = getattr(getattr(line, "instruction", None), "opcode", "").upper()
+            globs = [value.upper(), f"{value.upper()}_*"] if isinstance(value, str) else []
+            return any(fnmatchcase(opcode, glob) for glob in globs)
+
+        origins = ((h, h.block.schedule.origins) for h in self._histories)
+        return [(h, goal) for h, own in origins for line, goal in own.items() if fits(line)]
+
+    def _classes(self, value: Term | str) -> list[tuple[History, int]]:
+        module = self.selection.source if hasattr(self.selection.source, "dags") else None
+        statements = [s for block in self.function.code.source.blocks for s in block.body]
+
+        def is_meant(statement: ir.Statement) -> bool:
+            if isinstance(value, Term):
+                return value in ir.results_of(statement)
+            _, text = (module or self.selection.module).locate(self._symbol, statement.position)
+            return bool(re.match(rf"%?{re.escape(value)} ?[:=]", text or ""))
+
+        positions = [statement.position for statement in statements if is_meant(statement)][-1:]
+        found = [
+            (history, history.graph.class_of[term])
+            for history in self._histories
+            for term, position in history.block.choices.plan.positions.items()
+            if position in positions and term in history.graph.class_of
+        ]
+        if not found:
+            raise UsageError(f"{value} is no opcode or computed value of {self.function.name}")
+        return found
+
+    def _places(self, value: Term | str | None) -> list[tuple[History, int]]:
+        """The lines that compute a value, or else those that it has become a part of."""
+        if value is None or self._by_opcode(value):
+            return self._by_opcode(value)
+        exact, inside = [], []
+        for history, c in self._classes(value):
+            goals = history.block.choices.goals
+            for goal in history.block.schedule.origins.values():
+                parts = history.parts(goal)
+                nodes = [n for g, choice in parts.items() for n in history.covered(g, choice)]
+                nodes += [n for firing in history.chain(parts) for n in firing.matched]
+                exact += [(history, goal)] * any(goals[part][0] == c for part in parts)
+                inside += [(history, goal)] * (not set(history.members(c)).isdisjoint(nodes))
+        return exact or inside
+
+    def __repr__(self) -> str:
+        return function_listing(self.function)
+
+    def _repr_html_(self) -> str:
+        return self.function._repr_html_()

@@ -1,0 +1,116 @@
+"""Why an instruction is there: the rules and facts behind it, and the cost of doing without."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import isclose
+
+from ..extract import STRATEGIES, Choice, Extraction, Problem, cheapest_trees, validated
+from ..ir import known
+from ..ir.types import Type
+from ..machine.choices import Use
+from .formulas import bit_ranges, formula, rewrite_text
+from .history import Firing, History
+
+_MOST_EXACT = 1500
+"""With more goals than this, the greedy search stands in for the integer program."""
+
+
+@dataclass(frozen=True)
+class Step:
+    rule: str
+    rewrite: str
+    binding: str
+    guards: tuple[str, ...]
+    facts: tuple[str, ...]
+
+    def lines(self) -> list[str]:
+        guards = [f"  when {' and '.join(self.guards)}"] * bool(self.guards)
+        facts = (f"  since {fact}" for fact in self.facts)
+        return [f"{self.rule}: {self.rewrite}", f"  with {self.binding}", *guards, *facts]
+
+
+@dataclass(frozen=True)
+class Reason:
+    instruction: str
+    """As the listing has it."""
+    value: str
+    steps: tuple[Step, ...]
+    cost: float
+    """Of the whole function as it was selected."""
+    without: float | None
+    """Of the best selection that does not use this opcode for this value, if there is one."""
+    instead: tuple[str, ...] = ()
+    """The opcodes that it has in addition."""
+
+    def __repr__(self) -> str:
+        steps = [f"  {line}" for step in self.steps for line in step.lines()]
+        other = "nothing else can compute it"
+        if self.without is not None:
+            price = f"{self.without:.3f}, not {self.cost:.3f}"
+            price = "the same" if isclose(self.without, self.cost) else price
+            using = f", with {' and '.join(self.instead)}" * bool(self.instead)
+            other = f"the best selection without it costs {price}{using}"
+        steps = steps or ["  its own pattern matches the input, with no rule"]
+        return "\n".join([self.instruction, f"  computes {self.value}", *steps, f"  {other}"])
+
+
+class Reasons(list[Reason]):
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self)) or "no instruction is needed"
+
+
+def facts_text(facts: int, t: Type) -> str:
+    if t.is_memory:
+        return "is plain" if facts & 1 else "is volatile or atomic"
+    zeros, ones, signs = known.unpack(facts, t)
+    copies = signs & ~(zeros | ones) if signs & ~t.sign_bit else 0
+    masks = ((zeros, "0"), (ones, "1"), (copies, "the sign"))
+    said = [f"{bit_ranges(mask)} equal to {what}" for mask, what in masks if mask]
+    return f"has {' and '.join(said)}" if said else "has no known bit"
+
+
+def step(history: History, firing: Firing) -> Step:
+    rewrite, graph = firing.encoded.instance.rewrite, history.graph
+    subjects = ((term, firing.classes[term]) for term in firing.encoded.subjects)
+    facts = (
+        f"{formula(term)} {facts_text(graph.facts[c], term.type)}"
+        for term, c in subjects
+        if c not in graph.constants
+    )
+    guards, binding = tuple(map(formula, rewrite.when)), history.binding_text(firing.classes)
+    return Step(firing.rule, rewrite_text(rewrite), binding, guards, tuple(facts))
+
+
+def best(
+    history: History, keep: Callable[[int, Choice], bool], roots: Sequence[int] = ()
+) -> Extraction | None:
+    """The block selected with only some of its choices, and with further roots."""
+    whole = history.block.choices.problem
+    kept = [[c for c in own if keep(goal, c)] for goal, own in enumerate(whole.choices)]
+    problem = Problem(kept, [*whole.roots, *roots], whole.find_scopes, whole.sharing)
+    if not cheapest_trees(problem).keys() >= set(problem.roots):
+        return None
+    strategy = STRATEGIES["ilp" if len(kept) <= _MOST_EXACT else "greedy"]
+    return validated(problem, strategy(problem))
+
+
+def reason(history: History, goal: int, line: str, total: float) -> Reason:
+    goals, extraction = history.block.choices.goals, history.block.extraction
+    c, opcode = goals[goal][0], extraction.picks[goal].action.instruction.opcode
+
+    def differs(other: int, choice: Choice) -> bool:
+        is_alike = isinstance(choice.action, Use) and choice.action.instruction.opcode == opcode
+        return not (is_alike and goals[other][0] == c)
+
+    other = best(history, differs)
+    steps = tuple(step(history, firing) for firing in history.chain(history.parts(goal)))
+    if other is None:
+        return Reason(line, history.text(c, 4), steps, total, None)
+    without, instead = total - extraction.cost + other.cost, _opcodes(other) - _opcodes(extraction)
+    return Reason(line, history.text(c, 4), steps, total, without, tuple(instead))
+
+
+def _opcodes(extraction: Extraction) -> Counter[str]:
+    uses = (choice.action for choice in extraction.picks.values() if isinstance(choice.action, Use))
+    return Counter(use.instruction.opcode for use in uses if not use.instruction.is_inline)
