@@ -1,6 +1,6 @@
 """DAGs as a module. Its text only declares them, which is all that MIR needs of the IR."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..errors import Unsupported, UsageError
@@ -44,6 +44,16 @@ class DagModule(Module):
         self.dags = dict(zip(self.functions, dags.values(), strict=True))
         """By symbol."""
 
+    @property
+    def text(self) -> str:
+        """Whatever took this for the module's IR would select the bare declarations."""
+        hint = "`compare` needs LLVM IR, and a `Selector` is used as in module.select(selector)"
+        raise UsageError(f"{self.name} holds DAGs: {hint}")
+
+    @text.setter
+    def text(self, declarations: str) -> None:
+        self._stubs = declarations
+
     def _dag(self, symbol: str) -> Dag:
         if isinstance(dag := self.dags[symbol], Refused):
             raise Unsupported(dag.reason)
@@ -61,13 +71,6 @@ class DagModule(Module):
         stub.arguments, stub.blocks = [(argument.term,) for argument in dag.arguments], dag.blocks
         return stub
 
-    def with_only(self, name: str) -> str:
-        raise UsageError(f"{self.name} holds DAGs, and a comparison needs LLVM IR")
-
-    def with_control_flow(self, can_divide: Callable[[str, int], bool]) -> Module:
-        """A `Selector` starts with this, and would go on to select the bare declarations."""
-        raise UsageError(f"{self.name} holds DAGs: write module.select(selector)")
-
     def locate(self, name: str, position: int | None) -> tuple[int | None, str | None]:
         dag = self._dag(name)
         statements = (s for block in dag.blocks for s in block.body if s.position == position)
@@ -77,7 +80,7 @@ class DagModule(Module):
     def select(self, selector: Selector, only: Sequence[str] = ()) -> Selection:
         """LLVM's passes see only the declarations, so control flow stays as it was built."""
         target = selector.target
-        prepared = target.prepare(self.with_text(self.text))
+        prepared = target.prepare(self.with_text(self._stubs))
         selection = Selection(self, prepared, target, selector.linking)
         for symbol, dag in self.dags.items():
             if only and dag.name not in only:
