@@ -1,6 +1,8 @@
 """What is selected, what is refused, and that the code computes what the IR says."""
 
+import math
 import re
+import struct
 import subprocess
 from pathlib import Path
 
@@ -12,8 +14,9 @@ from egraph_backend.emit import assembly, listing
 from egraph_backend.ir import floats, ieee
 from egraph_backend.ir.evaluate import compile_terms
 from egraph_backend.ir.term import const, var
-from egraph_backend.ir.types import f32, f64, i1
+from egraph_backend.ir.types import f16, f32, f64, i1
 from egraph_backend.targets.amdgpu.nodes.division import DIV_FMAS, refined
+from egraph_backend.targets.amdgpu.patterns.division import BELOW_TIES
 
 HERE = Path(__file__).parent
 CPUS = ("gfx900", "gfx1100")
@@ -159,3 +162,15 @@ def test_a_divisor_of_all_ones_is_rounded_right_from_any_estimate(t):
     for error in (-1, 0, 1):
         ours, exact = run([half + 1 + error, two - 1, one])
         assert ours == exact == half + 1
+
+
+def test_the_root_of_every_half_is_rounded_right_from_any_estimate():
+    def recast(value, given, wanted):
+        return struct.unpack(wanted, struct.pack(given, value))[0]
+
+    for bits in range(1, ieee.infinity(f16)):
+        root = math.sqrt(recast(bits, "H", "e"))
+        for error in (-1, 0, 1):
+            estimate = recast(recast(root, "f", "I") + error, "I", "f")
+            lowered = recast(estimate * BELOW_TIES, "f", "f")
+            assert recast(lowered, "e", "H") == recast(root, "e", "H")

@@ -51,7 +51,7 @@ class Control(Entry):
             self.plan.line(Pseudo(opcode=MERGES_HERE))
 
     def _is_merged(self, phi: ir.Phi) -> bool:
-        return phi.result.type is i1 and not self.is_uniform(phi.result)
+        return phi.result.type is i1 and phi.result in self.uniformity.joins
 
     def terminate(self, terminator: ir.Terminator) -> None:
         if terminator.opcode != "br" or not terminator.operands:

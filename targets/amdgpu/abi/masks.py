@@ -1,4 +1,4 @@
-"""Phis of lane masks.
+"""Phis of lane masks, where lanes that went different ways meet.
 
 A wave runs each side of a branch in turn, and one register holds the bits of all its lanes. So a
 predecessor must put in the bits of the lanes that are active, and keep those that others have put

@@ -62,7 +62,8 @@ class Uniformity:
         self._saved = set(self._saved_masks(calls))
         results = (r for call in calls if intrinsic(call) not in _UNIFORM for r in call.results)
         reads = (term for term in self._terms if term.args and is_divergent(term.op))
-        self.divergent = self._spread([*varying, *results, *reads, *_joins(function, calls)])
+        self.joins = set(_joins(function, calls))
+        self.divergent = self._spread([*varying, *results, *reads, *self.joins])
 
     def _saved_masks(self, calls: list[ir.Call]) -> Iterator[Term]:
         """The sets of lanes that wait. They are the wave's, however the lanes have branched."""

@@ -19,7 +19,7 @@ from egraph_backend.ir.integers import UDIV, UREM
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import f16, f32, f64, i32, i64
-from egraph_backend.rewrite import I32, I64, Refine, Rewrite, T, each, rule
+from egraph_backend.rewrite import F16, F32, I32, I64, Const, Refine, Rewrite, T, each, rule
 
 from ...amd.nodes import RCP, RSQ, SQRT, URECIP, reciprocal_word
 from ...amd.patterns.division import divided, improved
@@ -36,6 +36,7 @@ from ..nodes.division import (
 from ..nodes.floats import FP_CLASS
 
 _ESTIMATED = "it rests on the error of a float estimate, through several products"
+BELOW_TIES = 1 - 2.0**-23
 _ZERO_OR_INFINITY = 0x260
 
 
@@ -112,3 +113,18 @@ def square_root(a: T) -> Rewrite:
         (_float_root, 64, 2.0**-62) if a.type is f32 else (_double_root, 256, 2.0**-767)
     )
     return Refine(FSQRT(a), scaled_root(root, a, small, power))
+
+
+@rule(required=True, unproved="solvers time out on its root; a test runs every half and error")
+def half_square_root(a: F16) -> Rewrite:
+    """An odd square is 1 modulo 8, so a root comes nearer to a tie from below than from above."""
+    lowered = FMUL(SQRT(FP_EXTEND(a, f32)), fconst(BELOW_TIES, f32))
+    return Refine(FSQRT(a), floats.FP_ROUND(lowered, f16))
+
+
+@rule(required=True)
+def divide_by_power_of_two(a: F32, c: Const[F32]) -> Rewrite:
+    bits = bits_of(c)
+    reciprocal = (0x7F00_0000 - bits.low(31) | bits & f32.sign_bit).bitcast(f32)
+    is_exact = [bits.low(23).eq(0), (bits.low(31) - 1).ult(0x7EFF_FFFF)]
+    return Refine(FDIV_W_CHAIN(a, c), FMUL(a, reciprocal), when=is_exact)
