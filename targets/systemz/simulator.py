@@ -3,11 +3,14 @@
 from collections.abc import Callable, Sequence
 from itertools import count
 
+from egraph_backend.frontend.intrinsics import INTRINSICS
 from egraph_backend.ir import function as ir
-from egraph_backend.ir.types import Type, f32, i64, integer
+from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.types import Type, f32, f64, i64, integer
 from egraph_backend.ir.vectors import bitcast
 from egraph_backend.machine import code
 from egraph_backend.machine.convention import Passing
+from egraph_backend.verify.check import poison
 from egraph_backend.verify.check.library import LONGEST, places
 from egraph_backend.verify.check.machine import Machine
 from egraph_backend.verify.check.memory import Memory
@@ -31,6 +34,11 @@ _STRINGS = {
     "strlen": 1,
 }
 """The C library's functions that may be made inline, with their numbers of arguments."""
+_EXACT = {
+    **{name: INTRINSICS[name] for name in ("fabs", "copysign", "floor", "ceil", "trunc")},
+    **{name: INTRINSICS[name] for name in ("round", "rint", "nearbyint", "roundeven")},
+}
+"""Its functions on floats that mean what the intrinsics of their names do."""
 
 
 class Simulator(Machine):
@@ -108,6 +116,8 @@ class Simulator(Machine):
             return source.unknown_call(callee, arguments, call.signature.result)
         if name == "threadlocal.address":
             return arguments
+        if op := _exact_function(call):
+            return [poison.apply(world, op, arguments, frozenset())]
         if not _is_string_function(call):
             return None
 
@@ -131,6 +141,8 @@ class Simulator(Machine):
     def called(
         self, call: ir.Call, callee: Gate, arguments: Sequence[tuple[Gate, Gate]], lane: int
     ) -> list[Gate]:
+        if op := _exact_function(call):
+            return self.world.compute(op, *zip((a for a, _ in arguments), op.operands, strict=True))
         if not _is_string_function(call):
             return super().called(call, callee, arguments, lane)
         memory, values = self.memory[0][0], [value for value, _ in arguments]
@@ -275,6 +287,18 @@ class Simulator(Machine):
         if isinstance(line, code.Return):
             self.leave()
         return False
+
+
+def _exact_function(call: ir.Call) -> Operator | None:
+    t = f32 if call.name.endswith("f") else f64
+    name = call.name[1:].removesuffix("f")
+    terms = [*call.results, *(term for argument in call.arguments for term in argument)]
+    if name not in _EXACT or call.callee.data.defined:
+        return None
+    if [term.type for term in terms] != [t] * (3 if name == "copysign" else 2):
+        return None
+    made = _EXACT[name](t, *terms[1:])
+    return made[0].op if isinstance(made, tuple) else made.op
 
 
 def _is_string_function(call: ir.Call) -> bool:

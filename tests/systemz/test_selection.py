@@ -116,3 +116,16 @@ def test_a_truncated_result_is_a_sibling_call_unless_it_must_be_extended():
     selection = select(text, "z15")
     assert [f.code.blocks[0].lines[-1].opcode for f in selection.functions] == ["CallJG", "Return"]
     assert [checked.verdict for checked in check(selection)] == ["proved", "proved"]
+
+
+def test_exact_float_functions_check_both_inline_and_called():
+    text = "declare float @copysignf(float, float)\ndeclare double @floor(double)\n" + "".join(
+        f"define {t} @f{i}{word}({t} %a, {t} %b) {{\n%r = call {t} {call} {word}\nret {t} %r\n}}\n"
+        for i, (t, call) in enumerate(
+            (("float", "@copysignf(float %a, float %b)"), ("double", "@floor(double %a)"))
+        )
+        for word in ("", "nobuiltin")
+    )
+    selection = select(text, "z15")
+    assert opcodes(selection["f0"]) == ["CPSDRss"]
+    assert {checked.verdict for checked in check(selection)} <= {"proved", "tested"}
