@@ -60,6 +60,12 @@ def funnel_in_pair(a: I32, b: I32, n: I32, c: Const[I32]) -> Iterator[Rewrite]:
     yield Rewrite(FSHR(a, b, n & c), FSHR(a, b, n), when=[(c & 31).eq(31)])
 
 
+@rule(required=True)
+def low_word_by_funnel(a: I64, n: I32) -> Rewrite:
+    near = [n.is_below(32), n.is_variable()]
+    return Rewrite(WIDE_SHIFTS[SRL](a, n).lo, FSHR(a.hi, a.lo, n), when=near)
+
+
 @rule(op=each(CTLZ, CTTZ, where=_is_on_registers), required=True)
 def count_from_first_bit(op: Operator, a: T) -> Iterator[Rewrite]:
     first = _FIRST_BITS[op.operation](a)

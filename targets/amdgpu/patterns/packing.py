@@ -33,6 +33,15 @@ def word_of_halves(t: Type) -> Iterator[Rewrite]:
     yield Rewrite(pair, (_in_word(high) << 16 | low.bitcast(i16).zext(32)).bitcast(t))
 
 
+@rule(t=PACKED)
+def word_of_high_halves(t: Type, x: I32, y: I32) -> Iterator[Rewrite]:
+    other = var("other", t.element)
+    high_of_x, high_of_y = (word.field(16, 16).bitcast(t.element) for word in (x, y))
+    yield Rewrite(BUILD_VECTOR(other, high_of_y), PERM(y, _in_word(other), 0x0706_0100).bitcast(t))
+    yield Rewrite(BUILD_VECTOR(high_of_x, other), PERM(_in_word(other), x, 0x0504_0302).bitcast(t))
+    yield Rewrite(BUILD_VECTOR(high_of_x, high_of_y), PERM(y, x, 0x0706_0302).bitcast(t))
+
+
 @rule(t=PACKED, required=True)
 def select_packed(t: Type, c: I1, a: T, b: T) -> Rewrite:
     return Rewrite(SELECT(c, a, b), SELECT(c, a.bitcast(i32), b.bitcast(i32)).bitcast(t))
