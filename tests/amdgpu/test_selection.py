@@ -174,3 +174,15 @@ def test_the_root_of_every_half_is_rounded_right_from_any_estimate():
             estimate = recast(recast(root, "f", "I") + error, "I", "f")
             lowered = recast(estimate * BELOW_TIES, "f", "f")
             assert recast(lowered, "e", "H") == recast(root, "e", "H")
+
+
+@pytest.mark.needs("llc-22")
+def test_llc_is_kept_from_folding_a_scalar_half_into_a_select():
+    text = """
+define i32 @f(i32 inreg %a, i32 %b, i32 %c) {
+  %is = icmp eq i32 %b, 0
+  %high = lshr i32 %a, 16
+  %r = select i1 %is, i32 %high, i32 %c
+  ret i32 %r
+}"""
+    assert "sdwa" not in assembly(select(text, "gfx900"), "-verify-machineinstrs")

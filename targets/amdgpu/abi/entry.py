@@ -30,10 +30,11 @@ _LOADS = (1, 2, 4, 8, 16)
 
 
 def _windows(used: list[int], end: int) -> Iterator[tuple[int, int]]:
-    """Few loads that fetch the used words: the first word of each, and their number."""
+    """Few loads, each at least half used: the first word of each, and their number."""
     while used:
         start = used[0] & -2 if len(used) > 1 else used[0]
-        sizes = [n for n in _LOADS if start + n <= end]
+        dense = (n for n in _LOADS if 2 * sum(word < start + n for word in used) >= n)
+        sizes = [n for n in dense if start + n <= end]
         last = max(word for word in used if word < start + sizes[-1])
         count = next(n for n in sizes if last < start + n)
         yield start, count

@@ -14,6 +14,7 @@ from ..types import PRIVATE
 from . import header
 from .effects import ROWS
 from .graphics import BUFFER, SAMPLE, Graphics
+from .peepholes import keep_scalars_out_of_selects
 from .uniformity import CONTROL, intrinsic
 
 
@@ -56,6 +57,8 @@ class GcnLowering(Graphics):
                 line.instruction = without_result(line.instruction)
         self._check_modes()
         self._reserve_stack_buffer()
+        if not self.chip.is_rdna:
+            keep_scalars_out_of_selects(code)
         info = header.function_info(self.chip, self.function, layout, self.surroundings.lds_bytes)
         frame = {
             "hasCalls": self.has_calls,

@@ -1,0 +1,46 @@
+"""Keeping llc's later passes from a step that they get wrong."""
+
+from collections.abc import Iterator, Mapping
+
+from egraph_backend.machine.code import Apply, MachineFunction, Pseudo, Register, Value, flattened
+
+_PART_OF_A_WORD = ("V_LSHRREV_B", "V_ASHRREV_I", "V_BFE_", "V_AND_B32")
+"""What llc may fold into its user, as an SDWA operand."""
+
+
+def _origins(value: Value, lines: Mapping[Register, Apply]) -> Iterator[Register]:
+    """The registers that a value is a move or a part of."""
+    pending = [value]
+    while pending:
+        if isinstance(register := pending.pop(), Register):
+            line = lines.get(register)
+            is_move = line and (not line.instruction.count or "V_MOV" in line.instruction.opcode)
+            if line and is_move and not register.bank.uniform:
+                pending += line.operands
+            else:
+                yield register
+
+
+def keep_scalars_out_of_selects(code: MachineFunction) -> None:
+    """llc folds part of a scalar register into a select, although VCC has the constant bus.
+
+    It folds only what has no other use, so such a part is given one that leaves no code.
+    """
+    lines = {r: line for line in code.instructions for r in line.results if isinstance(r, Register)}
+
+    def is_part_of_scalar(register: Register) -> bool:
+        line = lines.get(register)
+        if not line or not line.instruction.opcode.startswith(_PART_OF_A_WORD):
+            return False
+        return any(r.bank.uniform for operand in line.operands for r in _origins(operand, lines))
+
+    for block in code.blocks:
+        for index, line in reversed(list(enumerate(block.lines))):
+            if isinstance(line, Apply) and line.instruction.opcode.startswith("V_CNDMASK"):
+                origins = (
+                    r for operand in flattened(line.operands) for r in _origins(operand, lines)
+                )
+                block.lines[index:index] = [
+                    Pseudo((), (register,), opcode="FAKE_USE", syntax="{0}")
+                    for register in filter(is_part_of_scalar, origins)
+                ]
