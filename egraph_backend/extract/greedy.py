@@ -1,6 +1,7 @@
 """Greedy extraction: the cheapest trees, improved by local search with sharing counted once."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 
 from .problem import Choice, Extraction, Problem, cheapest_trees, needed
 
@@ -40,16 +41,37 @@ class _Search:
     def descend(self) -> bool:
         """Switch one goal at a time while that helps, and tell whether it ever did."""
         for sweep in range(_SWEEPS):
-            improved = False
+            improved = self._gather()
             for goal in reversed(needed(self.problem, self.picks)):
                 for choice in self.problem.choices[goal]:
                     if self.uses[goal] and choice is not self.picks[goal]:
-                        improved |= self._switch(goal, choice)
+                        improved |= self._switch(goal, choice) is not None
             if not improved:
                 return sweep > 0
         return True
 
-    def _switch(self, goal: int, choice: Choice) -> bool:
+    def _gather(self) -> bool:
+        """Goals that are free parts of an unused one, as the words of a wide load, move at once."""
+        parts: dict[int, list[tuple[int, Choice]]] = defaultdict(list)
+        for goal in needed(self.problem, self.picks):
+            for choice in self.problem.choices[goal]:
+                if not choice.cost and len(choice.operands) == 1:
+                    parts[choice.operands[0]].append((goal, choice))
+        improved = False
+        for whole, group in sorted(parts.items(), key=lambda item: -len(item[1])):
+            total, before = 0.0, []
+            for goal, choice in group if len(group) > 1 and not self.uses[whole] else ():
+                old = self.picks[goal]
+                if self.uses[goal] and (change := self._switch(goal, choice, math.inf)) is not None:
+                    total += change
+                    before.append((goal, old))
+            improved |= total < -_EPSILON
+            for goal, old in reversed(before) if total >= -_EPSILON else ():
+                self._switch(goal, old, math.inf)
+        return improved
+
+    def _switch(self, goal: int, choice: Choice, limit: float = -_EPSILON) -> float | None:
+        """Switch if the cost changes by no more than `limit`, and give the change."""
         picks, uses, old = self.picks, self.uses, self.picks[goal]
         after: dict[int, int] = {}
         change = choice.cost - old.cost
@@ -57,7 +79,7 @@ class _Search:
         while stack:
             g = stack.pop()
             if g == goal or g not in picks:
-                return False
+                return None
             count = after[g] = after.get(g, uses[g]) + 1
             if count == 1:
                 change += picks[g].cost
@@ -69,12 +91,12 @@ class _Search:
             if count == 0:
                 change -= picks[g].cost
                 stack += picks[g].operands
-        if change > -_EPSILON or self._closes_cycle(goal, choice):
-            return False
+        if change > limit or self._closes_cycle(goal, choice):
+            return None
         picks[goal] = choice
         for g, count in after.items():
             uses[g] = count
-        return True
+        return change
 
     def _closes_cycle(self, goal: int, choice: Choice) -> bool:
         """What the old choice used cannot lead back to the goal, so the search stops there."""

@@ -82,12 +82,30 @@ def divide_by_large(a: T, d: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(UDIV(a, d), 0, when=[a.is_below(d)])
 
 
-@rule(op=each(UDIV, where=bool), _=_worthwhile, required=True)
-def divide_by_multiplier(a: T, d: Const[T]) -> Rewrite:
+def _by_multiplier(a: Term, d: Term) -> Rewrite:
     shift = _in_lanes(_least_shift, a.type, d, ~a.zeros)
     m = _in_lanes(_multiplier, a.type, d, shift)
     guards = [shift.ult(a.width).all(), _is_exact(m, d, shift, ~a.zeros)]
     return Rewrite(UDIV(a, d), MULHU(a, m) >> shift, when=guards)
+
+
+def _is_word(op: Operator) -> bool:
+    return not op.lanes and op.type.width <= 32
+
+
+@rule(op=each(UDIV, where=_is_word), _=_worthwhile, required=True)
+def divide_by_multiplier(a: T, d: Const[T]) -> Rewrite:
+    return _by_multiplier(a, d)
+
+
+@rule(
+    op=each(UDIV, where=lambda op: not _is_word(op)),
+    _=_worthwhile,
+    required=True,
+    unproved="the solver takes minutes past 32 bits",
+)
+def divide_wide_by_multiplier(a: T, d: Const[T]) -> Rewrite:
+    return _by_multiplier(a, d)
 
 
 @rule(
@@ -200,5 +218,7 @@ def is_signed_multiple(op: Operator, a: U, d: Const[U]) -> Iterator[Rewrite]:
 
 
 @rule(op=each(UDIV, SDIV, UREM, SREM), required=True)
-def divide_by_zero(op: Operator, a: T) -> Rewrite:
-    return Refine(op(a, 0), a)
+def divide_at_the_edge(op: Operator, a: T) -> Iterator[Rewrite]:
+    yield Refine(op(a, 0), a)
+    if op.operation in (SDIV, SREM):
+        yield Refine(op(a, -1), -a if op.operation is SDIV else 0)
