@@ -11,7 +11,12 @@ from egraph_backend.emit.llvm_tools import locate
 from egraph_backend.workers import in_workers
 
 EXAMPLE = ROOT / "examples/pixels.ll"
-ADD = "define i32 @f(ptr %p, i32 %a) {\n  %v = load i32, ptr %p\n  %r = add i32 %v, %a\n  ret i32 %r\n}\n"
+ADD = """define i32 @f(ptr %p, i32 %a) {
+  %v = load i32, ptr %p
+  %r = add i32 %v, %a
+  ret i32 %r
+}
+"""
 REFUSED = 'define void @bad() {\n  call void asm "nop", ""()\n  ret void\n}\n'
 
 
@@ -36,7 +41,8 @@ def test_the_listing_needs_no_tool(monkeypatch):
 
 def test_files_as_users_save_them_give_the_same_code(tmp_path):
     debug = ADD.replace("%a\n", "%a, !dbg !3\n").replace(") {", ") !dbg !2 {") + (
-        '!llvm.dbg.cu = !{!0}\n!llvm.module.flags = !{!4}\n!4 = !{i32 2, !"Debug Info Version", i32 3}\n'
+        '!llvm.dbg.cu = !{!0}\n!llvm.module.flags = !{!4}\n'
+        '!4 = !{i32 2, !"Debug Info Version", i32 3}\n'
         "!0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: FullDebug)\n"
         '!1 = !DIFile(filename: "é.c", directory: "")\n'
         '!2 = distinct !DISubprogram(name: "f", unit: !0)\n!3 = !DILocation(line: 1, scope: !2)\n'

@@ -48,7 +48,8 @@ def sample_members(rule: Rule) -> list[Rewrite]:
     from ..verify.members import Scope, members
 
     vectors = (i32.with_lanes(4), i8.with_lanes(16), i32.with_lanes(8), f32.with_lanes(4))
-    for types in ((i32,), (i32, i64, integer(24), f32, i128, i1, i8, i16, *vectors)):
+    usual = (i32, i64, integer(24), f32, i128, i1, i8, i16, *vectors)
+    for types in ((i32,), usual, Scope.of([], []).types):
         for cpu in cpus() if rule.reads_legality else cpus()[:1]:
             if found := members(rule, Scope(types, (find(cpu).legal,), True, ())):
                 return [instance.rewrite for instance in found.values()]

@@ -8,17 +8,7 @@ import click
 
 from ..errors import EgselError, UsageError
 
-_COMMANDS = (
-    "select",
-    "verify",
-    "check",
-    "compare",
-    "explain",
-    "extract",
-    "export",
-    "rules",
-    "targets",
-)
+_COMMANDS = "select verify check explain compare extract export rules targets reference".split()
 
 
 class _Commands(click.Group):

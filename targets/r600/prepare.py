@@ -6,6 +6,9 @@ from egraph_backend.frontend import llvm
 from egraph_backend.frontend.module import Module
 
 _CPU = re.compile(r'"(target-cpu|tune-cpu|target-features)"="[^"]*"')
+_ACCESS = re.compile(r"^  (?:.* = load|store) .*, ptr (?:addrspace\((\d+)\))?", re.M)
+_SPACES = range(1, 24)
+"""LLVM's vectorizer aborts on an access to any other address space."""
 
 
 def prepare(module: Module) -> Module:
@@ -13,9 +16,9 @@ def prepare(module: Module) -> Module:
     ir = llvm.parse(_CPU.sub('"egsel"', module.text), module.name, module.dialect)
     for name in ("sroa", "simplify_cfg"):
         llvm.run_pass(ir, name)
-    for stretch in (
-        ["load-store-vectorizer"],
-        ["lowerswitch", "structurizecfg"],
-    ):
-        llvm.run_stretch("cypress", ir, *stretch)
+    for function in ir.functions:
+        if any(int(space or 0) not in _SPACES for space in _ACCESS.findall(str(function))):
+            function.add_function_attribute("noimplicitfloat")  # The vectorizer skips these.
+    llvm.run_stretch("cypress", ir, "load-store-vectorizer")
+    llvm.run_stretch("cypress", ir, "lowerswitch", "structurizecfg")
     return module.with_text(str(ir))

@@ -6,6 +6,7 @@ import pytest
 from support import select
 
 from egraph_backend.emit import assembly
+from egraph_backend.ir.floats import fconst
 from egraph_backend.ir.function import Slot, State, Symbol
 from egraph_backend.ir.term import const
 from egraph_backend.machine import BRANCH, EFFECT, Bank, Immediate
@@ -48,7 +49,8 @@ class Writer:
         if isinstance(kind, Bank):
             return self.register(kind)
         if isinstance(kind, Immediate):
-            candidates = (const(n, t).value for n in (4, 1, 0x1234, 0x1234 << 48))
+            minus_two = [fconst(-2.0, t).value] if t.element.is_float else []
+            candidates = [*minus_two, *(const(n, t).value for n in (-4, 4, 0x1234, 0x1234 << 48))]
             return Literal(next(bits for bits in candidates if kind.fits(bits, t)), kind)
         return next(filter(kind.accepts, PLACES))
 

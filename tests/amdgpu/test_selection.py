@@ -186,3 +186,12 @@ define i32 @f(i32 inreg %a, i32 %b, i32 %c) {
   ret i32 %r
 }"""
     assert "sdwa" not in assembly(select(text, "gfx900"), "-verify-machineinstrs")
+
+
+def test_a_root_selects_where_denormals_are_flushed():
+    text = """
+define float @f(float %a) "denormal-fp-math-f32"="preserve-sign,preserve-sign" {
+  %r = call float @llvm.sqrt.f32(float %a)
+  ret float %r
+}"""
+    assert any("V_SQRT_F32" in opcode for opcode in opcodes(select(text, "gfx900")["f"]))

@@ -128,9 +128,8 @@ class Function:
         there, back = casts if width < self.width else casts[::-1]
         x, y = (self._add(f"{there} {self.t} {value} to {other}") for value in (a, b))
         result = self._add(f"{self.rng.choice(_BINARY)} {other} {x}, {y}")
-        result = self._add(
-            f"lshr {other} {result}, {f'splat (i{width} {width // 3})' if self.lanes else width // 3}"
-        )
+        amount = f"splat (i{width} {width // 3})" if self.lanes else width // 3
+        result = self._add(f"lshr {other} {result}, {amount}")
         return self._add(f"{back} {other} {result} to {self.t}")
 
     def move_lanes(self, a, b):

@@ -89,3 +89,14 @@ def test_swizzles_and_the_size_of_local_memory_reach_the_assembly(selection):
     assert re.search(r"EXPORT T\d+\.WWX1", text)
     words = int(re.search(r"\.long\s+166120\s+\.long\s+(\d+)", text)[1])  # SQ_LDS_ALLOC
     assert words == 6
+
+
+def test_a_flat_address_is_refused_and_the_rest_selected():
+    body = "%v = load i32, ptr {0} %p\n store i32 %v, ptr {0} %q\n ret void"
+    text = "".join(
+        f"define void @{name}(ptr {space} %p, ptr {space} %q) {{\n {body.format(space)}\n}}\n"
+        for name, space in (("flat", ""), ("global", "addrspace(1)"))
+    )
+    selection = select(text, "cypress")
+    assert [r.name for r in selection.refused] == ["flat"]
+    assert [f.name for f in selection.functions] == ["global"]

@@ -27,7 +27,8 @@ import os, time
 from egraph_backend.extract import greedy
 
 def has_load(problem):
-    return any("MEMORY" in str(getattr(c.action, "sources", "")).upper() for own in problem.choices for c in own)
+    sources = (getattr(c.action, "sources", "") for own in problem.choices for c in own)
+    return any("MEMORY" in str(each).upper() for each in sources)
 
 def dies(problem):
     return os._exit(1) if has_load(problem) else greedy(problem)
@@ -70,7 +71,8 @@ def test_a_study_counts_failures_and_keeps_names_as_text(file):
 
 
 def test_measures_of_mir():
-    body = "bb.0:\n  %0:r = COPY $a\n  %1:r = A %0\n  %2:r = B %0\n  %3:r = C %1, %2, %0\n  $a = COPY %3\n"
+    lines = ["%0:r = COPY $a", "%1:r = A %0", "%2:r = B %0", "%3:r = C %1, %2, %0", "$a = COPY %3"]
+    body = "bb.0:\n" + "".join(f"  {line}\n" for line in lines)
     assert measures.of_mir(body) == {"selected": 3, "critical_path": 2, "pressure": 3}
 
 

@@ -105,7 +105,7 @@ class Permissions:
             return in_each_lane(_unscaled_quotient, *operands) if is_allowed else None
         if estimate := self._estimate(term, operands):
             return in_each_lane(estimate, *operands)
-        if t is f32 and self._modes != ("ieee", "ieee"):
+        if operation is FDIV and t is f32 and self._modes != ("ieee", "ieee"):
             if not self._flushes or self._chip.is_rdna and self._wide_modes != ("ieee", "ieee"):
                 raise Unsupported(f"a division in the denormal mode {','.join(self._modes)}")
             return in_each_lane(FDIV_W_CHAIN, *operands)

@@ -1,6 +1,7 @@
 """The vector unit's integer instructions."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from egraph_backend.ir import core, integers
@@ -167,7 +168,9 @@ def _halves(chip: Chip) -> Iterator[Instruction]:
             continue
         form = partial(vop2, chip, f"V_{name}16", sources=[i16] * 2, fields=name in sums)
         yield from form(meaning, result=i16)
-        yield from form(_zero_extended(meaning), result=i32) if not chip.is_rdna else ()
+        if not chip.is_rdna:
+            # A tie goes to a plain mask, which llc can often fold away.
+            yield from (replace(x, size=9) for x in form(_zero_extended(meaning), result=i32))
     for name, meaning in _SATURATING.items():
         if name in sums and not chip.is_rdna:
             clamped = partial(valu, chip, f"V_{name}16", sources=[i16] * 2, fields=1, clamp=True)

@@ -69,6 +69,12 @@ def _is_inline_splat(bits: int, t: Type) -> bool:
     return bits >> 16 == bits & 0xFFFF and is_inline(bits >> 16, t.element)
 
 
+def _splat(bits: int, _: Type) -> str:
+    """MIR has an inline integer with its sign, and an inline float as its bits."""
+    half = bits >> 16
+    return f"0, {i16.signed(half) if is_inline(half, i16) else half}"
+
+
 INLINE = Immediate("inline", is_inline, _signed)
 LITERAL = Immediate("literal", _is_literal, _signed, size=4)
 SLOT = Leaf("slot", lambda place: isinstance(place, Slot), size=4)
@@ -79,7 +85,7 @@ _NEGATE, _ABSOLUTE, _LOW_FROM_HIGH, _HIGH_FROM_HIGH = 1, 2, 4, 8
 
 _PLAIN_INLINE = Immediate("inline", is_inline, lambda bits, t: f"0, {_signed(bits, t)}")
 _PLAIN_LITERAL = Immediate("literal", _is_literal, _PLAIN_INLINE.encode, size=4)
-_SPLAT = Immediate("splat", _is_inline_splat, lambda bits, _: f"0, {i16.signed(bits >> 16)}")
+_SPLAT = Immediate("splat", _is_inline_splat, _splat)
 _PAIR = Immediate("pair", encode=lambda bits, _: f"{_HIGH_FROM_HIGH}, {i32.signed(bits)}", size=4)
 
 

@@ -15,7 +15,7 @@ from egraph_backend.ir.floats import (
     bits_of,
     fconst,
 )
-from egraph_backend.ir.integers import UDIV, UREM
+from egraph_backend.ir.integers import SDIV, SREM, UDIV, UREM
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import f16, f32, f64, i32, i64
@@ -66,6 +66,13 @@ def divide_wide_by_reciprocal(op: Operator, a: I64, b: I64) -> Rewrite:
 def divide_low_words(op: Operator, a: I64, b: I64) -> Rewrite:
     narrow = op.operation(a.lo, b.lo).zext(64)
     return Refine(op(a, b), narrow, when=[a.fits_unsigned(32), b.fits_unsigned(32)])
+
+
+@rule(op=each(SDIV, SREM, where=lambda op: op.type is i64), required=True)
+def divide_signed_low_words(op: Operator, a: I64, b: I64) -> Rewrite:
+    """The least word is left out, since its quotient by -1 needs more than a word."""
+    narrow = op.operation(a.lo, b.lo).sext(64)
+    return Refine(op(a, b), narrow, when=[a.fits_signed(31), b.fits_signed(32)])
 
 
 def _half_quotient(a: Term, b: Term) -> Term:

@@ -24,7 +24,7 @@ from egraph_backend.ir.floats import (
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import const
 from egraph_backend.ir.types import f16, f32, f64, i32
-from egraph_backend.rewrite import F16, F64, I32, Const, Refine, Rewrite, T, U, each, rule
+from egraph_backend.rewrite import F16, F64, I16, I32, Const, Refine, Rewrite, T, U, each, rule
 
 from ...amd.nodes import RSQ_CLAMPED
 from ..nodes.floats import CVT_F32_UBYTE, FMAXNUM_IEEE, FMED3, FMINNUM_IEEE, FP_CLASS
@@ -69,6 +69,11 @@ def negate_sources(a: T, b: T) -> Iterator[Rewrite]:
     yield Refine(FNEG(FMUL(a, b)), FMUL(a, FNEG(b)))
     yield Refine(FNEG(FMINNUM(a, b)), FMAXNUM(FNEG(a), FNEG(b)))
     yield Refine(FNEG(FMAXNUM(a, b)), FMINNUM(FNEG(a), FNEG(b)))
+
+
+@rule(t=(f16, f32, f64), required=True)
+def widen_exponent(a: T, n: I16) -> Rewrite:
+    return Refine(FLDEXP(a, n), FLDEXP(a, n.sext(32)))
 
 
 @rule(required=True)

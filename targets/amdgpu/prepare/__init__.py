@@ -37,7 +37,7 @@ def prepare(chip: Chip, module: Module) -> Module:
     if helpers:
         llvm.run_pass(ir, "always_inliner")
     if "getelementptr" in text:
-        llvm.run_stretch(chip.name, ir, "separate-const-offset-from-gep", "early-cse")
+        llvm.run_stretch(chip.name, ir, "separate-const-offset-from-gep", "slsr")
     if has_branches:
         llvm.run_stretch(chip.name, ir, "licm", "loop-reduce")
     if has_neighbours or helpers:
