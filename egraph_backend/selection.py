@@ -22,6 +22,7 @@ from .machine.legal_dag import legal_dag
 from .machine.lowering import Linking, Lowering
 from .machine.plan import Plan
 from .machine.schedule import Schedule
+from .machine.supply import Supplier
 from .machine.target import Target, find
 from .plugins import named
 from .rewrite import RuleSet
@@ -150,6 +151,10 @@ class Selector:
             return list(map(self._catalog, self.strategy.phases))
         return [self._catalog(lambda rule, is_pattern: True)]
 
+    @cached_property
+    def _supplier(self) -> Supplier:
+        return Supplier(self.target.matcher, self.cost)
+
     def _catalog(self, keep: RuleFilter) -> Catalog:
         patterns, has = {rule.name for rule in self.target.patterns}, self.target.has
         kept = (
@@ -232,7 +237,7 @@ class Selector:
         registers: dict[Register, Register] = {}
         for plan, graph in zip(lowering.plans, graphs, strict=True):
             with self.phase("match"):
-                choices = Choices(plan, graph, self.target, self.cost)
+                choices = Choices(plan, graph, self.target, self._supplier)
             with self.phase("extract"):
                 extraction, schedule = cover(choices, self.strategy)
             plan.block.lines = schedule.lines

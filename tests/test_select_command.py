@@ -41,7 +41,7 @@ def test_the_listing_needs_no_tool(monkeypatch):
 
 def test_files_as_users_save_them_give_the_same_code(tmp_path):
     debug = ADD.replace("%a\n", "%a, !dbg !3\n").replace(") {", ") !dbg !2 {") + (
-        '!llvm.dbg.cu = !{!0}\n!llvm.module.flags = !{!4}\n'
+        "!llvm.dbg.cu = !{!0}\n!llvm.module.flags = !{!4}\n"
         '!4 = !{i32 2, !"Debug Info Version", i32 3}\n'
         "!0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: FullDebug)\n"
         '!1 = !DIFile(filename: "é.c", directory: "")\n'

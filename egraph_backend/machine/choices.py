@@ -5,22 +5,20 @@ class must, and none that reads memory waits for a step after that memory has ch
 """
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import product
 from typing import Any, NamedTuple
 
 from ..extract import Choice, Problem
 from ..ir import core, integers
-from ..ir.evaluate import evaluate
 from ..ir.function import Undefined
 from ..ir.operation import Operator
 from ..ir.types import Type, integer
 from ..rewrite.graph import Graph
-from .costs import CostModel
-from .instruction import BRANCH, EFFECT, Bank, Immediate, Instruction, Kind, Leaf, Operand
+from .instruction import BRANCH, EFFECT, Bank, Instruction, Kind
 from .plan import Epoch, Held, Plan
+from .supply import Supplier, Supply, Way
 from .target import Target
 
 _FREE = (core.TRUNCATE, integers.ANY_EXTEND, core.BITCAST)
@@ -58,15 +56,15 @@ _SAME = Same()
 
 
 class Choices:
-    def __init__(self, plan: Plan, graph: Graph, target: Target, cost: CostModel) -> None:
-        self.plan, self.graph, self.target, self._cost = plan, graph, target, cost
+    def __init__(self, plan: Plan, graph: Graph, target: Target, supplier: Supplier) -> None:
+        self.plan, self.graph, self.target = plan, graph, target
+        self._supplier, self._matcher = supplier, supplier.matcher
         self.goals: list[tuple[int, Bank | None]] = []
         """The class and bank of each. The bank is None for an instruction with several results."""
         self._numbers: dict[Any, int] = {}
         self._choices: list[list[Choice]] = []
         self._constants = {(graph.types[c], bits): c for c, bits in graph.constants.items()}
-        self._operators = {op for nodes in graph.nodes for op in nodes}
-        self._options: dict[tuple[Operand, int], tuple[list[Source], list[Source]]] = {}
+        self._supply = list(map(self._supply_of, range(len(graph.types))))
         self._level = _levels(graph)
         roots = [self._goal(graph.class_of[n.term], n.register.bank) for n in plan.needs]
         for goal, (c, bank) in enumerate(self.goals):
@@ -106,6 +104,7 @@ class Choices:
             c = self._constants[t, bits] = self.graph.add_class(t)
             self.graph.constants[c] = bits
             self._level.append(0)
+            self._supply.append(self._supply_of(c))
         return self._constants[t, bits]
 
     @cached_property
@@ -127,12 +126,15 @@ class Choices:
             if len(divergent) == before:
                 return divergent
 
-    def _fits(self, c: int, bank: Bank) -> bool:
-        return bank.takes(self.graph.types[c]) and not (bank.uniform and c in self._divergent)
+    def _supply_of(self, c: int) -> Supply:
+        t, graph = self.graph.types[c], self.graph
+        if c in graph.constants:
+            return self._supplier.constant(t, graph.constants[c])
+        return self._supplier.value(t, c in self._divergent, graph.leaves.get(c))
 
     def _add(self, cost: float, operands: tuple[int, ...], action: Any) -> None:
         """Of the choices that need the same goals, only the cheapest can ever be wanted."""
-        key = tuple(sorted(operands))
+        key = operands if len(operands) < 2 else tuple(sorted(operands))
         old = self._found.get(key)
         if (
             old is None
@@ -143,27 +145,26 @@ class Choices:
             self._found[key] = Choice(cost, operands, action)
 
     def _rank(self, action: Any) -> int:
-        return self.target.matcher.rank[action.instruction] if isinstance(action, Use) else -1
+        return self._matcher.rank[action.instruction] if isinstance(action, Use) else -1
 
     def _alias(self, c: int, other: int, bank: Bank) -> None:
-        if other != c and self._level[other] <= self._level[c] and self._fits(other, bank):
+        if other != c and self._level[other] <= self._level[c] and self._supply[other].fits(bank):
             self._add(0, (self._goal(other, bank),), _SAME)
 
     def _expand(self, c: int, bank: Bank) -> None:
-        graph, matcher = self.graph, self.target.matcher
-        t, data = graph.types[c], graph.leaves.get(c)
-        if not bank.takes(t):
+        graph, supplier, supply = self.graph, self._supplier, self._supply
+        data = graph.leaves.get(c)
+        if not bank.takes(graph.types[c]):
             return
-        is_register = not (bank.inline or bank.fixed or bank is BRANCH)
         if bank is BRANCH and c in graph.constants:
             return self._add(0, (), Given(graph.constants[c]))
         if isinstance(data, Held) and data.register.bank is bank or isinstance(data, Epoch):
             return self._add(0, (), Given(data))
-        if isinstance(data, Undefined) and is_register:
+        if isinstance(data, Undefined) and bank.is_register:
             return self._add(0, (), Given(data))
-        for move in matcher.moves.get(bank, ()):
-            if t is move.operands[0].type or is_register and t.bits <= move.operands[0].type.bits:
-                self._use(c, move, 0, [c])
+        for move, ways in supplier.moves(bank, supply[c]):
+            useful = [w for w in ways if not w.banks or self._adds(c, w.banks[0][1], bank)]
+            self._use(c, move, 0, [c], useful)
         if c in graph.constants:
             return self._build_constant(c, bank)
         for other in graph.offers.get(c, ()):
@@ -172,62 +173,69 @@ class Choices:
             if op.operation in _FREE and (not op.lanes or op.operation is core.BITCAST):
                 for (other,) in rows:
                     self._alias(c, other, bank)
-        for form, classes in matcher.matches(graph, c, bank):
-            self._use(c, form.instruction, form.result, classes)
+        for shape, slots in self._matcher.matches(graph, c, bank):
+            for form, ways in supplier.forms(shape, tuple([supply[x] for x in slots])):
+                if not form.derived or form.agrees(graph, slots):
+                    classes = [slots[s] for s in form.slots]
+                    self._use(c, form.instruction, form.result, classes, ways)
         return None
+
+    def _adds(self, c: int, source: Bank, bank: Bank) -> bool:
+        """Whether a class can come into `source` other than from the bank that it is wanted in."""
+        if not source.inline or source.holds:
+            return True
+        ways = (way for _, ways in self._supplier.moves(source, self._supply[c]) for way in ways)
+        if any(way.kinds != (bank,) for way in ways):
+            return True
+        if c in self.graph.constants:
+            return bool(self._matcher.builds(source, self.graph.types[c], self.graph.constants[c]))
+        return c in self.graph.offers or bool(self._matcher.matches(self.graph, c, source))
 
     def _build_constant(self, c: int, bank: Bank) -> None:
         t, bits = self.graph.types[c], self.graph.constants[c]
         if t is not bank.type and t.bits <= bank.type.bits:
             for wide in (bits, integer(t.bits).signed(bits) & bank.type.mask):
                 self._alias(c, self._constant(wide, bank.type), bank)
-        for instruction in self.target.matcher.builders.get(bank, ()):
-            if instruction.builds and instruction.meanings[0].type is t:
-                for proposal in instruction.builds(bits):
-                    pairs = zip(instruction.parameters, proposal, strict=True)
-                    given = {p: value & p.type.mask for p, value in pairs}
-                    if evaluate(instruction.meanings[0], given) == bits:
-                        self._use(
-                            c, instruction, 0, [self._constant(v, p.type) for p, v in given.items()]
-                        )
+        for instruction, values in self._matcher.builds(bank, t, bits):
+            pairs = zip(values, instruction.operands, strict=True)
+            classes = [self._constant(value, operand.type) for value, operand in pairs]
+            supplies = tuple([self._supply[x] for x in classes])
+            self._use(c, instruction, 0, classes, self._supplier.ways(instruction, supplies))
 
-    def _sources(self, operand: Operand, c: int) -> tuple[list[Source], list[Source]]:
-        """Every way to supply a class, and those among them that need no goal."""
-        t, bits, data = self.graph.types[c], self.graph.constants.get(c), self.graph.leaves.get(c)
-        direct: list[Source] = []
-        for kind in operand.kinds if t is operand.type else ():
-            if isinstance(kind, Immediate):
-                direct += [(kind, c)] if bits is not None and kind.fits(bits, t) else []
-            elif isinstance(kind, Leaf) and data is not None and kind.accepts(data):
-                direct.append((kind, c))
-        banks = [(k, c) for k in operand.kinds if isinstance(k, Bank) and self._fits(c, k)]
-        is_free = any(isinstance(kind, Immediate) and not kind.size for kind, _ in direct)
-        self._options[operand, c] = direct if is_free else [*direct, *banks], direct or [*banks]
-        return self._options[operand, c]
-
-    def _use(self, c: int, instruction: Instruction, result: int, classes: list[int]) -> None:
-        level, legal, options = self._level[c], instruction.legal, []
-        for operand, x in zip(instruction.operands, classes, strict=True):
-            every, best = self._options.get((operand, x)) or self._sources(operand, x)
-            if not every or self._level[x] > level:
+    def _use(
+        self, c: int, instruction: Instruction, result: int, classes: list[int], ways: list[Way]
+    ) -> None:
+        levels = self._level
+        for x in classes:
+            if levels[x] > levels[c]:
                 return
-            options.append(every if legal else best)
         if instruction.accesses and not self._may_access(instruction, classes):
             return
-        shared = len(instruction.banks) > 1 and all(
-            t.op in self._operators for t in instruction.meanings[: 2 if result == 0 else 1]
-        )
-        for sources in product(*options):
-            kinds = [kind for kind, _ in sources]
-            if legal is None or legal(kinds):
-                goals = tuple([self._goal(x, k) for k, x in sources if isinstance(k, Bank)])
-                cost, use = self._cost(instruction, kinds), Use(instruction, sources, result)
-                if shared and not instruction.stores:
-                    whole = self._goal(c, None, (instruction, sources, None))
-                    self._choices[whole] = [Choice(cost, goals, use)]
-                    self._add(0, (whole,), Result(result))
-                else:
-                    self._add(cost, goals, use)
+        is_shared = len(instruction.banks) > 1 and self._has_other(instruction, result, classes)
+        for cost, kinds, banks in ways:
+            goals = tuple([self._goal(classes[i], bank) for i, bank in banks])
+            use = Use(instruction, tuple(zip(kinds, classes, strict=True)), result)
+            if is_shared:
+                whole = self._goal(c, None, (instruction, use.sources, None))
+                self._choices[whole] = [Choice(cost, goals, use)]
+                self._add(0, (whole,), Result(result))
+            else:
+                self._add(cost, goals, use)
+
+    def _has_other(self, instruction: Instruction, result: int, classes: list[int]) -> bool:
+        """Whether the block may want another result of the instruction as well."""
+        other = instruction.meanings[0 if result else 1]
+        if instruction.stores or other.op not in self._rows:
+            return False
+        return other.args != instruction.parameters or tuple(classes) in self._rows[other.op]
+
+    @cached_property
+    def _rows(self) -> dict[Operator, set[tuple[int, ...]]]:
+        found: dict[Operator, set[tuple[int, ...]]] = defaultdict(set)
+        for nodes in self.graph.nodes:
+            for op, rows in nodes.items():
+                found[op].update(rows)
+        return found
 
     def epoch(self, c: int) -> Epoch:
         """The state that a class of memory is, or is a write to."""

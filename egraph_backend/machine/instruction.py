@@ -36,6 +36,10 @@ class Bank:
     def takes(self, t: Type) -> bool:
         return t is self.type or (self.holds is not None and self.holds(t))
 
+    @property
+    def is_register(self) -> bool:
+        return not (self.inline or self.fixed or self is BRANCH)
+
     def __repr__(self) -> str:
         return self.name
 

@@ -1,39 +1,17 @@
 """Where in an e-graph each instruction's patterns occur."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, lru_cache
 
-from ..ir.evaluate import compile_terms
+from ..ir.evaluate import compile_terms, evaluate
 from ..ir.operation import Operator
 from ..ir.term import Term, Variable
+from ..ir.types import Type
 from ..rewrite.encoding import static_terms
 from ..rewrite.graph import Graph
 from .instruction import Bank, Instruction
-
-
-class Shape(NamedTuple):
-    """A pattern without its instruction. Slot 0 is the root, and each step adds slots."""
-
-    steps: tuple[tuple[int, Operator], ...]
-    """The class in this slot has a node with this operator, whose operands take the next slots."""
-    same: tuple[tuple[int, int], ...]
-    literals: tuple[tuple[int, int], ...]
-
-    def matches(self, graph: Graph, root: int) -> list[tuple[int, ...]]:
-        found: list[tuple[int, ...]] = [(root,)]
-        nodes = graph.nodes
-        for slot, op in self.steps:
-            found = [s + args for s in found for args in nodes[s[slot]].get(op, ())]
-            if not found:
-                return found
-        for slot, bits in self.literals:
-            found = [s for s in found if graph.constants.get(s[slot]) == bits]
-        for a, b in self.same:
-            found = [s for s in found if s[a] == s[b]]
-        return found
 
 
 @dataclass
@@ -56,27 +34,55 @@ class Form:
         return compile_terms(self.instruction.parameters, list(self.derived.values()))
 
 
-def _compile(instruction: Instruction, result: int, pattern: Term) -> tuple[Shape, Form] | None:
-    """None if the pattern leaves an operand open, as a second result may."""
-    static, terms = static_terms([pattern]), [pattern]
-    first: dict[Term, int] = {}
-    steps, same, literals, derived = [], [], [], {}
-    for slot, term in enumerate(terms):
-        if first.setdefault(term, slot) != slot:
-            same.append((first[term], slot))
-        elif term.value is not None:
-            literals.append((slot, term.value))
-        elif term in static and term.args:
-            derived[slot] = term
-        elif term.args:
-            steps.append((slot, term.op))
-            terms += term.args
-    if not all(p in first for p in instruction.parameters):
-        if result == 0:
+Pairs = tuple[tuple[int, int], ...]
+
+
+@dataclass(eq=False)
+class Shape:
+    """The forms that ask the same of their slots."""
+
+    same: Pairs
+    """Slots that must hold one class."""
+    literals: Pairs
+    """Slots that must hold a certain constant."""
+    forms: list[Form] = field(default_factory=list)
+
+    def admits(self, graph: Graph, slots: tuple[int, ...]) -> bool:
+        for slot, bits in self.literals:
+            if graph.constants.get(slots[slot]) != bits:
+                return False
+        return not self.same or all(slots[a] == slots[b] for a, b in self.same)
+
+
+class _Trie:
+    """Patterns with a common start. Slot 0 is the root, and each node's operands take the next."""
+
+    def __init__(self) -> None:
+        self.shapes: dict[tuple[Pairs, Pairs], Shape] = {}
+        self.steps: dict[int, dict[Operator, _Trie]] = defaultdict(lambda: defaultdict(_Trie))
+        """By a slot, and the operator of a node in its class."""
+
+    def add(self, instruction: Instruction, result: int, pattern: Term) -> None:
+        """A pattern that leaves an operand open, as a second result may, is left out."""
+        static, terms, trie = static_terms([pattern]), [pattern], self
+        first: dict[Term, int] = {}
+        same, literals, derived = [], [], {}
+        for slot, term in enumerate(terms):
+            if first.setdefault(term, slot) != slot:
+                same.append((first[term], slot))
+            elif term.value is not None:
+                literals.append((slot, term.value))
+            elif term in static and term.args:
+                derived[slot] = term
+            elif term.args:
+                trie = trie.steps[slot][term.op]
+                terms += term.args
+        if all(p in first for p in instruction.parameters):
+            key = tuple(same), tuple(literals)
+            form = Form(instruction, result, [first[p] for p in instruction.parameters], derived)
+            trie.shapes.setdefault(key, Shape(*key)).forms.append(form)
+        elif result == 0:
             raise TypeError(f"{instruction}: each operand must stand alone somewhere in {pattern}")
-        return None
-    form = Form(instruction, result, [first[p] for p in instruction.parameters], derived)
-    return Shape(tuple(steps), tuple(same), tuple(literals)), form
 
 
 class Matcher:
@@ -85,35 +91,50 @@ class Matcher:
     def __init__(self, instructions: Sequence[Instruction]) -> None:
         self.moves: dict[Bank, list[Instruction]] = defaultdict(list)
         """Those whose result is their operand: copies, constants and addresses."""
-        self.builders: dict[Bank, list[Instruction]] = defaultdict(list)
         self.rank = {instruction: i for i, instruction in enumerate(instructions)}
-        self._patterns: dict[tuple[Bank, Operator], list[tuple[Instruction, int, Term]]]
-        self._patterns = defaultdict(list)
-        self._shapes: dict[tuple[Bank, Operator], list[tuple[Shape, list[Form]]]] = {}
+        self.builds = lru_cache(1 << 16)(self._builds)
+        self._builders: dict[Bank, list[Instruction]] = defaultdict(list)
+        self._pending: dict[Bank, dict[Operator, list[tuple[Instruction, int, Term]]]]
+        self._pending = defaultdict(lambda: defaultdict(list))
+        """A pattern is compiled when its root first turns up."""
+        self._tries: dict[Bank, _Trie] = defaultdict(_Trie)
         for instruction in instructions:
             if instruction.builds:
-                self.builders[instruction.banks[0]].append(instruction)
+                self._builders[instruction.banks[0]].append(instruction)
             for result, pattern in instruction.patterns:
                 bank = instruction.banks[result]
                 if not isinstance(pattern.data, Variable):
-                    self._patterns[bank, pattern.op].append((instruction, result, pattern))
+                    self._pending[bank][pattern.op].append((instruction, result, pattern))
                 elif result == 0:
                     self.moves[bank].append(instruction)
 
-    def _shapes_of(self, bank: Bank, op: Operator) -> list[tuple[Shape, list[Form]]]:
-        grouped: dict[Shape, list[Form]] = defaultdict(list)
-        for entry in self._patterns.get((bank, op), ()):
-            if compiled := _compile(*entry):
-                grouped[compiled[0]].append(compiled[1])
-        self._shapes[bank, op] = list(grouped.items())
-        return self._shapes[bank, op]
+    def matches(self, graph: Graph, c: int, bank: Bank) -> list[tuple[Shape, tuple[int, ...]]]:
+        """Each shape that gives class `c` in this bank, with the class in each of its slots."""
+        nodes, root, pending = graph.nodes, self._tries[bank], self._pending[bank]
+        for op in nodes[c]:
+            for entry in pending.pop(op, ()):
+                root.add(*entry)
+        found = []
+        states: list[tuple[_Trie, tuple[int, ...]]] = [(root, (c,))]
+        for trie, slots in states:
+            for shape in trie.shapes.values():
+                if shape.admits(graph, slots):
+                    found.append((shape, slots))
+            for slot, children in trie.steps.items():
+                for op, rows in nodes[slots[slot]].items():
+                    if op in children:
+                        child = children[op]
+                        states += [(child, slots + args) for args in rows]
+        return found
 
-    def matches(self, graph: Graph, c: int, bank: Bank) -> Iterator[tuple[Form, list[int]]]:
-        """Each form that gives class `c` in this bank, with the classes of its operands."""
-        for op in graph.nodes[c]:
-            shapes = self._shapes.get((bank, op))
-            for shape, forms in self._shapes_of(bank, op) if shapes is None else shapes:
-                for slots in shape.matches(graph, c):
-                    for form in forms:
-                        if not form.derived or form.agrees(graph, slots):
-                            yield form, [slots[s] for s in form.slots]
+    def _builds(self, bank: Bank, t: Type, bits: int) -> list[tuple[Instruction, list[int]]]:
+        """The instructions that give a constant, each with its operands."""
+        found = []
+        for instruction in self._builders.get(bank, ()):
+            if instruction.builds and instruction.meanings[0].type is t:
+                for proposal in instruction.builds(bits):
+                    pairs = zip(instruction.parameters, proposal, strict=True)
+                    given = {p: value & p.type.mask for p, value in pairs}
+                    if evaluate(instruction.meanings[0], given) == bits:
+                        found.append((instruction, list(given.values())))
+        return found

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from itertools import product
+from typing import Any
 
 from ..ir import core, integers, vectors
 from ..ir.operation import Operation, Operator
@@ -31,7 +32,8 @@ class Catalog:
         self.rules, self.legal, self.records = rules, legal, records
         self.encoded: list[Encoded] = []
         """By index."""
-        self.answers: dict[str, list[int] | None] = {}
+        self.answers: dict[str, tuple[Any, ...] | None] = {}
+        """For each question, the row that answers it, or None if a guard fails."""
         self._fixed: dict[Operator | Type, list[Encoded]] = defaultdict(list)
         self._made: dict[tuple[Operator | Type, ...], list[Encoded]] = {}
         self._families: dict[tuple[Operation | None, ...], list[Rule]] = defaultdict(list)

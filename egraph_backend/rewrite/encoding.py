@@ -43,9 +43,11 @@ PRELUDE = """
 (ruleset apply)
 (ruleset analyse)
 (ruleset learn)
-(ruleset forget)
+(ruleset join)
 (ruleset hide)
-(rule ((ask q)) ((delete (ask q))) :ruleset forget)
+(rule ((ask q)) ((delete (ask q))) :ruleset join)
+(rule ((ask q)) ((delete (ask q))) :ruleset learn)
+(rule ((waiting q g e)) ((delete (waiting q g e))) :ruleset learn)
 (rule ((seed i k)) ((set (known (N i)) (from-string k))) :ruleset load)
 (rule ((waiting q g e) (fact q k)) ((set (known e) (from-string k))) :ruleset learn)
 """.strip().split("\n")
@@ -104,14 +106,51 @@ def analysis(arity: int) -> list[str]:
     ]
 
 
-def loader(op: Operator) -> list[str]:
-    """The table of input nodes with this operator, and the rule that builds them."""
-    n, names = number(op), [f"i{i}" for i in range(len(op.operands))]
+def inputs(arity: int) -> list[str]:
+    """The table of input nodes: the operator, the graph, the term and its operands."""
+    return [f"(relation in{arity} (i64 i64 i64{' i64' * arity}))"]
+
+
+def loader(op: Operator) -> str:
+    """The rule that builds the input nodes with this operator."""
+    names = [f"i{i}" for i in range(len(op.operands))]
     actions = _build("e", op, [f"(N {name})" for name in names])
+    row = f"(in{len(names)} {number(op)} g i {' '.join(names)})"
+    return f"(rule ({row}) ({actions} (union e (N i))) :ruleset load)"
+
+
+def matches(classes: int) -> list[str]:
+    """The table of matches that wait for an answer."""
+    return _transient(f"match{classes}", ["String", "i64", *["V"] * classes], "join")
+
+
+def answers(constants: int) -> list[str]:
+    """The table of questions whose guards hold, with the rule and the constants it needs."""
+    return _transient(f"answer{constants}", ["String", "i64", *["String"] * constants], "join")
+
+
+def joiner(classes: int, constants: int) -> list[str]:
+    """The table of matches that have their answer, and the rule that fills it."""
+    name = f"ready{classes}_{constants}"
+    xs, cs = _columns("x", classes), _columns("c", constants)
     return [
-        f"(relation in{n} (i64 i64{' i64' * len(names)}))",
-        f"(rule ((in{n} g i {' '.join(names)})) ({actions} (union e (N i))) :ruleset load)",
+        *_transient(name, ["i64", "i64", *["V"] * classes, *["String"] * constants], "apply"),
+        f"(rule ((match{classes} q g{xs}) (answer{constants} q n{cs}))"
+        f" (({name} n g{xs}{cs})) :ruleset join)",
     ]
+
+
+def _transient(name: str, sorts: Sequence[str], ruleset: str) -> list[str]:
+    """A table that is emptied as `ruleset` reads it."""
+    row = f"({name}{_columns('x', len(sorts))})"
+    return [
+        f"(relation {name} ({' '.join(sorts)}))",
+        f"(rule ({row}) ((delete {row})) :ruleset {ruleset})",
+    ]
+
+
+def _columns(prefix: str, count: int) -> str:
+    return "".join(f" {prefix}{i}" for i in range(count))
 
 
 def forwarder(op: Operator) -> str:
@@ -288,24 +327,23 @@ class Encoded:
                 f' " " {k if t in self._static else f"(to-string {k})"}' for k, t in texts
             )
             actions = f'(let q (+ "r" "{self.index}"{key})) (ask q)'
-            actions += f" (match{self.index} q g {' '.join(used)})"
-        table = [f"(relation match{self.index} (String i64{' V' * len(used)}))"] * self.asks
-        if self._records:
-            table.append(f"(relation fired{self.index} (i64{' V' * len(self.recorded)}))")
+            actions += f" (match{len(used)} q g {' '.join(used)})"
         return [
-            *table,
+            *[f"(relation fired{self.index} (i64{' V' * len(self.recorded)}))"] * self._records,
             f'(rule ({self._query}) ({actions}) :ruleset {phase} :name "m{self.index}")',
         ]
 
     @cached_property
-    def applier(self) -> list[str]:
-        actions, used = self._actions
-        constants = "".join(f" c{i}" for i in range(len(self._outputs)))
-        return [
-            f"(relation answer{self.index} (String{' String' * len(self._outputs)}))",
-            f"(rule ((match{self.index} q g {' '.join(used)}) (answer{self.index} q{constants}))"
-            f' ({actions}) :ruleset apply :name "a{self.index}")',
-        ]
+    def widths(self) -> tuple[int, int]:
+        """How many classes and constants the replacement needs."""
+        return len(self._actions[1]), len(self._outputs)
+
+    @cached_property
+    def applier(self) -> str:
+        (actions, used), (classes, constants) = self._actions, self.widths
+        columns = f"{self.index} g {' '.join(used)}{_columns('c', constants)}"
+        row = f"(ready{classes}_{constants} {columns})"
+        return f'(rule ({row}) ({actions}) :ruleset apply :name "a{self.index}")'
 
     @cached_property
     def _evaluators(self) -> tuple[Callable[[Sequence[int]], list[int]], ...]:

@@ -6,7 +6,7 @@ move in step and have their own budgets, so each comes out the same alone or in 
 
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -27,6 +27,8 @@ from .graph import Graph, Row, canonical
 
 Dag = Mapping[Term, int]
 """Terms, operands first, each with its packed facts."""
+Rows = dict[str, list[tuple[object, ...]]]
+"""By table."""
 
 
 @dataclass(frozen=True)
@@ -96,8 +98,9 @@ class _Run:
         self.db.run(f"(delete ({phase} {g}))")
 
     def _load(self) -> None:
-        tables: dict[str, list[tuple[object, ...]]] = defaultdict(list)
+        tables: Rows = defaultdict(list)
         ids: dict[Term, int] = {}
+        operators: dict[Operator, None] = {}
         count = 0
         for g, dag in enumerate(self.dags):
             for term, facts in dag.items():
@@ -108,15 +111,22 @@ class _Run:
                 if known.constant(facts, t) is not None:
                     tables[f"literal{t}"].append((g, ids[term], str(facts)))
                 elif term.args:
-                    if ("loader", term.op) not in self._declared:
-                        self._declared.add(("loader", term.op))
-                        self._declare(term.op)
-                        self.db.run(*encoding.loader(term.op))
-                    tables[f"in{number(term.op)}"].append((g, ids[term], *map(ids.get, term.args)))
+                    operators[term.op] = None
+                    row = (number(term.op), g, ids[term], *map(ids.get, term.args))
+                    tables[f"in{len(term.args)}"].append(row)
+        for op in operators:
+            self._declare(op)
+            self._once(encoding.inputs, len(op.operands))
+            self.db.run(encoding.loader(op))
         tables["lowering"] = tables["exploring"] = [(g,) for g in range(len(self.dags))]
         for table, rows in tables.items():
             self.db.insert(table, rows)
         self.db.step("load")
+
+    def _once(self, commands: Callable[..., list[str]], *arguments: object) -> None:
+        if (commands, arguments) not in self._declared:
+            self._declared.add((commands, arguments))
+            self.db.run(*commands(*arguments))
 
     def _declare_type(self, t: Type) -> None:
         if t not in self._types and not t.is_memory:
@@ -129,9 +139,8 @@ class _Run:
             for t in (op.type, *op.operands):
                 self._declare_type(t)
             self.db.run(encoding.constructor(op))
-            if encoding.is_analysed(op) and (arity := len(op.operands)) not in self._declared:
-                self._declared.add(arity)
-                self.db.run(*encoding.analysis(arity))
+            if encoding.is_analysed(op):
+                self._once(encoding.analysis, len(op.operands))
 
     def _lower(self) -> None:
         for _ in range(self.budget.steps):
@@ -155,6 +164,7 @@ class _Run:
         if self.db.step(ruleset):
             changed = True
             self._answer()
+            self.db.step("join")
             self.db.step("apply")
         for _ in range(_ANALYSIS_DEPTH):
             if not self.db.step("analyse"):
@@ -185,6 +195,8 @@ class _Run:
             else:
                 for op in () if encoded.asks else encoded.builds:
                     self._declare(op)
+                if encoded.asks:
+                    self._once(encoding.matches, encoded.widths[0])
                 self.db.run(*encoded.matcher)
 
     def _pairs(self, op: Operator) -> list[Encoded]:
@@ -217,20 +229,18 @@ class _Run:
         return self._counts
 
     def _answer(self) -> None:
-        tables: dict[str, list[tuple[object, ...]]] = defaultdict(list)
+        tables: Rows = defaultdict(list)
         for question in self.db.strings("ask"):
-            if question not in self._answered:
+            if question[0] == "r":
+                self._answer_rule(question, tables)
+            elif question not in self._answered:
                 self._answered.add(question)
-                subject, *words = question.split()
-                answer = self._answer_node if subject[0] == "o" else self._answer_rule
-                answer(int(subject[1:]), tuple(map(int, words)), question, tables)
-        self.db.step("forget")
+                self._answer_node(question, tables)
         for table, rows in tables.items():
             self.db.insert(table, rows)
 
-    def _answer_node(
-        self, n: int, facts: tuple[int, ...], key: str, tables: dict[str, list[tuple[object, ...]]]
-    ) -> None:
+    def _answer_node(self, key: str, tables: Rows) -> None:
+        n, facts = _parsed(key)
         op = OPERATORS[n]
         if any(map(known.is_contradictory, facts, op.operands)):
             raise RuleError(_CONFLICT)
@@ -239,19 +249,22 @@ class _Run:
             if known.constant(result, op.type) is not None:
                 tables[f"value{op.type}"].append((key, str(result)))
 
-    def _answer_rule(
-        self, n: int, facts: tuple[int, ...], key: str, tables: dict[str, list[tuple[object, ...]]]
-    ) -> None:
-        encoded, answers = self.catalog.encoded[n], self.catalog.answers
+    def _answer_rule(self, key: str, tables: Rows) -> None:
+        answers = self.catalog.answers
         if key not in answers:
-            answers[key] = encoded.answer(facts)
-        if (constants := answers[key]) is not None:
+            n, facts = _parsed(key)
+            constants = self.catalog.encoded[n].answer(facts)
+            answers[key] = None if constants is None else (key, n, *map(str, constants))
+        if row := answers[key]:
+            encoded = self.catalog.encoded[row[1]]
             if encoded not in self._declared:
                 self._declared.add(encoded)
                 for op in encoded.builds:
                     self._declare(op)
-                self.db.run(*encoded.applier)
-            tables[f"answer{n}"].append((key, *map(str, constants)))
+                self._once(encoding.answers, encoded.widths[1])
+                self._once(encoding.joiner, *encoded.widths)
+                self.db.run(encoded.applier)
+            tables[f"answer{encoded.widths[1]}"].append(row)
 
     def _read(self) -> list[Graph]:
         tables, egraph = self.db.tables(), self.db.egraph
@@ -304,3 +317,9 @@ _CONFLICT = "the rules have made two different values equal; `egsel verify` name
 
 def _is_node(table: str) -> bool:
     return table[0] == "o" and table[1].isdigit()
+
+
+def _parsed(question: str) -> tuple[int, tuple[int, ...]]:
+    """The number of its operator or rule, and the facts that it carries."""
+    number, *facts = map(int, question[1:].split())
+    return number, tuple(facts)

@@ -1,0 +1,99 @@
+"""From where an instruction can take its operands, and at what cost.
+
+That depends only on the `Supply` of each operand's class, so it is worked out once for all blocks.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import product
+from typing import Any, NamedTuple
+
+from ..ir.types import Type
+from .costs import CostModel
+from .instruction import Bank, Immediate, Instruction, Kind, Leaf, Operand
+from .matching import Form, Matcher, Shape
+
+_REMEMBERED = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Supply:
+    """All that an operand asks of a class. Equal ones are one object."""
+
+    type: Type
+    is_divergent: bool
+    direct: frozenset[Kind]
+    """The immediates and leaves that can name it."""
+
+    def fits(self, bank: Bank) -> bool:
+        return bank.takes(self.type) and not (bank.uniform and self.is_divergent)
+
+
+class Way(NamedTuple):
+    cost: float
+    kinds: tuple[Kind, ...]
+    banks: tuple[tuple[int, Bank], ...]
+    """The operands that are in banks, by position."""
+
+
+class Supplier:
+    def __init__(self, matcher: Matcher, cost: CostModel) -> None:
+        self.matcher, self._cost = matcher, cost
+        self._kinds: dict[Type, set[Kind]] = defaultdict(set)
+        for operand in {operand for each in matcher.rank for operand in each.operands}:
+            self._kinds[operand.type].update(operand.kinds)
+        self._intern = cache(Supply)
+        self.constant = lru_cache(_REMEMBERED)(self._constant)
+        self.ways = lru_cache(_REMEMBERED)(self._ways)
+        self.forms = lru_cache(_REMEMBERED)(self._forms)
+        self.moves = cache(self._moves)
+
+    def _constant(self, t: Type, bits: int) -> Supply:
+        kinds = (k for k in self._kinds[t] if isinstance(k, Immediate) and k.fits(bits, t))
+        return self._intern(t, False, frozenset(kinds))
+
+    def value(self, t: Type, is_divergent: bool, data: Any) -> Supply:
+        """`data` is that of a leaf, or None."""
+        kinds = () if data is None else self._kinds[t]
+        direct = frozenset(k for k in kinds if isinstance(k, Leaf) and k.accepts(data))
+        return self._intern(t, is_divergent, direct)
+
+    def _ways(self, instruction: Instruction, supplies: tuple[Supply, ...]) -> list[Way]:
+        legal = instruction.legal
+        pairs = zip(instruction.operands, supplies, strict=True)
+        return [
+            Way(
+                self._cost(instruction, list(kinds)),
+                kinds,
+                tuple((i, kind) for i, kind in enumerate(kinds) if isinstance(kind, Bank)),
+            )
+            for kinds in product(*(_options(*pair, is_limited=bool(legal)) for pair in pairs))
+            if legal is None or legal(list(kinds))
+        ]
+
+    def _forms(self, shape: Shape, slots: tuple[Supply, ...]) -> list[tuple[Form, list[Way]]]:
+        found = (
+            (form, self.ways(form.instruction, tuple([slots[s] for s in form.slots])))
+            for form in shape.forms
+        )
+        return [(form, ways) for form, ways in found if ways]
+
+    def _moves(self, bank: Bank, supply: Supply) -> list[tuple[Instruction, list[Way]]]:
+        t, moves = supply.type, self.matcher.moves.get(bank, ())
+        found = (
+            (move, self.ways(move, (supply,)))
+            for move in moves
+            if t is (own := move.operands[0].type) or bank.is_register and t.bits <= own.bits
+        )
+        return [(move, ways) for move, ways in found if ways]
+
+
+def _options(operand: Operand, supply: Supply, *, is_limited: bool) -> Sequence[Kind]:
+    """What needs no goal is best, unless it may be illegal beside the other operands."""
+    direct = [k for k in operand.kinds if k in supply.direct and supply.type is operand.type]
+    is_free = any(isinstance(kind, Immediate) and not kind.size for kind in direct)
+    if is_free or direct and not is_limited:
+        return direct
+    return direct + [k for k in operand.kinds if isinstance(k, Bank) and supply.fits(k)]
