@@ -1,5 +1,7 @@
 """The errors that users see. Each message names its cause and needs no traceback."""
 
+import traceback
+
 
 class EgselError(Exception):
     """The base of every error that egsel raises on purpose."""
@@ -31,3 +33,9 @@ class Unsupported(EgselError):
 
 class RuleError(EgselError):
     """A rule is ill-formed or wrong."""
+
+
+def describe_fault(error: Exception) -> str:
+    """An error that was not raised on purpose, with the line that raised it."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"a fault at {frame.filename}:{frame.lineno}: {type(error).__name__}: {error}"

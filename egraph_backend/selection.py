@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from .errors import Unsupported
+from .errors import EgselError, Unsupported, describe_fault
 from .extract import STRATEGIES, Extraction, Strategy
 from .extract.greedy import greedy
 from .extract.phased import Phased, RuleFilter
@@ -107,6 +107,11 @@ class Selection:
             raise Unsupported(str(outcome))
         return outcome
 
+    def refuse(self, symbol: str, error: Unsupported) -> None:
+        line, text = self.module.locate(symbol, error.position)
+        name, file = display_name(symbol), self.source.name
+        self.outcomes[symbol] = Refused(name, str(error), file, line, text)
+
     def _repr_html_(self) -> str:
         from .author.display import selection_html
 
@@ -143,6 +148,8 @@ class Selector:
         self.budget, self.linking, self.keep = budget or Budget(), Linking(pic), keep
         self.seconds: dict[str, float] = defaultdict(float)
         """The time spent so far in each phase."""
+        self.contains_faults = False
+        """Whether a fault in egsel or a plug-in only refuses the function that met it."""
 
     @cached_property
     def catalogs(self) -> list[Catalog]:
@@ -204,8 +211,22 @@ class Selector:
             lowering.run()
         return lowering
 
+    def _is_contained(self, error: Exception) -> bool:
+        return self.contains_faults and not isinstance(error, EgselError)
+
+    @contextmanager
+    def _refusal(self, selection: Selection, symbol: str) -> Iterator[None]:
+        try:
+            yield
+        except Unsupported as error:
+            selection.refuse(symbol, error)
+        except Exception as error:
+            if not self._is_contained(error):
+                raise
+            selection.refuse(symbol, Unsupported(describe_fault(error)))
+
     def _plan(self, selection: Selection, symbol: str) -> _Job | None:
-        with _refusal(selection, symbol):
+        with self._refusal(selection, symbol):
             with self.phase("read"):
                 function = selection.module.function(symbol)
             return _Job(selection, symbol, self.lower(function))
@@ -223,11 +244,21 @@ class Selector:
 
     def _run(self, batch: list[_Job]) -> None:
         start = time.perf_counter()
-        graphs = self._rewrite([plan for job in batch for plan in job.lowering.plans])[::-1]
+        try:
+            graphs = self._rewrite([plan for job in batch for plan in job.lowering.plans])[::-1]
+        except Exception as error:
+            if not self._is_contained(error):
+                raise
+            if len(batch) == 1:
+                batch[0].selection.refuse(batch[0].symbol, Unsupported(describe_fault(error)))
+            else:
+                self._run(batch[: len(batch) // 2])
+                self._run(batch[len(batch) // 2 :])
+            return
         per_node = (time.perf_counter() - start) / max(sum(graph.size for graph in graphs), 1)
         for job in batch:
             own, before = [graphs.pop() for _ in job.lowering.plans], self.seconds.copy()
-            with _refusal(job.selection, job.symbol):
+            with self._refusal(job.selection, job.symbol):
                 selected = job.selection.outcomes[job.symbol] = self._cover(job.lowering, own)
                 spent = {name: self.seconds[name] - before[name] for name in ("match", "extract")}
                 selected.seconds = {"rewrite": per_node * selected.nodes, **spent}
@@ -260,13 +291,3 @@ class Selector:
 
 def stop_reason(graphs: Sequence[Graph]) -> str:
     return next((graph.stop for graph in graphs if graph.stop != "saturated"), "saturated")
-
-
-@contextmanager
-def _refusal(selection: Selection, symbol: str) -> Iterator[None]:
-    try:
-        yield
-    except Unsupported as error:
-        line, text = selection.module.locate(symbol, error.position)
-        name, file = display_name(symbol), selection.source.name
-        selection.outcomes[symbol] = Refused(name, str(error), file, line, text)

@@ -102,3 +102,26 @@ def test_an_ill_formed_rule_is_named_with_its_line(make, cause):
 
     with pytest.raises(RuleError, match=rf"test_engine.py:\d+: in rule broken.*{cause}"):
         run([broken], dag(x + y + (x + x)))
+
+
+def test_no_table_name_can_clash_with_a_temporary_of_egglog():
+    """It names them by a table and a count, so those of `o1` and `o12` could be taken for one."""
+    program = []
+    rules = RuleSet([needless_mask, associate])
+    catalog = Catalog(rules, Legality((32,)), records=True)
+    saturate([dag((x >> 24 & 0xFF) + y + z)], catalog, Budget(), program)
+    declarations = (c.split() for c in program if c.startswith(("(relation", "(constructor")))
+    names = [name for _, name, *_ in declarations]
+    assert len(names) > 15
+    assert not [name for name in names if name[-1].isdigit()]
+
+
+def test_a_rule_that_runs_once_regroups_only_what_the_input_has():
+    once = rule(once=True)(associate.define)
+    total = dag(x + y + z + leaf("u", i32) + leaf("v", i32))
+    (few,), (many,), (one_round,) = (
+        run([once], total),
+        run([associate], total),
+        run([associate], total, rounds=1),
+    )
+    assert one_round.size == few.size < many.size

@@ -125,3 +125,12 @@ def test_a_users_rule_is_used(tmp_path):
 
 def test_a_crash_costs_one_item():
     assert list(in_workers(exit_on_three, [[1, 2], [3, 4], [5]], 2, str)) == [1, 2, "3", 4, 5]
+
+
+def test_a_fault_in_a_plug_in_costs_one_function(tmp_path):
+    (tmp_path / "costs.py").write_text("def odd(i, kinds):\n    return 1 / (i.opcode[0] != 'X')\n")
+    (tmp_path / "two.ll").write_text(ADD + ADD.replace("@f", "@g").replace("add", "xor"))
+    result = egsel("two.ll", "-t", "z15", "--cost", "costs.py:odd")
+    assert result.exit_code == 1
+    assert "f:  ; " in result.stdout
+    assert "cannot select g: a fault at costs.py:2: ZeroDivisionError" in result.stderr

@@ -57,7 +57,8 @@ def _rule(rule: Rule) -> list[str]:
     for rewrite in sample_members(rule)[:1]:
         guards = f" when {' and '.join(map(formula, rewrite.when))}" * bool(rewrite.when)
         example = _code(rewrite_text(rewrite) + guards)
-    marks = ["Required."] * rule.required + [f"Needs {rule.needs}."] * bool(rule.needs)
+    marks = ["Required."] * rule.required + ["Runs once."] * rule.once
+    marks += [f"Needs {rule.needs}."] * bool(rule.needs)
     marks += [f"Only tested: {rule.unproved}."] * bool(rule.unproved)
     return [_code(rule.name), example, " ".join([rule.doc, *marks])]
 

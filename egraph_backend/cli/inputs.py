@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..api import read_module, select_modules
-from ..errors import EgselError, InputError
+from ..errors import EgselError, InputError, describe_fault
 from ..frontend.module import Module, read_bytes
 from ..selection import Selection
 from ..workers import in_workers
@@ -71,6 +71,7 @@ def _work(
 ) -> list[Outcome]:
     gc.set_threshold(5_000_000, 50, 100)  # Graphs are many small objects, and few become garbage.
     selector = settings.selector()
+    selector.contains_faults = True
     outcomes = [Outcome(item.name) for item in batch]
     modules: list[tuple[Outcome, Module]] = []
     for outcome, item in zip(outcomes, batch, strict=True):
@@ -88,4 +89,6 @@ def _work(
             outcome.value = use(selection)
         except EgselError as error:
             outcome.errors.append(f"{outcome.name}: {error}")
+        except Exception as error:
+            outcome.errors.append(f"{outcome.name}: {describe_fault(error)}")
     return outcomes

@@ -80,6 +80,11 @@ def _describe(message: str, name: str) -> str:
     return f"{name}: {' '.join(message.split())}"
 
 
+def without_cpus(text: str) -> str:
+    """LLVM's passes must work for the CPU that they are given, not the one that the IR names."""
+    return re.sub(r'"(target-cpu|tune-cpu|target-features)"="[^"]*"', '"egsel"', text)
+
+
 def run_pass(module: Any, name: str) -> None:
     """Run one of LLVM's passes on IR, by the name that llvmlite gives it."""
     llvm = binding()

@@ -66,13 +66,19 @@ class Choices:
         self._constants = {(graph.types[c], bits): c for c, bits in graph.constants.items()}
         self._supply = list(map(self._supply_of, range(len(graph.types))))
         self._level = _levels(graph)
+        self._inputs = len(set(graph.class_of.values()))
         roots = [self._goal(graph.class_of[n.term], n.register.bank) for n in plan.needs]
         for goal, (c, bank) in enumerate(self.goals):
             if bank:
                 self._found: dict[tuple[int, ...], Choice] = {}
                 self._expand(c, bank)
-                self._choices[goal] = list(self._found.values())
+                self._choices[goal] = sorted(self._found.values(), key=self._novelty)
         self.problem = Problem(self._choices, roots, self._scopes, self._sharing())
+
+    def _novelty(self, choice: Choice) -> int:
+        """Ties go to the first choice, which keeps the input's grouping and its few registers."""
+        classes = (self.goals[goal][0] for goal in choice.operands)
+        return sum(c >= self._inputs and c not in self.graph.constants for c in classes)
 
     def _sharing(self) -> dict[int, int]:
         """A value's uses in the input, a vector's lanes, or an instruction's two results."""

@@ -20,6 +20,7 @@ from .code import Copy, Jump, MachineBlock, MachineFunction, Phi, Physical, Regi
 from .convention import Passing, Place, Placement, join, split
 from .instruction import Bank
 from .plan import Held, Need, Plan
+from .store_runs import runs
 
 if TYPE_CHECKING:
     from .target import Target
@@ -79,6 +80,10 @@ class Lowering(ABC):
         if term.op.operation is core.ADD and term.args[1].value is not None:
             return isinstance(term.args[0].data, ir.Symbol | ir.Slot)
         return term.op.operation in (core.SETCC, floats.FSETCC) and not term.type.lanes
+
+    def joins_stores(self, state: Type) -> bool:
+        """Whether this memory takes one misaligned store in place of several neighbours."""
+        return False
 
     def address(self, place: ir.Symbol | ir.Slot, t: Type) -> Term:
         return self.plan.address(place, t)
@@ -296,6 +301,8 @@ class Lowering(ABC):
                 uniform = self.is_uniform(phi.result) or register.bank.uniform
                 parts.append(leaf(Held(register, 0, 0, uniform, str(phi.result.data)), t))
             self.bind(phi.result, join(parts, phi.result.type))
+        joined = (run for run in runs(block) if self.joins_stores(run[0].term.type))
+        run_of = {store: run for run in joined for store in run}
         for statement in block.body:
             self.plan.position = statement.position
             match statement:
@@ -303,6 +310,9 @@ class Lowering(ABC):
                     self.bind(term, self.value(term))
                 case ir.Freeze(result=result, operand=operand):
                     self.bind(result, self.hold(result, self.value(operand)))
+                case ir.Effect() if statement in run_of:
+                    if statement is run_of[statement][-1]:
+                        self._store_together(run_of[statement])
                 case ir.Effect():
                     self.effect(statement)
                 case ir.Call():
@@ -311,6 +321,13 @@ class Lowering(ABC):
         self._feed_phis(block)
         self.close()
         self.terminate(block.terminator)
+
+    def _store_together(self, run: Sequence[ir.Effect]) -> None:
+        stores = [self.value(effect.term) for effect in run]
+        state = self.plan.state(stores[0].type, ir.State(0, align=1))
+        for store in stores:
+            state = Term(store.op, (state, *store.args[1:]))
+        self.plan.store(state)
 
     def _feed_phis(self, block: ir.Block) -> None:
         for successor in dict.fromkeys(block.terminator.successors):

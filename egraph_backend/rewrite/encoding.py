@@ -1,9 +1,11 @@
 """How terms and rules are spelled in egglog.
 
 Each operator is a constructor whose first column numbers the graph, so that the blocks of a batch
-never meet. `(Ki32 g facts)` is a constant, `(N i)` the i-th term of the input, and `known`
+never meet. `(Ki32_ g facts)` is a constant, `(N i)` the i-th term of the input, and `known`
 holds the packed facts of a class. Once a class is `folded` to a constant, its nodes are hidden.
-egglog indexes a filtered table anew for each query, so no rule filters a large shared table.
+egglog indexes a filtered table anew for each query, so no rule filters a large shared table. It
+copies the list of all tables for each rule that is declared, so rules share the small ones. No
+table's name ends in a digit: egglog makes temporaries of a name and a count, and these could clash.
 
 egglog never computes a bit-vector. A rule with a guard or a computed constant writes its question
 into `ask`; the one Python evaluator answers, and a second rule applies the replacement.
@@ -40,6 +42,8 @@ PRELUDE = """
 (ruleset simplify)
 (ruleset required)
 (ruleset explore)
+(ruleset once)
+(unstable-combined-ruleset first once explore)
 (ruleset apply)
 (ruleset analyse)
 (ruleset learn)
@@ -53,7 +57,7 @@ PRELUDE = """
 """.strip().split("\n")
 
 OPERATORS: list[Operator] = []
-"""By number. Constructor `o7` is the operator at index 7."""
+"""By number. Constructor `o7_` is the operator at index 7."""
 _numbers: dict[Operator, int] = {}
 
 
@@ -65,29 +69,30 @@ def number(op: Operator) -> int:
 
 
 def constructor(op: Operator) -> str:
-    return f"(constructor o{number(op)} (i64{' V' * len(op.operands)}) V)"
+    return f"(constructor o{number(op)}_ (i64{' V' * len(op.operands)}) V)"
 
 
 def constants(t: Type) -> list[str]:
     """The constants of one type, and the rules by which the input and the analysis make them."""
     return [
-        f"(constructor K{t} (i64 String) V)",
-        f"(relation literal{t} (i64 i64 String))",
-        f"(relation value{t} (String String))",
-        f"(rule ((literal{t} g i k)) ((union (N i) (K{t} g k))) :ruleset load)",
-        f"(rule ((waiting q g e) (value{t} q k)) ((union e (K{t} g k)) (folded e)) :ruleset learn)",
+        f"(constructor K{t}_ (i64 String) V)",
+        f"(relation literal{t}_ (i64 i64 String))",
+        f"(relation value{t}_ (String String))",
+        f"(rule ((literal{t}_ g i k)) ((union (N i) (K{t}_ g k))) :ruleset load)",
+        f"(rule ((waiting q g e) (value{t}_ q k))"
+        f" ((union e (K{t}_ g k)) (folded e)) :ruleset learn)",
     ]
 
 
 def hider(op: Operator) -> str:
-    node = f"(o{number(op)} g{''.join(f' x{i}' for i in range(len(op.operands)))})"
+    node = f"(o{number(op)}_ g{''.join(f' x{i}' for i in range(len(op.operands)))})"
     return f"(rule ((= e {node}) (folded e)) ((subsume {node})) :ruleset hide)"
 
 
 def injection(op: Operator) -> str:
     """Equal bitcasts have equal operands. Without this, rules could go to and fro for ever."""
     n = number(op)
-    return f"(rule ((= e (o{n} g a)) (= e (o{n} h b)) (!= a b)) ((union a b)) :ruleset simplify)"
+    return f"(rule ((= e (o{n}_ g a)) (= e (o{n}_ h b)) (!= a b)) ((union a b)) :ruleset simplify)"
 
 
 def is_analysed(op: Operator) -> bool:
@@ -100,42 +105,42 @@ def analysis(arity: int) -> list[str]:
     facts = "".join(f" (= k{i} (known x{i}))" for i in range(arity))
     question = "".join(f' " " (to-string k{i})' for i in range(arity))
     return [
-        f"(relation shape{arity} (String i64 V{' V' * arity}))",
-        f"(rule ((shape{arity} op g e{operands}){facts})"
+        f"(relation shape{arity}_ (String i64 V{' V' * arity}))",
+        f"(rule ((shape{arity}_ op g e{operands}){facts})"
         f" ((let q (+ op{question})) (ask q) (waiting q g e)) :ruleset analyse)",
     ]
 
 
 def inputs(arity: int) -> list[str]:
     """The table of input nodes: the operator, the graph, the term and its operands."""
-    return [f"(relation in{arity} (i64 i64 i64{' i64' * arity}))"]
+    return [f"(relation in{arity}_ (i64 i64 i64{' i64' * arity}))"]
 
 
 def loader(op: Operator) -> str:
     """The rule that builds the input nodes with this operator."""
     names = [f"i{i}" for i in range(len(op.operands))]
     actions = _build("e", op, [f"(N {name})" for name in names])
-    row = f"(in{len(names)} {number(op)} g i {' '.join(names)})"
+    row = f"(in{len(names)}_ {number(op)} g i {' '.join(names)})"
     return f"(rule ({row}) ({actions} (union e (N i))) :ruleset load)"
 
 
 def matches(classes: int) -> list[str]:
     """The table of matches that wait for an answer."""
-    return _transient(f"match{classes}", ["String", "i64", *["V"] * classes], "join")
+    return _transient(f"match{classes}_", ["String", "i64", *["V"] * classes], "join")
 
 
 def answers(constants: int) -> list[str]:
     """The table of questions whose guards hold, with the rule and the constants it needs."""
-    return _transient(f"answer{constants}", ["String", "i64", *["String"] * constants], "join")
+    return _transient(f"answer{constants}_", ["String", "i64", *["String"] * constants], "join")
 
 
 def joiner(classes: int, constants: int) -> list[str]:
     """The table of matches that have their answer, and the rule that fills it."""
-    name = f"ready{classes}_{constants}"
+    name = f"ready{classes}x{constants}_"
     xs, cs = _columns("x", classes), _columns("c", constants)
     return [
         *_transient(name, ["i64", "i64", *["V"] * classes, *["String"] * constants], "apply"),
-        f"(rule ((match{classes} q g{xs}) (answer{constants} q n{cs}))"
+        f"(rule ((match{classes}_ q g{xs}) (answer{constants}_ q n{cs}))"
         f" (({name} n g{xs}{cs})) :ruleset join)",
     ]
 
@@ -156,17 +161,17 @@ def _columns(prefix: str, count: int) -> str:
 def forwarder(op: Operator) -> str:
     """The rule by which an offer for the operand becomes an offer for the node."""
     fresh = f"{_build('y', op, ['x'])} (set (known y) (bigint 0))"
-    query = f"(= e (o{number(op)} g a)) (offer a x) (lowering g)"
+    query = f"(= e (o{number(op)}_ g a)) (offer a x) (lowering g)"
     return f"(rule ({query}) ({fresh} (offer e y)) :ruleset required)"
 
 
 def _build(name: str, op: Operator, args: list[str]) -> str:
     n, operands = number(op), " ".join(args)
-    text = f"(let {name} (o{n} g {operands}))"
+    text = f"(let {name} (o{n}_ g {operands}))"
     if op.commutes:
-        text += f" (union {name} (o{n} g {' '.join([args[1], args[0], *args[2:]])}))"
+        text += f" (union {name} (o{n}_ g {' '.join([args[1], args[0], *args[2:]])}))"
     if is_analysed(op):
-        text += f' (shape{len(args)} "o{n}" g {name} {operands})'
+        text += f' (shape{len(args)}_ "o{n}" g {name} {operands})'
     return text
 
 
@@ -193,7 +198,7 @@ class Encoded:
     """One rule instance as egglog commands, with the Python side of its questions."""
 
     def __init__(self, instance: Instance, index: int, records: bool = False) -> None:
-        """If it `records`, each firing leaves a row in `fired7` with the classes of `recorded`."""
+        """If it `records`, each firing leaves a row in `fired7_` with the classes of `recorded`."""
         self.instance, self.index, self._records = instance, index, records
         rewrite = instance.rewrite
         self._static = static_terms([rewrite.lhs, rewrite.rhs, *rewrite.when])
@@ -255,12 +260,13 @@ class Encoded:
             graph = "g" if term is root else f"g{name}"
             if term in self._static:
                 facts = f'"{text}"' if (text := _literal(term)) else f"k{name}"
-                atoms.append(f"(= {name} (K{term.type} {graph} {facts}))")
+                atoms.append(f"(= {name} (K{term.type}_ {graph} {facts}))")
             elif term.args:
                 operands = " ".join(self._names[a] for a in term.args)
-                atoms.append(f"(= {name} (o{number(term.op)} {graph} {operands}))")
+                atoms.append(f"(= {name} (o{number(term.op)}_ {graph} {operands}))")
         atoms += [f"(= k{self._names[t]} (known {self._names[t]}))" for t in self._known]
-        return f"{' '.join(atoms)} ({'exploring' if self._ruleset == 'explore' else 'lowering'} g)"
+        phase = "exploring" if self._ruleset in ("explore", "once") else "lowering"
+        return f"{' '.join(atoms)} ({phase} g)"
 
     @property
     def _known(self) -> list[Term]:
@@ -280,7 +286,7 @@ class Encoded:
                     raise self._error(f"`{term}` is not part of the pattern")
                 name = names[term] = f"y{len(names)}"
                 k = f'"{text}"' if (text := _literal(term)) else f"c{self._outputs.index(term)}"
-                actions.append(f"(let {name} (K{term.type} g {k}))")
+                actions.append(f"(let {name} (K{term.type}_ g {k}))")
                 actions.append(f"(set (known {name}) (from-string {k}))")
             return names[term]
 
@@ -295,7 +301,7 @@ class Encoded:
         if rewrite.rhs in self._static and verb == "union":
             actions.append(f"(folded {result})")
         if self._records:
-            actions.append(f"(fired{self.index} g {' '.join(map(name_of, self.recorded))})")
+            actions.append(f"(fired{self.index}_ g {' '.join(map(name_of, self.recorded))})")
         return f"{' '.join(actions)} ({verb} {used[0]} {result})", list(dict.fromkeys(used))
 
     @cached_property
@@ -314,7 +320,8 @@ class Encoded:
         """A rule that only unites what is there runs first, so that others build nothing twice."""
         if not self.builds and not self.asks:
             return "simplify"
-        return "required" if self.instance.rule.required else "explore"
+        rule = self.instance.rule
+        return "required" if rule.required else "once" if rule.once else "explore"
 
     @cached_property
     def matcher(self) -> list[str]:
@@ -327,9 +334,9 @@ class Encoded:
                 f' " " {k if t in self._static else f"(to-string {k})"}' for k, t in texts
             )
             actions = f'(let q (+ "r" "{self.index}"{key})) (ask q)'
-            actions += f" (match{len(used)} q g {' '.join(used)})"
+            actions += f" (match{len(used)}_ q g {' '.join(used)})"
         return [
-            *[f"(relation fired{self.index} (i64{' V' * len(self.recorded)}))"] * self._records,
+            *[f"(relation fired{self.index}_ (i64{' V' * len(self.recorded)}))"] * self._records,
             f'(rule ({self._query}) ({actions}) :ruleset {phase} :name "m{self.index}")',
         ]
 
@@ -342,7 +349,7 @@ class Encoded:
     def applier(self) -> str:
         (actions, used), (classes, constants) = self._actions, self.widths
         columns = f"{self.index} g {' '.join(used)}{_columns('c', constants)}"
-        row = f"(ready{classes}_{constants} {columns})"
+        row = f"(ready{classes}x{constants}_ {columns})"
         return f'(rule ({row}) ({actions}) :ruleset apply :name "a{self.index}")'
 
     @cached_property

@@ -78,12 +78,12 @@ class _Run:
         self._load()
         self._lower()
         before: Counter[int] = Counter()
-        for _ in range(self.budget.rounds):
+        for done in range(self.budget.rounds):
             before = self._count()
             for g, dag in enumerate(self.dags):
                 if g not in self._stops and before[g] > self.budget.limit(len(dag)):
                     self._stop(g, "exploring", "nodes")
-            if not self._step("explore"):
+            if not self._step("explore" if done else "first"):
                 break
             self._lower()
         graphs = self._read()
@@ -109,11 +109,11 @@ class _Run:
                 self._declare_type(t)
                 tables["seed"].append((ids[term], str(facts)))
                 if known.constant(facts, t) is not None:
-                    tables[f"literal{t}"].append((g, ids[term], str(facts)))
+                    tables[f"literal{t}_"].append((g, ids[term], str(facts)))
                 elif term.args:
                     operators[term.op] = None
                     row = (number(term.op), g, ids[term], *map(ids.get, term.args))
-                    tables[f"in{len(term.args)}"].append(row)
+                    tables[f"in{len(term.args)}_"].append(row)
         for op in operators:
             self._declare(op)
             self._once(encoding.inputs, len(op.operands))
@@ -175,7 +175,9 @@ class _Run:
 
     def _admit_rules(self) -> None:
         """Declare the rules whose operators are now all present: each costs half a millisecond."""
-        sizes = {OPERATORS[int(name[1:])]: n for name, n in self.db.sizes() if _is_node(name) and n}
+        sizes = {
+            OPERATORS[int(name[1:-1])]: n for name, n in self.db.sizes() if _is_node(name) and n
+        }
         self._watch_size(sum(sizes.values()))
         new = [op for op in sizes if op not in self._present]
         found: list[Operator | Type] = [*new, *(t for op in new for t in (op.type, *op.operands))]
@@ -247,7 +249,7 @@ class _Run:
         if result := known.transfer(op, facts):
             tables["fact"].append((key, str(result)))
             if known.constant(result, op.type) is not None:
-                tables[f"value{op.type}"].append((key, str(result)))
+                tables[f"value{op.type}_"].append((key, str(result)))
 
     def _answer_rule(self, key: str, tables: Rows) -> None:
         answers = self.catalog.answers
@@ -264,7 +266,7 @@ class _Run:
                 self._once(encoding.answers, encoded.widths[1])
                 self._once(encoding.joiner, *encoded.widths)
                 self.db.run(encoded.applier)
-            tables[f"answer{encoded.widths[1]}"].append(row)
+            tables[f"answer{encoded.widths[1]}_"].append(row)
 
     def _read(self) -> list[Graph]:
         tables, egraph = self.db.tables(), self.db.egraph
@@ -273,7 +275,7 @@ class _Run:
         home: dict[Hashable, int] = {}
         for name, table in tables.items():
             if _is_node(name):
-                op = OPERATORS[int(name[1:])]
+                op = OPERATORS[int(name[1:-1])]
                 for row in table.rows:
                     (g, *args), own = row.inputs, row.output
                     g = home[own] = integer(g)
@@ -281,7 +283,7 @@ class _Run:
         self._counts = Counter(dict(enumerate(map(len, rows))))
         constants: list[dict[Hashable, tuple[Type, int]]] = [{} for _ in self.dags]
         for t in self._types:
-            for row in tables[f"K{t}"].rows:
+            for row in tables[f"K{t}_"].rows:
                 g, facts = row.inputs
                 value = (t, known.unpack(int(string(facts)), t)[1])
                 if constants[integer(g)].setdefault(row.output, value) != value:
@@ -309,7 +311,7 @@ class _Run:
             for first, *keys in (row.inputs for row in table.rows if name.startswith("fired")):
                 g = egraph.value_to_i64(first)
                 if all(key in numbers[g] for key in keys):
-                    graphs[g].firings.append((int(name[5:]), tuple(numbers[g][k] for k in keys)))
+                    graphs[g].firings.append((int(name[5:-1]), tuple(numbers[g][k] for k in keys)))
 
 
 _CONFLICT = "the rules have made two different values equal; `egsel verify` names the wrong rule"

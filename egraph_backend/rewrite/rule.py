@@ -107,12 +107,13 @@ class Rule:
         *,
         name: str | None = None,
         required: bool = False,
+        once: bool = False,
         needs: str | None = None,
         unproved: str | None = None,
     ) -> None:
         self.define, self.domains = define, domains
         self.name: str = name or define.__name__
-        self.required, self.needs, self.unproved = required, needs, unproved
+        self.required, self.once, self.needs, self.unproved = required, once, needs, unproved
         self.doc = inspect.getdoc(define) or ""
         self.group = define.__module__.removeprefix("egraph_backend.")
         self.location = _place(define.__code__.co_filename, define.__code__.co_firstlineno)
@@ -231,6 +232,7 @@ def rule(
     *,
     name: str | None = None,
     required: bool = False,
+    once: bool = False,
     needs: str | None = None,
     unproved: str | None = None,
     **domains: Any,
@@ -243,7 +245,9 @@ def rule(define: Definition | None = None, /, **options: Any) -> Any:
     gets the target's `Legality`. The others are the pattern's variables, typed by annotation.
 
     A `required` rule runs until nothing changes, so it must only lower or simplify; the others run
-    for a few rounds. `needs` names a CPU feature. `unproved` says why solvers can only test it.
+    for a few rounds, or `once`, in the first. `needs` names a CPU feature. `unproved` says why
+    solvers can only test it.
     """
-    flags = {k: options.pop(k) for k in ("name", "required", "needs", "unproved") if k in options}
+    names = ("name", "required", "once", "needs", "unproved")
+    flags = {name: options.pop(name) for name in names if name in options}
     return Rule(define, {}) if define else lambda function: Rule(function, options, **flags)

@@ -4,13 +4,17 @@ from collections.abc import Iterator
 
 from egraph_backend.ir import core
 from egraph_backend.ir.core import ADD, AND, MUL, OR, SIGN_EXTEND, SUB, TRUNCATE, XOR, ZERO_EXTEND
-from egraph_backend.ir.integers import ANY_EXTEND, EXTRACT_ELEMENT, MULHS, MULHU, SRA
+from egraph_backend.ir.integers import ANY_EXTEND, BSWAP, EXTRACT_ELEMENT, MULHS, MULHU, SRA
 from egraph_backend.ir.operation import Operation, Operator
-from egraph_backend.ir.term import Term
+from egraph_backend.ir.term import Term, const_var
 from egraph_backend.rewrite import I1, Const, Legality, Refine, Rewrite, T, U, each, rule
 
 EXTENSIONS = (ZERO_EXTEND, SIGN_EXTEND, ANY_EXTEND)
 _RESIZE = {ZERO_EXTEND: Term.zext, SIGN_EXTEND: Term.sext, ANY_EXTEND: Term.anyext}
+
+
+def _is_even_pair(op: Operator) -> bool:
+    return op.operands[0] is op.operands[1] and op.type.width in (16, 32, 64)
 
 
 @rule(op=each(TRUNCATE, where=bool), inner=each(TRUNCATE, *EXTENSIONS, where=bool), required=True)
@@ -92,6 +96,32 @@ def low_of_pair(op: Operator, inner: Operator) -> Rewrite | None:
 def high_of_pair(op: Operator, lo: T, hi: T, a: U) -> Iterator[Rewrite]:
     yield Rewrite(op(core.BUILD_PAIR(lo, hi)), hi)
     yield Rewrite(core.BUILD_PAIR(a.lo, a.hi), a)
+
+
+@rule(op=each(core.BUILD_PAIR, where=_is_even_pair), inner=each(TRUNCATE), required=True)
+def pair_of_fields(op: Operator, inner: Operator) -> Iterator[Rewrite]:
+    (a,), bits = inner.parameters, inner.type.width
+    m, n = const_var("m", a.type), const_var("n", a.type)
+    is_next = [m.ult(a.width), n.ult(a.width), n.eq(m + bits)]
+    for low, high, guards in ((a, a >> bits, []), (a >> m, a >> n, is_next)):
+        if a.width >= 2 * bits and a.width in (16, 32, 64):
+            yield Rewrite(op(inner(low), inner(high)), low.trunc(op.type), when=guards)
+            if bits == 8:
+                yield Rewrite(op(inner(high), inner(low)), BSWAP(low.trunc(16)), when=guards)
+
+
+@rule(op=each(core.BUILD_PAIR, where=_is_even_pair), required=True)
+def pair_of_swaps(op: Operator, a: U, b: U) -> Rewrite | None:
+    return Rewrite(op(BSWAP(a), BSWAP(b)), BSWAP(op(b, a))) if a.width > 8 else None
+
+
+@rule(op=each(TRUNCATE, where=lambda op: op.lanes > 0), is_signed=(False, True))
+def mean_without_widening(op: Operator, is_signed: bool, a: T, b: T) -> Iterator[Rewrite]:
+    x, y = ((v.sext if is_signed else v.zext)(op.operands[0]) for v in (a, b))
+    half = (a ^ b).ashr(1) if is_signed else (a ^ b) >> 1
+    if a.width in (8, 16, 32) and x.width in (16, 32, 64):
+        yield Rewrite(op(x + y >> 1), (a & b) + half)
+        yield from (Rewrite(op(total >> 1), (a | b) - half) for total in (x + y + 1, x + 1 + y))
 
 
 @rule(op=each(core.BITCAST, where=bool), inner=each(core.BITCAST, where=bool), required=True)

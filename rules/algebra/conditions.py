@@ -204,3 +204,13 @@ def absolute_difference(op: Operator, inner: Operator) -> Rewrite:
     a, b = (var(name, inner.operands[0]) for name in "ab")
     least, most = (UMIN, UMAX) if inner.operation is ZERO_EXTEND else (SMIN, SMAX)
     return Rewrite(op(inner(a) - inner(b)), (most(a, b) - least(a, b)).zext(op.type))
+
+
+@rule(op=each(UMIN, where=is_usual))
+def clamp_from_zero(a: T, c: Const[T], d: Const[T]) -> Rewrite:
+    return Rewrite(UMIN(SMAX(a, c), d), SMIN(SMAX(a, c), d), when=[(c | d).sge(0).all()])
+
+
+@rule(op=each(SRA, where=lambda op: op.type.width in (16, 32, 64) and not op.lanes))
+def sign_by_clamp(a: T) -> Rewrite:
+    return Rewrite(a.ashr(a.width - 1) | a.ne(0).zext(a.type), SMIN(SMAX(a, -1), 1))

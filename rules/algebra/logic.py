@@ -173,3 +173,8 @@ def arithmetic_on_bits(op: Operator, a: T, b: T) -> Rewrite:
     forms = (a ^ b, a & b, a | b, a & ~b)
     truths = ([0, 1, 1, 0], [0, 0, 0, 1], [0, 1, 1, 1], [0, 0, 1, 0])
     return Rewrite(op(a, b), forms[truths.index(table)])
+
+
+@rule(op=each(core.SUB, where=lambda op: op.type.width in (32, 64) and not op.lanes))
+def spread_lowest_bit(a: T) -> Rewrite:
+    return Rewrite(-(a & 1), (a << a.width - 1).ashr(a.width - 1))

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import AND, OR, TRUNCATE, XOR
+from egraph_backend.ir.core import AND, BUILD_PAIR, OR, TRUNCATE, XOR
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operation, Operator
-from egraph_backend.ir.term import Term, const_var
-from egraph_backend.ir.types import integer
+from egraph_backend.ir.term import Term, const_var, var
+from egraph_backend.ir.types import i8, i16, i32, integer
 from egraph_backend.rewrite import Rewrite, each, rule
 
 
@@ -62,3 +62,19 @@ def update_one_byte(op: Operator, kind: Operation) -> Iterator[Rewrite]:
 def store_what_is_there(op: Operator) -> Rewrite:
     m, p, value = op.parameters
     return Rewrite(op(m, p, LOAD(m, p, value.type)), m, when=[m.is_plain()])
+
+
+@rule(
+    op=each(STORE, where=lambda op: op.operands[2] in (i8, i16, i32)),
+    order=(1, -1),
+    required=True,
+)
+def join_stores(op: Operator, order: int) -> Iterator[Rewrite]:
+    """Only where no alignment is promised, since the wider store could break the promise."""
+    m, p, a = op.parameters
+    b, c, d, size = var("b", a.type), const_var("c", p.type), const_var("d", p.type), a.type.bytes
+    both = BUILD_PAIR(b, a) if m.type.big_endian else BUILD_PAIR(a, b)
+    for lower, upper, guards in ((p, p + size, []), (p + c, p + d, [d.eq(c + size)])):
+        first, second = [(lower, a), (upper, b)][::order]
+        guards += [m.is_plain(), m.is_misaligned(2)]
+        yield Rewrite(op(op(m, *first), *second), STORE(m, lower, both), when=guards)

@@ -11,6 +11,7 @@ from egraph_backend.ir.integers import (
     ROTR,
     SDIV,
     SREM,
+    UADDSAT,
     UDIV,
     UREM,
     is_power_of_two,
@@ -48,20 +49,25 @@ def _multiplier(width: int, divisor: int, shift: int) -> int:
     return -(-(1 << width + min(shift, width)) // max(divisor, 1))
 
 
-def _least_shift(width: int, divisor: int, most: int) -> int:
+def _least_shift(width: int, divisor: int, most: int, slack: int = 0) -> int:
     for shift in range(width):
         scale = 1 << width + shift
-        if (_multiplier(width, divisor, shift) * divisor - scale) * most < scale:
+        if (_multiplier(width, divisor, shift) * divisor - scale) * most < scale + slack:
             return shift
     return 0
 
 
-def _is_exact(multiplier: Term, divisor: Term, shift: Term, most: Term) -> Term:
-    """Whether the multiplier's excess over the reciprocal cannot carry into any quotient."""
+def _is_exact(multiplier: Term, divisor: Term, shift: Term, most: Term, slack: int = 0) -> Term:
+    """Whether the multiplier's excess over the reciprocal cannot carry into any quotient.
+
+    With a `slack` of 1 it may just carry at `most`, which must then be that of a negative value.
+    """
     width = divisor.width
     m, d, s, a = (x.zext(3 * width + 2) for x in (multiplier, divisor, shift, most))
     scale = 1 << s + width
-    return (shift.ule(width) & (m * d).uge(scale) & ((m * d - scale) * a).ult(scale)).all()
+    excess = (m * d - scale) * a
+    is_small = excess.ule(scale) if slack else excess.ult(scale)
+    return (shift.ule(width) & (m * d).uge(scale) & is_small).all()
 
 
 @rule(op=each(UDIV, UREM, where=bool), required=True)
@@ -124,6 +130,26 @@ def divide_by_long_multiplier(a: T, d: Const[T]) -> Rewrite:
     return Rewrite(UDIV(a, d), (a - high >> 1) + high >> shift - 1, when=guards)
 
 
+def _floor_multiplier(width: int, divisor: int, shift: int) -> int:
+    return _multiplier(width, divisor, shift) - 1
+
+
+@rule(
+    op=each(UDIV, where=_is_word),
+    _=lambda op, legal: [True] * legal.has(UADDSAT.at(op.operands)),
+    required=True,
+    unproved="nested quotients by unknown divisors are beyond the solver",
+)
+def divide_successor(a: T, d: Const[T]) -> Rewrite:
+    """A multiplier that is rounded down fits a register, and one more in the dividend repays it."""
+    shift = a.width - 1 - CTLZ(d)
+    m = _in_lanes(_floor_multiplier, a.type, d, shift)
+    wide = 2 * a.width + 1
+    lack = (1 << shift.zext(wide) + a.width) - m.zext(wide) * d.zext(wide)
+    guards = [d.ugt(1), (lack - 1).ult(1 << shift.zext(wide)), UREM(-1, d).ne(0)]
+    return Rewrite(UDIV(a, d), MULHU(UADDSAT(a, 1), m) >> shift, when=guards)
+
+
 @rule(
     op=each(UDIV),
     required=True,
@@ -147,7 +173,7 @@ def signed_divide_by_power_of_two(a: T, d: Const[T]) -> Iterator[Rewrite]:
 
 
 def _least_signed_shift(width: int, divisor: int) -> int:
-    return _least_shift(width, divisor, 1 << width - 1)
+    return _least_shift(width, divisor, 1 << width - 1, slack=1)
 
 
 @rule(
@@ -161,7 +187,7 @@ def signed_divide_by_multiplier(negative: bool, a: T, d: Const[T]) -> Rewrite:
     size, top = -d if negative else d, a.width - 1
     shift = _in_lanes(_least_signed_shift, a.type, size)
     m = _in_lanes(_multiplier, a.type, size, shift)
-    exact = _is_exact(m, size, shift, const(a.type.sign_bit, a.type))
+    exact = _is_exact(m, size, shift, const(a.type.sign_bit, a.type), slack=1)
     guards = [(size.sgt(1) & ~is_power_of_two(size) & shift.ult(a.width)).all(), exact]
     floor = (MULHS(a, m) + (a & m.ashr(top))).ashr(shift)  # The multiplier is unsigned.
     return Rewrite(SDIV(a, d), a.ashr(top) - floor if negative else floor + (a >> top), when=guards)

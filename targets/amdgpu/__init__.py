@@ -27,7 +27,7 @@ def target(cpu: str) -> Target:
     return Target(
         name=cpu,
         description=f"AMD {cpu}, wave{chip.wave}",
-        features=frozenset(["stack-buffer"] * (not chip.has_flat_scratch)),
+        features=chip.features,
         dialect=DIALECT,
         legal=LEGAL,
         patterns=PATTERNS,

@@ -15,6 +15,10 @@ class Chip:
         return self.generation >= 10
 
     @property
+    def features(self) -> frozenset[str]:
+        return frozenset(["dot"] * self.is_rdna + ["stack-buffer"] * (not self.has_flat_scratch))
+
+    @property
     def bus(self) -> int:
         """How many scalar registers and literals one vector instruction can read."""
         return 2 if self.is_rdna else 1

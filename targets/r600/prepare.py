@@ -5,7 +5,6 @@ import re
 from egraph_backend.frontend import llvm
 from egraph_backend.frontend.module import Module
 
-_CPU = re.compile(r'"(target-cpu|tune-cpu|target-features)"="[^"]*"')
 _ACCESS = re.compile(r"^  (?:.* = load|store) .*, ptr (?:addrspace\((\d+)\))?", re.M)
 _SPACES = range(1, 24)
 """LLVM's vectorizer aborts on an access to any other address space."""
@@ -13,7 +12,7 @@ _SPACES = range(1, 24)
 
 def prepare(module: Module) -> Module:
     """The hardware runs only nested conditions and loops."""
-    ir = llvm.parse(_CPU.sub('"egsel"', module.text), module.name, module.dialect)
+    ir = llvm.parse(llvm.without_cpus(module.text), module.name, module.dialect)
     for name in ("sroa", "simplify_cfg"):
         llvm.run_pass(ir, name)
     for function in ir.functions:

@@ -1,5 +1,7 @@
 """IBM Z: z13, z14 and z15, with the ELF convention."""
 
+from functools import partial
+
 from egraph_backend.frontend.dialect import Dialect
 from egraph_backend.machine import Target
 from egraph_backend.rewrite import RuleSet
@@ -11,6 +13,7 @@ from .instructions.symbols import with_relocations
 from .intrinsics import INTRINSICS
 from .legal import legality
 from .lowering import SystemZLowering
+from .prepare import prepare
 
 DIALECT = Dialect(
     triple="s390x-unknown-linux-gnu",
@@ -31,6 +34,7 @@ def target(cpu: str) -> Target:
         instructions=INSTRUCTIONS,
         lowering=SystemZLowering,
         jump="J",
+        prepare=partial(prepare, cpu),
         fix_assembly=with_relocations,
         simulator=f"{__name__}.simulator",
     )

@@ -41,6 +41,9 @@ class SystemZLowering(Calls):
         each = [(i32, GR32)] if t.width <= 32 else [(i64, GR64)] * -(-t.width // 64)
         return each * (t.lanes or 1)
 
+    def joins_stores(self, state: Type) -> bool:
+        return True
+
     @cached_property
     def _padded(self) -> dict[ir.Slot, ir.Slot]:
         return {}

@@ -6,6 +6,7 @@ from typing import Annotated
 from egraph_backend.ir import core, floats, ieee, integers
 from egraph_backend.ir.core import SELECT, SHIFT_LEFT, SHIFT_RIGHT, UNSPECIFIED
 from egraph_backend.ir.integers import ROTL, concatenate
+from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.operation import Operation, Signature, operation
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, f32, f64, flags, i8, i32, i128
@@ -140,6 +141,15 @@ def ROTATE_AND(a: Term, amount: Term, mask: Term) -> Term:
 @operation()
 def RISBG(into: Term, a: I64, amount: I64, mask: I64) -> Term:
     return into & ~mask.trunc(into.type) | ROTATE_AND(a, amount, mask).trunc(into.type)
+
+
+@operation(result=lambda state, base, offset, selectors: selectors)
+def GATHER_BYTES(state: Term, base: I64, offset: I64, selectors: Term) -> Term:
+    """What loads of bytes, shifted and joined, come to. Selectors count from 1, and 0 gives 0."""
+    chosen = (selectors.field(start, 8) for start in range(0, selectors.width, 8))
+    return concatenate(
+        *(SELECT(n.eq(0), 0, LOAD(state, base + (offset + (n - 1).zext(64)), i8)) for n in chosen)
+    )
 
 
 @operation()

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import CTPOP, SIGN_EXTEND, TRUNCATE
+from egraph_backend.ir.core import CTPOP, SELECT, SIGN_EXTEND, TRUNCATE
+from egraph_backend.ir.integers import CTTZ, FSHR, is_power_of_two
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i32
@@ -71,6 +72,7 @@ def insert_by_mask(mask: I32, a: I32, b: I32) -> Iterator[Rewrite]:
     yield Rewrite(a & mask | b & ~mask, BFI(mask, a, b))
     yield Rewrite((a ^ b) & mask ^ b, BFI(mask, a, b))
     yield Rewrite(a & b | mask & (a | b), BFI(a ^ b, mask, b))
+    yield Rewrite((a ^ b) & mask ^ a & b, BFI(a ^ b, mask, b))
     yield Rewrite(b & ~mask, BFI(mask, 0, b), when=[b.is_variable()])
     yield Rewrite(a | ~mask, BFI(mask, a, -1), when=[a.is_variable()])
 
@@ -78,3 +80,48 @@ def insert_by_mask(mask: I32, a: I32, b: I32) -> Iterator[Rewrite]:
 @rule
 def insert_by_constant_mask(a: I32, b: I32, c: Const[I32], d: Const[I32]) -> Rewrite:
     return Rewrite(a & c | b & d, BFI(c, a, b), when=[(c & d).eq(0), b.is_zero_in(~(c | d))])
+
+
+@rule
+def insert_shifted(mask: I32, a: I32, b: I32, n: I32) -> Rewrite:
+    return Refine(b & ~(mask << n) | (a & mask) << n, BFI(mask << n, a << n, b))
+
+
+@rule
+def select_by_bit(a: I32, x: I32, y: I32, c: Const[I32]) -> Iterator[Rewrite]:
+    """A signed field of one bit is a mask."""
+    chosen, is_bit = BFI(BFE_I32(a, CTTZ(c), 1), x, y), [is_power_of_two(c)]
+    yield Rewrite(SELECT((a & c).eq(0), y, x), chosen, when=is_bit)
+    yield Rewrite(SELECT((a & c).ne(0), x, y), chosen, when=is_bit)
+    yield Rewrite(SELECT(a.trunc(1), x, y), BFI(BFE_I32(a, 0, 1), x, y))
+
+
+@rule(required=True)
+def insert_into_constant(mask: I32, a: I32) -> Iterator[Rewrite]:
+    yield Rewrite(BFI(mask, a, 0), a & mask)
+    yield Rewrite(BFI(mask, -1, a), a | mask)
+
+
+@rule
+def field_in_place(a: I32, n: Const[I32], c: Const[I32]) -> Rewrite:
+    """A field needs no literal, and the shift can join the step that uses it."""
+    k = CTTZ(c)
+    guards = [n.ult(32), (k - 1).ult(31 - n), _is_low_mask(c >> k)]
+    return Rewrite(a >> n & c, BFE_U32(a, n + k, CTPOP(c)) << k, when=guards)
+
+
+@rule
+def pack_by_funnel(a: I32, b: I32, k: Const[I32], c: Const[I32]) -> Iterator[Rewrite]:
+    """Fields are shifted in at the top, each above the last, and so need no mask."""
+    is_below = [(k - 1).ult(31), a.is_zero_in(-1 << k)]
+    yield Rewrite(a | b << k, FSHR(b, a << 32 - k, 32 - k), when=is_below)
+    width = CTPOP(c >> k)
+    packed = FSHR(b, a << 32 - k, width) >> 32 - k - width
+    yield Rewrite(a | b << k & c, packed, when=[*is_below, _is_low_mask(c >> k)])
+
+
+@rule(required=True)
+def raise_to_the_top(a: I32, m: Const[I32], n: Const[I32]) -> Iterator[Rewrite]:
+    inside = [m.ult(32), n.ult(32)]
+    yield Rewrite((a & m) << n, a << n, when=[n.ult(32), (~m << n).eq(0)])
+    yield Rewrite(a >> m << n, a >> m - n, when=[*inside, n.ule(m), a.is_zero_in(~(-1 << m))])

@@ -128,6 +128,9 @@ class Values(Lowering):
                 return BASE(address.args[0]) + address.args[1]
         return BASE(address)
 
+    def joins_stores(self, state: Type) -> bool:
+        return self.surroundings.is_hsa and state in (FLAT, GLOBAL)
+
     def effect(self, effect: ir.Effect) -> None:
         if effect.term.args[0].type is REGION:
             self.set_m0(const(int(self.function.attributes.get("amdgpu-gds-size", 0)), i32))

@@ -96,7 +96,7 @@ def valu(
     operands = [s if isinstance(s, Operand) else _source(chip, s) for s in sources]
     texts = [f"{'0, ' * (padded and t.is_int and t is not i1)}{{{i}}}" for i, t in enumerate(types)]
     syntax = ", ".join([*texts, *(str(int(clamp and not i)) for i in range(fields))])
-    if not name.startswith("V_PK_") and "_MIX" not in name:
+    if not name.startswith(("V_PK_", "V_DOT")) and "_MIX" not in name:
         on_halves = any(t.bits == 16 for t in (*types, *given))
         name += "_fake16_e64" if on_halves and chip.generation >= 11 else "_e64"
     defaults: dict[str, Any] = {

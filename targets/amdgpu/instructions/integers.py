@@ -106,6 +106,9 @@ def _words(chip: Chip) -> Iterator[Instruction]:
         yield form(f"V_MUL_{name}32", product, [i32] * 2, rate=4)
     if chip.is_rdna:
         yield form("V_XNOR_B32", lambda a, b: ~(a ^ b), [i32] * 2, short=True)
+    if "dot" in chip.features:
+        syntax = "8, {0}, 8, {1}, 8, {2}, 0, 0, 0"
+        yield form("V_DOT4_U32_U8", nodes.UDOT4, [i32] * 3, syntax=syntax)
     yield form("V_BFM_B32", amd.BFM, [i32] * 2)
     yield form("V_BCNT_U32_B32", lambda a, b: core.CTPOP(a) + b, [i32] * 2)
     yield form("V_BCNT_U32_B32", core.CTPOP, [i32], syntax="{0}, 0")

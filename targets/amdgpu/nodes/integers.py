@@ -124,6 +124,30 @@ def SAD_U8(a: I32, b: I32, c: I32) -> Term:
 
 
 @operation(commutative=True)
+def UDOT4(a: I32, b: I32, c: I32) -> Term:
+    """`c` plus the products of the bytes."""
+    return reduce(core.ADD, map(_byte_product, bytes_of(a), bytes_of(b)), c)
+
+
+def _byte_product(x: Term, y: Term) -> Term:
+    return (x.zext(16) * y.zext(16)).zext(32)
+
+
+def _over_some_bytes(name: str, term: Callable[[Term, Term], Term]) -> Operation:
+    @operation(name=name, commutative=True)
+    def node(a: I32, b: I32, mask: I32) -> Term:
+        """What a sum over bytes has gathered so far: those that are odd in the mask."""
+        triples = zip(bytes_of(a), bytes_of(b), bytes_of(mask), strict=True)
+        return reduce(core.ADD, (SELECT(m.trunc(1), term(x, y), 0) for x, y, m in triples))
+
+    return node
+
+
+BYTE_DISTANCES = _over_some_bytes("byte_distances", lambda x, y: distance(x, y).zext(32))
+BYTE_PRODUCTS = _over_some_bytes("byte_products", _byte_product)
+
+
+@operation(commutative=True)
 def LERP_U8(a: I32, b: I32, rounding: I32) -> Term:
     """The mean of each pair of bytes, rounded up where that byte of `rounding` is odd."""
     triples = zip(bytes_of(a), bytes_of(b), bytes_of(rounding), strict=True)

@@ -128,3 +128,11 @@ def select_by_sign_mask(a: I32, x: I32, y: I32) -> Iterator[Rewrite]:
 @rule
 def insert_complement(mask: I32, c: Const[I32], d: Const[I32]) -> Rewrite:
     return Rewrite(BFI(mask, c, d), mask & (c ^ d) ^ d)
+
+
+@rule
+def compare_three_ways(a: I32, b: I32) -> Iterator[Rewrite]:
+    """The sign of a difference that cannot wrap."""
+    sign = SMED3(SSUBSAT(a, b), -1, 1)
+    yield Rewrite(SELECT(a.slt(b), -1, b.slt(a).zext(32)), sign)
+    yield Rewrite(b.slt(a).zext(32) - a.slt(b).zext(32), sign)

@@ -10,7 +10,6 @@ from ..chips import Chip
 from . import atomics, blocks
 from .surroundings import Prepared
 
-_CPU = re.compile(r'"(target-cpu|tune-cpu|target-features)"="[^"]*"')
 _ACCESS = re.compile(r"^  (?:\S+ = load|store) (?!volatile|atomic)", re.M)
 _BODY = re.compile(r"^define .*?^}", re.M | re.S)
 
@@ -19,7 +18,7 @@ def prepare(chip: Chip, module: Module) -> Module:
     """Each step costs milliseconds, so it runs only if the text has something for it."""
 
     def parsed(text: str) -> Any:
-        return llvm.parse(_CPU.sub('"egsel"', text), module.name, module.dialect)
+        return llvm.parse(llvm.without_cpus(text), module.name, module.dialect)
 
     text = module.text
     if " = alloca " in text:

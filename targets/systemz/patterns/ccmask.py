@@ -9,7 +9,7 @@ from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const, var
 from egraph_backend.ir.types import Type, f32, f64, i1, i8, i16, i32, i64
-from egraph_backend.rewrite import I8, I32, Const, Rewrite, T, U, each, rule
+from egraph_backend.rewrite import I1, I8, I32, Const, Rewrite, T, U, each, rule
 
 from .. import nodes
 from ..ccmask import ALL_ONES, ALL_ZEROS, BORROW, CARRY, COMPARISONS, OVERFLOW, SWAPPED, CCMask
@@ -208,3 +208,11 @@ def compare_code(condition: str, state: CC, c: Const[I32], k: Const[I32]) -> Ite
         accepted = (test(const(number, i32)) for number in (3, 2, 1, 0))
         mask = integers.concatenate(*accepted, const(15, 4))
         yield Rewrite(test(nodes.CC_NUMBER(state)), BR_CCMASK(state, mask))
+
+
+@rule(t=WORDS)
+def select_in_two_steps(c: I1, d: I1, a: T, b: T) -> Iterator[Rewrite]:
+    """Neither condition then needs a register."""
+    both = [c.is_variable(), d.is_variable()]
+    yield Rewrite(SELECT(c & d, a, b), SELECT(c, SELECT(d, a, b), b), when=both)
+    yield Rewrite(SELECT(c | d, a, b), SELECT(c, a, SELECT(d, a, b)), when=both)

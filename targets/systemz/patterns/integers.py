@@ -99,3 +99,10 @@ def replicate_by_product(part: Type, a: T) -> Rewrite | None:
     x, whole = var("x", part), full(a.type)
     copies = viewed(SPLAT_VECTOR(x, full(part).lanes), whole)
     return Rewrite(x.zext(a.type) * (a.type.mask // part.mask), ELEMENT(copies, 0))
+
+
+@rule
+def sum_as_address(a: I32, b: I32, c: Const[I32]) -> Rewrite:
+    """An address adds two registers and a displacement, and its low word is their sum."""
+    wide = a.anyext(64) + b.anyext(64) + c.sext(64)
+    return Rewrite(a + b + c, wide.lo, when=[c.fits_signed(20), a.is_variable(), b.is_variable()])

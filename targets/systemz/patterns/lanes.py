@@ -9,7 +9,7 @@ from egraph_backend.ir.integers import BSWAP
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term, var
-from egraph_backend.ir.types import Type, i64, i128
+from egraph_backend.ir.types import Type, i64, i128, integer
 from egraph_backend.ir.vectors import (
     BITCAST_BE,
     CONCAT_VECTORS,
@@ -159,6 +159,15 @@ def build_by_insertion(op: Operator) -> Iterator[Rewrite]:
 @rule(op=each(WIDEN_VECTOR, where=gives_vector), inner=each(BUILD_VECTOR), required=True)
 def build_first_lanes(op: Operator, inner: Operator) -> Iterator[Rewrite]:
     return (Refine(op(inner(*inner.parameters)), built) for built in _builds(inner.parameters))
+
+
+@rule(op=each(WIDEN_VECTOR, where=gives_vector), required=True)
+def widen_scalar(op: Operator) -> Iterator[Rewrite]:
+    """A short vector that was a scalar is the first lane of a register."""
+    short = op.operands[0]
+    if short.bits in (16, 32, 64) and short.lanes > 1:
+        x = var("x", integer(short.bits))
+        yield Refine(op(viewed(x, short)), viewed(SCALAR_TO_VECTOR(x), op.type))
 
 
 @rule(op=each(SPLAT_VECTOR, where=gives_vector), required=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from egraph_backend.ir.core import AND, CTPOP
-from egraph_backend.ir.integers import ROTL, ROTR
+from egraph_backend.ir.integers import BSWAP, ROTL, ROTR
 from egraph_backend.ir.term import const
 from egraph_backend.ir.types import i32, i64
 from egraph_backend.rewrite import I32, I64, Const, Rewrite, T, computed, rule
@@ -71,6 +71,29 @@ def risbg(a: T, b: I64, k: Const[T], n: Const[I64], c: Const[I64]) -> Rewrite:
     is_run = CTPOP(c ^ ROTL(c, 1)).eq(2)
     guards = [is_run, ~a.is_zero_in(~k), a.is_zero_in(k ^ ~c.trunc(a.type))]
     return Rewrite(a & k | ROTATE_AND(b, n, c).trunc(a.type), RISBG(a, b, n, c), when=guards)
+
+
+@rule(t=WORDS, required=True)
+def mask_after_insert(a: T, b: I64, k: Const[T], n: Const[I64], c: Const[I64]) -> Rewrite:
+    """Each field that is inserted widens the mask, until the fields may leave nothing to clear."""
+    run = c.trunc(a.type)
+    guards = [CTPOP(c ^ ROTL(c, 1)).eq(2), (k & run).eq(0), (k & k + 1).eq(0), (k + 1 & run).ne(0)]
+    inserted = RISBG(a, b, n, c) & (k | run)
+    return Rewrite(a & k | ROTATE_AND(b, n, c).trunc(a.type), inserted, when=guards)
+
+
+@rule(t=WORDS)
+def join_rotations(a: T, n: Const[T], c: Const[T], d: Const[T]) -> Rewrite:
+    return Rewrite(ROTATE_AND(a, n, c) | ROTATE_AND(a, n, d), ROTATE_AND(a, n, c | d))
+
+
+@rule(kept=(0xFF00_FF00, 0x00FF_00FF))
+def swap_alternate_bytes(kept: int, a: I32) -> Iterator[Rewrite]:
+    """Two bytes stay and the others change places, or each half is reversed."""
+    turned = ROTL(BSWAP(a), 8 if kept & 1 else 24)
+    yield Rewrite(a & kept | ROTATE_AND(a, 16, ~kept), turned)
+    if kept & 1:
+        yield Rewrite(ROTATE_AND(a, 8, ~kept) | ROTATE_AND(a, 24, kept), ROTL(BSWAP(a), 16))
 
 
 @rule

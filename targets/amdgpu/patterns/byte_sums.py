@@ -1,0 +1,126 @@
+"""Arithmetic on the four bytes of a word at once: SAD, DOT4 and LERP."""
+
+from collections.abc import Iterator
+from functools import reduce
+
+from egraph_backend.ir.core import ADD, AND, SUB, ZERO_EXTEND
+from egraph_backend.ir.integers import ABS
+from egraph_backend.ir.operation import Operation, Operator
+from egraph_backend.ir.term import Term, const, var
+from egraph_backend.ir.types import i8, i32
+from egraph_backend.ir.vectors import VECREDUCE, VECTOR_SHUFFLE
+from egraph_backend.rewrite import I32, Const, Refine, Rewrite, T, each, rule
+
+from ...amd.nodes import BFI
+from ..nodes.integers import (
+    BYTE_DISTANCES,
+    BYTE_PRODUCTS,
+    LERP_U8,
+    PERM,
+    PICK_BYTES,
+    SAD_U8,
+    UDOT4,
+    ZERO_BYTE,
+    bytes_of,
+    distance,
+)
+from ..types import v2i16
+
+v4i8 = i8.with_lanes(4)
+_LOW_BITS, _SEVEN_BITS = 0x0101_0101, 0x7F7F_7F7F
+
+
+def _byte(a: Term, index: int) -> Term:
+    return PICK_BYTES(a, ZERO_BYTE * 0x0101_0100 + index)
+
+
+def _only(index: int) -> Term:
+    return const(0xFF << 8 * index, i32)
+
+
+def _is_whole_bytes(mask: Term) -> Term:
+    return reduce(AND, (byte.eq(0) | byte.eq(-1) for byte in bytes_of(mask)))
+
+
+@rule(index=range(4), required=True)
+def distance_of_bytes(index: int, a: I32, b: I32) -> Iterator[Rewrite]:
+    x, y, one = _byte(a, index), _byte(b, index), BYTE_DISTANCES(a, b, _only(index))
+    yield Rewrite(ABS(x - y), one)
+    yield Rewrite(distance(x, y), one)
+
+
+@rule(index=range(4), needs="dot", required=True)
+def product_of_bytes(index: int, a: I32, b: I32, c: Const[I32]) -> Iterator[Rewrite]:
+    x, y = _byte(a, index), _byte(b, index)
+    yield Rewrite(x * y, BYTE_PRODUCTS(a, b, _only(index)))
+    yield Rewrite(x * c, BYTE_PRODUCTS(a, c << 8 * index, _only(index)), when=[c.ult(256)])
+    power = BYTE_PRODUCTS(a, 1 << c + 8 * index, _only(index))
+    yield Rewrite(x << c, power, when=[c.ult(8)])
+
+
+@rule(node=(BYTE_DISTANCES, BYTE_PRODUCTS), required=True)
+def add_more_bytes(
+    node: Operation, a: I32, b: I32, rest: I32, m: Const[I32], n: Const[I32]
+) -> Iterator[Rewrite]:
+    some, more, both, apart = node(a, b, m), node(a, b, n), node(a, b, m | n), [(m & n).eq(0)]
+    yield Rewrite(some + more, both, when=apart)
+    yield Rewrite(rest + some + more, rest + both, when=apart)
+
+
+@rule(required=True)
+def add_more_weights(
+    a: I32, rest: I32, c: Const[I32], d: Const[I32], m: Const[I32], n: Const[I32]
+) -> Iterator[Rewrite]:
+    some, more = BYTE_PRODUCTS(a, c, m), BYTE_PRODUCTS(a, d, n)
+    both = BYTE_PRODUCTS(a, c & m | d & n, m | n)
+    guards = [(m & n).eq(0), _is_whole_bytes(m), _is_whole_bytes(n)]
+    yield Rewrite(some + more, both, when=guards)
+    yield Rewrite(rest + some + more, rest + both, when=guards)
+
+
+@rule(m=(0xFFFF, 0xFF_FFFF, 0xFFFF_FF00, 0xFFFF_FFFF), required=True)
+def sum_of_bytes(m: int, a: I32, b: I32) -> Iterator[Rewrite]:
+    """Two, three or four channels. One byte alone is done as well by a plain instruction."""
+    yield Rewrite(BYTE_DISTANCES(a, b, m), SAD_U8(a & m, b & m, 0))
+    yield Rewrite(BYTE_PRODUCTS(a, b, m), UDOT4(a, b & m, 0))
+
+
+@rule(node=(SAD_U8, UDOT4), required=True)
+def accumulate_bytes(node: Operation, a: I32, b: I32, c: I32) -> Rewrite:
+    return Rewrite(node(a, b, 0) + c, node(a, b, c))
+
+
+@rule(op=each(ZERO_EXTEND, where=lambda op: op.operands == (v4i8,) and op.type.width >= 16))
+def sum_across_bytes(op: Operator) -> Rewrite:
+    (a,) = op.parameters
+    return Rewrite(VECREDUCE[ADD](op(a)), SAD_U8(a.bitcast(i32), 0, 0).zext(op.type.element))
+
+
+@rule
+def mean_of_bytes(a: I32, b: I32) -> Iterator[Rewrite]:
+    half = (a ^ b) >> 1 & _SEVEN_BITS
+    yield Rewrite((a & b) + half, LERP_U8(a, b, 0))
+    yield Rewrite((a | b) - half, LERP_U8(a, b, _LOW_BITS))
+
+
+@rule(t=(v4i8,), required=True)
+def mean_of_byte_lanes(a: T, b: T) -> Iterator[Rewrite]:
+    half, words = (a ^ b) >> 1, (a.bitcast(i32), b.bitcast(i32))
+    yield Rewrite((a & b) + half, LERP_U8(*words, 0).bitcast(v4i8))
+    yield Rewrite((a | b) - half, LERP_U8(*words, _LOW_BITS).bitcast(v4i8))
+
+
+@rule(op=each(ADD, SUB, where=lambda op: op.type is v4i8))
+def add_byte_lanes(op: Operator, a: T, b: T) -> Rewrite:
+    """With the low bytes of one operand cleared, nothing carries into the high ones."""
+    x, y = a.bitcast(v2i16), b.bitcast(i32)
+    low, high = (op.operation(x, z.bitcast(v2i16)).bitcast(i32) for z in (y, y & 0xFF00_FF00))
+    return Rewrite(op(a, b), BFI(0x00FF_00FF, low, high).bitcast(v4i8))
+
+
+@rule(op=each(VECTOR_SHUFFLE, where=lambda op: op.type is op.operands[0] is v4i8))
+def shuffle_byte_lanes(op: Operator) -> Rewrite:
+    (mask,), a, b = op.attrs, var("a", v4i8), var("b", v4i8)
+    selectors = sum(max(pick, 0) << 8 * i for i, pick in enumerate(mask))
+    picked = PERM(b.bitcast(i32), a.bitcast(i32), selectors).bitcast(v4i8)
+    return (Refine if -1 in mask else Rewrite)(op(a, b), picked)
