@@ -290,6 +290,43 @@ define i32 @v4_swz(i32 %0) {
   ret i32 %4
 }
 
+; z15 ALSI LHI LOCHI
+define i32 @count_with_carry(ptr %p) {
+  %old = load i32, ptr %p
+  %both = call { i32, i1 } @llvm.uadd.with.overflow.i32(i32 %old, i32 1)
+  %new = extractvalue { i32, i1 } %both, 0
+  %carry = extractvalue { i32, i1 } %both, 1
+  store i32 %new, ptr %p
+  %r = select i1 %carry, i32 5, i32 7
+  ret i32 %r
+}
+
+; The flag is wanted before the store that could set it.
+define void @flag_before_store(ptr %p, ptr %q) {
+  %old = load i32, ptr %p
+  %both = call { i32, i1 } @llvm.sadd.with.overflow.i32(i32 %old, i32 1)
+  %new = extractvalue { i32, i1 } %both, 0
+  %flag = extractvalue { i32, i1 } %both, 1
+  %pinned = freeze i1 %flag
+  store i32 %new, ptr %p
+  store i1 %pinned, ptr %q
+  ret void
+}
+
+; The flag is wanted again after another instruction has set the condition code.
+define i32 @flag_twice(ptr %p, ptr %q, i32 %a) {
+  %old = load i32, ptr %p
+  %both = call { i32, i1 } @llvm.sadd.with.overflow.i32(i32 %old, i32 1)
+  %new = extractvalue { i32, i1 } %both, 0
+  %flag = extractvalue { i32, i1 } %both, 1
+  store i32 %new, ptr %p
+  %first = select i1 %flag, i32 %a, i32 3
+  %mixed = xor i32 %first, 77
+  store i32 %mixed, ptr %q
+  %second = select i1 %flag, i32 9, i32 %mixed
+  ret i32 %second
+}
+
 ; A load between two stores keeps them apart.
 define i8 @read_between(ptr %p, ptr %q) {
   store i8 1, ptr %p

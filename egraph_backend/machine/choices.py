@@ -221,17 +221,22 @@ class Choices:
         for cost, kinds, banks in ways:
             goals = tuple([self._goal(classes[i], bank) for i, bank in banks])
             use = Use(instruction, tuple(zip(kinds, classes, strict=True)), result)
+            key = (instruction, use.sources, None)
+            if result and instruction.stores:
+                if key in self._numbers:
+                    self._add(0, (self._numbers[key],), Result(result))
+                continue
             if is_shared:
-                whole = self._goal(c, None, (instruction, use.sources, None))
+                whole = self._goal(c, None, key)
                 self._choices[whole] = [Choice(cost, goals, use)]
                 self._add(0, (whole,), Result(result))
-            else:
+            if not is_shared or instruction.stores:
                 self._add(cost, goals, use)
 
     def _has_other(self, instruction: Instruction, result: int, classes: list[int]) -> bool:
         """Whether the block may want another result of the instruction as well."""
         other = instruction.meanings[0 if result else 1]
-        if instruction.stores or other.op not in self._rows:
+        if other.op not in self._rows or instruction.stores and not instruction.stores_with_flag:
             return False
         return other.args != instruction.parameters or tuple(classes) in self._rows[other.op]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 from ..ir.function import State
@@ -182,14 +183,22 @@ class Instruction:
     def patterns(self) -> list[tuple[int, Term]]:
         """What it can be selected for, each with the index of the result.
 
-        One that writes memory is only ever selected for that, since it must run exactly once.
+        One that writes memory must run exactly once, so it is selected for that, and only then
+        for a flag that it sets.
         """
-        own = [(i, t) for i, t in enumerate(self.meanings) if t.type.is_memory or not self.stores]
+        is_offered = (
+            bank is EFFECT or not self.stores or self.stores_with_flag for bank in self.banks
+        )
+        own = list(compress(enumerate(self.meanings), is_offered))
         return own + [(0, shared([cover(*self.parameters)])[0]) for cover in self.covers]
 
     @property
     def stores(self) -> bool:
         return EFFECT in self.banks
+
+    @property
+    def stores_with_flag(self) -> bool:
+        return len(self.banks) == 2 and self.banks[0] is EFFECT and bool(self.banks[1].fixed)
 
     @property
     def is_inline(self) -> bool:

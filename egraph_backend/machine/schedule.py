@@ -19,7 +19,7 @@ _LOOKAHEAD = 16
 
 
 class CannotRepeat(Exception):
-    """A clobbered flag came from an instruction that cannot run again."""
+    """A flag comes from an instruction that cannot run again, or not yet."""
 
     def __init__(self, goal: int) -> None:
         self.goal = goal
@@ -43,6 +43,8 @@ class Schedule:
         self._due: dict[int, list[int]] = defaultdict(list)
         self._step = 0
         self._target: MachineBlock | None = None
+        self._store: int | None = None
+        """The node of the store whose step this is."""
         for goal, choice in picks.items():
             self._index(goal, choice)
         roots = iter(choices.problem.roots)
@@ -91,7 +93,7 @@ class Schedule:
 
     def _satisfy(self, need: Need, goal: int) -> None:
         node, index = self._source[goal]
-        self._target = need.target
+        self._target, self._store = need.target, node if need.register.bank is EFFECT else None
         self._emit(node)
         if need.register.bank not in (EFFECT, BRANCH):
             register = self._values[node][index]
@@ -114,6 +116,8 @@ class Schedule:
         if isinstance(action, Given):
             return self._given(action.data, self.choices.goals[node][1])
         instruction = action.instruction
+        if self.choices.goals[node][1] is None and instruction.stores and node != self._store:
+            raise CannotRepeat(node)
         for bank, producer in self._flags_read(node):
             if self._holder.get(bank) != producer:
                 self._repeat(producer)

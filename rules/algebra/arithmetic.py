@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from egraph_backend.ir.core import ADD, AND, MUL, OR, SUB, XOR
 from egraph_backend.ir.integers import CTTZ, ROTL, ROTR, SHL, SRA, SRL, is_power_of_two
 from egraph_backend.ir.operation import Operator
-from egraph_backend.rewrite import Const, Rewrite, T, each, rule
+from egraph_backend.rewrite import Const, Refine, Rewrite, T, each, rule
 
 
 @rule(op=each(ADD, SUB, OR, XOR, SHL, SRL, SRA, ROTL, ROTR, where=bool), required=True)
@@ -75,3 +75,9 @@ def complements(a: T, c: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(~a + c, (c - 1) - a)
     yield Rewrite(~(a + c), ~c - a)
     yield Rewrite(~(c - a), a + ~c)
+
+
+@rule(op=each(SHL, where=lambda op: op.type.width in (32, 64) and not op.lanes))
+def subtract_shifted(a: T, b: T, n: T) -> Iterator[Rewrite]:
+    yield Rewrite(a + (-b << n), a - (b << n), when=[n.is_below(a.width)])
+    yield Refine(a + (-b << n), a - (b << n), when=[~n.is_below(a.width)])

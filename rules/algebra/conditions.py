@@ -214,3 +214,12 @@ def clamp_from_zero(a: T, c: Const[T], d: Const[T]) -> Rewrite:
 @rule(op=each(SRA, where=lambda op: op.type.width in (16, 32, 64) and not op.lanes))
 def sign_by_clamp(a: T) -> Rewrite:
     return Rewrite(a.ashr(a.width - 1) | a.ne(0).zext(a.type), SMIN(SMAX(a, -1), 1))
+
+
+@rule(op=each(SRA, where=lambda op: is_usual(op) and op.type.width > 1))
+def uses_of_sign_mask(a: T) -> Iterator[Rewrite]:
+    sign, least = a.ashr(a.width - 1), a.type.element.sign_bit
+    for is_set, is_clear in ((sign.eq(-1), sign.ne(-1)), (sign.ne(0), sign.eq(0))):
+        yield Rewrite(is_set, a.slt(0))
+        yield Rewrite(is_clear, a.sge(0))
+    yield from (Rewrite(sign & flipped, USUBSAT(a, least)) for flipped in (a ^ least, a + least))

@@ -6,7 +6,7 @@ from egraph_backend.ir import core, integers
 from egraph_backend.ir.core import ADD, AND, OR, XOR
 from egraph_backend.ir.evaluate import evaluate
 from egraph_backend.ir.integers import FSHL, FSHR, ROTL, ROTR, SHL, SRA, SRL
-from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import const
 from egraph_backend.rewrite import Const, Refine, Rewrite, T, each, rule
 
@@ -178,3 +178,19 @@ def arithmetic_on_bits(op: Operator, a: T, b: T) -> Rewrite:
 @rule(op=each(core.SUB, where=lambda op: op.type.width in (32, 64) and not op.lanes))
 def spread_lowest_bit(a: T) -> Rewrite:
     return Rewrite(-(a & 1), (a << a.width - 1).ashr(a.width - 1))
+
+
+@rule(op=each(SRL, where=lambda op: op.type.width in (16, 32, 64) and not op.lanes), join=(OR, ADD))
+def funnel_from_three_shifts(join: Operation, a: T, b: T, n: T) -> Iterator[Rewrite]:
+    """Portable code moves one part in two steps, so that no shift is by the whole width."""
+    top = a.width - 1
+    for amount, rest in ((n, n ^ top), (n, top - n), (n & top, ~n & top)):
+        yield Refine(join(b >> amount, a << 1 << rest), FSHR(a, b, n))
+        yield Refine(join(a << amount, b >> 1 >> rest), FSHL(a, b, n))
+
+
+@rule(op=each(ROTL, ROTR, where=lambda op: op.type.width in (8, 16) and not op.lanes))
+def rotate_by_two_shifts(op: Operator, a: T, n: T) -> Rewrite:
+    ahead, back = n & a.width - 1, -n & a.width - 1
+    left, right = (ahead, back) if op.operation is ROTL else (back, ahead)
+    return Rewrite(op(a, n), a << left | a >> right, when=[n.is_variable()])

@@ -10,7 +10,7 @@ from egraph_backend.ir.core import SELECT, SETCC
 from egraph_backend.ir.integers import SMAX, SMIN, UMAX, UMIN
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type
+from egraph_backend.ir.types import Type, i8, i16
 from egraph_backend.rewrite import I1, Const, Legality, Refine, Rewrite, T, U, each, rule, var
 
 
@@ -82,6 +82,20 @@ def promote_shift(op: Operator, wide: Type, a: T, n: T) -> Iterator[Rewrite]:
     yield Refine(op(a, n), op.operation(extended, amount).trunc(a.type), when=[n.is_variable()])
 
 
+@rule(
+    op=each(integers.FSHL, integers.FSHR, where=lambda op: op.type in (i8, i16)),
+    wide=wider,
+    required=True,
+)
+def promote_funnel(op: Operator, wide: Type, a: T, b: T, n: T) -> Rewrite | None:
+    """Both parts fit one register."""
+    if wide.width < 2 * a.width:
+        return None
+    both, amount = a.anyext(wide) << a.width | b.zext(wide), n.anyext(wide) & a.width - 1
+    moved = both << amount >> a.width if op.operation is integers.FSHL else both >> amount
+    return Rewrite(op(a, b, n), moved.trunc(a.type), when=[n.is_variable()])
+
+
 _DIVIDED = {
     **dict.fromkeys((integers.UDIV, integers.UREM), Term.zext),
     **dict.fromkeys((integers.SDIV, integers.SREM), Term.sext),
@@ -111,9 +125,11 @@ def promote_leading_zeros(wide: Type, a: T) -> Iterator[Rewrite]:
 
 
 @rule(op=each(integers.CTTZ), wide=wider, required=True)
-def promote_trailing_zeros(wide: Type, a: T) -> Rewrite:
+def promote_trailing_zeros(wide: Type, legal: Legality, a: T) -> Iterator[Rewrite]:
     stopped = a.anyext(wide) | 1 << a.width
-    return Rewrite(integers.CTTZ(a), integers.CTTZ_ZERO_UNDEF(stopped).trunc(a.type))
+    yield Rewrite(integers.CTTZ(a), integers.CTTZ_ZERO_UNDEF(stopped).trunc(a.type))
+    if not legal.has(integers.CTTZ(stopped).op):
+        yield Rewrite(integers.CTTZ(a), core.CTPOP(~a & a - 1))
 
 
 @rule(op=each(integers.CTLZ_ZERO_UNDEF, integers.CTTZ_ZERO_UNDEF), wide=wider, required=True)

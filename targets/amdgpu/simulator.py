@@ -194,6 +194,13 @@ class Simulator(Machine):
                 for memory, start, size in reader.loads:
                     for at in places(mine, start, size) if memory is mine else ():
                         world.assume(c.gate("eq", mine.read(at), theirs.read(at)))
+        # Address spaces are apart here, so a flat address that leads to the stack has no meaning.
+        if aperture := world.inputs.get("$src_private_base"):
+            for lane in lanes:
+                for memory, start, _ in lane.loads:
+                    if memory is lane.memory[FLAT.space]:
+                        highs = (c.slice(address, 32, 32) for address in (start, aperture))
+                        world.assume(c.invert(c.gate("eq", *highs)))
         prepared = self.function.source
         if isinstance(prepared, Surrounded) and prepared.surroundings.errors:
             raise Skip("the results differ, which `!fpmath` may allow")

@@ -7,6 +7,7 @@ from support import select
 
 from egraph_backend import check
 from egraph_backend.machine.code import Pseudo
+from egraph_backend.targets.amd.nodes import RCP
 
 SOURCE = """
 define void @masked(ptr addrspace(1) %p, ptr addrspace(1) %q, i32 %a) {
@@ -37,3 +38,24 @@ def test_a_wrong_mask_or_uniformity_is_caught(cpu):
     result = selection["varying"].code.instructions[-1].results[0]
     result.bank = replace(result.bank, uniform=True)
     assert [checked.verdict for checked in check(selection)] == ["wrong"] * 2
+
+
+ESTIMATES = "".join(
+    f"define float @{name}(float %a) {{\n"
+    f"  %r = call float @llvm.amdgcn.rsq.f32(float {operand})\n  ret float %r\n}}\n"
+    for name, operand in (("folded", "100.0"), ("swapped", "%a"))
+)
+
+
+def test_an_estimate_may_be_exact_but_not_another_function():
+    selection = select(ESTIMATES, "gfx900")
+    line = selection["swapped"].code.instructions[-1]
+    line.instruction = replace(line.instruction, meaning=RCP)
+    assert [checked.verdict for checked in check(selection)] == ["proved", "wrong"]
+
+
+def test_a_flat_atomic_that_tests_for_the_stack_passes():
+    text = (
+        "define i64 @f(ptr %p) {\n  %r = atomicrmw add ptr %p, i64 5 monotonic\n  ret i64 %r\n}\n"
+    )
+    assert check(select(text, "gfx900"))[0].verdict in ("proved", "tested")

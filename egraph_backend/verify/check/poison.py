@@ -136,6 +136,8 @@ def apply(
     if op.is_open:
         extremes = world.apply(op, values, policy="zeros"), world.apply(op, values, policy="ones")
         opened = _difference(world, *extremes)
+        if op.type.is_float and len(args) == 1:  # An estimate may err to either side.
+            opened = c.gate("or", opened, _difference(world, bits, extremes[0]))
         if op.type.is_float and operation in _NUMBER_OR_NAN:
             is_nan = c.any(world.compute(floats.is_nan, (x, op.type))[0] for x in extremes)
             payload = c.const(~ieee.quiet_nan(op.type), width)

@@ -20,7 +20,7 @@ from egraph_backend.ir.integers import (
 )
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import const
-from egraph_backend.ir.types import i16, i32
+from egraph_backend.ir.types import i16, i32, i64
 from egraph_backend.rewrite import I1, I32, I64, Const, Rewrite, T, each, rule
 
 from ...amd.nodes import BFI
@@ -60,7 +60,7 @@ def product_and_sum(a: I32, b: I32, c: I32) -> Iterator[Rewrite]:
     yield Rewrite(BUILD_PAIR(a * b, MULHS(a, b)), MAD_I64_I32(a, b, 0))
 
 
-@rule(t=(i16, i32))
+@rule(t=(i16, i32, i64))
 def distribute_one(a: T, b: T) -> Rewrite:
     return Rewrite(a * (b + 1), a * b + a, when=[a.is_variable()])
 
@@ -136,3 +136,10 @@ def compare_three_ways(a: I32, b: I32) -> Iterator[Rewrite]:
     sign = SMED3(SSUBSAT(a, b), -1, 1)
     yield Rewrite(SELECT(a.slt(b), -1, b.slt(a).zext(32)), sign)
     yield Rewrite(b.slt(a).zext(32) - a.slt(b).zext(32), sign)
+
+
+@rule(required=True)
+def wide_overflow(a: I64, b: I64) -> Iterator[Rewrite]:
+    """A sum is below its first operand just if the second is negative, unless it has wrapped."""
+    yield Rewrite(SADDO(a, b), (a + b).slt(a) ^ b.slt(0))
+    yield Rewrite(SSUBO(a, b), (a - b).slt(a) ^ b.sgt(0))

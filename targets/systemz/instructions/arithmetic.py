@@ -46,6 +46,13 @@ _TABLE: tuple[tuple[Operation, Operation | None, Type, Type, str, str, str | Non
     (MUL, None, i64, i16, "", "- MGH", Z14),
 )
 
+_IN_MEMORY = (
+    ("ASI", i32, SADDO_CC),
+    ("AGSI", i64, SADDO_CC),
+    ("ALSI", i32, UADDO_CC),
+    ("ALGSI", i64, UADDO_CC),
+)
+
 _IMMEDIATES: tuple[tuple[str, Operation, Operation | None, Type, Immediate, int], ...] = (
     ("AHIK", ADD, SADDO_CC, i32, S16, 4),
     ("AFI", ADD, SADDO_CC, i32, S32, 6),
@@ -93,13 +100,18 @@ def _binary() -> Iterator[Instruction]:
     yield Instruction(
         "SLGFI", ADD, [R[i64], operand(i64, _NEGATED_U32)], GR64, clobbers=[CC], size=6
     )
-    for opcode, t in (("ASI", i32), ("AGSI", i64)):
+    for opcode, t, flag in _IN_MEMORY:
         yield from addressed(
-            f"- {opcode}", lambda m, p, c: STORE(m, p, LOAD(m, p, c.type) + c), [operand(t, S8)],
-            EFFECT, indexed=False, at=0, clobbers=[CC],
+            f"- {opcode}", partial(_add_in_memory, flag), [operand(t, S8)], [EFFECT, CC],
+            indexed=False, at=0,
             count=1.05,  # Where the sum is wanted too, it should not be made twice.
             accepts=lambda manner: not manner.ordering,
         )  # fmt: skip
+
+
+def _add_in_memory(flag: Operation, m: Term, p: Term, c: Term) -> tuple[Term, Term]:
+    old = LOAD(m, p, c.type)
+    return STORE(m, p, old + c), flag(old, c)
 
 
 def _add_with_carry(state: Term, a: Term, b: Term) -> tuple[Term, Term]:

@@ -216,3 +216,13 @@ def select_in_two_steps(c: I1, d: I1, a: T, b: T) -> Iterator[Rewrite]:
     both = [c.is_variable(), d.is_variable()]
     yield Rewrite(SELECT(c & d, a, b), SELECT(c, SELECT(d, a, b), b), when=both)
     yield Rewrite(SELECT(c | d, a, b), SELECT(c, a, SELECT(d, a, b)), when=both)
+
+
+@rule(t=(i8, i16), extend=(Term.zext, Term.sext))
+def select_what_was_loaded(
+    t: Type, extend: Callable[[Term, Type], Term], c: I1, a: I32
+) -> Iterator[Rewrite]:
+    """If the result is stored back, this becomes a store on condition."""
+    old = _loaded(t)
+    yield Rewrite(SELECT(c, extend(old, i32), a).trunc(t), SELECT(c, old, a.trunc(t)))
+    yield Rewrite(SELECT(c, a, extend(old, i32)).trunc(t), SELECT(c, a.trunc(t), old))
