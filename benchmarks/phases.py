@@ -11,7 +11,7 @@ from egraph_backend.emit import mir
 
 
 def main(cpu: str, *paths: str) -> None:
-    gc.set_threshold(5_000_000, 50, 100)  # As the command does.
+    gc.set_threshold(1_000_000, 50, 100)  # As the command does.
     files = [f for p in map(Path, paths) for f in (sorted(p.rglob("*.ll")) if p.is_dir() else [p])]
     start = time.perf_counter()
     selector = Selector(cpu)

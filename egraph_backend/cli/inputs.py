@@ -69,7 +69,7 @@ def _crashed(item: Input) -> Outcome:
 def _work(
     settings: Settings, use: Callable[[Selection], Any], only: Sequence[str], batch: Sequence[Input]
 ) -> list[Outcome]:
-    gc.set_threshold(5_000_000, 50, 100)  # Graphs are many small objects, and few become garbage.
+    gc.set_threshold(1_000_000, 50, 100)  # Graphs are many small objects, and few become garbage.
     selector = settings.selector()
     selector.contains_faults = True
     outcomes = [Outcome(item.name) for item in batch]

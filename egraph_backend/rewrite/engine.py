@@ -35,16 +35,16 @@ Rows = dict[str, list[tuple[object, ...]]]
 class Budget:
     rounds: int = 3
     """How often the optional rules run."""
-    nodes: int = 2000
-    growth: int = 30
-    """Optional rules stop at `nodes`, plus `growth` for each node of the input."""
+    nodes: int = 700
+    growth: float = 4
+    """No new round starts past `nodes`, plus `growth` for each node before the first round."""
     steps: int = 60
     """How often the required rules may run in a row."""
     ceiling: int = 400_000
     """The size at which even required rules stop."""
 
-    def limit(self, inputs: int) -> int:
-        return self.nodes + self.growth * inputs
+    def limit(self, lowered: int) -> float:
+        return self.nodes + self.growth * lowered
 
 
 _ANALYSIS_DEPTH = 6
@@ -77,11 +77,12 @@ class _Run:
         self.db.run(*encoding.PRELUDE)
         self._load()
         self._lower()
-        before: Counter[int] = Counter()
+        before = lowered = Counter[int]()
         for done in range(self.budget.rounds):
             before = self._count()
-            for g, dag in enumerate(self.dags):
-                if g not in self._stops and before[g] > self.budget.limit(len(dag)):
+            lowered = lowered or before
+            for g in range(len(self.dags)):
+                if g not in self._stops and before[g] > self.budget.limit(lowered[g]):
                     self._stop(g, "exploring", "nodes")
             if not self._step("explore" if done else "first"):
                 break

@@ -165,6 +165,8 @@ def absolute_value_from_sign(a: T) -> Iterator[Rewrite]:
     sign = a.ashr(a.width - 1)
     yield Rewrite(a + sign ^ sign, ABS(a))
     yield Rewrite((a ^ sign) - sign, ABS(a))
+    yield Rewrite(sign & -a | ~sign & a, ABS(a))
+    yield Rewrite(sign & a | ~sign & -a, -ABS(a))
 
 
 @rule(op=SELECTS)
@@ -223,3 +225,9 @@ def uses_of_sign_mask(a: T) -> Iterator[Rewrite]:
         yield Rewrite(is_set, a.slt(0))
         yield Rewrite(is_clear, a.sge(0))
     yield from (Rewrite(sign & flipped, USUBSAT(a, least)) for flipped in (a ^ least, a + least))
+
+
+@rule(op=each(SETCC, where=lambda op: op.commutes and is_usual(op) and op.operands[0].width > 1))
+def test_sign_bit(op: Operator, a: U) -> Rewrite:
+    masked = a & a.type.element.sign_bit
+    return Rewrite(op(masked, 0), a.sge(0) if op.attrs[0] == "eq" else a.slt(0))

@@ -137,3 +137,9 @@ def big_endian_bitcast_twice(op: Operator, inner: Operator) -> Rewrite:
 def reduce_before_extending(op: Operator, inner: Operator) -> Rewrite:
     (vector,) = inner.parameters
     return Rewrite(op(inner(vector)), inner.scalar(op.operation(vector)))
+
+
+@rule(op=each(INSERT_VECTOR_ELT), required=True)
+def read_what_was_inserted(op: Operator) -> Rewrite:
+    vector, x, index = op.parameters
+    return Refine(EXTRACT_VECTOR_ELT(op(vector, x, index), index), x)

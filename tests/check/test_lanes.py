@@ -59,3 +59,12 @@ def test_a_flat_atomic_that_tests_for_the_stack_passes():
         "define i64 @f(ptr %p) {\n  %r = atomicrmw add ptr %p, i64 5 monotonic\n  ret i64 %r\n}\n"
     )
     assert check(select(text, "gfx900"))[0].verdict in ("proved", "tested")
+
+
+def test_a_long_block_move_is_not_taken_for_an_endless_loop():
+    text = (
+        "define void @f(ptr addrspace(1) %p, ptr addrspace(1) %q, i64 %n) {\n"
+        "  call void @llvm.memmove.p1.p1.i64(ptr addrspace(1) %p, ptr addrspace(1) %q, i64 %n,"
+        " i1 false)\n  ret void\n}\n"
+    )
+    assert check(select(text, "gfx900"))[0].verdict == "tested"

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 LONGEST = 1 << 17
 """The most bytes that one operation moves in a run."""
 
+_SHORT = 1024
+"""A loop that moves more bytes may outlast the machine's steps, though nothing is wrong."""
+
 _WITHOUT_EFFECT = frozenset(("fence", "prefetch"))
 _BLOCKS = ("memcpy", "memmove", "memset")
 
@@ -54,6 +57,8 @@ def in_source(
     target, second, length = arguments[:3]
     world.assume(c.equals(length.loose, 0))
     if count := world.number(length.bits, LONGEST):
+        if count > _SHORT:
+            world.notes["long block"] = True
         to, origin = (source.machine.space(p.space or 0) for p in call.signature.parameters[:2])
         start = source.reach(target, count)
         if kind == "memset":

@@ -76,7 +76,7 @@ class _Validator:
         except Wrong as error:
             return [(str(error), None, None, true)]
         except TooLong:
-            if isinstance(world, Trial):
+            if isinstance(world, Trial) and "long block" not in world.notes:
                 return [("the machine code runs on where the source ends", None, None, true)]
             raise
         found: list[Difference] = []

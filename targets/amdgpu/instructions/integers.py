@@ -184,9 +184,9 @@ def _halves(chip: Chip) -> Iterator[Instruction]:
     if chip.is_rdna:
         yield long("V_MAD_U16_gfx9", fused(MUL, ADD), [i16] * 3)
     else:
-        form = partial(valu, chip, "V_MAD_U16", sources=[i16] * 3, fields=1)
-        yield form(fused(MUL, ADD), result=i16)
-        yield form(lambda a, b, c: (a * b + c).zext(32), result=i32)
+        mad = partial(valu, chip, "V_MAD_U16", sources=[i16] * 3, fields=1)
+        yield mad(fused(MUL, ADD), result=i16)
+        yield mad(lambda a, b, c: (a * b + c).zext(32), result=i32)
     yield long("V_MED3_I16", nodes.SMED3, [i16] * 3)
     yield long("V_MED3_U16", nodes.UMED3, [i16] * 3)
     for name, extreme in EXTREMES.items():
