@@ -129,6 +129,6 @@ def modules(size):
 @given(modules(3))
 def test_generated_functions_select_and_check(cpu, text):
     if not cpu.startswith(("z", "gfx")):  # R600 has no flat addresses.
-        text = text.replace("ptr ", "ptr addrspace(1) ")
+        text = text.replace(" ptr ", " ptr addrspace(1) ")
     faults = [str(c) for c in check(select(text, cpu)) if c.verdict not in ("proved", "tested")]
     assert not faults
