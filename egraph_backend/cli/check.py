@@ -13,6 +13,9 @@ from ..verify.check.validate import VERDICTS, check_selection
 from . import options
 from .inputs import each_selection
 
+_BATCH_BYTES = 40_000
+"""Checking is slow, and verdicts appear only as a batch ends."""
+
 
 @click.command("check")
 @options.files
@@ -42,7 +45,9 @@ def command(
     settings = options.Settings(cpu, strategy, cost, rule_files, relocation_model == "pic")
     options.vet(settings, trusted=trust_rules)
     counts, found, failed = Counter[str](), set(), False
-    outcomes = each_selection(files, settings, check_selection, functions=functions, jobs=jobs)
+    outcomes = each_selection(
+        files, settings, check_selection, functions=functions, jobs=jobs, batch_bytes=_BATCH_BYTES
+    )
     for outcome in tqdm(outcomes, total=len(files), disable=None, leave=False):
         for message in outcome.errors + outcome.refusals:
             tqdm.write(message, sys.stderr)

@@ -13,8 +13,6 @@ from ..selection import Selection
 from ..workers import in_workers
 from .options import Settings
 
-_BATCH_BYTES = 2_000_000
-
 
 @dataclass(frozen=True)
 class Input:
@@ -46,12 +44,13 @@ def each_selection(
     *,
     functions: Sequence[str] = (),
     jobs: int = 1,
+    batch_bytes: int = 2_000_000,
 ) -> Iterator[Outcome]:
     """Select each file and call `use` on the result, in a worker. Outcomes come in order."""
     settings.selector()  # Bad settings are reported before any work starts.
     inputs = list(map(_read, paths))
     sizes = [len(i.data) if isinstance(i.data, bytes) else 0 for i in inputs]
-    limit, size = min(sum(sizes) / jobs, _BATCH_BYTES), 0
+    limit, size = min(sum(sizes) / jobs, batch_bytes), 0
     batches: list[list[Input]] = [[]]
     for item, more in zip(inputs, sizes, strict=True):
         if size > limit:

@@ -37,12 +37,18 @@ class _Search:
             [*problem.roots, *(o for choice in live.values() for o in choice.operands)]
         )
         self.uses = [counts[goal] for goal in range(len(problem.choices))]
+        self.ranks: dict[int, int] = {}
+        """Among the goals in use, none ranks below one that it needs."""
+
+    def _in_order(self) -> list[int]:
+        self.ranks = {goal: i for i, goal in enumerate(needed(self.problem, self.picks))}
+        return list(self.ranks)
 
     def descend(self) -> bool:
         """Switch one goal at a time while that helps, and tell whether it ever did."""
         for sweep in range(_SWEEPS):
             improved = self._gather()
-            for goal in reversed(needed(self.problem, self.picks)):
+            for goal in reversed(self._in_order()):
                 for choice in self.problem.choices[goal]:
                     if self.uses[goal] and choice is not self.picks[goal]:
                         improved |= self._switch(goal, choice) is not None
@@ -53,7 +59,7 @@ class _Search:
     def _gather(self) -> bool:
         """Goals that are free parts of an unused one, as the words of a wide load, move at once."""
         parts: dict[int, list[tuple[int, Choice]]] = defaultdict(list)
-        for goal in needed(self.problem, self.picks):
+        for goal in self._in_order():
             for choice in self.problem.choices[goal]:
                 if not choice.cost and len(choice.operands) == 1:
                     parts[choice.operands[0]].append((goal, choice))
@@ -91,16 +97,17 @@ class _Search:
             if count == 0:
                 change -= picks[g].cost
                 stack += picks[g].operands
-        if change > limit or self._closes_cycle(goal, choice):
+        if change > limit or (moved := self._not_below(goal, choice)) is None:
             return None
         picks[goal] = choice
+        self.ranks.update(dict.fromkeys(moved, self.ranks[goal]))
         for g, count in after.items():
             uses[g] = count
         return change
 
-    def _closes_cycle(self, goal: int, choice: Choice) -> bool:
-        """What the old choice used cannot lead back to the goal, so the search stops there."""
-        path, done = {goal}, set(self.picks[goal].operands)
+    def _not_below(self, goal: int, choice: Choice) -> set[int] | None:
+        """What a choice needs that does not yet rank below its goal, or None for a cycle."""
+        path, done, rank = {goal}, set[int](), self.ranks[goal]
         stack = [(operand, False) for operand in choice.operands]
         while stack:
             g, leaving = stack.pop()
@@ -108,9 +115,9 @@ class _Search:
                 path.remove(g)
                 done.add(g)
             elif g in path:
-                return True
-            elif g not in done:
+                return None
+            elif g not in done and not (self.uses[g] and self.ranks[g] < rank):
                 path.add(g)
                 stack.append((g, True))
                 stack += [(operand, False) for operand in self.picks[g].operands]
-        return False
+        return done

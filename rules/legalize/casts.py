@@ -73,5 +73,7 @@ def extend_condition(op: Operator, legal: Legality, c: I1) -> Iterator[Rewrite]:
 
 
 @rule(op=each(TRUNCATE, where=lambda op: op.type is i1), required=True)
-def condition_from_bit(op: Operator, legal: Legality, a: U) -> Rewrite | None:
-    return Rewrite(op(a), (a & 1).ne(0)) if legal.is_legal(a.type) else None
+def condition_from_bit(op: Operator, legal: Legality, a: U) -> Iterator[Rewrite]:
+    if legal.is_legal(a.type):
+        yield Rewrite(op(a), a.ne(0), when=[a.fits_unsigned(1)])
+        yield Rewrite(op(a), (a & 1).ne(0), when=[~a.fits_unsigned(1)])
