@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from .api import check, load, parse, select, verify
 from .errors import EgselError
+from .rewrite.engine import Budget
 from .selection import Selection, Selector
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from .study import compare
 
 __all__ = [
+    "Budget",
     "Dag",
     "EgselError",
     "Explanation",

@@ -108,7 +108,8 @@ class Selection:
         return outcome
 
     def refuse(self, symbol: str, error: Unsupported) -> None:
-        line, text = self.module.locate(symbol, error.position)
+        module = self.module if symbol in self.module.functions else self.source
+        line, text = module.locate(symbol, error.position)
         name, file = display_name(symbol), self.source.name
         self.outcomes[symbol] = Refused(name, str(error), file, line, text)
 
@@ -182,13 +183,16 @@ class Selector:
         selections, batch, size = [], [], 0
         for module in modules:
             with self.phase("read"):
-                prepared = self.target.prepare(module.with_control_flow(self.target.legal.divides))
-            selection = Selection(module, prepared, self.target, self.linking)
+                oversized = module.oversized()
+                kept = module.without(oversized).with_control_flow(self.target.legal.divides)
+                selection = Selection(module, self.target.prepare(kept), self.target, self.linking)
             selections.append(selection)
-            for symbol in selection.module.functions:
-                if (not only or display_name(symbol) in only) and (
-                    job := self._plan(selection, symbol)
-                ):
+            for symbol in [*oversized, *selection.module.functions]:
+                if only and display_name(symbol) not in only:
+                    continue
+                if symbol in oversized:
+                    selection.refuse(symbol, oversized[symbol])
+                elif job := self._plan(selection, symbol):
                     batch.append(job)
                     size += sum(len(plan.dag) for plan in job.lowering.plans)
                 if size > _BATCH:
@@ -196,8 +200,8 @@ class Selector:
                     batch, size = [], 0
         self._run(batch)
         for selection in selections:
-            order = (s for s in selection.module.functions if s in selection.outcomes)
-            selection.outcomes = {symbol: selection.outcomes[symbol] for symbol in order}
+            order, outcomes = (*selection.source.functions, *selection.outcomes), selection.outcomes
+            selection.outcomes = {s: outcomes[s] for s in order if s in outcomes}
         return selections
 
     def select_function(self, function: Function) -> Selected:

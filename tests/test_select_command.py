@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from llvmlite import binding as llvm
 from support import ROOT, exit_on_three
 
+from egraph_backend import Budget, Selector, parse
 from egraph_backend.cli import main
 from egraph_backend.emit.llvm_tools import locate
 from egraph_backend.workers import in_workers
@@ -79,6 +80,25 @@ def test_a_refused_function_is_named_and_the_rest_are_written(tmp_path):
     assert "broken.ll:3: expected instruction opcode" in result.stderr
     assert "none.ll: No such file" in result.stderr
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["mixed.txt"]
+
+
+@pytest.mark.parametrize("cpu", ["z15", "gfx900", "cypress"])
+def test_a_block_past_the_limit_is_refused(tmp_path, cpu):
+    stores = "store i32 0, ptr %p\n" * 60_000
+    (tmp_path / "long.ll").write_text(
+        f"define void @long(ptr %p) {{\n{stores}ret void\n}}\n"
+        "define i32 @short(i32 %a) {\nret i32 %a\n}\n"
+    )
+    result = egsel("long.ll", "-t", cpu, "-j", 1, "--emit", "json")
+    long, short = map(json.loads, result.stdout.splitlines())
+    assert long["reason"] == "a block of 60,001 instructions; the limit is 60,000"
+    assert (long["line"], short["status"], result.exit_code) == (1, "ok", 1)
+
+
+def test_a_refusal_names_the_ceiling_that_caused_it():
+    module = parse("define i256 @f(i256 %a) {\n%r = mul i256 %a, %a\nret i256 %r\n}", "z15")
+    (selection,) = Selector("z15", budget=Budget(ceiling=5)).select([module])
+    assert "reached its ceiling" in selection.refused[0].reason
 
 
 @pytest.mark.parametrize(

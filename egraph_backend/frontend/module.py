@@ -2,17 +2,20 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, Unsupported
 from ..ir.function import Function, Symbol
 from . import control, llvm
 from .declarations import read_symbol
 from .dialect import Dialect
 from .layout import Layout
-from .reader import FunctionReader, instructions
+from .reader import FunctionReader, instructions, split_blocks
+
+MAX_BLOCK = 60_000
+"""Instructions in one block. The e-graph of a longer one would near the engine's ceiling."""
 
 _NAME = r'(?:"[^"]*"|[-\w.$]+)'
 _SYMBOL = re.compile(rf'(?:"[^"]*"|[^@"])*(@{_NAME})')
@@ -80,10 +83,17 @@ class Module:
 
     def with_only(self, name: str) -> str:
         """The text of this module, with its other functions only declared."""
+        return self._defining({name})
 
+    def without(self, names: Collection[str]) -> "Module":
+        """With these functions only declared."""
+        return self.with_text(self._defining(self._bodies.keys() - names)) if names else self
+
+    def _defining(self, names: Collection[str]) -> str:
         def cut(line: str) -> str:
-            is_kept = symbol_in(line) == name
-            return "\n".join([line, *self._bodies[name], "}"]) if is_kept else as_declaration(line)
+            if (name := symbol_in(line)) not in names:
+                return as_declaration(line)
+            return "\n".join([line, *self._bodies[name], "}"])
 
         return "\n".join(cut(line) if line.startswith("define ") else line for line in self.outline)
 
@@ -121,6 +131,16 @@ class Module:
     def function(self, name: str) -> Function:
         reader = FunctionReader(self.layout, self.symbol, self._groups)
         return reader.read(self._declarations[name], self._bodies[name])
+
+    def oversized(self) -> dict[str, Unsupported]:
+        """The functions with a block past the limit, which must not reach LLVM's passes either."""
+        long = {name: body for name, body in self._bodies.items() if len(body) > MAX_BLOCK}
+        sizes = {name: max(map(len, split_blocks(body).values())) for name, body in long.items()}
+        return {
+            name: Unsupported(f"a block of {size:,} instructions; the limit is {MAX_BLOCK:,}")
+            for name, size in sizes.items()
+            if size > MAX_BLOCK
+        }
 
     def locate(self, name: str, position: int | None) -> tuple[int | None, str | None]:
         """The line of an instruction in the user's file, and its text.

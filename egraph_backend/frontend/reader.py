@@ -45,7 +45,7 @@ class FunctionReader(Expressions):
     def read(self, header: str, lines: list[str]) -> ir.Function:
         function = self._header(header)
         entry = f"%{sum(name[1:].isdigit() for name in self.locals)}"
-        texts = _reachable(_split_blocks(lines, entry))
+        texts = _reachable(split_blocks(lines, entry))
         self._blocks = {name: ir.Block(name) for name in texts}
         function.blocks = list(self._blocks.values())
         try:
@@ -338,7 +338,7 @@ def instructions(lines: list[str]) -> list[str]:
     return joined
 
 
-def _split_blocks(lines: list[str], entry: str) -> dict[str, _Lines]:
+def split_blocks(lines: list[str], entry: str = "%0") -> dict[str, _Lines]:
     blocks: dict[str, _Lines] = {}
     name, position = entry, 0
     for line in instructions(lines):

@@ -9,6 +9,11 @@ from ..ir.term import Term, postorder
 from .choices import Choices
 from .schedule import CannotRepeat, Schedule
 
+_STOPPED = {
+    "ceiling": ": the block's e-graph reached its ceiling before it was legal; split the block",
+    "steps": ": the required rules were still at work at their limit of steps",
+}
+
 
 def cover(choices: Choices, strategy: Strategy) -> tuple[Extraction, Schedule]:
     """Where a solution turns out to be illegal, the choices at fault are struck out."""
@@ -84,7 +89,8 @@ def _missing(choices: Choices, reached: set[int]) -> Unsupported:
 
     term = min(postorder([need.term]), key=is_innocent)
     position = plan.positions.get(term, need.position)
-    return Unsupported(f"no instruction for {_describe(term)}", position)
+    cause = _STOPPED.get(graph.stop, "")
+    return Unsupported(f"no instruction for {_describe(term)}{cause}", position)
 
 
 def _describe(term: Term) -> str:

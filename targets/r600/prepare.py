@@ -17,7 +17,7 @@ def prepare(module: Module) -> Module:
         llvm.run_pass(ir, name)
     for function in ir.functions:
         if any(int(space or 0) not in _SPACES for space in _ACCESS.findall(str(function))):
-            function.add_function_attribute("noimplicitfloat")  # The vectorizer skips these.
-    llvm.run_stretch("cypress", ir, "load-store-vectorizer")
+            llvm.keep_accesses(function)
+    llvm.merge_accesses("cypress", ir)
     llvm.run_stretch("cypress", ir, "lowerswitch", "structurizecfg")
     return module.with_text(str(ir))

@@ -40,7 +40,7 @@ def prepare(chip: Chip, module: Module) -> Module:
     if has_branches:
         llvm.run_stretch(chip.name, ir, "licm", "loop-reduce")
     if has_neighbours or helpers:
-        llvm.run_stretch(chip.name, ir, "load-store-vectorizer")
+        llvm.merge_accesses(chip.name, ir)
     if has_branches:
         llvm.run_stretch(chip.name, ir, "lowerswitch", "sink")
         llvm.run_stretch(chip.name, ir, "amdgpu-unify-divergent-exit-nodes", "amdgpu-perf-hint")
