@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
     Source = Module | Dag | str | Path
 
-_DUMP = re.compile(r"^[^\S\n]*(?:t\d+|0x[0-9a-fA-F]+)[^\S\n]*:(?:[\w,]|[^\S\n])+=", re.M)
+_DUMP = re.compile(r'^[^;"\n]*?\b(?:t\d+|0x[0-9a-fA-F]+)[^\S\n]*:(?:[\w,]|[^\S\n])+=', re.M)
 _Item = TypeVar("_Item")
 
 

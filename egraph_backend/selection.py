@@ -60,6 +60,11 @@ class Selected:
     seconds: dict[str, float] = field(default_factory=dict, repr=False)
     """By phase. A batch's time in rewriting is shared out by the size of each e-graph."""
 
+    def __repr__(self) -> str:
+        from .emit.listing import function_listing
+
+        return function_listing(self).rstrip()
+
     def _repr_html_(self) -> str:
         from .author.display import function_html
 
@@ -112,6 +117,9 @@ class Selection:
         line, text = module.locate(symbol, error.position)
         name, file = display_name(symbol), self.source.name
         self.outcomes[symbol] = Refused(name, str(error), file, line, text)
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(str, self.outcomes.values()))
 
     def _repr_html_(self) -> str:
         from .author.display import selection_html

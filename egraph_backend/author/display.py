@@ -22,6 +22,7 @@ _GOOD, _FAIR, _BAD = "#1a7f37", "#9a6700", "#cf222e"
 _COLOURS = {"proved": _GOOD, "tested": _FAIR, "skipped": _FAIR}
 _CELL = Markup('<{0} style="text-align:left;vertical-align:top{2}" colspan="{3}">{1}</{0}>')
 _SLOTS = "xyzwt"
+_PRE = Markup('<pre style="font-family:monospace">{}</pre>')
 _MOST_MEMBERS, _MOST_RULES = 4, 12
 
 
@@ -139,9 +140,9 @@ def function_html(function: Selected) -> str:
     head = Markup("<p><b>{}</b>: {}</p>").format(name, note)
     if any(line.slot for block in function.code.blocks for line in block.lines):
         return str(head + _grid(function, texts))
-    return str(head + Markup("<pre>{}</pre>").format("\n".join(texts)))
+    return str(head + _PRE.format("\n".join(texts)))
 
 
 def selection_html(selection: Selection) -> str:
-    refusals = (Markup("<pre>{}</pre>").format(_coloured(str(r), _BAD)) for r in selection.refused)
+    refusals = (_PRE.format(_coloured(str(r), _BAD)) for r in selection.refused)
     return "".join([*map(function_html, selection.functions), *refusals])

@@ -8,6 +8,10 @@ from ..errors import InputError
 
 _ID = r"(?:t\d+|0x[0-9a-fA-F]+)"
 _START = re.compile(rf"{_ID} ?:")
+_UNSEEN = re.compile(r"\x1b\[[\d;]*[mK]|[\u200b\ufeff]")
+"""A terminal's colours, and characters of no width."""
+_MARGIN = re.compile(r"(?:(?:[>|]+|\[?[\d:.]+\]?) )*")
+"""Quotation marks, line numbers and times."""
 _NODE = re.compile(rf"({_ID}) ?: ?([\w, ]+?) ?= ?([\w.]+(?:::\w+)?) ?(.*)")
 _REFERENCE = re.compile(rf"({_ID})(?: ?: ?(\d+))?")
 _LEAF = re.compile(r"(\w+) ?: ?(\w+) ?(.*)")
@@ -54,6 +58,8 @@ class Dump:
     stage: str = ""
     is_whole: bool = False
     nodes: dict[str, Node] = field(default_factory=dict)
+    mentions: dict[str, int] = field(default_factory=dict)
+    """The line of each node that chatter spells out. It must not pass for a free operand."""
 
 
 def _outside_brackets(text: str) -> Iterator[int]:
@@ -98,7 +104,8 @@ def dumps(text: str, name: str) -> list[Dump]:
     """Every DAG before selection. Lines that are neither a node nor a title are chatter."""
     found = [Dump()]
     for number, raw in enumerate(re.split(r"\r\n?|\n", text), 1):
-        line, dump = " ".join(raw.lstrip("\ufeff").split()), found[-1]
+        line, dump = " ".join(_UNSEEN.sub("", raw).split()), found[-1]
+        line = _MARGIN.sub("", line, count=1)
         if title := _TITLE.match(line):
             function = (title[3] or "fragment").rsplit(":", 1)[0]
             found.append(Dump(function or "fragment", title[2], title[1], is_whole=True))
@@ -114,6 +121,12 @@ def dumps(text: str, name: str) -> list[Dump]:
                     raise ValueError(f"line {first.line} defines {parts[1]} differently")
             except ValueError as error:
                 raise InputError(f"{name}:{number}: {error}") from None
+        elif (inner := _NODE.search(line)) and inner.start():
+            dump.mentions.setdefault(inner[1].lower(), number)
+    for dump in found:
+        used = (x[0] for node in dump.nodes.values() for x in node.operands if isinstance(x, tuple))
+        if lost := next((x for x in used if x in dump.mentions and x not in dump.nodes), None):
+            raise InputError(f"{name}:{dump.mentions[lost]}: remove the text in front of {lost}")
     if not (found := [dump for dump in found if dump.nodes]):
         raise InputError(f"{name}: no DAG from before instruction selection is in this dump")
     return found

@@ -54,6 +54,8 @@ class Verdict:
         head = f"{self.verdict:8} {self.rule:36} {detail}".rstrip()
         return "\n    ".join([head, *place, *self.counterexample])
 
+    __repr__ = __str__
+
     def _repr_html_(self) -> str:
         from ..author.display import verdicts_html
 

@@ -139,9 +139,18 @@ def trials(claim: Claim, random: Random, tries: int) -> Iterator[tuple[Model, bo
     for variable, call in claim.computed.items():
         calls[variable] = c.rebuild([call], calls)[0]
     given, misses = c.rebuild([goal.given, _misses(goal, _witnesses(goal))], calls)
-    seed = satisfy(c, c.true, goal.given, GLANCE)
     sampler = Sampler(given, misses)
-    for model, missed in sampler.some(random, tries, seed if isinstance(seed, dict) else None):
+
+    def samples() -> Iterator[tuple[Model, int]]:
+        """The solver is slow, so it gives a first input only if chance seldom meets the guard."""
+        met = 0
+        for sample in sampler.some(random, tries, None):
+            met += 1
+            yield sample
+        if met < tries // 10 and isinstance(seed := satisfy(c, c.true, goal.given, GLANCE), dict):
+            yield from sampler.some(random, tries, seed)
+
+    for model, missed in samples():
         if missed:
             known = constants(c, {v: model.get(v, 0) for v in variables(calls.values())})
             values = zip(calls, c.rebuild(list(calls.values()), known), strict=True)

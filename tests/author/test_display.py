@@ -69,3 +69,13 @@ def test_defining_a_rule_again_replaces_it():
     for amount in (1, 2):
         rules += rule(name="shift", n=[amount])(lambda n: None)
     assert [own.domains for own in rules] == [{"n": [2]}]
+
+
+def test_plain_text_is_the_listing_and_the_verdict():
+    @Dag.of
+    def total(a: I32, b: I32):
+        return a + b
+
+    selection = total.select("z15")
+    assert repr(selection).startswith("total:  ; 1 instruction")
+    assert repr(check(selection)) == "[proved   <dag>: total]"

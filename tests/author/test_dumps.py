@@ -47,6 +47,9 @@ SAVED = {
     "tight": INITIAL.replace(", ", ",").replace(" = ", "="),
     "hex": re.sub(r"\bt(\d+)", r"0x55aB\1", INITIAL),
     "places": INITIAL.replace("t13, t6", "t13, t6, texel.c:3:14").replace("= mul", "= mul exact"),
+    "coloured": INITIAL.replace("t13: i32", "\x1b[1;31m\x1b[Kt13\x1b[0m: i32"),
+    "quoted": re.sub(r"(?m)^", "> ", INITIAL),
+    "numbered": INITIAL.replace("  t13:", "9 [12:00:01] t13:"),
     "log": "=== texel_index\n" + INITIAL + CHATTER + INITIAL.replace("add", "sub") + LATER,
 }
 
@@ -55,6 +58,11 @@ SAVED = {
 def test_saved_another_way(way):
     assert repr(Dag.parse(SAVED[way], "gfx900")) == repr(Dag.parse(INITIAL, "gfx900"))
     assert parse(SAVED[way], "gfx900").functions == ["@texel_index"]
+
+
+def test_a_node_behind_other_text_is_not_taken_for_an_argument():
+    with pytest.raises(EgselError, match=":9: remove the text in front of t13"):
+        parse(INITIAL.replace("t13:", "here --> t13:"), "gfx900")
 
 
 def test_accents_and_other_encodings(tmp_path):

@@ -43,6 +43,8 @@ class Checked:
         head = f"{self.verdict:8} {self.file}: {self.function}{f' ({detail})' * bool(detail)}"
         return "\n    ".join([head, *self.counterexample])
 
+    __repr__ = __str__
+
     def _repr_html_(self) -> str:
         from ...author.display import verdicts_html
 
