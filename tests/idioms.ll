@@ -335,3 +335,10 @@ define i8 @read_between(ptr %p, ptr %q) {
   store i8 2, ptr %next
   ret i8 %seen
 }
+
+; gfx900 GLOBAL_LOAD_DWORDX2 GLOBAL_STORE_DWORDX2
+define void @copy_two_words(ptr addrspace(1) %p, ptr addrspace(1) %q) {
+  %both = load <2 x float>, ptr addrspace(1) %p
+  store <2 x float> %both, ptr addrspace(1) %q
+  ret void
+}

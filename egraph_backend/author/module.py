@@ -59,8 +59,8 @@ class DagModule(Module):
             raise Unsupported(dag.reason)
         return dag
 
-    def function(self, name: str) -> ir.Function:
-        return self._filled(super().function(name), self._dag(name))
+    def function(self, name: str, *, literal: bool = False) -> ir.Function:
+        return self._filled(super().function(name, literal=literal), self._dag(name))
 
     def _filled(self, stub: ir.Function, dag: Dag) -> ir.Function:
         types = [*(argument.term.type for argument in dag.arguments), *(dag.results or ())]

@@ -128,8 +128,9 @@ class Module:
             self._symbols[name] = read_symbol(self._declarations[name], self.layout)
         return self._symbols[name]
 
-    def function(self, name: str) -> Function:
-        reader = FunctionReader(self.layout, self.symbol, self._groups)
+    def function(self, name: str, *, literal: bool = False) -> Function:
+        """A store of `undef` is dropped unless `literal`: it still frees its bytes to differ."""
+        reader = FunctionReader(self.layout, self.symbol, self._groups, literal=literal)
         return reader.read(self._declarations[name], self._bodies[name])
 
     def oversized(self) -> dict[str, Unsupported]:

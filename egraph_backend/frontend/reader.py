@@ -34,9 +34,11 @@ class FunctionReader(Expressions):
         layout: Layout,
         symbol: Callable[[str], ir.Symbol],
         groups: Mapping[str, Mapping[str, str]],
+        *,
+        literal: bool = False,
     ) -> None:
         super().__init__(layout, symbol)
-        self._groups = groups
+        self._groups, self._literal = groups, literal
         self._blocks: dict[str, ir.Block] = {}
         self._pending: list[tuple[list[ir.Phi], IrType, Tokens]] = []
         self._states: dict[tuple[ir.State, int], Term] = {}
@@ -303,7 +305,7 @@ class FunctionReader(Expressions):
         if pointer.type.space in self.layout.dialect.constant_spaces:
             raise Unsupported(f"a store to the constant address space {pointer.type.space}")
         for (offset, t), term in zip(self.layout.members(value.type), value.terms, strict=True):
-            if isinstance(term.data, ir.Undefined) and manner.is_plain:
+            if isinstance(term.data, ir.Undefined) and manner.is_plain and not self._literal:
                 continue
             stored = term
             if t.bits % i8.bits:

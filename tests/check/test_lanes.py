@@ -68,3 +68,14 @@ def test_a_long_block_move_is_not_taken_for_an_endless_loop():
         " i1 false)\n  ret void\n}\n"
     )
     assert check(select(text, "gfx900"))[0].verdict == "tested"
+
+
+def test_a_store_of_poison_may_write_anything():
+    text = (
+        "define void @f(ptr addrspace(1) %p) {\n  store i32 7, ptr addrspace(1) %p\n"
+        "  %q = getelementptr i32, ptr addrspace(1) %p, i64 1\n"
+        "  store i32 poison, ptr addrspace(1) %q\n  ret void\n}\n"
+    )
+    selection = select(text, "gfx900")
+    assert "V_MOV_B32_e32 0" in repr(selection)
+    assert check(selection)[0].verdict == "proved"

@@ -169,7 +169,7 @@ def check_function(selection: Selection, symbol: str, selected: Selected) -> Che
     machine = simulator(target)
     restart()
     try:
-        source = selection.source.function(symbol)
+        source = selection.source.function(symbol, literal=True)
         validator = _Validator(source, lambda w: machine(w, selected.code, source, target))
         if validator.prove():
             return Checked(file, name, "proved")

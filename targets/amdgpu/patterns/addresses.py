@@ -15,6 +15,7 @@ from ..instructions.indexing import INDEXED
 from ..nodes.integers import BASE
 from ..types import CONSTANT, GLOBAL, PRIVATE, words
 
+_TWO_WORDS = i32.with_lanes(2)
 _INDEXED = [f32.with_lanes(count) for count in INDEXED]
 
 
@@ -57,6 +58,18 @@ def access_four_words(op: Operator) -> Rewrite:
         a, b, c, d = lanes(LOAD(m, p, words(4)))
         whole = BUILD_PAIR(BUILD_PAIR(a, b), BUILD_PAIR(c, d))
     return Rewrite(op(m, p, *value), whole, when=[m.is_divisible()])
+
+
+@rule(
+    op=each(LOAD, STORE, where=lambda op: _accessed(op) is _TWO_WORDS and op.operands[0] in MODES),
+    required=True,
+)
+def access_two_words(op: Operator) -> Rewrite:
+    m, p, *value = op.parameters
+    if value:
+        return Rewrite(op(m, p, *value), STORE(m, p, BUILD_PAIR(*lanes(*value))))
+    both = LOAD(m, p, i64)
+    return Rewrite(op(m, p), BUILD_VECTOR(both.lo, both.hi))
 
 
 @rule(needs="stack-buffer", required=True)
