@@ -79,3 +79,13 @@ def test_a_store_of_poison_may_write_anything():
     selection = select(text, "gfx900")
     assert "V_MOV_B32_e32 0" in repr(selection)
     assert check(selection)[0].verdict == "proved"
+
+
+def test_an_atomic_maximum_may_quiet_a_signalling_nan():
+    text = (
+        "define float @f(ptr addrspace(1) %p) {\n"
+        "  store i32 1073741823, ptr addrspace(1) %p\n"
+        "  %r = atomicrmw fmax ptr addrspace(1) %p, float 0x7FF0000020000000 monotonic\n"
+        "  ret float %r\n}\n"
+    )
+    assert check(select(text, "gfx900"))[0].verdict in ("proved", "tested")

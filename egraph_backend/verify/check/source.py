@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 from ...frontend.intrinsics import base_name
 from ...ir import function as ir
+from ...ir.atomics import ATOMIC_RMW, UPDATES
 from ...ir.memory import LOAD, STORE
+from ...ir.operation import Operation
 from ...ir.term import Term, postorder
 from ..circuit import Gate, split_offset
 from . import library, poison
@@ -151,6 +153,9 @@ class Source:
             for policy in ("zeros", "ones")
         )
         opened = c.gate("xor", *(world.apply(load, [after, address]) for after in (zeros, ones)))
+        if op.operation is ATOMIC_RMW and isinstance(update := UPDATES[op.attrs[0]], Operation):
+            pair = (world.apply(load, [memory.view(), address]), operands[1])
+            opened = poison.apply(world, update.at((t, t)), [exact(world, x) for x in pair]).loose
         poisoned = c.fill(c.invert(c.all(c.equals(mask, 0) for mask in masks)), t.bits)
         memory.commit(world.apply(op, [memory.view(), *operands], written=True))
         loose.commit(world.apply(store, [loose.view(), address, c.gate("or", opened, poisoned)]))
