@@ -82,10 +82,12 @@ def test_a_store_of_poison_may_write_anything():
 
 
 def test_an_atomic_maximum_may_quiet_a_signalling_nan():
-    text = (
-        "define float @f(ptr addrspace(1) %p) {\n"
-        "  store i32 1073741823, ptr addrspace(1) %p\n"
-        "  %r = atomicrmw fmax ptr addrspace(1) %p, float 0x7FF0000020000000 monotonic\n"
-        "  ret float %r\n}\n"
-    )
-    assert check(select(text, "gfx900"))[0].verdict in ("proved", "tested")
+    text = """define float @f(ptr addrspace(1) %p, i32 %a) {
+      store i32 u0x3fffffff, ptr addrspace(1) %p
+      %low = and i32 %a, 4095
+      %bits = or i32 %low, u0x7f801000
+      %nan = bitcast i32 %bits to float
+      %r = atomicrmw fmax ptr addrspace(1) %p, float %nan monotonic
+      ret float %r
+    }"""
+    assert check(select(text, "gfx900"))[0].verdict == "proved"
