@@ -7,7 +7,7 @@ written once as a term over other operations.
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, get_args
 
@@ -35,6 +35,7 @@ class Operation:
         lanewise: bool = False,
         signatures: Callable[[Type], Iterable[Signature]] | None = None,
         writes: Callable[..., Term] | None = None,
+        errors: Mapping[Type, int] | None = None,
         doc: str = "",
     ) -> None:
         self.name = name
@@ -49,6 +50,8 @@ class Operation:
         self._signatures = signatures
         self.writes = writes
         """For an operation that yields a value and also changes memory: the state after it."""
+        self.errors = errors or {}
+        """For an estimate, by type: how far its meaning may stray, in units of the last place."""
         self.doc = doc
         self._operators: dict[Signature, Operator] = {}
         OPERATIONS.setdefault(name, self)
@@ -193,6 +196,7 @@ def operation(
     signatures: Callable[[Type], Iterable[Signature]] | None = None,
     result: Callable[..., Type] | None = None,
     writes: Callable[..., Term] | None = None,
+    errors: Mapping[Type, int] | None = None,
 ) -> Callable[[Callable[..., Term]], Operation]:
     """Define an operation or a target node by its meaning.
 
@@ -220,6 +224,7 @@ def operation(
             lanewise=lanewise,
             signatures=signatures,
             writes=writes,
+            errors=errors,
             doc=inspect.getdoc(meaning) or "",
         )
 

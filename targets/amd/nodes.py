@@ -112,7 +112,7 @@ ERRORS = {f16: 1, f32: 1, f64: 1 << 29}
 
 
 def _estimate(name: str, exact: Callable[[Term], Term]) -> Operation:
-    @operation(name=name, result=ieee.same_float)
+    @operation(name=name, result=ieee.same_float, errors=ERRORS)
     def estimate(a: Term) -> Term:
         """Within `ERRORS` of a normal result. At f32 it flushes denormals in every mode."""
         t, bound = a.type, ERRORS[a.type]

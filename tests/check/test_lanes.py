@@ -91,3 +91,14 @@ def test_an_atomic_maximum_may_quiet_a_signalling_nan():
       ret float %r
     }"""
     assert check(select(text, "gfx900"))[0].verdict == "proved"
+
+
+def test_two_estimates_may_err_to_opposite_sides():
+    """The reciprocal of this root ends in 0xbf, so one unit either way changes seven bits."""
+    text = """define float @f(i1 %c) {
+      %a = select i1 %c, float 0x408592BA40000000, float 4.0
+      %root = call float @llvm.sqrt.f32(float %a)
+      %r = call float @llvm.amdgcn.rcp.f32(float %root)
+      ret float %r
+    }"""
+    assert check(select(text, "gfx900"))[0].verdict in ("proved", "tested")

@@ -136,8 +136,9 @@ def apply(
     if op.is_open:
         extremes = world.apply(op, values, policy="zeros"), world.apply(op, values, policy="ones")
         opened = _difference(world, *extremes)
-        if op.type.is_float and len(args) == 1:  # An estimate may err to either side.
-            opened = c.gate("or", opened, _difference(world, bits, extremes[0]))
+        if bound := operation.errors.get(op.type):
+            is_fixed = world.compute(floats.is_nan, (extremes[0], op.type))[0], c.equals(opened, 0)
+            opened = c.gate("ite", c.any(is_fixed), opened, _spread(world, extremes[0], bound))
         if op.type.is_float and operation in _NUMBER_OR_NAN:
             is_nan = c.any(world.compute(floats.is_nan, (x, op.type))[0] for x in extremes)
             payload = c.const(~ieee.quiet_nan(op.type), width)
@@ -189,3 +190,13 @@ def _difference(world: World, a: Gate, b: Gate) -> Gate:
         arms = (_difference(world, x, y) for x, y in zip(a.args[1:], b.args[1:], strict=True))
         return c.gate("ite", a.args[0], *arms)
     return c.gate("xor", a, b)
+
+
+def _spread(world: World, near: Gate, bound: int) -> Gate:
+    """The bits that vary among the numbers within `bound` of `near`."""
+    c = world.circuit
+    ends = (c.gate(kind, near, c.const(bound, near.width)) for kind in ("sub", "add"))
+    mask = c.gate("xor", *ends)
+    for step in range(near.width.bit_length() - 1):
+        mask = c.gate("or", mask, c.gate("lshr", mask, c.const(1 << step, near.width)))
+    return mask
