@@ -48,6 +48,13 @@ def test_greedy_counts_a_shared_value_once():
     assert greedy(problem).cost == 4
 
 
+def test_greedy_takes_two_pairs_out_of_one_wide_load():
+    """Each pair can be loaded, or built from words that come free with it or with the whole."""
+    pairs = [[Choice(1, ()), Choice(0, words)] for words in ((2, 3), (4, 5))]
+    words = [[Choice(0, (pair,)), Choice(0, (6,))] for pair in (0, 0, 1, 1)]
+    assert greedy(Problem([*pairs, *words, [Choice(1.5, ())]], [0, 1])).cost == 1.5
+
+
 def test_a_cycle_is_no_solution():
     problem = Problem([[Choice(0, (1,))], [Choice(0, (0,))]], [0])
     with pytest.raises(InvalidExtraction, match="cycle"):

@@ -56,19 +56,39 @@ class _Search:
                 return sweep > 0
         return True
 
-    def _gather(self) -> bool:
-        """Goals that are free parts of an unused one, as the words of a wide load, move at once."""
-        parts: dict[int, list[tuple[int, Choice]]] = defaultdict(list)
+    def _wholes(self, goal: int) -> dict[int, Choice]:
+        """The goals of which this one is a free part, each with the choice that takes it out."""
+        free = (c for c in self.problem.choices[goal] if not c.cost and len(c.operands) == 1)
+        return {choice.operands[0]: choice for choice in free}
+
+    def _groups(self) -> dict[int, dict[int, Choice]]:
+        """For each whole, the goals in use that are free parts of it or free tuples of such."""
+        groups: dict[int, dict[int, Choice]] = defaultdict(dict)
         for goal in self._in_order():
             for choice in self.problem.choices[goal]:
-                if not choice.cost and len(choice.operands) == 1:
-                    parts[choice.operands[0]].append((goal, choice))
+                if choice.cost or not choice.operands:
+                    continue
+                first, *others = choice.operands
+                for whole in self._wholes(first) if others else [first]:
+                    if whole != goal and all(whole in self._wholes(o) for o in others):
+                        groups[whole].setdefault(goal, choice)
+        return groups
+
+    def _gather(self) -> bool:
+        """Goals that come free with another, as the words of a wide load, move at once."""
         improved = False
-        for whole, group in sorted(parts.items(), key=lambda item: -len(item[1])):
+        for whole, group in sorted(self._groups().items(), key=lambda item: -len(item[1])):
+            if len(group) < 2 and not self.uses[whole]:
+                continue
             total, before = 0.0, []
-            for goal, choice in group if len(group) > 1 and not self.uses[whole] else ():
+            for goal, choice in group.items():
                 old = self.picks[goal]
-                if self.uses[goal] and (change := self._switch(goal, choice, math.inf)) is not None:
+                if not self.uses[goal] or choice is old:
+                    continue
+                for part in choice.operands if len(choice.operands) > 1 else ():
+                    if not self.uses[part]:
+                        self.picks[part] = self._wholes(part)[whole]
+                if (change := self._switch(goal, choice, math.inf)) is not None:
                     total += change
                     before.append((goal, old))
             improved |= total < -_EPSILON
