@@ -56,8 +56,8 @@ class Prepared(Module):
         super().__init__(text, module.name, module.dialect, module.source)
         self._inputs: dict[str, frozenset[str]] = {}
 
-    def function(self, name: str) -> Function:
-        function = super().function(name)
+    def function(self, name: str, *, literal: bool = False) -> Function:
+        function = super().function(name, literal=literal)
         lines = [line for line in instructions(self._bodies[name]) if line[0] == " "]
         addresses, size = self._lay_out(name) if self._variables else ({}, 0)
         accuracies = ((i, re.search(r"!fpmath (!\d+)", line)) for i, line in enumerate(lines))
