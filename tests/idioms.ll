@@ -336,9 +336,9 @@ define i8 @read_between(ptr %p, ptr %q) {
   ret i8 %seen
 }
 
-; gfx900 GLOBAL_LOAD_DWORDX2 GLOBAL_STORE_DWORDX2
-define void @copy_two_words(ptr addrspace(1) %p, ptr addrspace(1) %q) {
-  %both = load <2 x float>, ptr addrspace(1) %p
-  store <2 x float> %both, ptr addrspace(1) %q
+; gfx900 FLAT_LOAD_DWORDX2 FLAT_STORE_DWORDX2
+define void @copy_two_words(ptr %p, ptr %q) {
+  %both = load <2 x float>, ptr %p
+  store <2 x float> %both, ptr %q
   ret void
 }

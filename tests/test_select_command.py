@@ -95,6 +95,11 @@ def test_a_block_past_the_limit_is_refused(tmp_path, cpu):
     assert (long["line"], short["status"], result.exit_code) == (1, "ok", 1)
 
 
+def test_a_refusal_names_the_address_space():
+    module = parse(ADD.replace("ptr", "ptr addrspace(1)"), "z15")
+    assert Selector("z15").select([module])[0].refused[0].reason.endswith("in address space 1")
+
+
 def test_a_refusal_names_the_ceiling_that_caused_it():
     module = parse("define i256 @f(i256 %a) {\n%r = mul i256 %a, %a\nret i256 %r\n}", "z15")
     (selection,) = Selector("z15", budget=Budget(ceiling=5)).select([module])

@@ -97,4 +97,6 @@ def _describe(term: Term) -> str:
     if not term.args:
         return f"{term} of type {term.type}"
     operands = ", ".join(str(t) for t in term.op.operands if not t.is_memory)
-    return f"{term.op.label}({operands})" + ("" if term.type.is_memory else f" -> {term.type}")
+    result, state = "" if term.type.is_memory else f" -> {term.type}", term.op.operands[0]
+    space = f" in address space {state.space}" if state.is_memory and state.space else ""
+    return f"{term.op.label}({operands}){result}{space}"
