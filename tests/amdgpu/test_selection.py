@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 from support import opcodes, select, selector
 
-from egraph_backend import check, load
+from egraph_backend import check, load, parse
 from egraph_backend.emit import assembly, listing
 from egraph_backend.ir import floats, ieee
 from egraph_backend.ir.evaluate import compile_terms
 from egraph_backend.ir.term import const, var
 from egraph_backend.ir.types import f16, f32, f64, i1
+from egraph_backend.machine.target import find
 from egraph_backend.targets.amdgpu.nodes.division import DIV_FMAS, refined
 from egraph_backend.targets.amdgpu.patterns.division import BELOW_TIES
 
@@ -195,3 +196,15 @@ define float @f(float %a) "denormal-fp-math-f32"="preserve-sign,preserve-sign" {
   ret float %r
 }"""
     assert any("V_SQRT_F32" in opcode for opcode in opcodes(select(text, "gfx900")["f"]))
+
+
+@pytest.mark.parametrize(("count", "is_joined"), [(1000, True), (1001, False)])
+def test_accesses_are_joined_up_to_the_stated_limit(count, is_joined):
+    stores = "".join(
+        f"%p{i} = getelementptr i32, ptr addrspace(1) %p, i64 {i}\n"
+        f"store i32 %a, ptr addrspace(1) %p{i}\n"
+        for i in range(count)
+    )
+    text = f"define void @f(ptr addrspace(1) %p, i32 %a) {{\n{stores}ret void\n}}"
+    prepared = find("gfx900").prepare(parse(text, "gfx900"))
+    assert ("store <4 x i32>" in prepared.text) == is_joined
