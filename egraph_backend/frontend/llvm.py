@@ -9,7 +9,7 @@ from .dialect import Dialect
 
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _LAYOUT = re.compile(r'^[ \t]*target[ \t]+datalayout[ \t]*=[ \t]*"[^"]*"', re.M)
-_BODY = re.compile(r"^define .*?^}", re.M | re.S)
+BODY = re.compile(r"^define .*?^}", re.M | re.S)
 _ACCESS = re.compile(r"^  (?:.* = load|store) ", re.M)
 _MOST_ACCESSES = 1_000
 """In a block that the vectorizer may work on: its time grows with their square."""
@@ -130,7 +130,7 @@ def run_stretch(cpu: str, module: Any, first: str, last: str | None = None) -> N
 def merge_accesses(cpu: str, module: Any) -> None:
     """Join neighbouring loads and stores into vectors, in place."""
     defined = (function for function in module.functions if not function.is_declaration)
-    for function, body in zip(defined, _BODY.findall(str(module)), strict=True):
+    for function, body in zip(defined, BODY.findall(str(module)), strict=True):
         if any(len(_ACCESS.findall(block)) > _MOST_ACCESSES for block in body.split("\n\n")):
             keep_accesses(function)
     run_stretch(cpu, module, "load-store-vectorizer")

@@ -148,14 +148,17 @@ class Source:
         world, c, op, t = self.world, self.world.circuit, term.op, term.type
         memory, loose, address = self.memory[space], self.loose[space], operands[0]
         load, store = LOAD.at(op.operands[:2], (t,)), STORE.at((*op.operands[:2], t))
-        zeros, ones = (
-            world.apply(op, [memory.view(), *operands], policy=policy, written=True)
-            for policy in ("zeros", "ones")
-        )
-        opened = c.gate("xor", *(world.apply(load, [after, address]) for after in (zeros, ones)))
         if op.operation is ATOMIC_RMW and isinstance(update := UPDATES[op.attrs[0]], Operation):
             pair = (world.apply(load, [memory.view(), address]), operands[1])
             opened = poison.apply(world, update.at((t, t)), [exact(world, x) for x in pair]).loose
+        else:
+            zeros, ones = (
+                world.apply(op, [memory.view(), *operands], policy=policy, written=True)
+                for policy in ("zeros", "ones")
+            )
+            opened = c.gate(
+                "xor", *(world.apply(load, [after, address]) for after in (zeros, ones))
+            )
         poisoned = c.fill(c.invert(c.all(c.equals(mask, 0) for mask in masks)), t.bits)
         memory.commit(world.apply(op, [memory.view(), *operands], written=True))
         loose.commit(world.apply(store, [loose.view(), address, c.gate("or", opened, poisoned)]))

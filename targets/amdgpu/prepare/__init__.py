@@ -11,7 +11,6 @@ from . import atomics, blocks
 from .surroundings import Prepared
 
 _ACCESS = re.compile(r"^  (?:\S+ = load|store) (?!volatile|atomic)", re.M)
-_BODY = re.compile(r"^define .*?^}", re.M | re.S)
 
 
 def prepare(chip: Chip, module: Module) -> Module:
@@ -28,7 +27,7 @@ def prepare(chip: Chip, module: Module) -> Module:
     helpers: dict[str, str] = {}
     text = atomics.expanded(chip, blocks.expanded(text, helpers), helpers)
     has_branches = bool(helpers) or "\n  br " in text or "\n  switch " in text
-    has_neighbours = any(len(_ACCESS.findall(body)) > 1 for body in _BODY.findall(text))
+    has_neighbours = any(len(_ACCESS.findall(body)) > 1 for body in llvm.BODY.findall(text))
     has_kernel_loads = "amdgpu_kernel" in text and " = load " in text
     if not (has_branches or has_neighbours or has_kernel_loads):
         return Prepared(module, text)
