@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from .extract import Choice, Problem
 from .extract.problem import feasible
 from .ir.function import Function
 from .machine.choices import Choices, Given, Use
-from .rewrite.encoding import OPERATORS
+from .rewrite.encoding import spelled
 from .rewrite.engine import saturate
 from .selection import Selector
 
@@ -73,16 +72,9 @@ def to_json(blocks: Sequence[Choices]) -> str:
 def to_egglog(function: Function, selector: Selector) -> str:
     """A program that builds the function's e-graph, with the answers to its guards as facts."""
     program: list[str] = []
-    catalog = selector.catalogs[-1]
-    saturate(
-        [plan.dag for plan in selector.lower(function).plans], catalog, selector.budget, program
-    )
-
-    def explained(command: str) -> str:
-        if found := re.match(r"\(constructor o(\d+)", command):
-            return f"{command} ; {OPERATORS[int(found[1])]}\n"
-        if found := re.search(r':name "[am](\d+)"', command):
-            return f"; {catalog.encoded[int(found[1])].instance}\n{command}\n"
-        return f"{command}\n"
-
-    return "".join(map(explained, program)) + "(print-size)\n"
+    dags = [plan.dag for plan in selector.lower(function).plans]
+    graphs = saturate(dags, selector.catalogs[-1], selector.budget, program)
+    used = {op for graph in graphs for nodes in graph.nodes for op in nodes}
+    named = {int(spelled(item)): item for item in used.union(*(graph.types for graph in graphs))}
+    legend = [f'; "{number}" is {named[number]}' for number in sorted(named)]
+    return "\n".join([*legend, *program, "(print-size)\n"])

@@ -110,7 +110,7 @@ def test_no_table_name_can_clash_with_a_temporary_of_egglog():
     rules = RuleSet([needless_mask, associate])
     catalog = Catalog(rules, Legality((32,)), records=True)
     saturate([dag((x >> 24 & 0xFF) + y + z)], catalog, Budget(), program)
-    declarations = (c.split() for c in program if c.startswith(("(relation", "(constructor")))
+    declarations = (c.split() for c in program if c.startswith(("(function", "(constructor")))
     names = [name for _, name, *_ in declarations]
     assert len(names) > 15
     assert not [name for name in names if name[-1].isdigit()]
@@ -125,3 +125,38 @@ def test_a_rule_that_runs_once_regroups_only_what_the_input_has():
         run([associate], total, rounds=1),
     )
     assert one_round.size == few.size < many.size
+
+
+def test_an_operand_may_be_repeated_in_a_pattern_once_nodes_have_folded():
+    @rule(required=True)
+    def double(a: I32):
+        return Rewrite(a + a, a << 1)
+
+    @rule(required=True)
+    def spread(a: I32, b: I32):
+        return Rewrite(a * b, (a & 0) + (a & 0) + a * b)
+
+    twice, shifted, other = y + y, y << 1, y + z
+    (graph,) = run([double, spread], dag(x * z, twice, shifted, other))
+    assert graph.class_of[twice] == graph.class_of[shifted] != graph.class_of[other]
+
+
+def test_a_stopped_graph_leaves_the_others_of_its_batch_alone():
+    large, small = dag(sum((leaf(str(i), i32) for i in range(12)), x)), dag(x + y + z)
+    limits = {"rounds": 9, "nodes": 100, "growth": 0}
+    together = run([associate], large, small, **limits)
+    assert together == [run([associate], one, **limits)[0] for one in (large, small)]
+    assert [graph.stop for graph in together] == ["nodes", "saturated"]
+
+
+def test_rules_that_differ_only_in_constants_share_a_matcher():
+    @rule
+    def multiply(a: I32):
+        return [Rewrite(a * (1 << n), a << n) for n in range(1, 20)]
+
+    program, terms = [], [x * 8, x << 3, x * 9]
+    catalog = Catalog(RuleSet([multiply]), Legality((32,)))
+    (graph,) = saturate([dag(*terms)], catalog, Budget(), program)
+    assert sum(':name "multiply' in command for command in program) == 1
+    eight, shifted, nine = (graph.class_of[term] for term in terms)
+    assert eight == shifted != nine

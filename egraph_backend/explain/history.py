@@ -12,7 +12,7 @@ from ..ir.term import Term, const_bits, leaf, postorder
 from ..machine.choices import Same, Use
 from ..rewrite import Refine
 from ..rewrite.catalog import Catalog
-from ..rewrite.encoding import Encoded
+from ..rewrite.encoded import Encoded
 from ..selection import BlockSelection
 from .formulas import formula
 from .matching import Binding, Search

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..ir.evaluate import evaluate
 from ..ir.term import Term, Variable, postorder
-from ..rewrite.encoding import static_terms
+from ..rewrite.encoded import static_terms
 from ..rewrite.graph import Graph
 
 Binding = dict[Term, int]

@@ -11,7 +11,7 @@ from ..ir.core import FACTS
 from ..ir.term import Term, postorder
 from ..rewrite import Refine, Rule
 from ..rewrite.catalog import Catalog
-from ..rewrite.encoding import Encoded
+from ..rewrite.encoded import Encoded
 from .formulas import bit_ranges, formula, rewrite_text
 from .history import History
 from .matching import Binding, Miss, Search

@@ -9,7 +9,7 @@ from ..ir.evaluate import compile_terms, evaluate
 from ..ir.operation import Operator
 from ..ir.term import Term, Variable
 from ..ir.types import Type
-from ..rewrite.encoding import static_terms
+from ..rewrite.encoded import static_terms
 from ..rewrite.graph import Graph
 from .instruction import Bank, Instruction
 

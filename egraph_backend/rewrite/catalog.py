@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from itertools import product
-from typing import Any
 
 from ..ir import core, integers, vectors
 from ..ir.operation import Operation, Operator
 from ..ir.types import Type
-from .encoding import Encoded
+from .encoded import Answer, Encoded, Pattern
 from .legality import Legality
 from .rule import Operators, Rule
 from .ruleset import RuleSet
@@ -32,8 +31,10 @@ class Catalog:
         self.rules, self.legal, self.records = rules, legal, records
         self.encoded: list[Encoded] = []
         """By index."""
-        self.answers: dict[str, tuple[Any, ...] | None] = {}
-        """For each question, the row that answers it, or None if a guard fails."""
+        self._enlisted: dict[str, dict[Encoded, None]] = defaultdict(dict)
+        """By how the questions about their matches start."""
+        self._answers: dict[str, dict[str, list[Answer]]] = defaultdict(dict)
+        """By the start of the question, and its rest."""
         self._fixed: dict[Operator | Type, list[Encoded]] = defaultdict(list)
         self._made: dict[tuple[Operator | Type, ...], list[Encoded]] = {}
         self._families: dict[tuple[Operation | None, ...], list[Rule]] = defaultdict(list)
@@ -61,6 +62,25 @@ class Catalog:
 
     def between(self, op: Operator, inner: Operator) -> list[Encoded]:
         return self._members(op, inner)
+
+    def enlist(self, encoded: Encoded) -> Pattern:
+        """From now on, the instance is asked about the matches of its pattern."""
+        pattern, start = encoded.pattern
+        if encoded not in self._enlisted[start]:
+            self._enlisted[start][encoded] = None
+            self._answers.pop(start, None)
+        return pattern
+
+    def answers(self, question: str) -> list[Answer]:
+        start, _, rest = question.partition(":")
+        if (found := self._answers[start].get(rest)) is None:
+            facts = rest.split()
+            if start[0] == "p":
+                each = [encoded.on_match(facts) for encoded in self._enlisted.get(start, ())]
+            else:
+                each = [self.encoded[int(start[1:])].on_facts(list(map(int, facts)))]
+            found = self._answers[start][rest] = list(filter(None, each))
+        return found
 
     def passes_offers(self, op: Operator) -> bool:
         """Whether `op` takes part of a value that is too large to be selected whole.

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ class Database:
 
         self.egraph: Any = bindings.EGraph(fact_directory=folder)
         self._folder, self._program = folder, program
+        self._declared: set[object] = set()
 
     def run(self, *commands: str) -> Any:
         """The outputs of the last command. Each is parsed alone, or memory grows quadratically."""
@@ -25,6 +26,12 @@ class Database:
             outputs = self.egraph.run_program(*self.egraph.parse_program(command))
         return outputs
 
+    def once(self, commands: Callable[..., list[str]], *arguments: object) -> None:
+        """Run the commands for these arguments, unless they have been run."""
+        if (commands, arguments) not in self._declared:
+            self._declared.add((commands, arguments))
+            self.run(*commands(*arguments))
+
     def step(self, ruleset: str) -> bool:
         """Run each rule once, and tell whether anything changed."""
         return bool(self.run(f"(run {ruleset} 1)")[0].report.updated)
@@ -32,20 +39,20 @@ class Database:
     def insert(self, table: str, rows: Sequence[Iterable[object]]) -> None:
         """Integers go into i64 columns, so wide ones must be given as strings."""
         if self._program is not None:
-            self._program += [f"({table} {' '.join(map(json.dumps, row))})" for row in rows]
-        if text := "\n".join(["\t".join(map(str, row)) for row in rows]):
+            self._program += [f"(set ({table} {' '.join(map(json.dumps, r))}) ())" for r in rows]
+        if text := "".join(["\t".join(map(str, row)) + "\t()\n" for row in rows]):
             (self._folder / "rows").write_text(text)
             self.run(f'(input {table} "rows")')
             (self._folder / "rows").unlink()  # Truncating it would wait for the disk.
 
     def strings(self, table: str) -> list[str]:
-        """The rows of a relation on one string."""
+        """The rows of a table on one string."""
         (output,) = self.run(f"(print-function {table})")
         get = output.termdag.get
         return [get(get(row).args[0]).value.value for row, _ in output.terms]
 
-    def sizes(self) -> list[tuple[str, int]]:
-        return list(self.run("(print-size)")[0].sizes)
+    def size(self, table: str) -> int:
+        return int(self.run(f"(print-size {table})")[0].size)
 
     def tables(self) -> dict[str, Any]:
         return dict(self.egraph.freeze().functions)

@@ -1,127 +1,216 @@
-"""How terms and rules are spelled in egglog.
+"""The tables of the e-graph in egglog, and the rules that serve every pattern.
 
-Each operator is a constructor whose first column numbers the graph, so that the blocks of a batch
-never meet. `(Ki32_ g facts)` is a constant, `(N i)` the i-th term of the input, and `known`
-holds the packed facts of a class. Once a class is `folded` to a constant, its nodes are hidden.
-egglog indexes a filtered table anew for each query, so no rule filters a large shared table. It
-copies the list of all tables for each rule that is declared, so rules share the small ones. No
-table's name ends in a digit: egglog makes temporaries of a name and a count, and these could clash.
+`(node2_ op g a b)` is a node of graph `g`, so that the blocks of a batch never meet. `(K g type
+facts)` is a constant, `(N i)` the i-th term of the input, and `known` holds the packed facts of a
+class. Patterns match a copy of each node in the `Listing` of its operation. Once a class is
+`folded` to a constant, its nodes leave their listings.
 
-egglog never computes a bit-vector. A rule with a guard or a computed constant writes its question
-into `ask`; the one Python evaluator answers, and a second rule applies the replacement.
+egglog never computes a bit-vector. A match writes its operators and constants into `ask`, and the
+one Python evaluator answers with the replacements that apply. Rules that differ only in types and
+constants therefore share their commands.
+
+The layout follows from what egglog is slow at:
+
+- A query on a constructor or a relation indexes the whole table anew, so queries read functions.
+- So does a join on a column with few values, so queries join only on classes and questions.
+- Each query that reads `known` pays for every new class, so only the few watchers do.
+
+No table's name ends in a digit: egglog makes temporaries of a name and a count, which could clash.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Hashable, Sequence
+from functools import cache
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from ..errors import RuleError
-from ..ir import known
-from ..ir.core import FACTS
-from ..ir.evaluate import compile_terms, evaluate
 from ..ir.operation import Operator
-from ..ir.term import Term, Variable, const_var, postorder
 from ..ir.types import Type
-from .rule import Instance, Refine
 
 MOST_ANALYSED = 16
 """Facts do not pass through new nodes with more operands."""
 
-PRELUDE = """
-(sort V)
-(constructor N (i64) V)
-(function known (V) BigInt :merge (| old new))
-(relation folded (V))
-(relation offer (V V))
-(relation lowering (i64))
-(relation exploring (i64))
-(relation ask (String))
-(relation waiting (String i64 V))
-(relation fact (String String))
-(relation seed (i64 String))
-(ruleset load)
-(ruleset simplify)
-(ruleset required)
-(ruleset explore)
-(ruleset once)
-(unstable-combined-ruleset first once explore)
-(ruleset apply)
-(ruleset analyse)
-(ruleset learn)
-(ruleset join)
-(ruleset hide)
-(rule ((ask q)) ((delete (ask q))) :ruleset join)
-(rule ((ask q)) ((delete (ask q))) :ruleset learn)
-(rule ((waiting q g e)) ((delete (waiting q g e))) :ruleset learn)
-(rule ((seed i k)) ((set (known (N i)) (from-string k))) :ruleset load)
-(rule ((waiting q g e) (fact q k)) ((set (known e) (from-string k))) :ruleset learn)
-""".strip().split("\n")
-
-OPERATORS: list[Operator] = []
-"""By number. Constructor `o7_` is the operator at index 7."""
-_numbers: dict[Operator, int] = {}
+_Item = TypeVar("_Item", bound=Hashable)
 
 
-def number(op: Operator) -> int:
-    if op not in _numbers:
-        _numbers[op] = len(OPERATORS)
-        OPERATORS.append(op)
-    return _numbers[op]
+class Numbering(Generic[_Item]):
+    """Items are numbered as they turn up."""
+
+    def __init__(self) -> None:
+        self._items: list[_Item] = []
+        self._numbers: dict[_Item, int] = {}
+
+    def number(self, item: _Item) -> int:
+        if item not in self._numbers:
+            self._numbers[item] = len(self._items)
+            self._items.append(item)
+        return self._numbers[item]
+
+    def __getitem__(self, number: int) -> _Item:
+        return self._items[number]
 
 
-def constructor(op: Operator) -> str:
-    return f"(constructor o{number(op)}_ (i64{' V' * len(op.operands)}) V)"
+SPELLED = Numbering[Any]()
+"""In egglog an operator or a type is its number, as a string."""
 
 
-def constants(t: Type) -> list[str]:
-    """The constants of one type, and the rules by which the input and the analysis make them."""
+@cache
+def spelled(item: Operator | Type) -> str:
+    return str(SPELLED.number(item))
+
+
+def _columns(prefix: str, count: int) -> str:
+    return "".join(f" {prefix}{i}" for i in range(count))
+
+
+def _table(name: str, *sorts: str) -> str:
+    return f"(function {name} ({' '.join(sorts)}) Unit :no-merge)"
+
+
+def _transient(name: str, sorts: Sequence[str], *rulesets: str) -> list[str]:
+    """A table that is emptied as these rulesets read it."""
+    row = f"({name}{_columns('x', len(sorts))})"
+    rules = (f"(rule ({row}) ((delete {row})) :ruleset {ruleset})" for ruleset in rulesets)
+    return [_table(name, *sorts), *rules]
+
+
+def put(row: str) -> str:
+    return f"(set ({row}) ())"
+
+
+def constant(name: str, t: str, facts: str) -> str:
+    """The actions that make a constant."""
+    return (
+        f"(let {name} (K g {t} {facts})) (set (constant {name}) {facts})"
+        f" (set (known {name}) (from-string {facts}))"
+    )
+
+
+def asking(parts: Sequence[str], row: str) -> str:
+    """The actions that pose a question `q`, and leave a row to wait for its answer."""
+    return f"(let q (+ {' '.join(parts)})) {put('ask q')} {put(row)}"
+
+
+PHASES = ("simplify", "required", "explore", "once")
+
+PRELUDE = [
+    "(sort V)",
+    "(constructor N (i64) V)",
+    "(constructor K (i64 String String) V)",
+    "(function known (V) BigInt :merge (| old new))",
+    "(function constant (V) String :merge old)",
+    *(f"(ruleset {prefix}{phase})" for phase in PHASES for prefix in ("", "watch_")),
+    *(f"(unstable-combined-ruleset {p}first {p}once {p}explore)" for p in ("", "watch_")),
+    *(
+        f"(ruleset {name})"
+        for name in ("load", "join", "apply", "analyse", "learn", "hide", "stop")
+    ),
+    _table("folded", "V"),
+    _table("offer", "V", "V"),
+    _table("stopped", "i64"),
+    _table("seed", "i64", "String"),
+    _table("literal", "i64", "i64", "String", "String"),
+    _table("fact", "String", "String"),
+    _table("result", "String", "String", "String"),
+    *_transient("ask", ["String"], "join", "learn"),
+    *_transient("waiting", ["String", "i64", "V"], "learn"),
+    "(rule ((seed i k)) ((set (known (N i)) (from-string k))) :ruleset load)",
+    f"(rule ((literal g i t k)) ({constant('e', 't', 'k')} (union e (N i))) :ruleset load)",
+    "(rule ((waiting q g e) (fact q k)) ((set (known e) (from-string k))) :ruleset learn)",
+    "(rule ((waiting q g e) (result q t k))"
+    f" ({constant('y', 't', 'k')} (union e y) {put('folded e')}) :ruleset learn)",
+]
+
+
+def nodes(arity: int) -> list[str]:
+    """The constructor of all nodes with so many operands."""
+    return [f"(constructor node{arity}_ (String i64{' V' * arity}) V)"]
+
+
+def stopper(arity: int) -> list[str]:
+    """The rule that takes a stopped graph out of sight of all patterns."""
+    query = f"(= e (node{arity}_ op g{_columns('x', arity)})) (stopped g)"
+    return [f"(rule ({query}) ({put('folded e')}) :ruleset stop)"]
+
+
+def analysis(kind: str, arity: int) -> list[str]:
+    """The table of nodes to `analyse` or only to `fold`, and the rule that asks about each."""
+    table, operands = f"{kind}{arity}_", range(arity)
+    source, text = ("known", "(to-string k{})") if kind == "analyse" else ("constant", "k{}")
+    facts = "".join(f" (= k{i} ({source} x{i}))" for i in operands)
+    question = ['"o"', "op", *(f'" " {text.format(i)}' for i in operands)]
     return [
-        f"(constructor K{t}_ (i64 String) V)",
-        f"(relation literal{t}_ (i64 i64 String))",
-        f"(relation value{t}_ (String String))",
-        f"(rule ((literal{t}_ g i k)) ((union (N i) (K{t}_ g k))) :ruleset load)",
-        f"(rule ((waiting q g e) (value{t}_ q k))"
-        f" ((union e (K{t}_ g k)) (folded e)) :ruleset learn)",
+        _table(table, "String", "i64", *["V"] * (arity + 1)),
+        f"(rule (({table} op g e{_columns('x', arity)}){facts})"
+        f" ({asking(question, 'waiting q g e')}) :ruleset analyse)",
     ]
 
 
-def hider(op: Operator) -> str:
-    node = f"(o{number(op)}_ g{''.join(f' x{i}' for i in range(len(op.operands)))})"
-    return f"(rule ((= e {node}) (folded e)) ((subsume {node})) :ruleset hide)"
+class Listing(NamedTuple):
+    """The table of those nodes of one operation that are built alike."""
+
+    operation: str
+    arity: int
+    commutes: bool
+    analysis: str | None
+    lanes: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.operation}.{LISTINGS.number(self)}_"
+
+    def commands(self) -> list[str]:
+        row = f"({self.name} op g e{_columns('x', self.arity)})"
+        return [
+            _table(self.name, "String", "i64", *["V"] * (self.arity + 1)),
+            f"(rule ({row} (folded e)) ((delete {row})) :ruleset hide)",
+        ]
+
+    def build(self, name: str, op: str, args: Sequence[str]) -> str:
+        """The actions that make a node."""
+        node, operands = f"node{self.arity}_ {op} g", " ".join(args)
+        actions = [f"(let {name} ({node} {operands}))"]
+        tables = [self.name, *[f"{self.analysis}{self.arity}_"] * bool(self.analysis)]
+        actions += [put(f"{table} {op} g {name} {operands}") for table in tables]
+        if self.commutes:
+            swapped = " ".join([args[1], args[0], *args[2:]])
+            actions += [f"(union {name} ({node} {swapped}))"]
+            actions += [put(f"{self.name} {op} g {name} {swapped}")]
+        return " ".join(actions)
 
 
-def injection(op: Operator) -> str:
+LISTINGS = Numbering[Listing]()
+
+
+@cache
+def listing(op: Operator) -> Listing:
+    kind = None
+    if len(op.operands) <= MOST_ANALYSED and op.operands[0].is_memory == op.type.is_memory:
+        has_facts = op.type.is_memory or all(t.is_int for t in (op.type, *op.operands))
+        kind = "analyse" if has_facts else "fold"
+    name = "".join(letter for letter in op.operation.name if letter.isalnum() or letter == "_")
+    return Listing(name, len(op.operands), op.commutes, kind, bool(op.type.lanes))
+
+
+def loader(table: Listing) -> list[str]:
+    """The table of input nodes, by the term and its operands, and the rule that builds them."""
+    operands = [f"(N i{i})" for i in range(table.arity)]
+    row = f"(in.{table.name} op g i{_columns('i', table.arity)})"
+    return [
+        _table(f"in.{table.name}", "String", *["i64"] * (table.arity + 2)),
+        f"(rule ({row}) ({table.build('e', 'op', operands)} (union e (N i))) :ruleset load)",
+    ]
+
+
+def injection(table: Listing) -> list[str]:
     """Equal bitcasts have equal operands. Without this, rules could go to and fro for ever."""
-    n = number(op)
-    return f"(rule ((= e (o{n}_ g a)) (= e (o{n}_ h b)) (!= a b)) ((union a b)) :ruleset simplify)"
+    alike = "(guard (bool-= (from-string op) (from-string other)))"
+    query = f"({table.name} op g e a) ({table.name} other h e b) (!= a b) {alike}"
+    return [f"(rule ({query}) ((union a b)) :ruleset simplify)"]
 
 
-def is_analysed(op: Operator) -> bool:
-    return len(op.operands) <= MOST_ANALYSED and op.operands[0].is_memory == op.type.is_memory
-
-
-def analysis(arity: int) -> list[str]:
-    """The table of analysed nodes of one arity, and the rule that asks what is known of each."""
-    operands = "".join(f" x{i}" for i in range(arity))
-    facts = "".join(f" (= k{i} (known x{i}))" for i in range(arity))
-    question = "".join(f' " " (to-string k{i})' for i in range(arity))
-    return [
-        f"(relation shape{arity}_ (String i64 V{' V' * arity}))",
-        f"(rule ((shape{arity}_ op g e{operands}){facts})"
-        f" ((let q (+ op{question})) (ask q) (waiting q g e)) :ruleset analyse)",
-    ]
-
-
-def inputs(arity: int) -> list[str]:
-    """The table of input nodes: the operator, the graph, the term and its operands."""
-    return [f"(relation in{arity}_ (i64 i64 i64{' i64' * arity}))"]
-
-
-def loader(op: Operator) -> str:
-    """The rule that builds the input nodes with this operator."""
-    names = [f"i{i}" for i in range(len(op.operands))]
-    actions = _build("e", op, [f"(N {name})" for name in names])
-    row = f"(in{len(names)}_ {number(op)} g i {' '.join(names)})"
-    return f"(rule ({row}) ({actions} (union e (N i))) :ruleset load)"
+def forwarder(table: Listing) -> list[str]:
+    """The rule that asks whether an offer for the operand becomes an offer for the node."""
+    actions = asking(['"f"', "op"], "match2_ q g x0 x1")
+    return [f"(rule (({table.name} op g x0 a) (offer a x1)) ({actions}) :ruleset required)"]
 
 
 def matches(classes: int) -> list[str]:
@@ -129,269 +218,37 @@ def matches(classes: int) -> list[str]:
     return _transient(f"match{classes}_", ["String", "i64", *["V"] * classes], "join")
 
 
-def answers(constants: int) -> list[str]:
-    """The table of questions whose guards hold, with the rule and the constants it needs."""
-    return _transient(f"answer{constants}_", ["String", "i64", *["String"] * constants], "join")
+def answers(texts: int) -> list[str]:
+    """The table of answers: a question, a replacement, and its operators and constants."""
+    return _transient(f"answer{texts}_", ["String", "i64", *["String"] * texts], "join")
 
 
-def joiner(classes: int, constants: int) -> list[str]:
+def joiner(classes: int, texts: int) -> list[str]:
     """The table of matches that have their answer, and the rule that fills it."""
-    name = f"ready{classes}x{constants}_"
-    xs, cs = _columns("x", classes), _columns("c", constants)
+    name = f"ready{classes}x{texts}_"
+    xs, ps = _columns("x", classes), _columns("p", texts)
     return [
-        *_transient(name, ["i64", "i64", *["V"] * classes, *["String"] * constants], "apply"),
-        f"(rule ((match{classes}_ q g{xs}) (answer{constants}_ q n{cs}))"
-        f" (({name} n g{xs}{cs})) :ruleset join)",
+        *_transient(name, ["i64", "i64", *["V"] * classes, *["String"] * texts], "apply"),
+        f"(rule ((match{classes}_ q g{xs}) (answer{texts}_ q n{ps}))"
+        f" ({put(f'{name} n g{xs}{ps}')}) :ruleset join)",
     ]
 
 
-def _transient(name: str, sorts: Sequence[str], ruleset: str) -> list[str]:
-    """A table that is emptied as `ruleset` reads it."""
-    row = f"({name}{_columns('x', len(sorts))})"
+def watcher(phase: str, subjects: int, others: int) -> list[str]:
+    """The table of matches whose guards read facts, and the rule that asks as facts change."""
+    name, classes = f"{phase}{subjects}x{others}_", 1 + subjects + others
+    xs = _columns("x", classes)
+    facts = "".join(f" (= k{i} (known x{i + 1}))" for i in range(subjects))
+    question = ["start", *(f'" " (to-string k{i})' for i in range(subjects))]
+    row = f"({name} start g{xs})"
+    actions = asking(question, f"match{classes}_ q g{xs}")
     return [
-        f"(relation {name} ({' '.join(sorts)}))",
-        f"(rule ({row}) ((delete {row})) :ruleset {ruleset})",
+        _table(name, "String", "i64", *["V"] * classes),
+        f"(rule ({row}{facts}) ({actions}) :ruleset watch_{phase})",
+        f"(rule ({row} (folded x0)) ((delete {row})) :ruleset hide)",
     ]
 
 
-def _columns(prefix: str, count: int) -> str:
-    return "".join(f" {prefix}{i}" for i in range(count))
-
-
-def forwarder(op: Operator) -> str:
-    """The rule by which an offer for the operand becomes an offer for the node."""
-    fresh = f"{_build('y', op, ['x'])} (set (known y) (bigint 0))"
-    query = f"(= e (o{number(op)}_ g a)) (offer a x) (lowering g)"
-    return f"(rule ({query}) ({fresh} (offer e y)) :ruleset required)"
-
-
-def _build(name: str, op: Operator, args: list[str]) -> str:
-    n, operands = number(op), " ".join(args)
-    text = f"(let {name} (o{n}_ g {operands}))"
-    if op.commutes:
-        text += f" (union {name} (o{n}_ g {' '.join([args[1], args[0], *args[2:]])}))"
-    if is_analysed(op):
-        text += f' (shape{len(args)}_ "o{n}" g {name} {operands})'
-    return text
-
-
-def static_terms(roots: Sequence[Term]) -> set[Term]:
-    """The subterms that are constant once a pattern has matched."""
-    static: set[Term] = set()
-    for t in postorder(roots):
-        if t.args:
-            if t.op.operation in FACTS or all(a in static for a in t.args):
-                static.add(t)
-        elif t.value is not None or getattr(t.data, "constant", False):
-            static.add(t)
-    return static
-
-
-def _literal(term: Term) -> str | None:
-    """The packed facts of a term without variables."""
-    if any(isinstance(t.data, Variable) for t in postorder([term])):
-        return None
-    return str(known.of_constant(evaluate(term), term.type))
-
-
-class Encoded:
-    """One rule instance as egglog commands, with the Python side of its questions."""
-
-    def __init__(self, instance: Instance, index: int, records: bool = False) -> None:
-        """If it `records`, each firing leaves a row in `fired7_` with the classes of `recorded`."""
-        self.instance, self.index, self._records = instance, index, records
-        rewrite = instance.rewrite
-        self._static = static_terms([rewrite.lhs, rewrite.rhs, *rewrite.when])
-        self._pattern = postorder([rewrite.lhs], stop=self._static)
-        self.matches = {t.op for t in self._pattern if t.args}
-        """The operators that must all be present for it to fire."""
-        self.builds = [t.op for t in postorder([rewrite.rhs], stop=self._static) if t.args]
-        if rewrite.lhs in self._static:
-            raise self._error("its pattern is constant, and constants are folded without rules")
-
-    def _error(self, what: str) -> RuleError:
-        return RuleError(f"{self.instance.rule.location}: in rule {self.instance}: {what}")
-
-    @cached_property
-    def _names(self) -> dict[Term, str]:
-        """The egglog variable for each class that the pattern binds."""
-        constants = [a for t in self._pattern for a in t.args if a in self._static]
-        return {t: f"x{i}" for i, t in enumerate(dict.fromkeys(self._pattern + constants))}
-
-    @cached_property
-    def _outputs(self) -> list[Term]:
-        """The constants of the replacement that Python computes."""
-        rhs = self.instance.rewrite.rhs
-        used = [rhs, *(a for t in postorder([rhs], stop=self._static) for a in t.args)]
-        fresh = (t for t in used if t in self._static and t not in self._names)
-        return [t for t in dict.fromkeys(fresh) if _literal(t) is None]
-
-    @cached_property
-    def _derived(self) -> list[Term]:
-        """Constants of the pattern that are functions of its other constants."""
-        return [t for t in self._names if t in self._static and t.args and _literal(t) is None]
-
-    @cached_property
-    def _inputs(self) -> list[Term]:
-        """The constant variables and the facts that a question must carry."""
-        found: dict[Term, None] = {}
-        pending = [*self.instance.rewrite.when, *self._outputs, *self._derived]
-        while pending:
-            t = pending.pop()
-            if t not in self._static:
-                raise self._error(f"a guard reads `{t}`, which is not constant; use its facts")
-            if t.op.operation in FACTS or isinstance(t.data, Variable):
-                if (t.args or [t])[0] not in self._names:
-                    raise self._error(f"`{(t.args or [t])[0]}` is not part of the pattern")
-                found[t] = None
-            else:
-                pending += t.args
-        return list(found)
-
-    @cached_property
-    def subjects(self) -> list[Term]:
-        """The terms of the pattern whose facts make up a question, in order."""
-        return list(dict.fromkeys([*((t.args or [t])[0] for t in self._inputs), *self._derived]))
-
-    @cached_property
-    def _query(self) -> str:
-        atoms, root = [], self.instance.rewrite.lhs
-        for term, name in self._names.items():
-            graph = "g" if term is root else f"g{name}"
-            if term in self._static:
-                facts = f'"{text}"' if (text := _literal(term)) else f"k{name}"
-                atoms.append(f"(= {name} (K{term.type}_ {graph} {facts}))")
-            elif term.args:
-                operands = " ".join(self._names[a] for a in term.args)
-                atoms.append(f"(= {name} (o{number(term.op)}_ {graph} {operands}))")
-        atoms += [f"(= k{self._names[t]} (known {self._names[t]}))" for t in self._known]
-        phase = "exploring" if self._ruleset in ("explore", "once") else "lowering"
-        return f"{' '.join(atoms)} ({phase} g)"
-
-    @property
-    def _known(self) -> list[Term]:
-        return [t for t in self.subjects if t not in self._static]
-
-    @cached_property
-    def _actions(self) -> tuple[str, list[str]]:
-        """The replacement, and the pattern's variables that it uses."""
-        rewrite, names, actions = self.instance.rewrite, dict(self._names), []
-        used = [names[rewrite.lhs]]
-
-        def name_of(term: Term) -> str:
-            if term in self._names:
-                used.append(names[term])
-            elif term not in names:
-                if term not in self._static:
-                    raise self._error(f"`{term}` is not part of the pattern")
-                name = names[term] = f"y{len(names)}"
-                k = f'"{text}"' if (text := _literal(term)) else f"c{self._outputs.index(term)}"
-                actions.append(f"(let {name} (K{term.type}_ g {k}))")
-                actions.append(f"(set (known {name}) (from-string {k}))")
-            return names[term]
-
-        for term in postorder([rewrite.rhs], stop=self._static | set(self._names)):
-            if term.args:
-                args = [name_of(a) for a in term.args]
-                name = names[term] = f"y{len(names)}"
-                actions.append(_build(name, term.op, args))
-                actions.append(f"(set (known {name}) (bigint 0))")
-        verb = "offer" if isinstance(rewrite, Refine) else "union"
-        result = name_of(rewrite.rhs)
-        if rewrite.rhs in self._static and verb == "union":
-            actions.append(f"(folded {result})")
-        if self._records:
-            actions.append(f"(fired{self.index}_ g {' '.join(map(name_of, self.recorded))})")
-        return f"{' '.join(actions)} ({verb} {used[0]} {result})", list(dict.fromkeys(used))
-
-    @cached_property
-    def recorded(self) -> list[Term]:
-        """The terms of both sides that stand for a class."""
-        rhs = self.instance.rewrite.rhs
-        built = postorder([rhs], stop=self._static)
-        return list(dict.fromkeys([*self._names, *(a for t in built for a in t.args), rhs]))
-
-    @property
-    def asks(self) -> bool:
-        return bool(self.subjects or self.instance.rewrite.when)
-
-    @property
-    def _ruleset(self) -> str:
-        """A rule that only unites what is there runs first, so that others build nothing twice."""
-        if not self.builds and not self.asks:
-            return "simplify"
-        rule = self.instance.rule
-        return "required" if rule.required else "once" if rule.once else "explore"
-
-    @cached_property
-    def matcher(self) -> list[str]:
-        phase = self._ruleset
-        actions, used = self._actions
-        if self.asks:
-            parts = (f"k{self._names[t]}" for t in self.subjects)
-            texts = zip(parts, self.subjects, strict=True)
-            key = "".join(
-                f' " " {k if t in self._static else f"(to-string {k})"}' for k, t in texts
-            )
-            actions = f'(let q (+ "r" "{self.index}"{key})) (ask q)'
-            actions += f" (match{len(used)}_ q g {' '.join(used)})"
-        return [
-            *[f"(relation fired{self.index}_ (i64{' V' * len(self.recorded)}))"] * self._records,
-            f'(rule ({self._query}) ({actions}) :ruleset {phase} :name "m{self.index}")',
-        ]
-
-    @cached_property
-    def widths(self) -> tuple[int, int]:
-        """How many classes and constants the replacement needs."""
-        return len(self._actions[1]), len(self._outputs)
-
-    @cached_property
-    def applier(self) -> str:
-        (actions, used), (classes, constants) = self._actions, self.widths
-        columns = f"{self.index} g {' '.join(used)}{_columns('c', constants)}"
-        row = f"(ready{classes}x{constants}_ {columns})"
-        return f'(rule ({row}) ({actions}) :ruleset apply :name "a{self.index}")'
-
-    @cached_property
-    def _evaluators(self) -> tuple[Callable[[Sequence[int]], list[int]], ...]:
-        """For each guard, and last for the outputs. A guard may rely on those before it."""
-        found = [const_var("found", t.type) for t in self._derived]
-        checks = [
-            a.bitcast(_bits(a)).eq(b.bitcast(_bits(b)))
-            for a, b in zip(found, self._derived, strict=True)
-        ]
-        groups = [*([g] for g in [*checks, *self.instance.rewrite.when]), self._outputs]
-        return tuple(compile_terms([*self._inputs, *found], group) for group in groups)
-
-    def _values(self, facts: Sequence[int]) -> list[int]:
-        given = dict(zip(self.subjects, facts, strict=True))
-        values = [_read(t, given) for t in self._inputs]
-        return values + [known.unpack(given[t], t.type)[1] for t in self._derived]
-
-    def obstacle(self, facts: Sequence[int]) -> Term | None:
-        """The first guard that fails on these facts, or a constant of the pattern that differs."""
-        values, terms = self._values(facts), [*self._derived, *self.instance.rewrite.when]
-        pairs = zip(terms, self._evaluators, strict=False)
-        return next((term for term, holds in pairs if not holds(values)[0]), None)
-
-    def answer(self, facts: Sequence[int]) -> list[int] | None:
-        """The packed constants of the replacement, or None if the guard fails on these facts."""
-        values = self._values(facts)
-        *guards, outputs = self._evaluators
-        if not all(guard(values)[0] for guard in guards):
-            return None
-        pairs = zip(outputs(values), self._outputs, strict=True)
-        return [known.of_constant(value, t.type) for value, t in pairs]
-
-
-def _bits(term: Term) -> Type:
-    return term.type.as_int.element.with_width(term.type.bits)
-
-
-def _read(term: Term, facts: dict[Term, int]) -> int:
-    if not term.args:
-        return known.unpack(facts[term], term.type)[1]
-    subject = term.args[0]
-    if subject.type.is_memory:
-        return known.state_fact(term.op, facts[subject])
-    return known.unpack(facts[subject], subject.type)[FACTS.index(term.op.operation)]
+def firings(classes: int) -> list[str]:
+    """The table of firings: the index of a rule's instance, and the classes that it records."""
+    return [_table(f"fired{classes}_", "String", "i64", *["V"] * classes)]

@@ -8,7 +8,7 @@ from functools import cached_property
 from ..ir import core
 from ..ir.evaluate import evaluator
 from ..ir.term import Term, postorder
-from ..rewrite.encoding import static_terms
+from ..rewrite.encoded import static_terms
 from ..rewrite.rule import Refine, Rewrite
 from .circuit import Circuit, Gate, variables
 from .expand import Expander, Policy, Value, origins

@@ -91,7 +91,7 @@ def test_an_exported_program_builds_as_many_nodes():
     egraph = bindings.EGraph()
     for line in program.splitlines():
         outputs = egraph.run_program(*egraph.parse_program(line))
-    built = sum(size for name, size in outputs[0].sizes if name[0] == "o" and name[1].isdigit())
+    built = sum(size for name, size in outputs[0].sizes if name.startswith("node"))
     selection = select((ROOT / "examples/pixels.ll").read_text(), "z15", keep=True)
     graph = selection.functions[0].blocks[0].choices.graph
     assert built >= sum(len(rows) for nodes in graph.nodes for rows in nodes.values()) > 10
