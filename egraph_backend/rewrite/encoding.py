@@ -159,9 +159,10 @@ class Listing(NamedTuple):
 
     def commands(self) -> list[str]:
         row = f"({self.name} op g e{_columns('x', self.arity)})"
+        idle = [f"(value-eq e x{i})" for i in range(min(self.arity, 1 + self.commutes))]
         return [
             _table(self.name, "String", "i64", *["V"] * (self.arity + 1)),
-            f"(rule ({row} (folded e)) ((delete {row})) :ruleset hide)",
+            *(f"(rule ({row} {why}) ((delete {row})) :ruleset hide)" for why in ["(folded e)", *idle]),
         ]
 
     def build(self, name: str, op: str, args: Sequence[str]) -> str:

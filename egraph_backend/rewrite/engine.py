@@ -122,6 +122,7 @@ class _Run:
             if not self._rewrite("simplify"):
                 break
             changed = True
+            self.db.step("hide")
         changed |= self._rewrite(ruleset)
         changed |= self._rewrite(f"watch_{ruleset}")
         for _ in range(_ANALYSIS_DEPTH):
