@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 
-from .problem import Choice, Extraction, Problem, cheapest_trees, needed
+from .problem import Choice, Extraction, Problem, Trees, needed
 
 _SWEEPS = 4
 _EPSILON = 1e-9
@@ -11,19 +11,20 @@ _EPSILON = 1e-9
 
 def greedy(problem: Problem) -> Extraction:
     """Local search from two starts: one expects no sharing, the other that of the input."""
-    starts = [cheapest_trees(problem, shared=shared) for shared in {False, bool(problem.sharing)}]
-    if needed(problem, starts[0]) == needed(problem, starts[-1]):
+    trees = Trees(problem)
+    starts = [trees.cheapest(shared=shared) for shared in {False, bool(problem.sharing)}]
+    if starts[1:] and needed(problem, starts[0]) == needed(problem, starts[-1]):
         del starts[1:]
-    return min((_improved(problem, start) for start in starts), key=lambda found: found.cost)
+    return min((_improved(problem, trees, start) for start in starts), key=lambda found: found.cost)
 
 
-def _improved(problem: Problem, start: dict[int, Choice]) -> Extraction:
+def _improved(problem: Problem, trees: Trees, start: dict[int, Choice]) -> Extraction:
     search = _Search(problem, start)
     search.descend()
     for _ in range(_SWEEPS):
         # What is already paid for is free, which changes the best way to each unused goal.
         live = needed(problem, search.picks)
-        search.picks = {**cheapest_trees(problem, free=live), **live}
+        search.picks = trees.cheapest(free=live) | live
         if not search.descend():
             break
     return Extraction(needed(problem, search.picks))

@@ -1,9 +1,10 @@
 """The selection problem as plain data, and the check of any strategy's answer."""
 
-import heapq
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from heapq import heapify, heappop, heappush
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import EgselError, UsageError
@@ -88,19 +89,22 @@ class InvalidExtraction(EgselError):
 def needed(problem: Problem, picks: Mapping[int, Choice]) -> dict[int, Choice]:
     """The picks that the roots reach, operands first. Raises if they are no solution."""
     done: dict[int, Choice] = {}
-    entered: set[int] = set()
-    stack = [(root, False) for root in problem.roots][::-1]
+    path: dict[int, None] = {}
+    stack = [iter(problem.roots)]
     while stack:
-        goal, ready = stack.pop()
-        if ready:
-            done[goal] = picks[goal]
-        elif goal not in done:
-            if goal in entered or goal not in picks:
-                fault = "is part of a cycle" if goal in entered else "has no choice"
-                raise InvalidExtraction(f"goal {goal} {fault}")
-            entered.add(goal)
-            stack.append((goal, True))
-            stack += [(operand, False) for operand in reversed(picks[goal].operands)]
+        for goal in stack[-1]:
+            if goal not in done:
+                if goal in path or goal not in picks:
+                    fault = "is part of a cycle" if goal in path else "has no choice"
+                    raise InvalidExtraction(f"goal {goal} {fault}")
+                path[goal] = None
+                stack.append(iter(picks[goal].operands))
+                break
+        else:
+            stack.pop()
+            if path:
+                goal = path.popitem()[0]
+                done[goal] = picks[goal]
     return done
 
 
@@ -115,39 +119,61 @@ def validated(problem: Problem, extraction: Extraction) -> Extraction:
     return Extraction(picks, extraction.optimal, extraction.bound)
 
 
+class Trees:
+    """A problem's choices, numbered and indexed by what they need, for `cheapest`."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._sharing = problem.sharing
+        self._choices = list(chain.from_iterable(problem.choices))
+        self._goals = [goal for goal, own in enumerate(problem.choices) for _ in own]
+        self._costs = [choice[0] for choice in self._choices]
+        self._counts = [len(choice[1]) for choice in self._choices]
+        self._leaves = [i for i, count in enumerate(self._counts) if not count]
+        self._users = users = [list[int]() for _ in problem.choices]
+        for i, choice in enumerate(self._choices):
+            for operand in choice[1]:
+                users[operand].append(i)
+
+    def cheapest(self, free: Iterable[int] = (), *, shared: bool = False) -> dict[int, Choice]:
+        """See `cheapest_trees`. This is Knuth's generalization of Dijkstra's algorithm."""
+        goals, choices, sharing = self._goals, self._choices, self._sharing if shared else {}
+        costs, counts, users = self._costs[:], self._counts[:], self._users[:]
+        ready = self._leaves[:]
+        for goal in free:
+            for i in users[goal]:
+                counts[i] -= 1
+                if not counts[i]:
+                    ready.append(i)
+            users[goal] = []
+        heap = [(costs[i], i) for i in ready]
+        heapify(heap)
+        picks: dict[int, Choice] = {}
+        while heap:
+            cost, i = heappop(heap)
+            if (goal := goals[i]) not in picks:
+                picks[goal] = choices[i]
+                if cost > _SATURATED:
+                    cost = _SATURATED
+                if goal in sharing:
+                    cost /= sharing[goal]
+                for i in users[goal]:
+                    if goals[i] not in picks:
+                        costs[i] += cost
+                        counts[i] -= 1
+                        if not counts[i]:
+                            heappush(heap, (costs[i], i))
+        return picks
+
+
 def cheapest_trees(
-    problem: Problem, free: Container[int] = (), *, shared: bool = False
+    problem: Problem, free: Iterable[int] = (), *, shared: bool = False
 ) -> dict[int, Choice]:
     """For each goal that can be reached, the choice of least cost if nothing were shared.
 
-    This is Knuth's generalization of Dijkstra's algorithm. Goals in `free` cost nothing to use.
-    If `shared`, the cost of a goal is divided among its expected users.
+    Goals in `free` cost nothing to use. If `shared`, the cost of a goal is divided among its
+    expected users.
     """
-    users: list[list[list[Any]]] = [[] for _ in problem.choices]
-    heap: list[tuple[float, int, int]] = []
-    for goal, choices in enumerate(problem.choices):
-        for i, (cost, operands, _) in enumerate(choices):
-            if free:
-                operands = tuple([o for o in operands if o not in free])
-            if operands:
-                entry: list[Any] = [len(operands), cost, goal, i]
-                for operand in operands:
-                    users[operand].append(entry)
-            else:
-                heap.append((cost, goal, i))
-    heapq.heapify(heap)
-    picks: dict[int, Choice] = {}
-    while heap:
-        cost, goal, i = heapq.heappop(heap)
-        if goal not in picks:
-            picks[goal] = problem.choices[goal][i]
-            cost /= problem.sharing.get(goal, 1) if shared else 1
-            for entry in users[goal]:
-                entry[0] -= 1
-                entry[1] += cost
-                if not entry[0] and entry[2] not in picks:
-                    heapq.heappush(heap, (min(entry[1], _SATURATED), entry[2], entry[3]))
-    return picks
+    return Trees(problem).cheapest(free, shared=shared)
 
 
 def feasible(problem: Problem) -> Problem:

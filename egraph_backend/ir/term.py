@@ -215,15 +215,21 @@ def postorder(roots: Iterable[Term], stop: Container[Term] = ()) -> list[Term]:
     """Each term once, operands first. Terms in `stop` are neither listed nor entered."""
     order: list[Term] = []
     seen: set[Term] = set()
-    stack = [(root, False) for root in roots][::-1]
+    path: list[Term] = []
+    stack = [iter(roots)]
     while stack:
-        term, ready = stack.pop()
-        if ready:
-            order.append(term)
-        elif term not in seen and term not in stop:
-            seen.add(term)
-            stack.append((term, True))
-            stack += [(arg, False) for arg in reversed(term.args)]
+        for term in stack[-1]:
+            if term not in seen and term not in stop:
+                seen.add(term)
+                if term.args:
+                    path.append(term)
+                    stack.append(iter(term.args))
+                    break
+                order.append(term)
+        else:
+            stack.pop()
+            if path:
+                order.append(path.pop())
     return order
 
 

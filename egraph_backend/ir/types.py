@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 MAX_BITS = 4096
@@ -30,7 +30,7 @@ class Type:
     space: int
     big_endian: bool
 
-    @property
+    @cached_property
     def bits(self) -> int:
         return self.width * (self.lanes or 1)
 
@@ -38,15 +38,15 @@ class Type:
     def bytes(self) -> int:
         return (self.bits + 7) // 8
 
-    @property
+    @cached_property
     def mask(self) -> int:
         return (1 << self.bits) - 1
 
-    @property
+    @cached_property
     def sign_bit(self) -> int:
         return 1 << self.width - 1
 
-    @property
+    @cached_property
     def is_int(self) -> bool:
         """True for scalar integers only."""
         return self.kind is Kind.INT and not self.lanes
@@ -56,7 +56,7 @@ class Type:
         """True for scalar floats only."""
         return self.kind is Kind.FLOAT and not self.lanes
 
-    @property
+    @cached_property
     def is_memory(self) -> bool:
         return self.kind is Kind.MEMORY
 

@@ -7,7 +7,8 @@ class must, and none that reads memory waits for a step after that memory has ch
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from ..extract import Choice, Problem
@@ -32,8 +33,13 @@ class Use(NamedTuple):
     """A choice's action: an instruction. Its operands in banks are the choice's goals, in order."""
 
     instruction: Instruction
-    sources: tuple[Source, ...]
+    kinds: tuple[Kind, ...]
+    classes: tuple[int, ...]
     result: int
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return tuple(zip(self.kinds, self.classes, strict=True))
 
 
 class Result(NamedTuple):
@@ -55,30 +61,47 @@ class Given(NamedTuple):
 _SAME = Same()
 
 
+class _Numbers(dict[Any, int]):
+    """The goal for a class and a bank, or for an instruction's results. Asking makes it."""
+
+    def __init__(self) -> None:
+        self.goals: list[tuple[int, Bank | None]] = []
+
+    def __missing__(self, key: tuple[int, Bank]) -> int:
+        goal = self[key] = len(self.goals)
+        self.goals.append(key)
+        return goal
+
+
 class Choices:
     def __init__(self, plan: Plan, graph: Graph, target: Target, supplier: Supplier) -> None:
         self.plan, self.graph, self.target = plan, graph, target
         self._supplier, self._matcher = supplier, supplier.matcher
-        self.goals: list[tuple[int, Bank | None]] = []
+        self._numbers = _Numbers()
+        self.goals = self._numbers.goals
         """The class and bank of each. The bank is None for an instruction with several results."""
-        self._numbers: dict[Any, int] = {}
-        self._choices: list[list[Choice]] = []
+        self._wholes: dict[int, Choice] = {}
         self._constants = {(graph.types[c], bits): c for c, bits in graph.constants.items()}
         self._supply = list(map(self._supply_of, range(len(graph.types))))
         self._level = _levels(graph)
-        self._inputs = len(set(graph.class_of.values()))
-        roots = [self._goal(graph.class_of[n.term], n.register.bank) for n in plan.needs]
+        roots = [self._numbers[graph.class_of[n.term], n.register.bank] for n in plan.needs]
+        choices = []
         for goal, (c, bank) in enumerate(self.goals):
+            self._found: dict[tuple[int, ...], Choice] = {}
             if bank:
-                self._found: dict[tuple[int, ...], Choice] = {}
                 self._expand(c, bank)
-                self._choices[goal] = sorted(self._found.values(), key=self._novelty)
-        self.problem = Problem(self._choices, roots, self._scopes, self._sharing())
+            choices.append(list(self._found.values()) if bank else [self._wholes[goal]])
+        self._order(choices)
+        scopes = partial(_scopes, graph, self.goals)
+        self.problem = Problem(choices, roots, scopes, self._sharing())
 
-    def _novelty(self, choice: Choice) -> int:
+    def _order(self, choices: list[list[Choice]]) -> None:
         """Ties go to the first choice, which keeps the input's grouping and its few registers."""
-        classes = (self.goals[goal][0] for goal in choice.operands)
-        return sum(c >= self._inputs and c not in self.graph.constants for c in classes)
+        inputs, constants = len(set(self.graph.class_of.values())), self.graph.constants
+        is_new = [c >= inputs and c not in constants for c, _ in self.goals].__getitem__
+        for own in choices:
+            if len(own) > 1:
+                own.sort(key=lambda choice: sum(map(is_new, choice.operands)))
 
     def _sharing(self) -> dict[int, int]:
         """A value's uses in the input, a vector's lanes, or an instruction's two results."""
@@ -92,18 +115,6 @@ class Choices:
             for goal, n in enumerate(counts)
             if n > 1 and self.goals[goal][0] not in self.graph.leaves
         }
-
-    def _scopes(self) -> list[int]:
-        of_class = self.graph.scopes()
-        return [of_class[c] for c, _ in self.goals]
-
-    def _goal(self, c: int, bank: Bank | None, key: Any = None) -> int:
-        goal = self._numbers.get(key := key or (c, bank))
-        if goal is None:
-            goal = self._numbers[key] = len(self.goals)
-            self.goals.append((c, bank))
-            self._choices.append([])
-        return goal
 
     def _constant(self, bits: int, t: Type) -> int:
         if (t, bits) not in self._constants:
@@ -155,24 +166,19 @@ class Choices:
 
     def _alias(self, c: int, other: int, bank: Bank) -> None:
         if other != c and self._level[other] <= self._level[c] and self._supply[other].fits(bank):
-            self._add(0, (self._goal(other, bank),), _SAME)
+            self._add(0, (self._numbers[other, bank],), _SAME)
 
     def _expand(self, c: int, bank: Bank) -> None:
         graph, supplier, supply = self.graph, self._supplier, self._supply
-        data = graph.leaves.get(c)
         if not bank.takes(graph.types[c]):
             return
-        if bank is BRANCH and c in graph.constants:
-            return self._add(0, (), Given(graph.constants[c]))
-        if isinstance(data, Held) and data.register.bank is bank or isinstance(data, Epoch):
-            return self._add(0, (), Given(data))
-        if isinstance(data, Undefined) and bank.is_register:
+        if c in graph.constants:
+            return self._build_constant(c, bank)
+        if (data := graph.leaves.get(c)) is not None and _is_given(data, bank):
             return self._add(0, (), Given(data))
         for move, ways in supplier.moves(bank, supply[c]):
             useful = [w for w in ways if not w.banks or self._adds(c, w.banks[0][1], bank)]
-            self._use(c, move, 0, [c], useful)
-        if c in graph.constants:
-            return self._build_constant(c, bank)
+            self._use(c, move, 0, (c,), useful)
         for other in graph.offers.get(c, ()):
             self._alias(c, other, bank)
         for op, rows in graph.nodes[c].items() if bank.holds and bank is not EFFECT else ():
@@ -180,38 +186,42 @@ class Choices:
                 for (other,) in rows:
                     self._alias(c, other, bank)
         for shape, slots in self._matcher.matches(graph, c, bank):
-            for form, ways in supplier.forms(shape, tuple([supply[x] for x in slots])):
+            for form, ways in supplier.forms(shape, tuple(map(supply.__getitem__, slots))):
                 if not form.derived or form.agrees(graph, slots):
-                    classes = [slots[s] for s in form.slots]
-                    self._use(c, form.instruction, form.result, classes, ways)
+                    self._use(c, form.instruction, form.result, form.operands(slots), ways)
         return None
 
     def _adds(self, c: int, source: Bank, bank: Bank) -> bool:
         """Whether a class can come into `source` other than from the bank that it is wanted in."""
-        if not source.inline or source.holds:
-            return True
-        ways = (way for _, ways in self._supplier.moves(source, self._supply[c]) for way in ways)
-        if any(way.kinds != (bank,) for way in ways):
-            return True
-        if c in self.graph.constants:
-            return bool(self._matcher.builds(source, self.graph.types[c], self.graph.constants[c]))
-        return c in self.graph.offers or bool(self._matcher.matches(self.graph, c, source))
+        return (
+            self._supplier.enters(self._supply[c], source, bank)
+            or c in self.graph.offers
+            or bool(self._matcher.matches(self.graph, c, source))
+        )
 
     def _build_constant(self, c: int, bank: Bank) -> None:
         t, bits = self.graph.types[c], self.graph.constants[c]
+        if bank is BRANCH:
+            return self._add(0, (), Given(bits))
+        moves, builds = self._supplier.recipes(bank, t, bits)
+        for move, ways in moves:
+            self._use(c, move, 0, (c,), ways)
         if t is not bank.type and t.bits <= bank.type.bits:
             for wide in (bits, integer(t.bits).signed(bits) & bank.type.mask):
                 self._alias(c, self._constant(wide, bank.type), bank)
-        for instruction, values in self._matcher.builds(bank, t, bits):
-            pairs = zip(values, instruction.operands, strict=True)
-            classes = [self._constant(value, operand.type) for value, operand in pairs]
-            supplies = tuple([self._supply[x] for x in classes])
-            self._use(c, instruction, 0, classes, self._supplier.ways(instruction, supplies))
+        for instruction, parts, ways in builds:
+            self._use(c, instruction, 0, tuple(starmap(self._constant, parts)), ways)
+        return None
 
     def _use(
-        self, c: int, instruction: Instruction, result: int, classes: list[int], ways: list[Way]
+        self,
+        c: int,
+        instruction: Instruction,
+        result: int,
+        classes: tuple[int, ...],
+        ways: list[Way],
     ) -> None:
-        levels = self._level
+        levels, numbers = self._level, self._numbers
         for x in classes:
             if levels[x] > levels[c]:
                 return
@@ -219,26 +229,29 @@ class Choices:
             return
         is_shared = len(instruction.banks) > 1 and self._has_other(instruction, result, classes)
         for cost, kinds, banks in ways:
-            goals = tuple([self._goal(classes[i], bank) for i, bank in banks])
-            use = Use(instruction, tuple(zip(kinds, classes, strict=True)), result)
-            key = (instruction, use.sources, None)
+            goals: tuple[int, ...] = ()
+            for i, bank in banks:
+                goals += (numbers[classes[i], bank],)
             if result and instruction.stores:
-                if key in self._numbers:
-                    self._add(0, (self._numbers[key],), Result(result))
+                if (whole := numbers.get((instruction, kinds, classes))) is not None:
+                    self._add(0, (whole,), Result(result))
                 continue
+            use = Use(instruction, kinds, classes, result)
             if is_shared:
-                whole = self._goal(c, None, key)
-                self._choices[whole] = [Choice(cost, goals, use)]
+                whole = numbers.setdefault((instruction, kinds, classes), len(self.goals))
+                if whole == len(self.goals):
+                    self.goals.append((c, None))
+                self._wholes[whole] = Choice(cost, goals, use)
                 self._add(0, (whole,), Result(result))
             if not is_shared or instruction.stores:
                 self._add(cost, goals, use)
 
-    def _has_other(self, instruction: Instruction, result: int, classes: list[int]) -> bool:
+    def _has_other(self, instruction: Instruction, result: int, classes: tuple[int, ...]) -> bool:
         """Whether the block may want another result of the instruction as well."""
         other = instruction.meanings[0 if result else 1]
         if other.op not in self._rows or instruction.stores and not instruction.stores_with_flag:
             return False
-        return other.args != instruction.parameters or tuple(classes) in self._rows[other.op]
+        return other.args != instruction.parameters or classes in self._rows[other.op]
 
     @cached_property
     def _rows(self) -> dict[Operator, set[tuple[int, ...]]]:
@@ -250,6 +263,8 @@ class Choices:
 
     def epoch(self, c: int) -> Epoch:
         """The state that a class of memory is, or is a write to."""
+        if isinstance(data := self.graph.leaves.get(c), Epoch):
+            return data
         seen = [c]
         for state in seen:
             if isinstance(data := self.graph.leaves.get(state), Epoch):
@@ -258,7 +273,7 @@ class Choices:
         raise AssertionError("every state of memory stems from a leaf")
 
     def _may_access(self, instruction: Instruction, classes: Sequence[int]) -> bool:
-        ready = max(self._level[x] for x in classes)
+        ready = max(map(self._level.__getitem__, classes))
         for access in instruction.accesses:
             state = classes[access.operand]
             epoch = self.epoch(state)
@@ -273,6 +288,17 @@ class Choices:
         nodes: Sequence[Operator] = list(self.graph.nodes[c])
         chosen = c in self.graph.offers or any(op.operation is integers.ANY_EXTEND for op in nodes)
         return chosen and all(op.is_open for op in nodes)
+
+
+def _is_given(data: object, bank: Bank) -> bool:
+    if isinstance(data, Held):
+        return data.register.bank is bank
+    return isinstance(data, Epoch) or isinstance(data, Undefined) and bank.is_register
+
+
+def _scopes(graph: Graph, goals: list[tuple[int, Bank | None]]) -> list[int]:
+    of_class = graph.scopes()
+    return [of_class[c] for c, _ in goals]
 
 
 def _levels(graph: Graph) -> list[int]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from operator import itemgetter
 
 from ..ir.evaluate import compile_terms, evaluate
 from ..ir.operation import Operator
@@ -24,6 +25,13 @@ class Form:
     """Where each operand's class is."""
     derived: dict[int, Term] = field(default_factory=dict)
     """Slots that must hold a constant which follows from the immediates."""
+
+    @cached_property
+    def operands(self) -> Callable[[tuple[int, ...]], tuple[int, ...]]:
+        """From the classes in all slots, those of the operands."""
+        if len(self.slots) > 1:
+            return itemgetter(*self.slots)
+        return itemgetter(slice(self.slots[0], self.slots[0] + 1) if self.slots else slice(0))
 
     def agrees(self, graph: Graph, slots: tuple[int, ...]) -> bool:
         values = [graph.constants.get(slots[s], 0) for s in self.slots]
@@ -118,7 +126,7 @@ class Matcher:
         states: list[tuple[_Trie, tuple[int, ...]]] = [(root, (c,))]
         for trie, slots in states:
             for shape in trie.shapes.values():
-                if shape.admits(graph, slots):
+                if not (shape.literals or shape.same) or shape.admits(graph, slots):
                     found.append((shape, slots))
             for slot, children in trie.steps.items():
                 for op, rows in nodes[slots[slot]].items():

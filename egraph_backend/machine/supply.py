@@ -3,6 +3,7 @@
 That depends only on the `Supply` of each operand's class, so it is worked out once for all blocks.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -38,6 +39,11 @@ class Way(NamedTuple):
     """The operands that are in banks, by position."""
 
 
+Move = tuple[Instruction, list[Way]]
+Build = tuple[Instruction, list[tuple[int, Type]], list[Way]]
+"""With the constants that are its operands."""
+
+
 class Supplier:
     def __init__(self, matcher: Matcher, cost: CostModel) -> None:
         self.matcher, self._cost = matcher, cost
@@ -49,6 +55,8 @@ class Supplier:
         self.ways = lru_cache(_REMEMBERED)(self._ways)
         self.forms = lru_cache(_REMEMBERED)(self._forms)
         self.moves = cache(self._moves)
+        self.enters = cache(self._enters)
+        self.recipes = lru_cache(_REMEMBERED)(self._recipes)
 
     def _constant(self, t: Type, bits: int) -> Supply:
         kinds = (k for k in self._kinds[t] if isinstance(k, Immediate) and k.fits(bits, t))
@@ -80,7 +88,7 @@ class Supplier:
         )
         return [(form, ways) for form, ways in found if ways]
 
-    def _moves(self, bank: Bank, supply: Supply) -> list[tuple[Instruction, list[Way]]]:
+    def _moves(self, bank: Bank, supply: Supply) -> list[Move]:
         t, moves = supply.type, self.matcher.moves.get(bank, ())
         found = (
             (move, self.ways(move, (supply,)))
@@ -88,6 +96,38 @@ class Supplier:
             if t is (own := move.operands[0].type) or bank.is_register and t.bits <= own.bits
         )
         return [(move, ways) for move, ways in found if ways]
+
+    def _enters(self, supply: Supply, source: Bank, bank: Bank) -> bool:
+        """Whether `source` holds values, or is reached by a move from elsewhere than `bank`."""
+        ways = (way for _, ways in self.moves(source, supply) for way in ways)
+        return not source.inline or bool(source.holds) or any(w.kinds != (bank,) for w in ways)
+
+    def _recipes(self, bank: Bank, t: Type, bits: int) -> tuple[list[Move], list[Build]]:
+        """The ways to a constant, less those that cost no less than one that needs nothing."""
+        supply = self.constant(t, bits)
+
+        def adds(source: Bank) -> bool:
+            return self.enters(supply, source, bank) or bool(self.matcher.builds(source, t, bits))
+
+        moves = [
+            (move, [way for way in ways if not way.banks or adds(way.banks[0][1])])
+            for move, ways in self.moves(bank, supply)
+        ]
+        builds = []
+        for instruction, values in self.matcher.builds(bank, t, bits):
+            parts = [(v, o.type) for v, o in zip(values, instruction.operands, strict=True)]
+            supplies = tuple([self.constant(own, value) for value, own in parts])
+            builds.append((instruction, parts, self.ways(instruction, supplies)))
+        every = [way for *_, ways in (*moves, *builds) for way in ways]
+        least = min((way.cost for way in every if not way.banks), default=math.inf)
+
+        def useful(ways: list[Way]) -> list[Way]:
+            return [way for way in ways if way.cost < least or way.cost == least and not way.banks]
+
+        return (
+            [(move, kept) for move, ways in moves if (kept := useful(ways))],
+            [(each, parts, kept) for each, parts, ways in builds if (kept := useful(ways))],
+        )
 
 
 def _options(operand: Operand, supply: Supply, *, is_limited: bool) -> Sequence[Kind]:
