@@ -51,6 +51,12 @@ class Database:
         get = output.termdag.get
         return [get(get(row).args[0]).value.value for row, _ in output.terms]
 
+    def integers(self, table: str) -> list[list[int]]:
+        """The rows of a table of integers, each with its value last."""
+        (output,) = self.run(f"(print-function {table})")
+        get = output.termdag.get
+        return [[get(t).value.value for t in (*get(row).args, n)] for row, n in output.terms]
+
     def size(self, table: str) -> int:
         return int(self.run(f"(print-size {table})")[0].size)
 

@@ -74,7 +74,7 @@ class Answer(NamedTuple):
 def forwarding(op: Operator) -> Answer:
     """An offer for the operand becomes an offer for the node."""
     build = listing(op).build("y", "p0", ["x1"])
-    actions = f"{build} (set (known y) (bigint 0)) {put('offer x0 y')}"
+    actions = f"{build} {put('offer x0 y')}"
     return Answer(REPLACEMENTS.number(Replacement(2, 1, actions)), [spelled(op)])
 
 
@@ -258,16 +258,17 @@ class Encoded:
         for i, term in enumerate(self._fresh):
             names[term] = f"c{i}"
             actions.append(encoding.constant(f"c{i}", text(spelled(term.type)), f"p{i}"))
+        root, is_offer = names[rewrite.lhs], isinstance(rewrite, Refine)
         for term in postorder([rewrite.rhs], stop=names):
             if term.args:
-                args, name = list(map(name_of, term.args)), f"y{len(actions)}"
-                build = listing(term.op).build(name, text(spelled(term.op)), args)
-                actions.append(f"{build} (set (known {name}) (bigint 0))")
-                names[term] = name
-        root, result = names[rewrite.lhs], name_of(rewrite.rhs)
-        if isinstance(rewrite, Refine):
+                is_new = is_offer or term is not rewrite.rhs
+                args, op = list(map(name_of, term.args)), text(spelled(term.op))
+                names[term] = f"y{len(actions)}" if is_new else root
+                actions.append(listing(term.op).build(names[term], op, args, is_new=is_new))
+        result = name_of(rewrite.rhs)
+        if is_offer:
             actions.append(put(f"offer {root} {result}"))
-        else:
+        elif result != root:
             actions += [put(f"folded {result}")] * (rewrite.rhs in self._static)
             actions.append(f"(union {root} {result})")
         needs: list[Need] = []

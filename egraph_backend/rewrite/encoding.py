@@ -18,7 +18,7 @@ The layout follows from what egglog is slow at:
 No table's name ends in a digit: egglog makes temporaries of a name and a count, which could clash.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -103,6 +103,7 @@ PRELUDE = [
         f"(ruleset {name})"
         for name in ("load", "join", "apply", "analyse", "learn", "hide", "stop")
     ),
+    "(function tally (i64 i64) i64 :merge (+ old new))",
     _table("folded", "V"),
     _table("offer", "V", "V"),
     _table("stopped", "i64"),
@@ -129,6 +130,17 @@ def stopper(arity: int) -> list[str]:
     """The rule that takes a stopped graph out of sight of all patterns."""
     query = f"(= e (node{arity}_ op g{_columns('x', arity)})) (stopped g)"
     return [f"(rule ({query}) ({put('folded e')}) :ruleset stop)"]
+
+
+def census(number: int, arities: Iterable[int]) -> list[str]:
+    """The commands that count each graph's nodes. Only a new rule sees the old ones again."""
+    name = f"census{number}_"
+    rules = (
+        f"(rule ((= e (node{arity}_ op g{_columns('x', arity)})))"
+        f" ((set (tally {number} g) 1)) :ruleset {name})"
+        for arity in arities
+    )
+    return [f"(ruleset {name})", *rules, f"(run {name} 1)"]
 
 
 def analysis(kind: str, arity: int) -> list[str]:
@@ -165,10 +177,11 @@ class Listing(NamedTuple):
             *(f"(rule ({row} {why}) ((delete {row})) :ruleset hide)" for why in ["(folded e)", *idle]),
         ]
 
-    def build(self, name: str, op: str, args: Sequence[str]) -> str:
-        """The actions that make a node."""
+    def build(self, name: str, op: str, args: Sequence[str], *, is_new: bool = True) -> str:
+        """The actions that make a node, in a new class or in the one that has this name."""
         node, operands = f"node{self.arity}_ {op} g", " ".join(args)
-        actions = [f"(let {name} ({node} {operands}))"]
+        actions = [f"({'let' if is_new else 'union'} {name} ({node} {operands}))"]
+        actions += [f"(set (known {name}) (bigint 0))"] * is_new
         tables = [self.name, *[f"{self.analysis}{self.arity}_"] * bool(self.analysis)]
         actions += [put(f"{table} {op} g {name} {operands}") for table in tables]
         if self.commutes:
@@ -194,10 +207,11 @@ def listing(op: Operator) -> Listing:
 def loader(table: Listing) -> list[str]:
     """The table of input nodes, by the term and its operands, and the rule that builds them."""
     operands = [f"(N i{i})" for i in range(table.arity)]
+    build = table.build("e", "op", operands, is_new=False)
     row = f"(in.{table.name} op g i{_columns('i', table.arity)})"
     return [
         _table(f"in.{table.name}", "String", *["i64"] * (table.arity + 2)),
-        f"(rule ({row}) ({table.build('e', 'op', operands)} (union e (N i))) :ruleset load)",
+        f"(rule ({row}) ((let e (N i)) {build}) :ruleset load)",
     ]
 
 

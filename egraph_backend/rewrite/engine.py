@@ -4,6 +4,7 @@ Required rules run until nothing changes, before and after each round of the oth
 move in step and have their own budgets, so each comes out the same alone or in any batch.
 """
 
+import itertools
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -60,6 +61,7 @@ class _Run:
         self._stops: dict[int, str] = {}
         self._total = self._unchecked = 0
         self._counts: Counter[int] = Counter()
+        self._censuses = itertools.count()
 
     def graphs(self) -> list[Graph]:
         self.db.run(*encoding.PRELUDE)
@@ -151,5 +153,8 @@ class _Run:
             self._stop([g for g, n in self._count().items() if n > self.budget.ceiling], "ceiling")
 
     def _count(self) -> Counter[int]:
-        self._counts, self._unchecked = reading.sizes(self.db), 0
+        number = next(self._censuses)
+        self.db.run(*encoding.census(number, sorted(self._matchers.arities)))
+        self._counts = Counter({g: n for i, g, n in self.db.integers("tally") if i == number})
+        self._unchecked = 0
         return self._counts

@@ -2,17 +2,17 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from operator import or_
+from operator import itemgetter, or_
 from typing import Any
 
 from ..ir.operation import Operator
 from ..ir.term import Term
 from ..ir.types import Type
 
-Row = tuple[Operator, tuple[Any, ...], Hashable]
+Row = tuple[Operator, tuple[int, ...], int]
 """A node as egglog gives it: the operator, its operands' classes, and its own."""
 
 
@@ -61,11 +61,11 @@ class Graph:
 
 
 def canonical(
-    inputs: Mapping[Term, Hashable],
-    constants: Mapping[Hashable, tuple[Type, int]],
+    inputs: Mapping[Term, int],
+    constants: Mapping[int, tuple[Type, int]],
     rows: Sequence[Row],
-    offers: Sequence[tuple[Hashable, Hashable]],
-    numbers: dict[Hashable, int],
+    offers: Sequence[tuple[int, int]],
+    numbers: dict[int, int],
 ) -> Graph:
     """The same graph whatever ids and row order egglog chose, so that ties always break alike.
 
@@ -86,35 +86,34 @@ def canonical(
         graph.constants[numbers[key]] = value
     rows = [row for row in rows if row[2] not in constants]
     _number_the_rest(graph, numbers, [row for row in rows if row[2] not in numbers])
-    found = [
-        (numbers[own], op.name, tuple([numbers[a] for a in args]), op) for op, args, own in rows
-    ]
-    for c, _, args, op in sorted(found, key=lambda node: node[:3]):
-        graph.nodes[c].setdefault(op, []).append(args)
+    at, nodes = numbers.__getitem__, graph.nodes
+    found = [(at(own), op.name, tuple(map(at, args)), op) for op, args, own in rows]
+    for c, _, args, op in sorted(found, key=itemgetter(0, 1, 2)):
+        nodes[c].setdefault(op, []).append(args)
     for c, other in sorted({(numbers[a], numbers[b]) for a, b in offers if a != b}):
         graph.offers.setdefault(c, []).append(other)
     return graph
 
 
-def _number_the_rest(graph: Graph, numbers: dict[Hashable, int], rows: list[Row]) -> None:
+def _number_the_rest(graph: Graph, numbers: dict[int, int], rows: list[Row]) -> None:
     """Each class is numbered when its least node, by operands and then name, has become ready."""
-    blocked: dict[Hashable, list[int]] = defaultdict(list)
-    ready: list[tuple[list[int], str, int]] = []
-
-    def consider(i: int) -> None:
-        op, args, own = rows[i]
-        if own not in numbers:
-            for a in args:
-                if a not in numbers:
-                    blocked[a].append(i)
-                    return
-            heapq.heappush(ready, ([numbers[a] for a in args], op.name, i))
-
-    for i in range(len(rows)):
-        consider(i)
-    while ready:
-        op, _, own = rows[heapq.heappop(ready)[2]]
-        if own not in numbers:
-            numbers[own] = graph.add_class(op.type)
-            for i in blocked.pop(own, ()):
-                consider(i)
+    blocked: dict[int, list[Row]] = defaultdict(list)
+    ready: list[tuple[list[int], str, int, Type]] = []
+    at = numbers.__getitem__
+    while True:
+        for row in rows:
+            op, args, own = row
+            if own not in numbers:
+                for a in args:
+                    if a not in numbers:
+                        blocked[a].append(row)
+                        break
+                else:
+                    heapq.heappush(ready, (list(map(at, args)), op.name, own, op.type))
+        while ready and ready[0][2] in numbers:
+            heapq.heappop(ready)
+        if not ready:
+            return
+        _, _, own, t = heapq.heappop(ready)
+        numbers[own] = graph.add_class(t)
+        rows = blocked.pop(own, [])
