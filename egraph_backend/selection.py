@@ -30,8 +30,8 @@ from .rewrite.catalog import Catalog
 from .rewrite.engine import Budget, saturate
 from .rewrite.graph import Graph
 
-_BATCH = 4_000
-"""Terms in one run of egglog. A run declares its rules anew, and each costs more in a large one."""
+_BATCH = 16_000
+"""Terms in one run of egglog. A run declares its rules anew, but a large one takes more memory."""
 
 
 @dataclass(frozen=True)

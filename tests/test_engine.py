@@ -160,3 +160,25 @@ def test_rules_that_differ_only_in_constants_share_a_matcher():
     assert sum(':name "multiply' in command for command in program) == 1
     eight, shifted, nine = (graph.class_of[term] for term in terms)
     assert eight == shifted != nine
+
+
+def test_inputs_that_differ_only_in_names_keep_their_own_leaves():
+    dags = [dag(x + y + 5), dag(z + x + 5), dag(x + x + 5), dag(x + y + 6)]
+    graphs = run([associate], *dags)
+    assert graphs == [run([associate], one)[0] for one in dags]
+    assert [list(graph.leaves.values()) for graph in graphs[:2]] == [["x", "y"], ["z", "x"]]
+    graphs[0].add_class(i32)
+    assert len(graphs[0].types) == len(graphs[1].types) + 1
+
+
+def test_a_node_that_equals_its_operand_is_rewritten_no_further():
+    @rule(required=True)
+    def with_zero(a: I32):
+        return Rewrite(a + 0, a)
+
+    @rule
+    def as_or(a: I32):
+        return Rewrite(a + 0, a | 0)
+
+    (graph,) = run([with_zero, as_or], dag(x + 0))
+    assert [op.label for op in graph.nodes[graph.class_of[x]]] == ["add"]

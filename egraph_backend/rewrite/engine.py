@@ -7,7 +7,7 @@ move in step and have their own budgets, so each comes out the same alone or in 
 import itertools
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from . import encoding, reading
 from .answers import Answerer, Rows
 from .catalog import Catalog
 from .database import Database
-from .encoding import listing, spelled
+from .encoding import Numbering, listing, spelled
 from .graph import Graph
 from .matchers import Matchers
 
@@ -49,8 +49,18 @@ def saturate(
     dags: Sequence[Dag], catalog: Catalog, budget: Budget, program: list[str] | None = None
 ) -> list[Graph]:
     """One graph for each DAG. `program` gets an egglog program that builds the same e-graph."""
+    shapes = Numbering[Hashable]()
+    numbers = [shapes.number(_shape(dag)) for dag in dags]
+    distinct = list(dict(zip(numbers, dags, strict=True)).values())
     with tempfile.TemporaryDirectory(prefix="egsel-") as folder:
-        return _Run(dags, catalog, budget, Database(Path(folder), program)).graphs()
+        graphs = _Run(distinct, catalog, budget, Database(Path(folder), program)).graphs()
+    return [graphs[number].copy_for(dag) for number, dag in zip(numbers, dags, strict=True)]
+
+
+def _shape(dag: Dag) -> Hashable:
+    """All that rules can see. DAGs that differ only in what their leaves name are run once."""
+    place = {term: i for i, term in enumerate(dag)}.get
+    return tuple([(term.op, facts, *map(place, term.args)) for term, facts in dag.items()])
 
 
 class _Run:

@@ -2,8 +2,8 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import itemgetter, or_
 from typing import Any
@@ -53,6 +53,19 @@ class Graph:
                 options = (reduce(or_, map(found.__getitem__, args)) for args in ready)
                 found[c] = min(options, key=int.bit_count, default=0)
         return [found[c] for c in range(len(self.nodes))]
+
+    def copy_for(self, terms: Iterable[Term]) -> "Graph":
+        """The graph of an input that has other terms in the same places. It can grow on its own."""
+        class_of = dict(zip(terms, self.class_of.values(), strict=True))
+        leaves = {c: t.data for t, c in class_of.items() if not t.args and c not in self.constants}
+        return replace(
+            self,
+            types=self.types[:],
+            nodes=self.nodes[:],
+            constants=self.constants.copy(),
+            leaves=leaves,
+            class_of=class_of,
+        )
 
     def add_class(self, t: Type) -> int:
         self.types.append(t)

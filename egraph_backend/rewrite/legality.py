@@ -24,6 +24,8 @@ class Legality:
     """The address spaces in which a misaligned access is also offered in smaller parts."""
     widest_division: int = 64
     """Division by a variable of more bits becomes a loop, unless it is listed in `native`."""
+    whole_accesses: Mapping[int, Collection[Type]] = field(default_factory=dict)
+    """By address space, the vectors that one instruction always moves, so that none is split."""
 
     def has(self, op: Operator) -> bool:
         return self.subject(op) in self.native.get(op.operation, ())

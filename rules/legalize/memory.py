@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
-from egraph_backend.ir.core import BUILD_PAIR
+from egraph_backend.ir.core import BUILD_PAIR, BUILD_VECTOR
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, integer
-from egraph_backend.ir.vectors import CONCAT_VECTORS, bitcast, halves, split_point
+from egraph_backend.ir.vectors import CONCAT_VECTORS, bitcast, halves, lanes, split_point
 from egraph_backend.rewrite import Legality, Rewrite, each, rule
 
 from ..algebra.memory import part_address
@@ -69,37 +69,53 @@ def _access(op: Operator, t: Type, convert: Callable[[Term], Term]) -> Rewrite:
     return Rewrite(op(m, p, *value), result)
 
 
+def _as_words(t: Type, legal: Legality) -> Type | None:
+    width = min(legal.integers[-1], t.bits & -t.bits)
+    if t.width % 8 or t.lanes == 1 or t.bits == width:
+        return integer(t.bits)
+    if t.element is not integer(width) and not legal.carrier(integer(width).with_lanes(2)):
+        return integer(width).with_lanes(t.bits // width)
+    return None
+
+
 @rule(op=each(LOAD, STORE, where=_of_vectors), required=True)
 def access_vector_as_words(op: Operator, legal: Legality) -> Rewrite | None:
     """Small lanes are moved several at a time, and lanes that are not whole bytes must be."""
     t = accessed(op)
-    width = min(legal.integers[-1], t.bits & -t.bits)
-    if t.width % 8 or t.lanes == 1 or t.bits == width:
-        words = integer(t.bits)
-    elif t.element is not integer(width) and not legal.carrier(integer(width).with_lanes(2)):
-        words = integer(width).with_lanes(t.bits // width)
-    else:
+    if not (words := _as_words(t, legal)):
         return None
     to, big_endian = t if op.operation is LOAD else words, op.operands[0].big_endian
     return _access(op, words, lambda a: bitcast(a, to, big_endian=big_endian))
 
 
+def _is_split(t: Type, space: int, legal: Legality) -> bool:
+    carrier, words = legal.carrier(t), _as_words(t, legal)
+    if carrier and t.lanes <= carrier.lanes and t.lanes.bit_count() == 1:
+        return False
+    if t.width % 8 or t.lanes == 1 or t.bits <= legal.integers[0] and t.lanes > 4:
+        return False
+    if words and words.lanes and words.width <= t.width:  # The words are split in its place.
+        return False
+    return t not in legal.whole_accesses.get(space, ())
+
+
 @rule(op=each(LOAD, STORE, where=_of_vectors), required=True)
 def split_vector_access(op: Operator, legal: Legality) -> Rewrite | None:
     t, (m, p, *value) = accessed(op), op.parameters
-    carrier = legal.carrier(t)
-    is_one_move = carrier and t.lanes <= carrier.lanes and t.lanes.bit_count() == 1
-    if t.width % 8 or t.lanes == 1 or is_one_move or t.bits <= legal.integers[0] and t.lanes > 4:
+    if not _is_split(t, m.type.space, legal):
         return None
     cut = split_point(t.lanes)
     q = p + cut * t.width // 8
     if value:
-        first, second = halves(*value)
-        return Rewrite(
-            op(m, p, *value), STORE(STORE(m, p, first), q, second), when=[m.is_divisible()]
+        first, second = lanes(*value) if t.lanes == 2 else halves(*value)
+        both = STORE(STORE(m, p, first), q, second)
+    elif t.lanes == 2:
+        both = BUILD_VECTOR(LOAD(m, p, t.element), LOAD(m, q, t.element))
+    else:
+        both = CONCAT_VECTORS(
+            LOAD(m, p, t.with_lanes(cut)), LOAD(m, q, t.with_lanes(t.lanes - cut))
         )
-    both = CONCAT_VECTORS(LOAD(m, p, t.with_lanes(cut)), LOAD(m, q, t.with_lanes(t.lanes - cut)))
-    return Rewrite(op(m, p), both, when=[m.is_divisible()])
+    return Rewrite(op(m, p, *value), both, when=[m.is_divisible()])
 
 
 @rule(op=each(LOAD, STORE, where=lambda op: accessed(op).is_float), required=True)

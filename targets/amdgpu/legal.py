@@ -5,7 +5,7 @@ from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.types import Type, f16, f32, f64, i16, i32, i64
 from egraph_backend.rewrite import Legality
 
-from .types import PACKED, v2f16, v2i16
+from .types import CONSTANT, FLAT, GLOBAL, PACKED, v2f16, v2i16
 
 _EXTREMES = (integers.SMIN, integers.SMAX, integers.UMIN, integers.UMAX, integers.ABS)
 _SATURATING = (integers.UADDSAT, integers.USUBSAT, integers.SADDSAT, integers.SSUBSAT)
@@ -42,4 +42,13 @@ _NATIVE: dict[Operation, tuple[Type, ...]] = {
     core.SELECT: PACKED,
 }
 
-LEGAL = Legality(integers=(32,), floats=(16, 32, 64), vectors=frozenset(PACKED), native=_NATIVE)
+_WORDS = [i32.with_lanes(count) for count in (2, 3, 4)]
+
+LEGAL = Legality(
+    integers=(32,),
+    floats=(16, 32, 64),
+    vectors=frozenset(PACKED),
+    native=_NATIVE,
+    # The scalar unit cannot load three words.
+    whole_accesses={FLAT.space: _WORDS, GLOBAL.space: _WORDS, CONSTANT.space: _WORDS[::2]},
+)

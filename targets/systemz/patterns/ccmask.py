@@ -1,6 +1,8 @@
 """Conditions as a condition code and a mask."""
 
 from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import or_
 
 from egraph_backend.ir import core, integers
 from egraph_backend.ir.atomics import ATOMIC_CMP_SWAP
@@ -39,9 +41,15 @@ def _comparisons(op: Operator, a: Term, b: Term) -> Iterator[tuple[Term, Term]]:
 
 @rule(op=each(SETCC, where=_is_on_words), required=True)
 def icmp(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
-    """Either operand may be the one that can be an immediate or in memory."""
+    """Either operand may be the one that can be an immediate or in memory.
+
+    Equality with a small constant needs only the signed instructions.
+    """
     for first, condition in _comparisons(op, a, b):
-        yield Rewrite(op(a, b), condition, when=[first.is_variable()])
+        guards = [first.is_variable()]
+        if op.commutes and condition.args[0].op.attrs == ("u",):
+            guards.append(b.is_variable() | ~b.fits_unsigned(15))
+        yield Rewrite(op(a, b), condition, when=guards)
 
 
 @rule(op=each(SETCC, where=lambda op: op.operands[0] in (i8, i16)))
@@ -58,9 +66,11 @@ def _loaded(t: Type) -> Term:
 @rule(t=(i8, *WORDS))
 def test_under_mask(a: T, c: Const[T]) -> Iterator[Rewrite]:
     a = _loaded(i8) if a.type is i8 else a
+    halfwords = (c.type.mask & 0xFFFF << n for n in range(0, c.width, 16))
+    encodes = reduce(or_, ((c & halfword).eq(c) for halfword in halfwords))
     for value, mask, guard in ((0, ALL_ZEROS, c.ne(0)), (c, ALL_ONES, core.CTPOP(c).ugt(1))):
-        yield Rewrite((a & c).eq(value), holds(TM(a, c), mask), when=[guard])
-        yield Rewrite((a & c).ne(value), holds(TM(a, c), mask.inverted), when=[guard])
+        yield Rewrite((a & c).eq(value), holds(TM(a, c), mask), when=[guard, encodes])
+        yield Rewrite((a & c).ne(value), holds(TM(a, c), mask.inverted), when=[guard, encodes])
 
 
 @rule(t=(i8, *WORDS))
