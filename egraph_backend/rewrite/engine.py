@@ -29,8 +29,8 @@ Dag = Mapping[Term, int]
 class Budget:
     rounds: int = 3
     """How often the optional rules run."""
-    nodes: int = 700
-    growth: float = 4
+    nodes: int = 300
+    growth: float = 2
     """No new round starts past `nodes`, plus `growth` for each node before the first round."""
     steps: int = 60
     """How often the required rules may run in a row."""

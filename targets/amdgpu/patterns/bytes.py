@@ -13,6 +13,7 @@ from ..nodes.integers import PERM, PICK_BYTES, ZERO_BYTE, bytes_of
 
 _IN_PLACE = const(0x0302_0100, i32)
 _ZEROS = const(ZERO_BYTE * 0x0101_0101, i32)
+_SHIFTS = (0x0201_000C, 0x0100_0C0C, 0x0C03_0201, 0x0C0C_0302)
 
 
 def _all(conditions: Iterator[Term]) -> Term:
@@ -59,7 +60,9 @@ def join_picked_bytes(a: I32, b: I32, s: Const[I32], t: Const[I32]) -> Iterator[
 
 @rule(required=True)
 def permute_one_word(a: I32, s: Const[I32]) -> Rewrite:
-    """With one byte or none to move, a field or a shift does as well."""
+    """With one byte or none to move, a field does as well. So does a lone mask or shift."""
     selectors = [SELECT(_is_zero(x), ZERO_BYTE, x) for x in bytes_of(s)]
     count = reduce(ADD, (x.ult(4).zext(8) for x in bytes_of(s)))
-    return Rewrite(PICK_BYTES(a, s), PERM(0, a, concatenate(*selectors)), when=[count.ugt(1)])
+    is_mask = _all(_is_zero(x) | x.eq(i) for i, x in enumerate(bytes_of(s)))
+    guards = [count.ugt(1), ~is_mask, *(s.ne(shifted) for shifted in _SHIFTS)]
+    return Rewrite(PICK_BYTES(a, s), PERM(0, a, concatenate(*selectors)), when=guards)
