@@ -118,7 +118,8 @@ class Supplier:
             parts = [(v, o.type) for v, o in zip(values, instruction.operands, strict=True)]
             supplies = tuple([self.constant(own, value) for value, own in parts])
             builds.append((instruction, parts, self.ways(instruction, supplies)))
-        every = [way for *_, ways in (*moves, *builds) for way in ways]
+        every = [way for _, ways in moves for way in ways]
+        every += [way for _, _, ways in builds for way in ways]
         least = min((way.cost for way in every if not way.banks), default=math.inf)
 
         def useful(ways: list[Way]) -> list[Way]:

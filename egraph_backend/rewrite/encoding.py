@@ -174,7 +174,10 @@ class Listing(NamedTuple):
         idle = [f"(value-eq e x{i})" for i in range(min(self.arity, 1 + self.commutes))]
         return [
             _table(self.name, "String", "i64", *["V"] * (self.arity + 1)),
-            *(f"(rule ({row} {why}) ((delete {row})) :ruleset hide)" for why in ["(folded e)", *idle]),
+            *(
+                f"(rule ({row} {why}) ((delete {row})) :ruleset hide)"
+                for why in ["(folded e)", *idle]
+            ),
         ]
 
     def build(self, name: str, op: str, args: Sequence[str], *, is_new: bool = True) -> str:
