@@ -45,7 +45,8 @@ class Pattern(NamedTuple):
         question = [f'"p{PATTERNS.number(self)}"', *operators, '":"', *constants]
         row = f"match{count}_ q g{count - 1}{''.join(f' x{i}' for i in range(count))}"
         actions = encoding.asking(question, row)
-        return f'(rule ({" ".join(atoms)}) ({actions}) :ruleset {self.phase} :name "{name}")'
+        query = " ".join(reversed(atoms))  # From the leaves, egglog may pair up all siblings.
+        return f'(rule ({query}) ({actions}) :ruleset {self.phase} :name "{name}")'
 
 
 class Replacement(NamedTuple):
