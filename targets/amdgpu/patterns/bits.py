@@ -47,10 +47,14 @@ def unread_wide_amount(node: Operation, a: I64, n: I32, c: Const[I32]) -> Rewrit
 @rule
 def shift_within_a_word(a: I64, n: I64) -> Iterator[Rewrite]:
     """An amount that is known to be 32 or more moves one word into the other."""
-    amount, is_far = n.lo & 31, [n.is_below(64), (n.ones & 32).ne(0)]
-    yield Rewrite(a << n, BUILD_PAIR(0, a.lo << amount), when=is_far)
-    yield Rewrite(a >> n, BUILD_PAIR(a.hi >> amount, 0), when=is_far)
-    yield Rewrite(a.ashr(n), BUILD_PAIR(a.hi.ashr(amount), a.hi.ashr(31)), when=is_far)
+    amount, is_far = n.lo & 31, (n.ones & 32).ne(0)
+    for shifted, words in (
+        (a << n, BUILD_PAIR(0, a.lo << amount)),
+        (a >> n, BUILD_PAIR(a.hi >> amount, 0)),
+        (a.ashr(n), BUILD_PAIR(a.hi.ashr(amount), a.hi.ashr(31))),
+    ):
+        yield Rewrite(shifted, words, when=[is_far, n.is_below(64)])
+        yield Refine(shifted, words, when=[is_far, ~n.is_below(64)])
 
 
 @rule
