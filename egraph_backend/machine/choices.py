@@ -285,6 +285,8 @@ class Choices:
 
     def is_open(self, c: int) -> bool:
         """Whether two ways to compute this class may give different bits."""
+        if c in self.graph.constants:
+            return False
         nodes: Sequence[Operator] = list(self.graph.nodes[c])
         chosen = c in self.graph.offers or any(op.operation is integers.ANY_EXTEND for op in nodes)
         return chosen and all(op.is_open for op in nodes)

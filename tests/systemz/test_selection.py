@@ -129,3 +129,16 @@ def test_exact_float_functions_check_both_inline_and_called():
     selection = select(text, "z15")
     assert opcodes(selection["f0"]) == ["CPSDRss"]
     assert {checked.verdict for checked in check(selection)} <= {"proved", "tested"}
+
+
+@pytest.mark.parametrize("strategy", ["greedy", "tree", "ilp"])
+def test_a_constant_that_has_an_offer_is_built_in_each_bank(strategy):
+    text = """
+    define <4 x i32> @f(<4 x i32> %x) {
+      %r = srem <4 x i32> %x, <i32 5, i32 -1, i32 1, i32 100>
+      ret <4 x i32> %r
+    }
+    """
+    selection = select(text, "z15", strategy=strategy)
+    assert not selection.refused
+    assert [checked.verdict for checked in check(selection)] in (["proved"], ["tested"])
