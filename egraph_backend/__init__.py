@@ -9,8 +9,8 @@ from .rewrite.engine import Budget
 from .selection import Selection, Selector
 
 if TYPE_CHECKING:
-    from .author import Dag
     from .explain import Explanation, rule_statistics
+    from .frontend.dag import Dag
     from .study import compare
 
 __all__ = [
@@ -30,15 +30,28 @@ __all__ = [
 ]
 
 _LAZY = {
-    "Dag": "author",
+    "Dag": "frontend.dag",
     "Explanation": "explain",
     "compare": "study",
     "rule_statistics": "explain",
 }
 """These are too slow to load for every command."""
 
+_SERVICES = {
+    "RuleSet": "rewrite.ruleset",
+    "cases": "verify.testing",
+    "dag_picture": "author.pictures",
+    "dump": "frontend.dumps.writer",
+    "find": "machine.target",
+    "function_listing": "emit.listing",
+    "read_dags": "frontend.dumps.reader",
+    "report": "study.report",
+    **{f"{what}_html": "author.display" for what in ("function", "rules", "selection", "verdicts")},
+}
+"""What low objects offer as methods, with the module of each. See `services`."""
+
 
 def __getattr__(name: str) -> object:
-    if name not in _LAZY:
+    if (module := _LAZY.get(name) or _SERVICES.get(name)) is None:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_LAZY[name]}", __name__), name)
+    return getattr(import_module(f".{module}", __name__), name)

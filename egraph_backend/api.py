@@ -13,18 +13,20 @@ from typing import TYPE_CHECKING, TypeVar
 
 from .errors import RuleError, UsageError
 from .extract import Strategy
+from .frontend.dag_module import DagModule
 from .frontend.llvm import decode
 from .frontend.module import Module, read_bytes
 from .machine.costs import CostModel
 from .machine.target import Target, find
 from .rewrite import Rule, RuleSet
 from .selection import Selection, Selector
+from .services import rendered
 
 # A package binds its name in its parent when it is first imported, which would hide `verify` below.
 import_module(".verify", __package__)
 
 if TYPE_CHECKING:
-    from .author import Dag
+    from .frontend.dag import Dag
     from .verify.check.validate import Checked
     from .verify.family import Verdict
 
@@ -38,9 +40,7 @@ class Verdicts(list[_Item]):
     """A list that a notebook shows as a table."""
 
     def _repr_html_(self) -> str:
-        from .author.display import verdicts_html
-
-        return verdicts_html(self)
+        return rendered("verdicts_html", self)
 
 
 def read_module(data: bytes, name: str, target: Target) -> Module:
@@ -48,8 +48,7 @@ def read_module(data: bytes, name: str, target: Target) -> Module:
     text = decode(data, name)
     if text is None or not _DUMP.search(text):
         return Module.parse(data, name, target.dialect)
-    from .author.dump_reader import read_dags
-    from .author.module import DagModule
+    from .frontend.dumps.reader import read_dags
 
     return DagModule(read_dags(text, name, target), name, target.dialect)
 
@@ -69,17 +68,7 @@ def as_module(source: Source, target: Target) -> Module:
         return load(source, target)
     if isinstance(source, Module):
         return source
-    from .author.module import DagModule
-
     return DagModule({source.name: source}, "<dag>", target.dialect)
-
-
-def select_modules(
-    selector: Selector, modules: Sequence[Module], only: Sequence[str] = ()
-) -> list[Selection]:
-    """Those of IR go in one batch. A module of DAGs has a way of its own."""
-    batch = iter(selector.select([m for m in modules if not hasattr(m, "select")], only))
-    return [m.select(selector, only) if hasattr(m, "select") else next(batch) for m in modules]
 
 
 def rules_for(
@@ -116,7 +105,7 @@ def select(
     target = find(target)
     every = rules_for(target, rules, without, trusted=trust_rules)
     selector = Selector(target, strategy=strategy, cost=cost, rules=every, pic=pic)
-    return select_modules(selector, [as_module(source, target)], functions)[0]
+    return selector.select([as_module(source, target)], functions)[0]
 
 
 def verify(

@@ -29,6 +29,7 @@ from .rewrite import RuleSet
 from .rewrite.catalog import Catalog
 from .rewrite.engine import Budget, saturate
 from .rewrite.graph import Graph
+from .services import rendered
 
 _BATCH = 16_000
 """Terms in one run of egglog. A run declares its rules anew, but a large one takes more memory."""
@@ -61,14 +62,10 @@ class Selected:
     """By phase. A batch's time in rewriting is shared out by the size of each e-graph."""
 
     def __repr__(self) -> str:
-        from .emit.listing import function_listing
-
-        return function_listing(self).rstrip()
+        return rendered("function_listing", self).rstrip()
 
     def _repr_html_(self) -> str:
-        from .author.display import function_html
-
-        return function_html(self)
+        return rendered("function_html", self)
 
 
 @dataclass
@@ -122,9 +119,7 @@ class Selection:
         return "\n\n".join(map(str, self.outcomes.values()))
 
     def _repr_html_(self) -> str:
-        from .author.display import selection_html
-
-        return selection_html(self)
+        return rendered("selection_html", self)
 
 
 @dataclass
@@ -192,17 +187,20 @@ class Selector:
         for module in modules:
             with self.phase("read"):
                 oversized = module.oversized()
-                kept = module.without(oversized).with_control_flow(self.target.legal.divides)
-                selection = Selection(module, self.target.prepare(kept), self.target, self.linking)
+                prepared = module.without(oversized).prepared(self.target.prepare)
+            selection = Selection(module, prepared, self.target, self.linking)
             selections.append(selection)
-            for symbol in [*oversized, *selection.module.functions]:
+            for symbol in [*oversized, *prepared.functions]:
                 if only and display_name(symbol) not in only:
                     continue
-                if symbol in oversized:
-                    selection.refuse(symbol, oversized[symbol])
-                elif job := self._plan(selection, symbol):
-                    batch.append(job)
-                    size += sum(len(plan.dag) for plan in job.lowering.plans)
+                with self._refusal(selection, symbol):
+                    if symbol in oversized:
+                        raise oversized[symbol]
+                    with self.phase("read"):
+                        function = prepared.function(symbol)
+                    if job := self._start(selection, symbol, function):
+                        batch.append(job)
+                        size += sum(len(plan.dag) for plan in job.lowering.plans)
                 if size > _BATCH:
                     self._run(batch)
                     batch, size = [], 0
@@ -218,7 +216,10 @@ class Selector:
         return self._cover(lowering, self._rewrite(lowering.plans))
 
     def lower(self, function: Function) -> Lowering:
+        """Run the passes, and plan each block."""
         with self.phase("lower"):
+            for each in self.target.pipeline:
+                function = each.run(function)
             lowering = self.target.lowering(function, self.target, self.linking)
             lowering.run()
         return lowering
@@ -237,12 +238,8 @@ class Selector:
                 raise
             selection.refuse(symbol, Unsupported(describe_fault(error)))
 
-    def _plan(self, selection: Selection, symbol: str) -> _Job | None:
-        with self._refusal(selection, symbol):
-            with self.phase("read"):
-                function = selection.module.function(symbol)
-            return _Job(selection, symbol, self.lower(function))
-        return None
+    def _start(self, selection: Selection, symbol: str, function: Function) -> _Job | None:
+        return _Job(selection, symbol, self.lower(function))
 
     def _rewrite(self, plans: Sequence[Plan]) -> list[Graph]:
         graphs: list[Graph] = []

@@ -127,7 +127,7 @@ def _grid(function: Selected, texts: Sequence[str]) -> Markup:
         row = [_cell(group)]
         held = {slot: text for slots, text in own for slot in slots}
         for text, slots in groupby(held.get(slot, "") for slot in _SLOTS):
-            style = ";border:1px solid #bbb" + ";background:#c7e9c066" * bool(text)
+            style = ";border:1px solid #bbb" + (";background:#c7e9c066" if text else "")
             shown = text.partition(" ; group")[0].strip()
             row.append(_cell(_code(shown) if text else "", style=style, span=len([*slots])))
         rows.append(row)

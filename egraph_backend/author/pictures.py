@@ -11,14 +11,14 @@ import graphviz  # type: ignore[import-untyped]
 
 from ..errors import ToolError
 from ..explain.formulas import formula
+from ..frontend.placing import leaving
 from ..ir import function as ir
 from ..ir.term import Term, postorder
 from ..machine.choices import Use
-from .placing import leaving
 
 if TYPE_CHECKING:
     from ..explain.history import History, Node
-    from .builder import Dag
+    from ..frontend.dag import Dag
 
 _INSTALL = (
     "To see this as a picture, install Graphviz: apt install graphviz, or brew install graphviz."
@@ -86,8 +86,9 @@ def dag_picture(dag: Dag) -> Picture:
     frozen = {s.result: s.operand for s in blocks[0].body if isinstance(s, ir.Freeze)}
     for term, name in names.items():
         shown = {a: names[a] if a.args else str(a.data) for a in term.args if a in names}
-        text = f"{name} = " * bool(term.args) + formula(term, shown)
-        text += f" : {term.type}" * (not term.type.is_memory)
+        text = (f"{name} = " if term.args else "") + formula(term, shown)
+        if not term.type.is_memory:
+            text += f" : {term.type}"
         canvas.node(name, _box([(_escaped(text), _PLAIN if term.args else "#eeeeee")]))
         operands: list[Term] = [*term.args, *([frozen[term]] if term in frozen else [])]
         canvas.edges((name, names[a]) for a in dict.fromkeys(operands) if a in names)
@@ -102,7 +103,8 @@ def _blocks_picture(dag: Dag) -> Picture:
     canvas, blocks = _canvas(""), dag.blocks
     for i, (block, text) in enumerate(zip(blocks, repr(dag).split("\n\n"), strict=True)):
         lines = text.splitlines()[3:]
-        lines[_MOST_BOXES:] = [f"{len(lines) - _MOST_BOXES} more"] * (len(lines) > _MOST_BOXES)
+        if len(lines) > _MOST_BOXES:
+            lines[_MOST_BOXES:] = [f"{len(lines) - _MOST_BOXES} more"]
         body = "".join(f'{_escaped(line.strip())}<BR ALIGN="LEFT"/>' for line in lines)
         canvas.node(str(i), _box([(_escaped(block.name), "#eeeeee"), (body, _PLAIN)]))
         canvas.edges((str(blocks.index(s)), str(i)) for s in block.terminator.successors)
@@ -162,11 +164,12 @@ def egraph_picture(history: History, focus: int | None, depth: int, most: int) -
             text = formula(Term(op, operands), dict(zip(operands, map(name, args), strict=True)))
             opcode, maker = chosen.get((op, args)), history.makers.get((op, args))
             note = ", ".join(filter(None, [opcode, f"by {maker.rule}" if maker else ""]))
-            small = f'<BR/><FONT POINT-SIZE="9" COLOR="#555555">{_escaped(note)}</FONT>' * bool(
-                note
+            small = (
+                f'<BR/><FONT POINT-SIZE="9" COLOR="#555555">{_escaped(note)}</FONT>' if note else ""
             )
             rows.append((_escaped(text) + small, _PLAIN if opcode is None else _CHOSEN))
-            lines.append(f"  {' ' if opcode is None else '*'} {text}{f'  ({note})' * bool(note)}")
+            line = f"  {' ' if opcode is None else '*'} {text}"
+            lines.append(f"{line}  ({note})" if note else line)
             for x in args:
                 targets[x] = targets.get(x) or opcode is not None
         if more := sizes.get(c, 0) - len(members):

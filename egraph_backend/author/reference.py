@@ -55,11 +55,13 @@ def _operations(operations: Iterable[Operation], used: Sequence[Operator] = ()) 
 def _rule(rule: Rule) -> list[str]:
     example = ""
     for rewrite in sample_members(rule)[:1]:
-        guards = f" when {' and '.join(map(formula, rewrite.when))}" * bool(rewrite.when)
+        guards = f" when {' and '.join(map(formula, rewrite.when))}" if rewrite.when else ""
         example = _code(rewrite_text(rewrite) + guards)
-    marks = ["Required."] * rule.required + ["Runs once."] * rule.once
-    marks += [f"Needs {rule.needs}."] * bool(rule.needs)
-    marks += [f"Only tested: {rule.unproved}."] * bool(rule.unproved)
+    marks = (["Required."] if rule.required else []) + (["Runs once."] if rule.once else [])
+    if rule.needs:
+        marks.append(f"Needs {rule.needs}.")
+    if rule.unproved:
+        marks.append(f"Only tested: {rule.unproved}.")
     return [_code(rule.name), example, " ".join([rule.doc, *marks])]
 
 

@@ -61,7 +61,7 @@ def command(
         sys.exit(bool(frame.attrs["refused"]))
     explanation = Explanation(files[0], cpu, name, trust_rules=True, **settings)
     answers: list[Any] = [*map(explanation.why_not, unused)]
-    for value in values or [None] * (not unused):
+    for value in values or ([] if unused else [None]):
         reasons = explanation.why(value)
         answers += reasons if as_json else [reasons]
     if not (values or unused or as_json):

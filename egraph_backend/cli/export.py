@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ..api import load, select_modules
+from ..api import load
 from ..errors import UsageError
 from ..exchange import to_egglog, to_json
 from ..frontend.module import display_name
@@ -30,7 +30,7 @@ def command(
     if len(symbols) != 1:
         raise UsageError(f"-f must name one of: {', '.join(map(display_name, module.functions))}")
     name = display_name(symbols[0])
-    (selection,) = select_modules(selector, [module], [name])
+    (selection,) = selector.select([module], [name])
     text = to_json([block.choices for block in selection[name].blocks])
     if form == "egg":
         text = to_egglog(selection[name].code.source, selector)

@@ -29,4 +29,5 @@ def command(file: str, strategy: str, as_json: bool) -> None:
         figures = {"cost": cost, "optimal": result.optimal, "bound": result.bound}
         click.echo(json.dumps(figures | {"choices": picks}))
     else:
-        click.echo(f"cost {cost:g}, {len(result.picks)} nodes{', optimal' * result.optimal}")
+        proof = ", optimal" if result.optimal else ""
+        click.echo(f"cost {cost:g}, {len(result.picks)} nodes{proof}")

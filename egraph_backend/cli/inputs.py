@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ..api import read_module, select_modules
+from ..api import read_module
 from ..errors import EgselError, InputError, describe_fault
 from ..frontend.module import Module, read_bytes
 from ..selection import Selection
@@ -80,7 +80,7 @@ def _work(
             modules.append((outcome, read_module(item.data, item.name, selector.target)))
         except InputError as error:
             outcome.errors.append(str(error))
-    selections = select_modules(selector, [module for _, module in modules], only)
+    selections = selector.select([module for _, module in modules], only)
     for (outcome, _), selection in zip(modules, selections, strict=True):
         outcome.refusals = list(map(str, selection.refused))
         outcome.functions = [function.name for function in selection.outcomes.values()]

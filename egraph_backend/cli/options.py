@@ -5,6 +5,7 @@ import tempfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,6 +15,7 @@ from ..legalization import Legalizer
 from ..machine.target import find
 from ..rewrite import RuleSet
 from ..selection import Selector
+from ..stages import Stopper
 
 files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
 target = click.option(
@@ -46,13 +48,15 @@ class Settings:
     cost: str | None = None
     rule_files: tuple[str, ...] = ()
     pic: bool = False
-    only_legalize: bool = False
+    stop_after: str | None = None
 
     @cache  # noqa: B019
     def selector(self) -> Selector:
         every = sum(map(RuleSet.read, self.rule_files), find(self.cpu).rules)
-        kind = Legalizer if self.only_legalize else Selector
-        return kind(self.cpu, strategy=self.strategy, cost=self.cost, rules=every, pic=self.pic)
+        options: dict[str, Any] = {"strategy": self.strategy, "cost": self.cost, "pic": self.pic}
+        if self.stop_after in (None, "legalize"):
+            return (Legalizer if self.stop_after else Selector)(self.cpu, rules=every, **options)
+        return Stopper(self.cpu, str(self.stop_after), rules=every, **options)
 
 
 def vet(settings: Settings, *, trusted: bool) -> None:

@@ -10,6 +10,7 @@ from ..emit import FORMATS
 from ..emit.dag import legal_dags
 from ..emit.llvm_tools import locate
 from ..errors import UsageError
+from ..stages import stopped_text
 from . import options
 from .inputs import each_selection
 
@@ -25,7 +26,11 @@ from .inputs import each_selection
 @options.jobs
 @options.relocation
 @click.option("--emit", type=click.Choice(list(FORMATS)), default="listing", show_default=True)
-@click.option("--stop-after", type=click.Choice(["legalize"]), help="List the legal DAGs.")
+@click.option(
+    "--stop-after",
+    metavar="STAGE",
+    help="Print each function after `read`, a pass, `plan`, `rewrite` or `legalize`.",
+)
 @click.option("-o", "output", metavar="FILE", help="Write here, not to standard output.")
 @click.option(
     "--out-dir", type=Path, metavar="DIR", help="Write DIR/STEM.s and so on, for each FILE."
@@ -50,10 +55,10 @@ def command(
     if stop_after and emit != "listing":
         raise UsageError(f"--stop-after gives a listing, so it cannot go with --emit {emit}")
     pic = relocation_model == "pic"
-    settings = options.Settings(cpu, strategy, cost, rule_files, pic, bool(stop_after))
+    settings = options.Settings(cpu, strategy, cost, rule_files, pic, stop_after)
     options.vet(settings, trusted=trust_rules)
     paths = _destinations(files, emit, output, out_dir)
-    render = legal_dags if stop_after else FORMATS[emit].render
+    render = {None: FORMATS[emit].render, "legalize": legal_dags}.get(stop_after, stopped_text)
     for tool in FORMATS[emit].tools:
         locate(tool)
     failed, found, pieces = False, set(), []
@@ -66,7 +71,7 @@ def command(
         if outcome.value is not None and path:
             options.write_whole(path, outcome.value)
         elif outcome.value is not None:
-            title = f"; {outcome.name}\n" * (emit == "listing" and len(files) > 1)
+            title = f"; {outcome.name}\n" if emit == "listing" and len(files) > 1 else ""
             pieces.append(outcome.value if emit == "obj" else (title + outcome.value).encode())
     if not failed and (missing := [name for name in functions if name not in found]):
         raise UsageError(f"no function is named {missing[0]!r}")

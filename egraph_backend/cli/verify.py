@@ -53,7 +53,11 @@ def command(
         failed |= not verdict.is_accepted
         tqdm.write(json.dumps(asdict(verdict)) if as_json else str(verdict))
         if verdict.counterexample and not as_json:
-            words = [file] * bool(file) + ["-t", cpu] * bool(cpu) + ["--quick"] * quick
+            words = [file] if file else []
+            if cpu:
+                words += ["-t", cpu]
+            if quick:
+                words.append("--quick")
             replay = shlex.join(map(str, [*words, "--rule", verdict.rule.replace("[", "[[]")]))
             tqdm.write(f"    replay: egsel verify {replay}")
         sys.stdout.flush()

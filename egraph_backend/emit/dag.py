@@ -1,13 +1,12 @@
 """Legal generic DAGs as text, in the notation of LLVM's dumps."""
 
+from ..frontend.dumps.writer import Writer
 from ..legalization import Legalized
 from ..selection import Selection
 
 
 def legal_dags(selection: Selection) -> str:
     """For a selection that a `Legalizer` made."""
-    from ..author.dump_writer import Writer
-
     texts = []
     for function in selection.functions:
         assert isinstance(function, Legalized)

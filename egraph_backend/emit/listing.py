@@ -36,13 +36,14 @@ def instruction_count(function: Selected) -> float:
 
 def function_listing(function: Selected) -> str:
     spelling, count = Spelling(function.code), instruction_count(function)
-    note = f"{count:g} instruction{'s' * (count != 1)}, cost {function.cost:.2f}"
-    lines = [f"{function.name}:  ; {note}{', optimal' * function.optimal}"]
+    note = f"{count:g} instruction{'' if count == 1 else 's'}, cost {function.cost:.2f}"
+    lines = [f"{function.name}:  ; {note}{', optimal' if function.optimal else ''}"]
     for block, label in spelling.blocks.items():
-        lines += [f"{label[1:]}:  ; {block.name}"] * (len(spelling.blocks) > 1)
+        if len(spelling.blocks) > 1:
+            lines.append(f"{label[1:]}:  ; {block.name}")
         for line in block.lines:
             results, opcode, operands = _parts(spelling, line)
-            text = f"  {', '.join(results)}{' = ' * bool(results)}{opcode} {operands}".rstrip()
+            text = f"  {', '.join(results)}{' = ' if results else ''}{opcode} {operands}".rstrip()
             if line.slot:
                 banks = "".join(
                     f", {result.bank}" for result in line.results if is_explicit(result)

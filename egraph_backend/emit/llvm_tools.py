@@ -38,7 +38,7 @@ def run(command: list[str], text: str) -> bytes:
 def assembly(selection: Selection, *flags: str) -> str:
     """`flags` go to llc, as `-verify-machineinstrs` does in the tests."""
     target = selection.target
-    is_pic = selection.linking.pic or '!"PIC Level"' in selection.module.text
+    is_pic = selection.linking.pic or "PIC Level" in selection.module.flags
     command = [
         locate("llc"),
         "-x=mir",
@@ -46,7 +46,9 @@ def assembly(selection: Selection, *flags: str) -> str:
         "-start-before=finalize-isel",
         f"-mcpu={target.name}",
     ]
-    command += [*target.llc_flags, *flags, *["-relocation-model=pic"] * is_pic]
+    command += [*target.llc_flags, *flags]
+    if is_pic:
+        command.append("-relocation-model=pic")
     return target.fix_assembly(run(command, mir(selection)).decode())
 
 

@@ -1,21 +1,22 @@
 """Selected code as LLVM's MIR, ready for `llc -start-before=finalize-isel`."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 
-from ..frontend.module import as_declaration, end_of_parameters, symbol_in
+from ..frontend.printing import printed
 from ..ir.function import State
 from ..ir.types import i1
 from ..machine.code import (
     Apply,
     Copy,
     Line,
+    MachineBlock,
     MachineFunction,
     Phi,
     Physical,
     Pseudo,
     Register,
+    TableJump,
     Undefine,
     Value,
     flattened,
@@ -24,7 +25,7 @@ from ..machine.instruction import Bank, Operand
 from ..selection import Selected, Selection
 from .spelling import Spelling, is_explicit
 
-_CPU = re.compile(r' "(target-cpu|tune-cpu|target-features)"="[^"]*"')
+_CERTAIN = 1 << 31
 
 
 def mir(selection: Selection) -> str:
@@ -35,24 +36,18 @@ def mir(selection: Selection) -> str:
     )
 
 
-def _outline(selection: Selection) -> Iterator[str]:
+def _outline(selection: Selection) -> list[str]:
     """The module without code: LLVM reads only symbols and attributes from it."""
-    for line in selection.module.outline:
-        if line.startswith("define "):
-            end = end_of_parameters(line)
-            outcome = selection.outcomes.get(symbol_in(line))
-            if isinstance(outcome, Selected):
-                added = "".join(f' "{k}"="{v}"' for k, v in outcome.code.attributes.items())
-                rest = re.match(r"( (local_)?unnamed_addr)?( addrspace\(\d+\))?", line[end:])
-                end += rest.end() if rest else 0
-                yield f"{line[:end]}{added}{line[end:]} unreachable }}"
-            else:
-                yield as_declaration(line)
-        elif line.startswith("attributes "):
-            yield re.sub(r"\{\s*\}", '{ "egsel" }', _CPU.sub("", line))
-        elif line and not line.startswith((";", "source_filename")):
-            yield line
-    yield from dict.fromkeys(line for f in selection.functions for line in f.code.data)
+    selected = {s: o.code for s, o in selection.outcomes.items() if isinstance(o, Selected)}
+    text = printed(
+        selection.module,
+        dict.fromkeys(selected, ["  unreachable"]),
+        added={symbol: code.attributes for symbol, code in selected.items()},
+        any_cpu=True,
+        bare=True,
+    )
+    data = dict.fromkeys(line for code in selected.values() for line in code.data)
+    return [*text.split("\n"), *data]
 
 
 class _Function(Spelling):
@@ -64,9 +59,7 @@ class _Function(Spelling):
     def text(self, function: Selected) -> str:
         for block, label in self.blocks.items():
             self._lines.append(f"{label[1:]}:")
-            self._lines.append(
-                f"  successors: {', '.join(map(self.blocks.__getitem__, block.successors))}"
-            )
+            self._lines.append(f"  successors: {', '.join(self._successors(block))}")
             if block is self.code.blocks[0] and (live := self._live_in()):
                 self._lines.append(f"  liveins: {', '.join(live)}")
             for line in (part for whole in block.lines for part in _expanded(whole)):
@@ -75,8 +68,17 @@ class _Function(Spelling):
             f"name: {json.dumps(function.name, ensure_ascii=False)}",
             "tracksRegLiveness: true",
         ]
-        header += [*self.code.header, *self._frame(), "body: |"]
+        if self.code.returns_twice:
+            header.append("exposesReturnsTwice: true")
+        header += [*self.code.header, *self._frame(), *self._tables(), "body: |"]
         return "---\n" + "\n".join([*header, *(f"  {line}" for line in self._lines)]) + "\n...\n"
+
+    def _successors(self, block: MachineBlock) -> list[str]:
+        """Without probabilities, the register allocator spills inside loops."""
+        weights = {after: block.weights.get(after, 0) for after in block.successors}
+        if not (total := sum(weights.values())):
+            return [self.blocks[after] for after in weights]
+        return [f"{self.blocks[b]}({round(_CERTAIN * w / total)})" for b, w in weights.items()]
 
     def _live_in(self) -> list[str]:
         written: set[Value] = set()
@@ -97,6 +99,14 @@ class _Function(Spelling):
                 size = "type: variable-sized" if slot.size < 0 else f"size: {max(slot.size, 1)}"
                 size += f", alignment: {slot.align}"
                 yield f"  - {{ id: {name.removeprefix(family)}, {size}{place} }}"
+
+    def _tables(self) -> Iterator[str]:
+        lines = (line for block in self.blocks for line in block.lines)
+        if tables := [line for line in lines if isinstance(line, TableJump)]:
+            yield from ("jumpTable:", f"  kind: {tables[0].kind}", "  entries:")
+        for line in tables:
+            blocks = json.dumps([self.blocks[block] for block in line.others])
+            yield f"    - {{ id: {line.number}, blocks: {blocks} }}"
 
     def _add(self, results: str, text: str) -> None:
         self._lines.append(f"  {results} = {text}" if results else f"  {text}")
@@ -156,7 +166,10 @@ class _Function(Spelling):
 
 
 def _expanded(line: Line) -> Iterable[Line]:
-    expand = line.instruction.expand if isinstance(line, Apply) else None
+    if isinstance(line, Apply):
+        expand = line.instruction.expand
+    else:
+        expand = line.expand if isinstance(line, Pseudo) else None
     return expand(line) if expand else [line]
 
 
@@ -165,8 +178,10 @@ def _accesses(line: Apply) -> Iterator[str]:
     for operand, verb, bits in line.instruction.accesses:
         manner, space = line.operands[operand], line.instruction.operands[operand].type.space
         assert isinstance(manner, State)
-        words = ["volatile"] * manner.volatile + ["dereferenceable invariant"] * manner.invariant
+        marks = {"volatile": manner.volatile, "dereferenceable invariant": manner.invariant}
+        words = [word for word in marks if marks[word]]
         words += [verb, *([f"syncscope({manner.scope})"] if manner.scope else [])]
         words += [manner.ordering] if manner.ordering else []
         align = min(manner.align or bits // 8, bits // 8 & -(bits // 8))
-        yield f"({' '.join(words)} (s{bits}), align {align}{f', addrspace {space}' * bool(space)})"
+        place = f", addrspace {space}" if space else ""
+        yield f"({' '.join(words)} (s{bits}), align {align}{place})"

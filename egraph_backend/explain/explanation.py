@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ..api import as_module, rules_for, select_modules
+from ..api import as_module, rules_for
 from ..emit.listing import function_listing
 from ..errors import UsageError
 from ..extract import Strategy
@@ -72,7 +72,7 @@ class Explanation:
             names = ", ".join(map(display_name, module.functions))
             raise UsageError(f"name one function of {module.name}: {names or 'it has none'}")
         self._symbol, name = symbols[0], display_name(symbols[0])
-        (self.selection,) = select_modules(self._recorder, [module], [name])
+        (self.selection,) = self._recorder.select([module], [name])
         self.function = self.selection[name]
 
     @cached_property
@@ -173,8 +173,10 @@ class Explanation:
                 parts = history.parts(goal)
                 nodes = [n for g, choice in parts.items() for n in history.covered(g, choice)]
                 nodes += [n for firing in history.chain(parts) for n in firing.matched]
-                exact += [(history, goal)] * any(goals[part][0] == c for part in parts)
-                inside += [(history, goal)] * (not set(history.members(c)).isdisjoint(nodes))
+                if any(goals[part][0] == c for part in parts):
+                    exact.append((history, goal))
+                if not set(history.members(c)).isdisjoint(nodes):
+                    inside.append((history, goal))
         return exact or inside
 
     def __repr__(self) -> str:

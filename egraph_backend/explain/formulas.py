@@ -90,4 +90,4 @@ def bit_ranges(mask: int) -> str:
         high = ((rest := mask + (1 << low)) & -rest).bit_length() - 2
         runs.append(f"{low}-{high}" if high > low else str(low))
         mask &= rest
-    return f"bit{'s' * (len(runs) > 1 or '-' in runs[0])} {', '.join(runs)}"
+    return f"bit{'s' if len(runs) > 1 or '-' in runs[0] else ''} {', '.join(runs)}"

@@ -50,10 +50,10 @@ class Search:
         (term, c), rest = pending[0], pending[1:]
         ways: list[tuple[int, ...]]
         if term in binding:
-            ways = [()] * (binding[term] == c)
+            ways = [()] if binding[term] == c else []
         elif term in self._static:
             bits = self.graph.constants.get(c)
-            ways = [()] * (bits is not None and self._literals.get(term, bits) == bits)
+            ways = [()] if bits is not None and self._literals.get(term, bits) == bits else []
         else:
             ways = self.graph.nodes[c].get(term.op, []) if term.args else [()]
         if not ways and (self.nearest is None or score > self.nearest.score):

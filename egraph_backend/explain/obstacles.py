@@ -78,7 +78,7 @@ def _in_block(rule: Rule, history: History, total: float) -> Obstacle:
     cost, firing = min(priced, key=lambda pair: pair[0])
     cost += total - block.extraction.cost
     verdict = f"a selection that uses it costs {cost:.3f}, against {total:.3f}"
-    hint = ["the strategy missed that one; try ilp"] * (cost < total - 1e-9)
+    hint = ["the strategy missed that one; try ilp"] if cost < total - 1e-9 else []
     return Obstacle(rule.name, "lost on cost", [*step(history, firing).lines(), verdict, *hint])
 
 
@@ -144,7 +144,7 @@ def _absent(members: Sequence[Encoded], histories: Sequence[History]) -> list[st
     root = members[0].instance.rewrite.lhs.op
     present = {op for history in histories for nodes in history.graph.nodes for op in nodes}
     alike = sorted(op.name for op in present if op.operation is root.operation)
-    return [f"no node is {root.name}", *[f"nearest: {', '.join(alike)}"] * bool(alike)]
+    return [f"no node is {root.name}", *([f"nearest: {', '.join(alike)}"] if alike else [])]
 
 
 def _guard(history: History, encoded: Encoded, binding: Binding, guard: Term) -> Iterator[str]:

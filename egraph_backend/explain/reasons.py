@@ -25,7 +25,7 @@ class Step:
     facts: tuple[str, ...]
 
     def lines(self) -> list[str]:
-        guards = [f"  when {' and '.join(self.guards)}"] * bool(self.guards)
+        guards = [f"  when {' and '.join(self.guards)}"] if self.guards else []
         facts = (f"  since {fact}" for fact in self.facts)
         return [f"{self.rule}: {self.rewrite}", f"  with {self.binding}", *guards, *facts]
 
@@ -49,7 +49,7 @@ class Reason:
         if self.without is not None:
             price = f"{self.without:.3f}, not {self.cost:.3f}"
             price = "the same" if isclose(self.without, self.cost) else price
-            using = f", with {' and '.join(self.instead)}" * bool(self.instead)
+            using = f", with {' and '.join(self.instead)}" if self.instead else ""
             other = f"the best selection without it costs {price}{using}"
         steps = steps or ["  its own pattern matches the input, with no rule"]
         return "\n".join([self.instruction, f"  computes {self.value}", *steps, f"  {other}"])

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..api import as_module, rules_for, select_modules
+from ..api import as_module, rules_for
 from ..extract import Strategy
 from ..machine.costs import CostModel
 from ..machine.target import Target, find
@@ -49,7 +49,7 @@ def rule_statistics(
     selected, refused = 0, list[str]()
     for start in range(0, len(sources), _BATCH):
         modules = [as_module(source, target) for source in sources[start : start + _BATCH]]
-        for selection in select_modules(recorder, modules, functions):
+        for selection in recorder.select(modules, functions):
             selected += len(selection.functions)
             refused += map(str, selection.refused)
             for histories in map(recorder.histories, selection.functions):

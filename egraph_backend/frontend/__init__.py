@@ -1,1 +1,1 @@
-"""Reading LLVM IR into functions of terms."""
+"""The three readers, each of which gives an `ir.Function`: LLVM IR, dumps, and `Dag`."""

@@ -62,6 +62,7 @@ def parameter(t: IrType, attributes: Attributes, layout: Layout) -> Parameter:
         offsets=tuple(offset for offset, _ in members),
         space=t.space if isinstance(t, Pointer) else None,
         range=attributes.range,
+        pointee_align=attributes.align or 1,
     )
 
 

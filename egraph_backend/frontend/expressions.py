@@ -168,7 +168,7 @@ class Expressions:
         t: IrType = Array(0, self.type())
         self.tokens.expect(",")
         address, offset = self.typed().term, 0
-        while self.tokens.peek() not in ("", ")") and self.tokens.peek()[0] != "!":
+        while self.tokens.peek() not in ("", ")"):
             index = self.typed().term
             if index.type.lanes and not address.type.lanes:
                 address = vectors.SPLAT_VECTOR(address, index.type.lanes)

@@ -60,12 +60,6 @@ def parse(source: str | bytes, name: str, dialect: Dialect) -> Any:
     if architecture != wanted:
         module.triple = dialect.triple
     module.data_layout = dialect.layout
-    return _verified(module, name)
-
-
-def _verified(module: Any, name: str) -> Any:
-    if "!dbg" in (text := str(module)) or "!llvm.dbg" in text:
-        module = binding().parse_assembly(_without_debug_info(text), binding().create_context())
     try:
         module.verify()
     except RuntimeError as error:
@@ -73,20 +67,10 @@ def _verified(module: Any, name: str) -> Any:
     return module
 
 
-def _without_debug_info(text: str) -> str:
-    text = re.sub(r"^(\s+#dbg_|!llvm\.dbg\.).*\n", "", text, flags=re.M)
-    return re.sub(r'("[^"]*")|,? !(?:dbg|DIAssignID) !\d+', lambda m: m[1] or "", text)
-
-
 def _describe(message: str, name: str) -> str:
     if found := re.search(r":(\d+):\d+: error: (.*)", message):
         return f"{name}:{found[1]}: {found[2]}"
     return f"{name}: {' '.join(message.split())}"
-
-
-def without_cpus(text: str) -> str:
-    """LLVM's passes must work for the CPU that they are given, not the one that the IR names."""
-    return re.sub(r'"(target-cpu|tune-cpu|target-features)"="[^"]*"', '"egsel"', text)
 
 
 def run_pass(module: Any, name: str) -> None:

@@ -2,69 +2,37 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError, Unsupported
-from ..ir.function import Function, Symbol
-from . import control, llvm
-from .declarations import read_symbol
+from ..ir.function import Function
+from . import llvm
 from .dialect import Dialect
-from .layout import Layout
+from .names import NAME, display_name, symbol_in
+from .outline import Outline
+from .printing import printed
 from .reader import FunctionReader, instructions, split_blocks
 
 MAX_BLOCK = 60_000
 """Instructions in one block. The e-graph of a longer one would near the engine's ceiling."""
 
-_NAME = r'(?:"[^"]*"|[-\w.$]+)'
-_SYMBOL = re.compile(rf'(?:"[^"]*"|[^@"])*(@{_NAME})')
-_TYPE = re.compile(rf"(%{_NAME}) = type (.*)")
-_ATTRIBUTE = re.compile(r'"([^"]*)"(?:="([^"]*)")?|(\w+)(?:\(([^)]*)\))?')
-_LINKAGE = re.compile(r"^define (private|internal|(linkonce|weak)(_odr)?|available_externally)?")
-_HEADER = re.compile(r'(?:"[^"]*"|[^"@])*@(?:"[^"]*"|[^"(])*\(')
-_OPCODE = re.compile(rf"\s*(?:%{_NAME}\s*=\s*)?(?:(?:must|no)?tail\s+)?([a-z_]+)\b(?!\s*:)")
+_OPCODE = re.compile(rf"\s*(?:%{NAME}\s*=\s*)?(?:(?:must|no)?tail\s+)?([a-z_]+)\b(?!\s*:)")
+
+__all__ = ["Module", "display_name", "read_bytes"]
 
 
-def display_name(symbol: str) -> str:
-    """A symbol as users type it: no @, quotes or escapes."""
-    raw = re.sub(rb"\\([0-9A-F]{2}|\\)", _unescape, symbol[1:].strip('"').encode())
-    return raw.decode(errors="backslashreplace")
-
-
-def _unescape(match: re.Match[bytes]) -> bytes:
-    return b"\\" if match[1] == b"\\" else bytes([int(match[1], 16)])
-
-
-class Module:
+class Module(Outline):
     """IR in LLVM's own spelling, for one target. Functions are read when asked for."""
 
     def __init__(self, text: str, name: str, dialect: Dialect, source: str | None = None) -> None:
-        self.text, self.name, self.dialect = text, name, dialect
+        super().__init__(text, dialect)
+        self.text, self.name = text, name
         self.source = source
         """The text as the user wrote it, if it was text."""
-        self.outline: list[str] = []
-        """Every line outside a function's body."""
-        self._declarations: dict[str, str] = {}
-        self._bodies: dict[str, list[str]] = {}
-        self._symbols: dict[str, Symbol] = {}
-        self._groups: dict[str, dict[str, str]] = {}
-        types: dict[str, str] = {}
-        lines = iter(text.split("\n"))
-        for line in lines:
-            self.outline.append(line)
-            if line.startswith(("@", "define ", "declare ")):
-                self._declarations[symbol_in(line)] = line
-            if line.startswith("define "):
-                body = list(iter(lines.__next__, "}"))
-                if " available_externally " not in line.partition("@")[0]:
-                    self._bodies[symbol_in(line)] = body
-            elif named := _TYPE.match(line):
-                types[named[1]] = named[2]
-            elif line.startswith("attributes "):
-                found = _ATTRIBUTE.findall(line.partition("{")[2])
-                self._groups[line.split()[1]] = {a or c: b or d for a, b, c, d in found}
-        self.layout = Layout(dialect, types)
 
     @classmethod
     def parse(cls, data: bytes, name: str, dialect: Dialect) -> "Module":
@@ -81,61 +49,38 @@ class Module:
         """This module as a preparing pass has left it."""
         return Module(text, self.name, self.dialect, self.source)
 
+    def prepared(self, prepare: Callable[["Module"], "Module"]) -> "Module":
+        """After a target's choice of LLVM's passes."""
+        return prepare(self)
+
+    def for_llvm(self) -> Any:
+        """As an object of llvmlite, for passes that work for the CPU they are given."""
+        return llvm.parse(printed(self, self.bodies, any_cpu=True), self.name, self.dialect)
+
+    @cached_property
+    def opcodes(self) -> dict[str, Counter[str | None]]:
+        """How often each function has each kind of instruction."""
+        return {name: Counter(map(_opcode, body)) for name, body in self.bodies.items()}
+
+    def has(self, opcode: str) -> bool:
+        return any(opcode in own for own in self.opcodes.values())
+
     def with_only(self, name: str) -> str:
         """The text of this module, with its other functions only declared."""
-        return self._defining({name})
+        return printed(self, {name: self.bodies[name]})
 
     def without(self, names: Collection[str]) -> "Module":
         """With these functions only declared."""
-        return self.with_text(self._defining(self._bodies.keys() - names)) if names else self
-
-    def _defining(self, names: Collection[str]) -> str:
-        def cut(line: str) -> str:
-            if (name := symbol_in(line)) not in names:
-                return as_declaration(line)
-            return "\n".join([line, *self._bodies[name], "}"])
-
-        return "\n".join(cut(line) if line.startswith("define ") else line for line in self.outline)
-
-    def without_switches(self) -> "Module":
-        return self._after("lower_switch", self.text) if "\n  switch " in self.text else self
-
-    def with_control_flow(self, can_divide: Callable[[str, int], bool]) -> "Module":
-        """With loops for the divisions that the target lacks, and branches for masked accesses."""
-        text = control.with_control_flow(self.text, can_divide)
-        if text is None:
-            return self
-        # Only our own functions are to be inlined.
-        own = re.sub(r"(?m)^(attributes #\d+ = \{) alwaysinline\b", r'\1 "alwaysinline"', text)
-        return self._after("always_inliner", own)
-
-    def _after(self, name: str, text: str) -> "Module":
-        parsed = llvm.parse(text, self.name, self.dialect)
-        llvm.run_pass(parsed, name)
-        return self.with_text(str(parsed))
-
-    @cached_property
-    def triple(self) -> str:
-        return next(x for x in self.outline if x.startswith("target triple")).split('"')[1]
-
-    @property
-    def functions(self) -> list[str]:
-        """The symbols of the functions that are defined here, in order."""
-        return list(self._bodies)
-
-    def symbol(self, name: str) -> Symbol:
-        if name not in self._symbols:
-            self._symbols[name] = read_symbol(self._declarations[name], self.layout)
-        return self._symbols[name]
+        kept = {name: body for name, body in self.bodies.items() if name not in names}
+        return self.with_text(printed(self, kept)) if names else self
 
     def function(self, name: str, *, literal: bool = False) -> Function:
         """A store of `undef` is dropped unless `literal`: it still frees its bytes to differ."""
-        reader = FunctionReader(self.layout, self.symbol, self._groups, literal=literal)
-        return reader.read(self._declarations[name], self._bodies[name])
+        return FunctionReader(self, literal=literal).read(name)
 
     def oversized(self) -> dict[str, Unsupported]:
         """The functions with a block past the limit, which must not reach LLVM's passes either."""
-        long = {name: body for name, body in self._bodies.items() if len(body) > MAX_BLOCK}
+        long = {name: body for name, body in self.bodies.items() if len(body) > MAX_BLOCK}
         sizes = {name: max(map(len, split_blocks(body).values())) for name, body in long.items()}
         return {
             name: Unsupported(f"a block of {size:,} instructions; the limit is {MAX_BLOCK:,}")
@@ -149,7 +94,7 @@ class Module:
         LLVM keeps no line numbers, so this looks for the same result name, or failing that the same
         occurrence of the opcode. The function's own line is the fallback.
         """
-        body = [line.strip() for line in instructions(self._bodies[name]) if line[0] == " "]
+        body = [line.strip() for line in instructions(self.bodies[name]) if line[0] == " "]
         text = None if position is None else body[position]
         lines = (self.source or "").split("\n")
         headers = (i for i, line in enumerate(lines) if re.match(r"\s*define\b.*@", line))
@@ -171,26 +116,6 @@ class Module:
 def _opcode(line: str) -> str | None:
     found = _OPCODE.match(line)
     return found[1] if found else None
-
-
-def symbol_in(line: str) -> str:
-    """The symbol that a line declares or defines."""
-    found = _SYMBOL.match(line)
-    return found[1] if found else "@"
-
-
-def end_of_parameters(header: str) -> int:
-    start, depth = _HEADER.match(header), 1
-    assert start
-    for token in re.compile(r'"[^"]*"|[()]').finditer(header, start.end()):
-        depth += {"(": 1, ")": -1}.get(token[0], 0)
-        if not depth:
-            return token.end()
-    raise AssertionError("LLVM prints balanced parentheses")
-
-
-def as_declaration(header: str) -> str:
-    return _LINKAGE.sub("declare ", header[: end_of_parameters(header)])
 
 
 def read_bytes(path: str | Path) -> bytes:

@@ -1,12 +1,12 @@
 """One function's text, read into blocks of statements."""
 
 import re
-from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from ..errors import Unsupported
 from ..ir import function as ir
 from ..ir.atomics import ATOMIC_CMP_SWAP, ATOMIC_RMW
+from ..ir.cfg import Cfg
 from ..ir.memory import LOAD, STORE
 from ..ir.term import Term, const, leaf
 from ..ir.types import Type, i8, integer
@@ -14,7 +14,8 @@ from ..ir.vectors import bitcast
 from .declarations import Attributes, convention, parameter, read_attributes
 from .expressions import FLAGS, Expressions, Value, offset_by
 from .intrinsics import CONSTRAINED, IGNORED, INTRINSICS, base_name
-from .layout import VOID, Foreign, IrType, Layout, Pointer, Struct
+from .layout import VOID, Foreign, IrType, Pointer, Struct
+from .outline import Outline
 from .tokens import Tokens
 
 _LABEL = re.compile(r'("[^"]*"|[-\w.$]+):')
@@ -31,21 +32,20 @@ class FunctionReader(Expressions):
 
     def __init__(
         self,
-        layout: Layout,
-        symbol: Callable[[str], ir.Symbol],
-        groups: Mapping[str, Mapping[str, str]],
+        outline: Outline,
         *,
         literal: bool = False,
     ) -> None:
-        super().__init__(layout, symbol)
-        self._groups, self._literal = groups, literal
+        super().__init__(outline.layout, outline.symbol)
+        self._outline, self._groups, self._literal = outline, outline.groups, literal
+        self._metadata = ir.NO_METADATA
         self._blocks: dict[str, ir.Block] = {}
         self._pending: list[tuple[list[ir.Phi], IrType, Tokens]] = []
         self._states: dict[tuple[ir.State, int], Term] = {}
         self._block, self._position, self._epoch, self._name = ir.Block(""), 0, 0, ""
 
-    def read(self, header: str, lines: list[str]) -> ir.Function:
-        function = self._header(header)
+    def read(self, symbol: str) -> ir.Function:
+        function, lines = self._header(self._outline.headers[symbol]), self._outline.bodies[symbol]
         entry = f"%{sum(name[1:].isdigit() for name in self.locals)}"
         texts = _reachable(split_blocks(lines, entry))
         self._blocks = {name: ir.Block(name) for name in texts}
@@ -86,19 +86,20 @@ class FunctionReader(Expressions):
             if token in ("prefix", "prologue", "gc"):
                 raise Unsupported(f"a function with `{token}`")
         signature = ir.Signature(tuple(parameters), result, convention(before.words), fixed)
-        return ir.Function(symbol, signature, arguments, [], attributes)
+        return ir.Function(symbol, signature, arguments, [], attributes, module=self._outline)
 
     def _fresh(self, t: IrType) -> tuple[Term, ...]:
         return tuple(leaf(ir.Named(self._name), member) for _, member in self.layout.members(t))
 
     def _instruction(self, line: str, *, in_entry: bool) -> None:
+        line, self._metadata = self._outline.nodes.attached(line)
         tokens = self.tokens = Tokens(line)
         self._name = tokens.take() if line.startswith("%") else ""
         tokens.accept("=")
         opcode = tokens.take()
         tail = opcode if opcode in ("tail", "musttail", "notail") else None
         opcode = tokens.take() if tail else opcode
-        flags = tokens.take_while(FLAGS).union(["fpmath"] if "!fpmath" in line else [])
+        flags = tokens.take_while(FLAGS) | (self._metadata.keys() & {"fpmath"})
         if opcode in _EXCEPTIONS:
             raise Unsupported(f"exception handling (`{opcode}`)")
         if opcode in ("ret", "br", "switch", "unreachable"):
@@ -115,25 +116,26 @@ class FunctionReader(Expressions):
     def _define(
         self, terms: tuple[Term, ...], flags: frozenset[str] = frozenset()
     ) -> tuple[Term, ...]:
-        self._block.body += [ir.Define(self._position, term, flags) for term in terms]
+        for term in terms:
+            self._block.body.append(ir.Define(self._position, term, flags, metadata=self._metadata))
         return terms
 
     def _ordered(self, statement: ir.Statement) -> None:
+        statement.metadata = self._metadata
         self._block.body.append(statement)
         self._epoch += 1
 
     def _terminator(self, opcode: str, line: str) -> None:
         operands: list[Term] = []
         skipped = ("[", ",") if opcode == "switch" else ("void", ",")
-        while self.tokens.peek() not in ("", "]") and self.tokens.peek()[0] != "!":
+        while self.tokens.peek() not in ("", "]"):
             if self.tokens.accept("label") or self.tokens.peek() in skipped:
                 self.tokens.take()
             else:
                 operands += self.typed().terms
         successors = tuple(self._blocks[name] for name in _TARGET.findall(line))
-        marks = frozenset(t[1:] for t in self.tokens.rest() if t[0] == "!" and t[1:2].isalpha())
         self._block.terminator = ir.Terminator(
-            self._position, opcode, tuple(operands), successors, marks
+            self._position, opcode, tuple(operands), successors, metadata=self._metadata
         )
 
     def _do_phi(self) -> tuple[Term, ...]:
@@ -270,7 +272,7 @@ class FunctionReader(Expressions):
 
     def _state(self, manner: ir.State, pointer: Value, offset: int, t: Type) -> Term:
         assert isinstance(pointer.type, Pointer) and manner.align
-        space, align = pointer.type.space, min(manner.align, offset & -offset or manner.align)
+        space, align = pointer.type.space, ir.alignment_at(offset, manner.align)
         state = replace(manner, epoch=self._epoch, align=None if align >= t.bytes else align)
         if state.is_plain and (state.invariant or space in self.layout.dialect.constant_spaces):
             state = replace(state, epoch=0, invariant=True)
@@ -286,7 +288,7 @@ class FunctionReader(Expressions):
         words, whole = self.tokens.take_while(_ACCESS_WORDS), self.type()
         self.tokens.expect(",")
         pointer, results = self.typed(), []
-        manner = replace(self._manner(words), invariant="!invariant.load" in self.tokens.rest())
+        manner = replace(self._manner(words), invariant="invariant.load" in self._metadata)
         for offset, t in self.layout.members(whole):
             state = self._state(manner, pointer, offset, t)
             stored = integer(8 * t.bytes) if t.bits % i8.bits else t
@@ -333,6 +335,8 @@ def instructions(lines: list[str]) -> list[str]:
     """The labels and instructions of a body, each on one line."""
     joined: list[str] = []
     for line in lines:
+        if line.startswith("    #dbg_"):
+            continue
         if line.startswith(("    ", "  ]")):
             joined[-1] += line
         elif line.strip() and not line.lstrip().startswith(";"):
@@ -354,13 +358,5 @@ def split_blocks(lines: list[str], entry: str = "%0") -> dict[str, _Lines]:
 
 def _reachable(blocks: dict[str, _Lines]) -> dict[str, _Lines]:
     """In reverse postorder, so that a value is read before all of its uses but phis."""
-    if len(blocks) == 1:
-        return blocks
-    import networkx as nx  # It is slow to import, and most small inputs have one block.
-
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    for name, text in blocks.items():
-        graph.add_node(name)
-        graph.add_edges_from((name, target) for target in _TARGET.findall(text[-1][1])[::-1])
-    order = list(nx.dfs_postorder_nodes(graph, next(iter(blocks))))
-    return {name: blocks[name] for name in reversed(order)}
+    cfg = Cfg(next(iter(blocks)), lambda name: _TARGET.findall(blocks[name][-1][1]))
+    return {name: blocks[name] for name in cfg.order}

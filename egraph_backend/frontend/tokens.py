@@ -1,11 +1,17 @@
 """A cursor over the tokens of one line of IR, as LLVM prints it."""
 
 import re
+from collections.abc import Iterator
 
 from ..errors import Unsupported
 
 _TOKEN = re.compile(r'[%@!$c]?"[^"]*"|[%@!#$]?[-\w.$+]+|<\{|\}>|\S')
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">", "<{": "}>"}
+
+
+def spans(line: str) -> Iterator[re.Match[str]]:
+    """The tokens of a line, with their places in it."""
+    return _TOKEN.finditer(line)
 
 
 class Tokens:

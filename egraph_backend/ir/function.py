@@ -1,16 +1,25 @@
 """Whole functions: blocks of statements over terms.
 
 Pointers are integers, and an aggregate is the tuple of its scalar and vector members. A term may
-use the terms of any block that dominates its own. Each memory access names a `State`, and the
-`Effect` and `Call` statements of a block, in their order, separate one state from the next.
+use the terms of any block that dominates its own. A load reads memory as it is where the statement
+that defines it stands: the `Effect` and `Call` statements of a block, in their order, change it.
 """
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any, Protocol
 
 from .term import Term
-from .types import Type
+from .types import Type, i64
+
+Metadata = Mapping[str, tuple[Any, ...]]
+"""By kind, the numbers, strings and inner tuples of a node: `{"fpmath": (2.5,)}`."""
+NO_METADATA: Metadata = MappingProxyType({})
+NO_ADDRESS = i64
+"""The type of a callee that is an intrinsic, whose address is never computed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +82,7 @@ class State:
     """Memory between two effects of a block, with the manner of the accesses made to it."""
 
     epoch: int
-    """How many `Effect` and `Call` statements of the block precede it."""
+    """Counts the `Effect` and `Call` statements before it, in the block where it was written."""
     align: int | None = None
     """None if each access is aligned to its own size."""
     volatile: bool = False
@@ -86,14 +95,27 @@ class State:
     def is_plain(self) -> bool:
         return not self.volatile and self.ordering is None
 
+    @property
+    def words(self) -> list[str]:
+        """The manner, where it is not the usual one."""
+        marks = {"volatile": self.volatile, "invariant": self.invariant}
+        stated = [self.ordering, self.scope, self.align and f"align {self.align}"]
+        return [*(word for word in marks if marks[word]), *(word for word in stated if word)]
+
     def __str__(self) -> str:
         return f"memory{self.epoch}"
+
+
+def alignment_at(offset: int, align: int) -> int:
+    """What is known of the alignment at an offset from an aligned address."""
+    return min(align, offset & -offset or align)
 
 
 @dataclass(eq=False)
 class Statement:
     position: int
     """The index of the IR instruction in its function."""
+    metadata: Metadata = field(default_factory=lambda: NO_METADATA, kw_only=True)
 
 
 @dataclass(eq=False)
@@ -134,6 +156,8 @@ class Parameter:
     """The address space, if this is a pointer."""
     range: tuple[int, int] | None = None
     """The least and greatest value, if the IR states them."""
+    pointee_align: int = 1
+    """For a pointer, the alignment that the IR states."""
 
 
 @dataclass(frozen=True)
@@ -166,6 +190,10 @@ class Call(Statement):
     def name(self) -> str:
         return str(self.callee.data) if isinstance(self.callee.data, Symbol) else "a pointer"
 
+    @property
+    def is_intrinsic(self) -> bool:
+        return self.name.startswith("@llvm.") or self.name.isidentifier()
+
 
 @dataclass(eq=False)
 class Phi(Statement):
@@ -175,7 +203,7 @@ class Phi(Statement):
 
 @dataclass(eq=False)
 class Terminator(Statement):
-    """`ret`, `br`, `switch` or `unreachable`.
+    """`ret`, `br`, `switch`, `table` or `unreachable`.
 
     The operands are the results, the condition if any, or the value and then the cases. The first
     successor is the one taken when the condition holds, or the default.
@@ -184,8 +212,20 @@ class Terminator(Statement):
     opcode: str
     operands: tuple[Term, ...] = ()
     successors: tuple[Block, ...] = ()
-    marks: frozenset[str] = frozenset()
-    """The names of the metadata attached."""
+
+    @property
+    def weights(self) -> tuple[float, ...]:
+        """How often each successor is taken, relative to the others, if the IR says."""
+        kind, *stated = self.metadata.get("prof", (None,))
+        numbers = tuple(w % (1 << 32) for w in stated if not isinstance(w, str))
+        is_usable = kind == "branch_weights" and len(numbers) == len(self.successors)
+        return numbers if is_usable and any(numbers) else ()
+
+
+def weighted(weights: Iterable[float]) -> Metadata:
+    """The metadata from which a terminator has these `weights`."""
+    stated = tuple(weights)
+    return {"prof": ("branch_weights", *stated)} if stated else NO_METADATA
 
 
 @dataclass(eq=False)
@@ -194,6 +234,51 @@ class Block:
     phis: list[Phi] = field(default_factory=list)
     body: list[Statement] = field(default_factory=list)
     terminator: Terminator = field(default_factory=lambda: Terminator(0, "unreachable"))
+
+
+@dataclass(frozen=True)
+class Global:
+    """A variable or a function, as other functions see it."""
+
+    symbol: Symbol
+    linkage: str
+    convention: str = "ccc"
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    metadata: Metadata = field(default_factory=dict)
+    has_value: bool = False
+    """Whether a variable starts with contents other than `undef`."""
+
+
+class Outline(Hashable, Protocol):
+    """What a function may know of the module around it. Names have their @."""
+
+    @property
+    def triple(self) -> str: ...
+
+    @property
+    def functions(self) -> Sequence[str]:
+        """Those that are defined here."""
+
+    def variables_in(self, space: int) -> Sequence[str]:
+        """The global variables of an address space."""
+
+    @property
+    def flags(self) -> Mapping[str, Any]:
+        """The module flags, such as `PIC Level`."""
+
+    def entity(self, name: str) -> Global: ...
+
+    def callees(self, name: str) -> Sequence[str | None]:
+        """What a function calls. None stands for a call through a pointer."""
+
+    def mentions(self, name: str) -> frozenset[str]:
+        """The symbols in a function's body."""
+
+    def state_type(self, space: int) -> Type:
+        """The type of the memory in an address space."""
+
+    def is_constant(self, space: int) -> bool:
+        """Whether nothing writes an address space."""
 
 
 @dataclass(eq=False)
@@ -205,6 +290,11 @@ class Function:
     arguments: list[tuple[Term, ...]]
     blocks: list[Block]
     attributes: dict[str, str] = field(default_factory=dict)
+    module: Outline = field(kw_only=True, repr=False)
+
+    @property
+    def statements(self) -> Iterator[Statement]:
+        return (s for b in self.blocks for s in (*b.phis, *b.body, b.terminator))
 
 
 def operands_of(statement: Statement) -> list[Term]:

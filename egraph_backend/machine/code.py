@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,6 +39,12 @@ class Line:
     """The block that control may go to from here."""
     slot: tuple[int, str] | None = field(default=None, kw_only=True)
     """On a machine that issues several instructions at once: the group, and the slots in it."""
+    others: tuple[MachineBlock, ...] = field(default=(), kw_only=True)
+    """Further blocks that control may go to, such as those of a jump table."""
+
+    @property
+    def targets(self) -> tuple[MachineBlock, ...]:
+        return (self.target, *self.others) if self.target else self.others
 
 
 @dataclass(eq=False, kw_only=True)
@@ -74,6 +81,18 @@ class Pseudo(Line):
     """As for an instruction. Physical results and operands are added as implicit ones."""
     detail: Any = None
     """What a simulator needs to know, such as the `Call` statement and its `Placement`."""
+    expand: Callable[[Any], Iterable[Line]] | None = None
+    """From this line to those that MIR has in its place."""
+
+
+@dataclass(eq=False, kw_only=True)
+class TableJump(Pseudo):
+    """Goes to the one of `others` that its operand counts to."""
+
+    number: int
+    """Among the tables of its function."""
+    kind: str
+    """How MIR says that the entries are encoded."""
 
 
 class Return(Pseudo):
@@ -87,10 +106,12 @@ Value = Register | Physical | Literal | Symbol | Slot | State | Apply
 class MachineBlock:
     name: str
     lines: list[Line] = field(default_factory=list)
+    weights: dict[MachineBlock, float] = field(default_factory=dict)
+    """How often each successor is taken, relative to the others. Empty if that is not known."""
 
     @property
     def successors(self) -> list[MachineBlock]:
-        return list(dict.fromkeys(line.target for line in self.lines if line.target))
+        return list(dict.fromkeys(block for line in self.lines for block in line.targets))
 
 
 @dataclass(eq=False, repr=False)
@@ -106,6 +127,8 @@ class MachineFunction:
     """String attributes that LLVM's later passes must find on the IR function."""
     data: list[str] = field(default_factory=list)
     """Lines of IR that the code refers to, such as constants. Equal lines are written once."""
+    returns_twice: bool = False
+    """Whether it calls a function such as `setjmp`."""
 
     @property
     def instructions(self) -> list[Apply]:

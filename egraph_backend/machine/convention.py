@@ -39,12 +39,36 @@ class Passing:
         return join(parts, self.type)
 
 
+class Indirect(Passing):
+    """The value stays in the caller's memory, and its place holds a pointer to it."""
+
+    @property
+    def stored(self) -> Type:
+        return self.type.with_width(1 << (self.type.width - 1).bit_length())
+
+    def image(self, value: Term) -> Term:
+        return value if self.stored is self.type else self.extend(value, self.stored)
+
+    def restored(self, image: Term) -> Term:
+        return image.trunc(self.type)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByValue(Passing):
+    """A pointer whose pointee is copied to its place among the stack arguments."""
+
+    size: int
+    align: int
+
+
 @dataclass
 class Placement:
     arguments: list[list[Passing]] = field(default_factory=list)
     """For each parameter, each of its members."""
     results: list[Passing] = field(default_factory=list)
     stack_bytes: int = 0
+    result_pointer: Place | None = None
+    """Where the address of the results is, if registers cannot hold them."""
 
 
 def extension(parameter: Parameter) -> Extend:

@@ -60,7 +60,7 @@ def legal_dag(
             for args in rows
         ]
         + [Choice(0, (other,)) for other in graph.offers.get(c, ())]
-        + [Choice(0, ())] * (c in graph.constants or c in graph.leaves)
+        + ([Choice(0, ())] if c in graph.constants or c in graph.leaves else [])
         for c, nodes in enumerate(graph.nodes)
     ]
     roots = [graph.class_of[need.term] for need in plan.needs]

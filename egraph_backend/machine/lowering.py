@@ -1,13 +1,14 @@
-"""From a function to a plan for each block: conventions, control flow, and values between blocks.
+"""What a target says of the code around the e-graph: conventions, control flow and registers.
 
-This is the code around the e-graph. A target subclasses `Lowering`, and chooses no instruction
-in it but those of its conventions.
+A target subclasses `Lowering`, and chooses no instruction in it but those of its conventions.
+`planner` walks the function and calls on it.
 """
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ..errors import Unsupported
@@ -16,11 +17,14 @@ from ..ir import function as ir
 from ..ir.memory import LOAD
 from ..ir.term import Term, const_bits, leaf, postorder
 from ..ir.types import Type, i1, integer
+from . import calls, stack
+from .calls import CallSite, CallTable
 from .code import Copy, Jump, MachineBlock, MachineFunction, Phi, Physical, Register, Return
-from .convention import Passing, Place, Placement, join, split
+from .convention import ByValue, Indirect, Passing, Place, Placement, join, split
 from .instruction import Bank
-from .plan import Held, Need, Plan
-from .store_runs import runs
+from .plan import Plan
+from .planner import plan_function
+from .values import Values
 
 if TYPE_CHECKING:
     from .target import Target
@@ -38,6 +42,9 @@ class Linking:
 class Lowering(ABC):
     """Terms of the source are turned by `value` into terms of the current `plan`."""
 
+    calling: CallTable | None = None
+    """How calls are made. Without it, each is refused."""
+
     def __init__(self, function: ir.Function, target: "Target", linking: Linking) -> None:
         self.function, self.target, self.linking = function, target, linking
         self.code = MachineFunction(function, self.convention(function.signature))
@@ -45,12 +52,14 @@ class Lowering(ABC):
         self.blocks = {block: MachineBlock(block.name) for block in function.blocks}
         self.source = function.blocks[0]
         """The block that is being lowered."""
-        self._values: dict[Term, Term] = {}
-        self._owners: dict[Term, tuple[Plan, Term]] = {}
-        self._exports: dict[Plan, list[Need]] = defaultdict(list)
-        self._exported: dict[Term, list[tuple[Register, Type, int]]] = {}
+        self.values = Values(self)
+        self.tail_calls: dict[ir.Block, CallSite] = {}
+        self.has_calls = False
         self._phis: dict[ir.Phi, list[Phi]] = {}
-        self._imports: dict[Plan, dict[Term, Term]] = defaultdict(dict)
+
+    def run(self) -> None:
+        """Fill `plans`, in the order of the blocks."""
+        plan_function(self)
 
     # What a target must say.
 
@@ -104,18 +113,30 @@ class Lowering(ABC):
     def enter(self) -> None:
         """Give each argument its value."""
         signature, placement = self.function.signature, self.code.placement
+        if placement.result_pointer:
+            self._result_area = self.keep(self._pointer(placement.result_pointer))
         for terms, parameter, members in zip(
             self.function.arguments, signature.parameters, placement.arguments, strict=True
         ):
-            for term, passing in zip(terms, members, strict=True):
+            for term, passing in zip(terms, members, strict=False):
                 self.bind(term, self.receive(passing, parameter, str(term.data)))
 
     def leave(self, values: Sequence[Term]) -> None:
         """Return these source terms."""
+        if self.code.placement.result_pointer and self.calling:
+            area, result = self.value(self._result_area), self.function.signature.result
+            for offset, term in zip(result.offsets, values, strict=True):
+                if not isinstance(term.data, ir.Undefined):
+                    align = ir.alignment_at(offset, self.calling.align)
+                    stack.store(self, area + offset, self.value(term), align)
+            values = ()
         self.plan.line(self.return_line(self.send(values, self.code.placement.results)))
 
     def call(self, call: ir.Call) -> None:
-        raise Unsupported(f"a call to {call.name}")
+        """A call, or an intrinsic that is no term."""
+        if call.is_intrinsic or not self.calling:
+            raise Unsupported(f"a call to {call.name}")
+        calls.call(self, call)
 
     def effect(self, effect: ir.Effect) -> None:
         term = effect.term
@@ -152,13 +173,30 @@ class Lowering(ABC):
         """Go on in a new block. The last one must have been given its branches."""
         self.code.blocks.append(block)
         self.plans.append(Plan(block))
-        self._values = self._imports[self.plan]
+
+    def close(self) -> None:
+        """Compute here what other blocks need of the current one. Only branches may follow."""
+        self.plan.steps.append(self.values.exports[self.plan])
+
+    def value(self, term: Term) -> Term:
+        """A source term in the current plan. `undef` becomes 0, since its uses must agree."""
+        return self.values[term]
 
     def bind(self, term: Term, value: Term) -> None:
         """Let a source term stand for a term of the current plan."""
-        self._values[term], self._owners[term] = value, (self.plan, value)
-        if self.plan.position is not None:
-            self.plan.positions.setdefault(value, self.plan.position)
+        self.values.bind(term, value)
+
+    def keep(self, value: Term) -> Term:
+        """A source term for a value, so that later blocks can have it too."""
+        term = leaf(ir.Named(""), value.type)
+        self.bind(term, value)
+        return term
+
+    def phi_lines(self, phi: ir.Phi) -> list[Phi]:
+        """One for each register of a phi of the source."""
+        if phi not in self._phis:
+            self._phis[phi] = [Phi((Register(bank),)) for _, bank in self.registers_for(phi.result)]
+        return self._phis[phi]
 
     def hold(self, term: Term, value: Term) -> Term:
         """Compute `value` here, exactly once, into the registers of the source term."""
@@ -172,21 +210,34 @@ class Lowering(ABC):
 
     def receive(self, passing: Passing, parameter: ir.Parameter, name: str = "") -> Term:
         """An incoming argument, or the result of a call."""
+        first = passing.places[0]
+        if isinstance(passing, ByValue):
+            return self.address(ir.Slot(passing.size, first.type.bytes, first.offset), passing.type)
+        if isinstance(passing, Indirect):
+            pointer, t = self._pointer(first), passing.stored
+            return passing.restored(stack.load(self, pointer, t, first.type.bytes, invariant=True))
+        pairs = zip(passing.places, self.facts_of(passing, parameter), strict=True)
+        return passing.unpack([self._read(place, facts, name) for place, facts in pairs])
+
+    def facts_of(self, passing: Passing, parameter: ir.Parameter) -> list[int]:
+        """What is known of each place in which a value arrives."""
         facts = 0
         if parameter.range and passing.type.is_int:
             facts = known.of_range(*parameter.range, passing.type)
         sent = passing.pack(self.plan.given(Register(_NOWHERE), passing.type, facts))
-        pairs = zip(passing.places, sent, strict=True)
-        return passing.unpack([self._read(p, self.plan.facts(part), name) for p, part in pairs])
+        return list(map(self.plan.facts, sent))
+
+    def _pointer(self, place: Place) -> Term:
+        return self._read(place, 0, "")
 
     def _read(self, place: Place, facts: int, name: str) -> Term:
         if place.register and place.bank:
             register = self.plan.read(Physical(place.register, place.bank))
             return self.plan.given(register, place.type, facts, name=name)
-        stack, size = self.stack_state(), place.type.bytes
-        slot = ir.Slot(size, min(size, place.offset & -place.offset or size), place.offset)
-        state = self.plan.state(stack, ir.State(0, invariant=True))
-        return LOAD(state, self.address(slot, integer(stack.width)), place.type)
+        memory, size = self.stack_state(), place.type.bytes
+        slot = ir.Slot(size, ir.alignment_at(place.offset, size), place.offset)
+        state = self.plan.state(memory, ir.State(0, invariant=True))
+        return LOAD(state, self.address(slot, integer(memory.width)), place.type)
 
     def send(self, values: Sequence[Term], passings: Sequence[Passing]) -> tuple[Physical, ...]:
         """Put source terms into the registers among their places."""
@@ -206,138 +257,9 @@ class Lowering(ABC):
             return [leaf(term.data, place.type) for place in passing.places]
         return passing.pack(self.value(term))
 
-    def value(self, term: Term) -> Term:
-        """A source term in the current plan. `undef` becomes 0, since its uses must agree."""
-        values, stack = self._values, [term]
-        while stack:
-            t = stack.pop()
-            if t in values:
-                continue
-            if t in self._owners and not self.rebuilds(t):
-                values[t] = self._import(t)
-            elif not t.args:
-                values[t] = self.source_leaf(t)
-            elif missing := [a for a in self._operands(t) if a not in values]:
-                stack += [t, *missing]
-            else:
-                values[t] = self.build(t, self._translated_operands(t))
-        return values[term]
-
-    def _is_offset_elsewhere(self, term: Term) -> bool:
-        """A memory access rebuilds a constant offset from another block, so that it can fold."""
-        if len(term.args) < 2 or not term.args[0].type.is_memory:
-            return False
-        address = term.args[1]
-        foreign = address in self._owners and self._owners[address][0] is not self.plan
-        return foreign and address.op.operation is core.ADD and address.args[1].value is not None
-
-    def _operands(self, term: Term) -> tuple[Term, ...]:
-        if self._is_offset_elsewhere(term):
-            return (term.args[0], *term.args[1].args, *term.args[2:])
-        return term.args
-
-    def _translated_operands(self, term: Term) -> tuple[Term, ...]:
-        operands = [self._values[a] for a in self._operands(term)]
-        if self._is_offset_elsewhere(term):
-            operands[1:3] = [operands[1] + operands[2]]
-        elif term.args[0].type.is_memory and isinstance(term.args[1].data, ir.Undefined):
-            operands[1] = term.args[1]
-        return tuple(operands)
-
-    def _import(self, term: Term) -> Term:
-        owner, value = self._owners[term]
-        if (bits := known.constant(owner.facts(value), value.type)) is not None:
-            return const_bits(bits, value.type)
-        if term not in self._exported:
-            self._exported[term] = self._export(owner, value, self.registers_for(term))
-        uniform = self.is_uniform(term)
-        held = (
-            leaf(Held(r, 0, k, uniform or r.bank.uniform, ""), t)
-            for r, t, k in self._exported[term]
-        )
-        return join(list(held), term.type)
-
-    def _export(
-        self, plan: Plan, value: Term, homes: Sequence[tuple[Type, Bank]]
-    ) -> list[tuple[Register, Type, int]]:
-        if isinstance(value.data, ir.Undefined):
-            parts = [leaf(value.data, t) for t, _ in homes]
-        else:
-            parts = split(value, [t for t, _ in homes])
-        position = plan.positions.get(value)
-        needs = [Need(p, Register(b), position) for p, (_, b) in zip(parts, homes, strict=True)]
-        self._exports[plan] += needs
-        return [(need.register, need.term.type, plan.facts(need.term)) for need in needs]
-
-    def run(self) -> None:
-        self._users = _users(self.function)
-        for self.source in self.function.blocks:  # noqa: B020
-            self.start(self.blocks[self.source])
-            try:
-                self._block(self.source)
-            except Unsupported as error:
-                error.position = self.plan.position if error.position is None else error.position
-                raise
-
-    def close(self) -> None:
-        """Compute here what other blocks need of the current one. Only branches may follow."""
-        self.plan.steps.append(self._exports[self.plan])
-
-    def _phi_lines(self, phi: ir.Phi) -> list[Phi]:
-        if phi not in self._phis:
-            self._phis[phi] = [Phi((Register(bank),)) for _, bank in self.registers_for(phi.result)]
-        return self._phis[phi]
-
-    def _block(self, block: ir.Block) -> None:
-        if block is self.function.blocks[0]:
-            self.enter()
-        for phi in block.phis:
-            self.plan.position, parts = phi.position, []
-            for line, (t, _) in zip(
-                self._phi_lines(phi), self.registers_for(phi.result), strict=True
-            ):
-                self.plan.line(line)
-                assert isinstance(register := line.results[0], Register)
-                uniform = self.is_uniform(phi.result) or register.bank.uniform
-                parts.append(leaf(Held(register, 0, 0, uniform, str(phi.result.data)), t))
-            self.bind(phi.result, join(parts, phi.result.type))
-        joined = (run for run in runs(block) if self.joins_stores(run[0].term.type))
-        run_of = {store: run for run in joined for store in run}
-        for statement in block.body:
-            self.plan.position = statement.position
-            match statement:
-                case ir.Define(term=term) if term.args and term not in self._owners:
-                    self.bind(term, self.value(term))
-                case ir.Freeze(result=result, operand=operand):
-                    self.bind(result, self.hold(result, self.value(operand)))
-                case ir.Effect() if statement in run_of:
-                    if statement is run_of[statement][-1]:
-                        self._store_together(run_of[statement])
-                case ir.Effect():
-                    self.effect(statement)
-                case ir.Call():
-                    self.call(statement)
-        self.plan.position = block.terminator.position
-        self._feed_phis(block)
-        self.close()
-        self.terminate(block.terminator)
-
-    def _store_together(self, run: Sequence[ir.Effect]) -> None:
-        stores = [self.value(effect.term) for effect in run]
-        state = self.plan.state(stores[0].type, ir.State(0, align=1))
-        for store in stores:
-            state = Term(store.op, (state, *store.args[1:]))
-        self.plan.store(state)
-
-    def _feed_phis(self, block: ir.Block) -> None:
-        for successor in dict.fromkeys(block.terminator.successors):
-            for phi in successor.phis:
-                term = phi.incoming[block]
-                value = term if isinstance(term.data, ir.Undefined) else self.value(term)
-                parts = self._export(self.plan, value, self.registers_for(phi.result))
-                for line, (register, _, _) in zip(self._phi_lines(phi), parts, strict=True):
-                    line.operands += (register,)
-                    line.sources += (self.plan.block,)
+    @cached_property
+    def _users(self) -> dict[Term, list[Term]]:
+        return _users(self.function)
 
 
 _NOWHERE = Bank("nowhere", i1)
@@ -346,13 +268,12 @@ _NOWHERE = Bank("nowhere", i1)
 def _users(function: ir.Function) -> dict[Term, list[Term]]:
     """The terms that use each term. A use by a statement is listed as the term itself."""
     users: dict[Term, list[Term]] = defaultdict(list)
-    statements = [s for b in function.blocks for s in (*b.phis, *b.body, b.terminator)]
-    if any(isinstance(s, ir.Effect) and not s.term.type.is_memory for s in statements):
-        for term in postorder(t for s in statements for t in ir.operands_of(s)):
-            for operand in term.args:
-                users[operand].append(term)
-        for statement in statements:
-            if not isinstance(statement, ir.Define | ir.Effect):
-                for term in ir.operands_of(statement):
-                    users[term].append(term)
+    statements = list(function.statements)
+    for term in postorder(t for s in statements for t in ir.operands_of(s)):
+        for operand in term.args:
+            users[operand].append(term)
+    for statement in statements:
+        if not isinstance(statement, ir.Define | ir.Effect):
+            for term in ir.operands_of(statement):
+                users[term].append(term)
     return users

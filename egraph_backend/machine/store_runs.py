@@ -17,10 +17,10 @@ def runs(block: ir.Block) -> Iterator[list[ir.Effect]]:
     run: list[ir.Effect] = []
     seen: set[Term] = set()
     for statement in [*block.body, block.terminator]:
-        if run and isinstance(statement, ir.Define):
+        if isinstance(statement, ir.Define):
             fresh = postorder([statement.term], stop=seen)
             seen.update(fresh)
-            if not any(_is_later_state(a, run[0]) for term in fresh for a in term.args):
+            if not any(map(_reads_changing_memory, fresh)):
                 continue
         store = [statement] if isinstance(statement, ir.Effect) and _is_part(statement) else []
         if not (store and _is_run([each.term for each in run + store])):
@@ -30,8 +30,8 @@ def runs(block: ir.Block) -> Iterator[list[ir.Effect]]:
         run += store
 
 
-def _is_later_state(term: Term, store: ir.Effect) -> bool:
-    return isinstance(term.data, ir.State) and term.data.epoch > store.state.epoch
+def _reads_changing_memory(term: Term) -> bool:
+    return bool(term.args) and term.args[0].type.is_memory and not term.args[0].data.invariant
 
 
 def _is_part(effect: ir.Effect) -> bool:

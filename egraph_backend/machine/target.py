@@ -10,6 +10,10 @@ from ..errors import UsageError
 from ..frontend.dialect import Dialect
 from ..frontend.module import Module
 from ..ir.operation import Operator
+from ..passes import Pass
+from ..passes.division import wide_division
+from ..passes.masked import MASKED_ACCESSES
+from ..passes.switches import switches
 from ..rewrite import Legality, RuleSet
 from .costs import MODELS, CostModel
 from .instruction import Instruction
@@ -35,8 +39,10 @@ class Target:
     """The first is the default."""
     is_divergent: Callable[[Operator], bool] = lambda op: False
     """Whether lanes may disagree on a node although they agree on its operands."""
-    prepare: Callable[[Module], Module] = Module.without_switches
-    """Reshapes control flow, loops or memory before selection."""
+    prepare: Callable[[Module], Module] = lambda module: module
+    """Runs those of LLVM's passes that only reshape control flow, loops or memory."""
+    passes: Sequence[Pass] = (switches(),)
+    """Its own part of the `pipeline`."""
     llc_flags: Sequence[str] = ()
     fix_assembly: Callable[[str], str] = str
     """Mends what MIR cannot carry."""
@@ -57,6 +63,11 @@ class Target:
     @cached_property
     def rules(self) -> RuleSet:
         return generic_rules() + self.patterns
+
+    @cached_property
+    def pipeline(self) -> list[Pass]:
+        """What a function goes through between reading and planning."""
+        return [wide_division(self.legal.divides), MASKED_ACCESSES, *self.passes]
 
     @cached_property
     def matcher(self) -> Matcher:

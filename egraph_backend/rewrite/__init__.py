@@ -3,11 +3,11 @@
 from ..ir.term import const, const_var, var
 from .annotations import F16, F32, F64, I1, I8, I16, I32, I64, I128, Const, T, U
 from .legality import Legality
-from .rule import Refine, Rewrite, Rule, computed, each, rule, types
+from .rule import Refine, Rewrite, Rule, any_lanes, computed, each, rule, types
 from .ruleset import RuleSet
 
 __all__ = [
     "F16", "F32", "F64", "I1", "I8", "I16", "I32", "I64", "I128", "Const", "Legality", "Refine",
-    "Rewrite", "Rule", "RuleSet", "T", "U", "computed", "const", "const_var", "each", "rule",
-    "types", "var",
+    "Rewrite", "Rule", "RuleSet", "T", "U", "any_lanes", "computed", "const", "const_var", "each",
+    "rule", "types", "var",
 ]  # fmt: skip

@@ -270,7 +270,8 @@ class Encoded:
         if is_offer:
             actions.append(put(f"offer {root} {result}"))
         elif result != root:
-            actions += [put(f"folded {result}")] * (rewrite.rhs in self._static)
+            if rewrite.rhs in self._static:
+                actions.append(put(f"folded {result}"))
             actions.append(f"(union {root} {result})")
         needs: list[Need] = []
         if self._records:

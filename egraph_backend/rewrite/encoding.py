@@ -184,8 +184,9 @@ class Listing(NamedTuple):
         """The actions that make a node, in a new class or in the one that has this name."""
         node, operands = f"node{self.arity}_ {op} g", " ".join(args)
         actions = [f"({'let' if is_new else 'union'} {name} ({node} {operands}))"]
-        actions += [f"(set (known {name}) (bigint 0))"] * is_new
-        tables = [self.name, *[f"{self.analysis}{self.arity}_"] * bool(self.analysis)]
+        if is_new:
+            actions.append(f"(set (known {name}) (bigint 0))")
+        tables = [self.name, *([f"{self.analysis}{self.arity}_"] if self.analysis else [])]
         actions += [put(f"{table} {op} g {name} {operands}") for table in tables]
         if self.commutes:
             swapped = " ".join([args[1], args[0], *args[2:]])

@@ -14,6 +14,7 @@ from ..ir.core import COMPUTED
 from ..ir.operation import Operation, Operator
 from ..ir.term import Term, Variable, const, shared
 from ..ir.types import Type, i1
+from ..services import rendered, service
 from .legality import Legality
 
 if TYPE_CHECKING:
@@ -76,6 +77,11 @@ def each(
     return Operators(operations, where)
 
 
+def any_lanes(*operations: Operation) -> Operators:
+    """As `each`, but on vectors as well as scalars."""
+    return Operators(operations, lambda op: True)
+
+
 def types(where: Callable[[Type], object] = lambda t: t.is_int) -> Types:
     """A family's domain: whatever types the input uses. By default, the scalar integers."""
     return Types(where)
@@ -110,8 +116,9 @@ class Rule:
         once: bool = False,
         needs: str | None = None,
         unproved: str | None = None,
+        only_if: Callable[..., object] | None = None,
     ) -> None:
-        self.define, self.domains = define, domains
+        self.define, self.domains, self.only_if = define, domains, only_if
         self.name: str = name or define.__name__
         self.required, self.once, self.needs, self.unproved = required, once, needs, unproved
         self.doc = inspect.getdoc(define) or ""
@@ -127,14 +134,11 @@ class Rule:
         return f"<rule {self.name}>"
 
     def _repr_html_(self) -> str:
-        from ..author.display import rules_html
-
-        return rules_html([self])
+        return rendered("rules_html", [self])
 
     def __add__(self, other: Iterable[Rule] | Rule) -> RuleSet:
-        from .ruleset import RuleSet
-
-        return RuleSet([self]) + other
+        rules: RuleSet = service("RuleSet")([self])
+        return rules + other
 
     @cached_property
     def _notes(self) -> dict[str, Any]:
@@ -143,10 +147,7 @@ class Rule:
 
     @property
     def reads_legality(self) -> bool:
-        functions: list[Callable[..., Any]] = [
-            self.define,
-            *filter(inspect.isfunction, self.domains.values()),
-        ]
+        functions = filter(inspect.isfunction, [self.define, self.only_if, *self.domains.values()])
         return any("legal" in _parameter_names(function) for function in functions)
 
     def instances(self, legal: Legality, *subjects: Any) -> list[Instance]:
@@ -165,18 +166,18 @@ class Rule:
 
     def verify(self, target: str | Target | None = None, *, quick: bool = False) -> Verdict:
         """Prove every member, for one CPU or for all."""
-        from ..api import verify
-
-        return verify(self, target, quick=quick)[0]
+        verdicts: list[Verdict] = service("verify")(self, target, quick=quick)
+        return verdicts[0]
 
     def strategy(self, target: str | None = None) -> SearchStrategy[Case]:
         """A Hypothesis strategy for members with inputs that meet their guards."""
-        from ..verify.testing import cases
-
-        return cases(self, target)
+        cases: SearchStrategy[Case] = service("cases")(self, target)
+        return cases
 
     def _combinations(self, legal: Legality, subjects: Sequence[Any]) -> list[dict[str, Any]]:
         partial = [{"legal": legal, **dict(zip(self.triggers, subjects, strict=True))}]
+        if self.only_if and not _called(self.only_if, partial[0]):
+            return []
         for name, domain in self.domains.items():
             if name not in self.triggers:
                 partial = [{**p, name: value} for p in partial for value in _values(domain, p)]
@@ -218,10 +219,12 @@ def _parameter_names(function: Callable[..., Any]) -> tuple[str, ...]:
     return function.__code__.co_varnames[: function.__code__.co_argcount]
 
 
+def _called(function: Callable[..., Any], parameters: Mapping[str, Any]) -> Any:
+    return function(*(parameters[name] for name in _parameter_names(function)))
+
+
 def _values(domain: Any, earlier: Mapping[str, Any]) -> Iterable[Any]:
-    if inspect.isfunction(domain):
-        domain = domain(*(earlier[name] for name in _parameter_names(domain)))
-    values: Iterable[Any] = domain
+    values: Iterable[Any] = _called(domain, earlier) if inspect.isfunction(domain) else domain
     return values
 
 
@@ -235,6 +238,7 @@ def rule(
     once: bool = False,
     needs: str | None = None,
     unproved: str | None = None,
+    only_if: Callable[..., object] | None = None,
     **domains: Any,
 ) -> Callable[[Definition], Rule]: ...
 def rule(define: Definition | None = None, /, **options: Any) -> Any:
@@ -246,8 +250,9 @@ def rule(define: Definition | None = None, /, **options: Any) -> Any:
 
     A `required` rule runs until nothing changes, so it must only lower or simplify; the others run
     for a few rounds, or `once`, in the first. `needs` names a CPU feature. `unproved` says why
-    solvers can only test it.
+    solvers can only test it. `only_if` takes `legal` and the parameters of `each` or `types` by
+    name, and says whether the family has members there.
     """
-    names = ("name", "required", "once", "needs", "unproved")
+    names = ("name", "required", "once", "needs", "unproved", "only_if")
     flags = {name: options.pop(name) for name in names if name in options}
     return Rule(define, {}) if define else lambda function: Rule(function, options, **flags)

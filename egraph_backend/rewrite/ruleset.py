@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..errors import RuleError
+from ..services import rendered
 from .rule import Rule
 
 
@@ -75,9 +76,7 @@ class RuleSet:
         return f"<{len(self)} rules>"
 
     def _repr_html_(self) -> str:
-        from ..author.display import rules_html
-
-        return rules_html(list(self))
+        return rendered("rules_html", list(self))
 
 
 def _with_submodules(modules: Iterable[ModuleType]) -> Iterator[ModuleType]:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from ..services import rendered
 from .trial import Row
 
 COLUMNS = (
@@ -87,6 +88,4 @@ class Study:
 
     def to_html(self) -> str:
         """One page that needs no network."""
-        from .report import report
-
-        return report(self)
+        return rendered("report", self)

@@ -21,6 +21,7 @@ from ..ir import core
 from ..ir.types import Type
 from ..rewrite import Rule
 from ..rewrite.rule import Instance
+from ..services import rendered
 from . import smt
 from .counterexample import describe, shrink
 from .decide import EFFORT, GLANCE, Ladder, satisfy
@@ -57,9 +58,7 @@ class Verdict:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from ..author.display import verdicts_html
-
-        return verdicts_html([self])
+        return rendered("verdicts_html", [self])
 
 
 def _subject(instance: Instance) -> Type:

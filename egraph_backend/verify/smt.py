@@ -126,7 +126,8 @@ class Query:
                 names[gate] = literal(gate.value, gate.width)
             elif gate.kind in ("var", "call"):
                 names[gate] = f"{'e' if gate in every else 'v'}{len(names)}"
-                self.variables += [gate] * (gate not in every)
+                if gate not in every:
+                    self.variables.append(gate)
             elif missing := [a for a in gate.args if a not in names]:
                 stack += [gate, *reversed(missing)]
             else:

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from egraph_backend.ir.core import ADD, AND, MUL, OR, SUB, XOR
 from egraph_backend.ir.integers import CTTZ, ROTL, ROTR, SHL, SRA, SRL, is_power_of_two
 from egraph_backend.ir.operation import Operator
-from egraph_backend.rewrite import Const, Refine, Rewrite, T, each, rule
+from egraph_backend.rewrite import Const, Refine, Rewrite, T, any_lanes, each, rule
 
 
-@rule(op=each(ADD, SUB, OR, XOR, SHL, SRL, SRA, ROTL, ROTR, where=bool), required=True)
+@rule(op=any_lanes(ADD, SUB, OR, XOR, SHL, SRL, SRA, ROTL, ROTR), required=True)
 def with_zero(op: Operator, a: T) -> Rewrite:
     return Rewrite(op(a, 0), a)
 
 
-@rule(op=each(SUB, XOR, where=bool), required=True)
+@rule(op=any_lanes(SUB, XOR), required=True)
 def cancel(op: Operator, a: T) -> Rewrite:
     return Rewrite(op(a, a), 0)
 
@@ -23,7 +23,7 @@ def subtract_constant(a: T, c: Const[T]) -> Rewrite:
     return Rewrite(a - c, a + -c)
 
 
-@rule(op=each(MUL, where=bool), required=True)
+@rule(op=any_lanes(MUL), required=True)
 def multiply_by_power_of_two(a: T, c: Const[T]) -> Rewrite:
     return Rewrite(a * c, a << CTTZ(c), when=[is_power_of_two(c).all()])
 
@@ -35,7 +35,7 @@ def multiply_by_shifts(a: T, c: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(a * c, (a << CTTZ(c + 1)) - a, when=[is_power_of_two(c + 1)])
 
 
-@rule(op=each(ADD, MUL, AND, OR, XOR, where=bool))
+@rule(op=any_lanes(ADD, MUL, AND, OR, XOR))
 def gather_constants(op: Operator, a: T, c: Const[T], d: Const[T]) -> Rewrite:
     return Rewrite(op(op(a, c), d), op(a, op(c, d)))
 
@@ -56,7 +56,7 @@ def multiply_offset(a: T, c: Const[T], d: Const[T]) -> Rewrite:
     return Rewrite((a + c) * d, a * d + c * d)
 
 
-@rule(op=each(SUB, where=bool))
+@rule(op=any_lanes(SUB))
 def subtractions(a: T, b: T, c: Const[T], d: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(a + -b, a - b)
     yield Rewrite(a - -b, a + b)

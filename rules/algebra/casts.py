@@ -7,7 +7,7 @@ from egraph_backend.ir.core import ADD, AND, MUL, OR, SIGN_EXTEND, SUB, TRUNCATE
 from egraph_backend.ir.integers import ANY_EXTEND, BSWAP, EXTRACT_ELEMENT, MULHS, MULHU, SRA
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const_var
-from egraph_backend.rewrite import I1, Const, Legality, Refine, Rewrite, T, U, each, rule
+from egraph_backend.rewrite import I1, Const, Legality, Refine, Rewrite, T, U, any_lanes, each, rule
 
 EXTENSIONS = (ZERO_EXTEND, SIGN_EXTEND, ANY_EXTEND)
 _RESIZE = {ZERO_EXTEND: Term.zext, SIGN_EXTEND: Term.sext, ANY_EXTEND: Term.anyext}
@@ -17,7 +17,7 @@ def _is_even_pair(op: Operator) -> bool:
     return op.operands[0] is op.operands[1] and op.type.width in (16, 32, 64)
 
 
-@rule(op=each(TRUNCATE, where=bool), inner=each(TRUNCATE, *EXTENSIONS, where=bool), required=True)
+@rule(op=any_lanes(TRUNCATE), inner=any_lanes(TRUNCATE, *EXTENSIONS), required=True)
 def truncate_cast(op: Operator, inner: Operator) -> Rewrite:
     (a,) = inner.parameters
     kind = Refine if inner.operation is ANY_EXTEND and op.type.width > a.width else Rewrite
@@ -124,7 +124,7 @@ def mean_without_widening(op: Operator, is_signed: bool, a: T, b: T) -> Iterator
         yield from (Rewrite(op(total >> 1), (a | b) - half) for total in (x + y + 1, x + 1 + y))
 
 
-@rule(op=each(core.BITCAST, where=bool), inner=each(core.BITCAST, where=bool), required=True)
+@rule(op=any_lanes(core.BITCAST), inner=any_lanes(core.BITCAST), required=True)
 def bitcast_twice(op: Operator, inner: Operator) -> Rewrite:
     (a,) = inner.parameters
     return Rewrite(op(inner(a)), a.bitcast(op.type))
@@ -140,7 +140,7 @@ def high_product_from_extensions(op: Operator, legal: Legality, a: T, b: T) -> I
             yield Rewrite(op(product.ashr(a.width)), high(a, b))
 
 
-@rule(op=each(core.EXTRACT_LANE), inner=each(TRUNCATE, ZERO_EXTEND, SIGN_EXTEND, where=bool))
+@rule(op=each(core.EXTRACT_LANE), inner=any_lanes(TRUNCATE, ZERO_EXTEND, SIGN_EXTEND))
 def cast_one_lane(op: Operator, inner: Operator) -> Rewrite:
     (vector,) = inner.parameters
     return Rewrite(op(inner(vector)), inner.scalar(vector.lane(*op.attrs)))

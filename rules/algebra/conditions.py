@@ -18,7 +18,7 @@ from egraph_backend.ir.integers import (
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.types import i1
 from egraph_backend.ir.vectors import VSELECT
-from egraph_backend.rewrite import I1, Const, Rewrite, T, U, each, rule, var
+from egraph_backend.rewrite import I1, Const, Rewrite, T, U, any_lanes, each, rule, var
 
 _INVERSE = {"eq": "ne", "ne": "eq", "ult": "ule", "ule": "ult", "slt": "sle", "sle": "slt"}
 """With the operands swapped."""
@@ -38,7 +38,7 @@ LANE_SELECTS = each(
 """Of integers, or of vectors of them with a condition for each lane."""
 
 
-@rule(op=each(SETCC, where=bool), required=True)
+@rule(op=any_lanes(SETCC), required=True)
 def invert_comparison(op: Operator, a: U, b: U) -> Rewrite:
     return Rewrite(~op(a, b), SETCC(b, a, _INVERSE[op.attrs[0]]))
 
@@ -107,7 +107,7 @@ def compare_select(op: Operator, c: I1, x: Const[U], y: Const[U], z: Const[U]) -
     yield Rewrite(op(SELECT(c, x, y), z), ~c, when=[~op(x, z), op(y, z)])
 
 
-@rule(op=each(SELECT, where=bool), required=True)
+@rule(op=any_lanes(SELECT), required=True)
 def trivial_select(op: Operator, c: I1, a: T, b: T) -> Iterator[Rewrite]:
     yield Rewrite(op(1, a, b), a)
     yield Rewrite(op(0, a, b), b)
@@ -160,7 +160,7 @@ def absolute_value(condition: str, a: T) -> Iterator[Rewrite]:
     yield Rewrite(SELECT(positive, -a, a), -ABS(a))
 
 
-@rule(op=each(SRA, where=bool))
+@rule(op=any_lanes(SRA))
 def absolute_value_from_sign(a: T) -> Iterator[Rewrite]:
     sign = a.ashr(a.width - 1)
     yield Rewrite(a + sign ^ sign, ABS(a))

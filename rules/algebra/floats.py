@@ -18,12 +18,12 @@ from egraph_backend.ir.floats import (
     fconst,
 )
 from egraph_backend.ir.operation import Operator
-from egraph_backend.rewrite import Const, Refine, Rewrite, T, U, each, rule
+from egraph_backend.rewrite import Const, Refine, Rewrite, T, U, any_lanes, each, rule
 
 _BY_OUTCOMES = {outcomes: name for name, outcomes in FLOAT_CONDITIONS.items()}
 
 
-@rule(op=each(FNEG, where=bool))
+@rule(op=any_lanes(FNEG))
 def float_signs(a: T, b: T) -> Iterator[Rewrite]:
     yield Rewrite(FNEG(FNEG(a)), a)
     yield Rewrite(FABS(FNEG(a)), FABS(a))
@@ -32,7 +32,7 @@ def float_signs(a: T, b: T) -> Iterator[Rewrite]:
     yield Rewrite(FSUB(a, FNEG(b)), FADD(a, b))
 
 
-@rule(op=each(FABS, where=bool))
+@rule(op=any_lanes(FABS))
 def float_sizes(a: T, b: T) -> Iterator[Rewrite]:
     yield Rewrite(FABS(FABS(a)), FABS(a))
     yield Rewrite(FCOPYSIGN(FABS(a), b), FCOPYSIGN(a, b))
@@ -45,7 +45,7 @@ def copy_constant_sign(a: T, c: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(FCOPYSIGN(a, c), FNEG(FABS(a)), when=[bits_of(c).slt(0)])
 
 
-@rule(op=each(FMUL, where=bool))
+@rule(op=any_lanes(FMUL))
 def double_by_sum(a: T) -> Rewrite:
     return Refine(FMUL(a, fconst(2, a.type)), FADD(a, a))
 
@@ -60,12 +60,12 @@ def divide_by_exact_reciprocal(a: T, c: Const[T]) -> Rewrite:
     return Refine(FDIV(a, c), FMUL(a, reciprocal), when=guards)
 
 
-@rule(op=each(FSETCC, where=bool), required=True)
+@rule(op=any_lanes(FSETCC), required=True)
 def invert_float_comparison(op: Operator, a: U, b: U) -> Rewrite:
     return Rewrite(~op(a, b), FSETCC(a, b, _BY_OUTCOMES[15 ^ FLOAT_CONDITIONS[op.attrs[0]]]))
 
 
-@rule(op=each(FSETCC, where=bool))
+@rule(op=any_lanes(FSETCC))
 def swap_float_comparison(op: Operator, a: U, b: U) -> Rewrite:
     outcomes = FLOAT_CONDITIONS[op.attrs[0]]
     swapped = outcomes & 9 | (outcomes & 2) << 1 | (outcomes & 4) >> 1

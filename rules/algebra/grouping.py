@@ -8,17 +8,17 @@ from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.rewrite import Const, Legality, Rewrite, T, each, rule
 
 
-def _in_registers(op: Operator, legal: Legality) -> list[bool]:
-    """A rule's domain: the types that need no promotion or expansion."""
-    return [True] * legal.is_legal(op.type)
+def _in_registers(op: Operator, legal: Legality) -> bool:
+    """The types that need no promotion or expansion."""
+    return legal.is_legal(op.type)
 
 
-@rule(op=each(ADD, AND, OR, XOR), _=_in_registers, once=True)
+@rule(op=each(ADD, AND, OR, XOR), only_if=_in_registers, once=True)
 def reassociate(op: Operator, a: T, b: T, c: T) -> Rewrite:
     return Rewrite(op(op(a, b), c), op(a, op(b, c)), when=[x.is_variable() for x in (a, b, c)])
 
 
-@rule(op=each(AND), _=_in_registers, join=(ADD, XOR))
+@rule(op=each(AND), only_if=_in_registers, join=(ADD, XOR))
 def choose_by_mask(join: Operation, mask: T, a: T, b: T, rest: T) -> Iterator[Rewrite]:
     """The two sides of a choice share no bit, so a front end may have joined them in any way."""
     taken, left = a & mask, b & ~mask
@@ -27,7 +27,7 @@ def choose_by_mask(join: Operation, mask: T, a: T, b: T, rest: T) -> Iterator[Re
     yield Rewrite(join(join(rest, left), taken), join(rest, taken | left))
 
 
-@rule(op=each(SHL), _=_in_registers)
+@rule(op=each(SHL), only_if=_in_registers)
 def shifts_as_product(a: T, b: T, n: Const[T], c: Const[T]) -> Iterator[Rewrite]:
     inside = [n.ult(a.width)]
     yield Rewrite((a << n) + a, a * ((1 << n) + 1), when=inside)
@@ -36,13 +36,13 @@ def shifts_as_product(a: T, b: T, n: Const[T], c: Const[T]) -> Iterator[Rewrite]
     yield Rewrite(a * c << n, a * (c << n), when=inside)
 
 
-@rule(op=each(MUL), _=_in_registers)
+@rule(op=each(MUL), only_if=_in_registers)
 def gather_factors(a: T, b: T, c: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(a * c + a, a * (c + 1))
     yield Rewrite(b - a * c, b + a * -c)
 
 
-@rule(op=each(SHL), _=_in_registers)
+@rule(op=each(SHL), only_if=_in_registers)
 def shift_last(a: T, b: T, m: Const[T], n: Const[T], c: Const[T]) -> Iterator[Rewrite]:
     """A shift that comes last can join the step that uses its result."""
     yield Rewrite(a << n & c, (a & c >> n) << n, when=[n.ult(a.width), c.low(1).eq(0)])

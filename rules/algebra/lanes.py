@@ -28,7 +28,7 @@ from egraph_backend.ir.vectors import (
     halves,
     lanes,
 )
-from egraph_backend.rewrite import Refine, Rewrite, T, each, rule
+from egraph_backend.rewrite import Refine, Rewrite, T, any_lanes, each, rule
 
 _MOVERS = (BUILD_VECTOR, SPLAT_VECTOR, INSERT_LANE, CONCAT_VECTORS, EXTRACT_SUBVECTOR)
 
@@ -132,7 +132,7 @@ def big_endian_bitcast_twice(op: Operator, inner: Operator) -> Rewrite:
 
 @rule(
     op=each(*(VECREDUCE[logic] for logic in (AND, OR, XOR))),
-    inner=each(ZERO_EXTEND, SIGN_EXTEND, where=bool),
+    inner=any_lanes(ZERO_EXTEND, SIGN_EXTEND),
 )
 def reduce_before_extending(op: Operator, inner: Operator) -> Rewrite:
     (vector,) = inner.parameters

@@ -8,7 +8,7 @@ from egraph_backend.ir.evaluate import evaluate
 from egraph_backend.ir.integers import FSHL, FSHR, ROTL, ROTR, SHL, SRA, SRL
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import const
-from egraph_backend.rewrite import Const, Refine, Rewrite, T, each, rule
+from egraph_backend.rewrite import Const, Refine, Rewrite, T, any_lanes, each, rule
 
 _ON_BITS = (
     *(integers.SMIN, integers.SMAX, integers.UMIN, integers.UMAX, integers.UADDO, integers.SADDO),
@@ -16,12 +16,12 @@ _ON_BITS = (
 )
 
 
-@rule(op=each(AND, OR, where=bool), required=True)
+@rule(op=any_lanes(AND, OR), required=True)
 def idempotent(op: Operator, a: T) -> Rewrite:
     return Rewrite(op(a, a), a)
 
 
-@rule(op=each(AND, where=bool), required=True)
+@rule(op=any_lanes(AND), required=True)
 def needless_mask(a: T, c: Const[T]) -> Rewrite:
     return Rewrite(a & c, a, when=[a.is_zero_in(~c)])
 
@@ -59,7 +59,7 @@ def disjoint(op: Operator, a: T, b: T) -> Rewrite:
     return Rewrite(op(a, b), other(a, b), when=[a.is_zero_in(~b.zeros)])
 
 
-@rule(op=each(XOR, where=bool))
+@rule(op=any_lanes(XOR))
 def complement_logic(a: T, b: T, c: T, k: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(~(a & k), ~a | ~k)
     yield Rewrite(~a & ~b, ~(a | b))
@@ -72,7 +72,7 @@ def complement_logic(a: T, b: T, c: T, k: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite((a ^ b) & c ^ b, a & c | b & ~c)
 
 
-@rule(op=each(AND, where=bool))
+@rule(op=any_lanes(AND))
 def absorb(a: T, b: T) -> Iterator[Rewrite]:
     yield Rewrite(a & -1, a)
     yield Rewrite(a & 0, 0)
@@ -113,7 +113,7 @@ def logical_shift(a: T, c: Const[T], n: Const[T]) -> Iterator[Rewrite]:
 
 
 @rule(
-    op=each(core.SHIFT_LEFT, core.SHIFT_RIGHT, core.SHIFT_SIGNED, where=bool),
+    op=any_lanes(core.SHIFT_LEFT, core.SHIFT_RIGHT, core.SHIFT_SIGNED),
     required=True,
 )
 def shift_in_range(op: Operator, a: T, n: T) -> Rewrite:
@@ -139,7 +139,7 @@ def rotate_from_shifts(a: T, n: T) -> Iterator[Rewrite]:
     yield Refine(a >> n | a << a.width - n, ROTR(a, n))
 
 
-@rule(op=each(FSHL, FSHR, where=bool), required=True)
+@rule(op=any_lanes(FSHL, FSHR), required=True)
 def rotate_from_funnel(op: Operator, a: T, n: T) -> Rewrite:
     return Rewrite(op(a, a, n), (ROTL if op.operation is FSHL else ROTR)(a, n))
 

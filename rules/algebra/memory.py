@@ -7,7 +7,7 @@ from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const_var, var
 from egraph_backend.ir.types import i8, i16, i32, integer
-from egraph_backend.rewrite import Rewrite, each, rule
+from egraph_backend.rewrite import Rewrite, any_lanes, each, rule
 
 
 def _is_word(op: Operator) -> bool:
@@ -58,7 +58,7 @@ def update_one_byte(op: Operator, kind: Operation) -> Iterator[Rewrite]:
         )
 
 
-@rule(op=each(STORE, where=bool))
+@rule(op=any_lanes(STORE))
 def store_what_is_there(op: Operator) -> Rewrite:
     m, p, value = op.parameters
     return Rewrite(op(m, p, LOAD(m, p, value.type)), m, when=[m.is_plain()])

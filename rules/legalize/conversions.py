@@ -30,8 +30,8 @@ _SATURATING = (FP_TO_SINT_SAT, FP_TO_UINT_SAT)
 _TO_FLOAT = (SINT_TO_FP, UINT_TO_FP)
 
 
-def _is_too_wide(op: Operator, legal: Legality) -> list[bool]:
-    return [True] * (legal.halved(legal.subject(op)) is not None and not legal.has(op))
+def _is_too_wide(op: Operator, legal: Legality) -> bool:
+    return legal.halved(legal.subject(op)) is not None and not legal.has(op)
 
 
 @rule(op=each(*_TO_INTEGER, *_SATURATING, where=lambda op: op.operands == (f16,)), required=True)
@@ -103,7 +103,7 @@ def _bias(t: Type) -> int:
     return ieee.infinity(t) >> ieee.FRACTION_BITS[t.width] + 1
 
 
-@rule(op=each(*_TO_INTEGER), _=_is_too_wide, required=True)
+@rule(op=each(*_TO_INTEGER), only_if=_is_too_wide, required=True)
 def integer_from_fields(op: Operator, a: U) -> Rewrite | None:
     """The significand is put at the top and shifted down by the exponent."""
     t, places, bits = op.type, ieee.FRACTION_BITS[a.width], bits_of(a)
@@ -116,7 +116,7 @@ def integer_from_fields(op: Operator, a: U) -> Rewrite | None:
     return Refine(op(a), (size ^ sign) - sign if op.operation is FP_TO_SINT else size)
 
 
-@rule(op=each(SINT_TO_FP), _=_is_too_wide, required=True)
+@rule(op=each(SINT_TO_FP), only_if=_is_too_wide, required=True)
 def float_from_signed(op: Operator, a: U) -> Rewrite:
     size = bits_of(UINT_TO_FP(ABS(a), op.type))
     sign = a.ashr(a.width - 1).trunc(size.type) & op.type.sign_bit
@@ -125,7 +125,7 @@ def float_from_signed(op: Operator, a: U) -> Rewrite:
 
 @rule(
     op=each(UINT_TO_FP),
-    _=_is_too_wide,
+    only_if=_is_too_wide,
     required=True,
     unproved="the solver gives up on two roundings of a wide integer",
 )

@@ -19,7 +19,18 @@ from egraph_backend.ir.integers import (
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type
-from egraph_backend.rewrite import Const, Legality, Refine, Rewrite, T, U, computed, each, rule
+from egraph_backend.rewrite import (
+    Const,
+    Legality,
+    Refine,
+    Rewrite,
+    T,
+    U,
+    any_lanes,
+    computed,
+    each,
+    rule,
+)
 
 
 def _is_round(op: Operator) -> bool:
@@ -27,10 +38,10 @@ def _is_round(op: Operator) -> bool:
     return op.operands[0].width >= 8 and op.operands[0].width.bit_count() == 1
 
 
-def _worthwhile(op: Operator, legal: Legality) -> list[bool]:
-    """A rule's domain: scalars, and the vectors that have a high product."""
+def _worthwhile(op: Operator, legal: Legality) -> bool:
+    """Scalars, and the vectors that have a high product."""
     product = MULHU.at(op.operands)
-    return [True] * (legal.has(product) if op.lanes else _is_round(op))
+    return legal.has(product) if op.lanes else _is_round(op)
 
 
 def _in_lanes(function: Callable[..., int], t: Type, *constants: Term) -> Term:
@@ -70,7 +81,7 @@ def _is_exact(multiplier: Term, divisor: Term, shift: Term, most: Term, slack: i
     return (shift.ule(width) & (m * d).uge(scale) & is_small).all()
 
 
-@rule(op=each(UDIV, UREM, where=bool), required=True)
+@rule(op=any_lanes(UDIV, UREM), required=True)
 def divide_by_power_of_two(op: Operator, a: T, d: Const[T]) -> Rewrite:
     result = a >> CTTZ(d) if op.operation is UDIV else a & d - 1
     return Rewrite(op(a, d), result, when=[is_power_of_two(d).all()])
@@ -99,14 +110,14 @@ def _is_word(op: Operator) -> bool:
     return not op.lanes and op.type.width <= 32
 
 
-@rule(op=each(UDIV, where=_is_word), _=_worthwhile, required=True)
+@rule(op=each(UDIV, where=_is_word), only_if=_worthwhile, required=True)
 def divide_by_multiplier(a: T, d: Const[T]) -> Rewrite:
     return _by_multiplier(a, d)
 
 
 @rule(
     op=each(UDIV, where=lambda op: not _is_word(op)),
-    _=_worthwhile,
+    only_if=_worthwhile,
     required=True,
     unproved="the solver takes minutes past 32 bits",
 )
@@ -115,8 +126,8 @@ def divide_wide_by_multiplier(a: T, d: Const[T]) -> Rewrite:
 
 
 @rule(
-    op=each(UDIV, where=bool),
-    _=_worthwhile,
+    op=any_lanes(UDIV),
+    only_if=_worthwhile,
     required=True,
     unproved="nested quotients by unknown divisors are beyond the solver",
 )
@@ -136,7 +147,7 @@ def _floor_multiplier(width: int, divisor: int, shift: int) -> int:
 
 @rule(
     op=each(UDIV, where=_is_word),
-    _=lambda op, legal: [True] * legal.has(UADDSAT.at(op.operands)),
+    only_if=lambda op, legal: legal.has(UADDSAT.at(op.operands)),
     required=True,
     unproved="nested quotients by unknown divisors are beyond the solver",
 )
@@ -177,8 +188,8 @@ def _least_signed_shift(width: int, divisor: int) -> int:
 
 
 @rule(
-    op=each(SDIV, where=bool),
-    _=_worthwhile,
+    op=any_lanes(SDIV),
+    only_if=_worthwhile,
     negative=(False, True),
     required=True,
     unproved="nested quotients by unknown divisors are beyond the solver",
@@ -200,7 +211,7 @@ def signed_divide_non_negative(op: Operator, a: T, b: T) -> Rewrite:
     return Rewrite(op(a, b), unsigned, when=[*guards, b.ones.ne(0)])
 
 
-@rule(op=each(UREM, SREM, where=bool), _=_worthwhile, required=True)
+@rule(op=any_lanes(UREM, SREM), only_if=_worthwhile, required=True)
 def remainder_by_constant(op: Operator, a: T, d: Const[T]) -> Rewrite:
     divide: Operation = UDIV if op.operation is UREM else SDIV
     defined = d.ne(0) if divide is UDIV else d.ne(0) & d.ne(-1)

@@ -2,35 +2,38 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir import core, integers
+from egraph_backend.ir import core, floats, integers
 from egraph_backend.ir.core import CTLZ, CTPOP, SELECT
 from egraph_backend.ir.integers import CTTZ, FSHL, FSHR, MULHS, MULHU, ROTL, ROTR, UMIN
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type
-from egraph_backend.rewrite import Legality, Refine, Rewrite, T, U, each, rule
-from egraph_backend.rewrite.rule import Operators
+from egraph_backend.rewrite import Legality, Refine, Rewrite, T, U, any_lanes, each, rule
 
-ON_VECTORS: set[Operation] = {core.SHIFT_LEFT, core.SHIFT_RIGHT, core.SHIFT_SIGNED}
+ON_VECTORS: frozenset[Operation] = frozenset(
+    (
+        *(core.SHIFT_LEFT, core.SHIFT_RIGHT, core.SHIFT_SIGNED, ROTL, ROTR, FSHL, FSHR),
+        *(integers.SMIN, integers.SMAX, integers.UMIN, integers.UMAX, integers.ABS),
+        *(integers.SADDO, integers.SSUBO, integers.UMULO, integers.SMULO),
+        *(integers.UADDSAT, integers.USUBSAT, integers.SADDSAT, integers.SSUBSAT),
+        *(integers.USHLSAT, integers.SSHLSAT, integers.SMULFIX, integers.UMULFIX),
+        *(integers.UADDO, integers.USUBO, integers.ADDCARRY, integers.SUBCARRY),
+        *(integers.UADDO_CARRY, integers.USUBO_CARRY),
+        *(CTTZ, CTLZ, CTPOP, integers.CTLZ_ZERO_UNDEF, integers.CTTZ_ZERO_UNDEF),
+        *(integers.BSWAP, core.BITREVERSE, floats.FNEG, floats.FABS, floats.FCOPYSIGN),
+    )
+)
 """The operations that have an expansion on whole vectors."""
 
 
-def any_lanes(*operations: Operation) -> Operators:
-    """These operations on scalars, and on the vectors that `missing` admits."""
-    ON_VECTORS.update(operations)
-    return each(*operations, where=bool)
-
-
-def missing(op: Operator, legal: Legality) -> list[bool]:
-    """A rule's domain, with a member if nothing implements or promotes `op`."""
+def missing(op: Operator, legal: Legality) -> bool:
+    """Whether nothing implements or promotes `op`."""
     t = op.operands[0]
-    return [True] * (
-        not legal.has(op) and (legal.is_legal(t) if t.lanes else not legal.promoted(t))
-    )
+    return not legal.has(op) and (legal.is_legal(t) if t.lanes else not legal.promoted(t))
 
 
-def missing_at_legal_type(op: Operator, legal: Legality) -> list[bool]:
-    return missing(op, legal) * legal.is_legal(op.operands[0])
+def missing_at_legal_type(op: Operator, legal: Legality) -> bool:
+    return missing(op, legal) and legal.is_legal(op.operands[0])
 
 
 def definition(op: Operator) -> Rewrite:
@@ -44,7 +47,7 @@ def definition(op: Operator) -> Rewrite:
         *(integers.SADDO, integers.SSUBO, integers.UMULO, integers.SMULO),
         *(integers.UADDSAT, integers.USUBSAT, integers.SADDSAT, integers.SSUBSAT),
     ),
-    _=missing,
+    only_if=missing,
     required=True,
 )
 def by_definition(op: Operator) -> Rewrite:
@@ -62,13 +65,13 @@ def carries_by_definition(op: Operator, legal: Legality) -> Rewrite | None:
     return None if legal.has(op) or legal.halved(op.operands[0]) else definition(op)
 
 
-@rule(op=any_lanes(integers.ABS), _=missing, required=True)
+@rule(op=any_lanes(integers.ABS), only_if=missing, required=True)
 def absolute_value_by_sign(a: T) -> Rewrite:
     sign = a.ashr(a.width - 1)
     return Rewrite(integers.ABS(a), (a ^ sign) - sign)
 
 
-@rule(op=any_lanes(integers.SADDSAT, integers.SSUBSAT), _=missing, required=True)
+@rule(op=any_lanes(integers.SADDSAT, integers.SSUBSAT), only_if=missing, required=True)
 def saturate_by_result(op: Operator, a: T, b: T) -> Rewrite:
     """After an overflow, the wrapped result has the wrong sign."""
     adds = op.operation is integers.SADDSAT
@@ -76,7 +79,9 @@ def saturate_by_result(op: Operator, a: T, b: T) -> Rewrite:
     return Rewrite(op(a, b), SELECT(overflow, wrapped.ashr(a.width - 1) ^ a.type.sign_bit, wrapped))
 
 
-@rule(op=any_lanes(integers.UADDSAT, integers.USUBSAT), _=missing_at_legal_type, required=True)
+@rule(
+    op=any_lanes(integers.UADDSAT, integers.USUBSAT), only_if=missing_at_legal_type, required=True
+)
 def saturate_by_minimum(op: Operator, a: T, b: T) -> Rewrite:
     adds = op.operation is integers.UADDSAT
     return Rewrite(op(a, b), a + UMIN(b, ~a) if adds else a - UMIN(a, b))
@@ -121,7 +126,7 @@ def funnel_by_shifts(op: Operator, legal: Legality, a: T, b: T, n: T) -> Iterato
         yield Rewrite(op(a, b, n), result, when=[] if op.lanes else [n.is_variable()])
 
 
-@rule(op=each(MULHU, MULHS), _=missing, required=True)
+@rule(op=each(MULHU, MULHS), only_if=missing, required=True)
 def high_product(op: Operator, legal: Legality, a: T, b: T) -> Rewrite | None:
     wide = a.type.with_width(2 * a.width)
     if legal.is_legal(wide):
@@ -140,7 +145,7 @@ def count_of_nonzero(op: Operator, a: T) -> Iterator[Rewrite]:
     yield Rewrite(op(a), total, when=[a.ones.ne(0).all()])
 
 
-@rule(op=any_lanes(CTTZ), _=missing_at_legal_type, required=True)
+@rule(op=any_lanes(CTTZ), only_if=missing_at_legal_type, required=True)
 def trailing_zeros(legal: Legality, a: T) -> Iterator[Rewrite]:
     below = ~a & a - 1
     yield Rewrite(CTTZ(a), CTPOP(below))
@@ -148,7 +153,7 @@ def trailing_zeros(legal: Legality, a: T) -> Iterator[Rewrite]:
         yield Rewrite(CTTZ(a), a.width - CTLZ(below))
 
 
-@rule(op=any_lanes(CTLZ), _=missing_at_legal_type, required=True)
+@rule(op=any_lanes(CTLZ), only_if=missing_at_legal_type, required=True)
 def leading_zeros(a: T) -> Rewrite:
     smeared = a
     for step in range((a.width - 1).bit_length()):
@@ -161,7 +166,7 @@ def alternating(run: int, t: Type) -> Term:
     return const(t.element.mask // ((1 << run) + 1), t)
 
 
-@rule(op=any_lanes(CTPOP), _=missing_at_legal_type, required=True)
+@rule(op=any_lanes(CTPOP), only_if=missing_at_legal_type, required=True)
 def population(a: T) -> Rewrite:
     pairs = a - (a >> 1 & alternating(1, a.type))
     nibbles = (pairs & alternating(2, a.type)) + (pairs >> 2 & alternating(2, a.type))
@@ -178,12 +183,12 @@ def _swap_runs(a: Term, runs: list[int]) -> Term:
     return a
 
 
-@rule(op=any_lanes(integers.BSWAP), _=missing_at_legal_type, required=True)
+@rule(op=any_lanes(integers.BSWAP), only_if=missing_at_legal_type, required=True)
 def byte_swap(a: U) -> Rewrite:
     return Rewrite(integers.BSWAP(a), _swap_runs(a, [n for n in (8, 16, 32) if n < a.width]))
 
 
-@rule(op=any_lanes(core.BITREVERSE), _=missing_at_legal_type, required=True)
+@rule(op=any_lanes(core.BITREVERSE), only_if=missing_at_legal_type, required=True)
 def bit_reversal(a: U) -> Rewrite:
     return Rewrite(
         core.BITREVERSE(a), _swap_runs(integers.BSWAP(a) if a.width > 8 else a, [4, 2, 1])

@@ -8,9 +8,9 @@ from egraph_backend.ir.core import SELECT
 from egraph_backend.ir.floats import FABS, FP_EXTEND, FP_ROUND, FSETCC, bits_of, fconst
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.types import f16, f32, f64
-from egraph_backend.rewrite import F16, I1, Legality, Refine, Rewrite, T, U, each, rule
+from egraph_backend.rewrite import F16, I1, Legality, Refine, Rewrite, T, U, any_lanes, each, rule
 
-from .expand import any_lanes, definition, missing
+from .expand import definition, missing
 
 _ROUNDED_ONCE = (
     *(floats.FADD, floats.FSUB, floats.FMUL, floats.FDIV, floats.FSQRT, floats.FMA),
@@ -19,13 +19,13 @@ _ROUNDED_ONCE = (
 )
 
 
-def _lacks_half(op: Operator, legal: Legality) -> list[bool]:
-    return [True] * (f16 in (op.type, *op.operands) and not legal.has(op))
+def _lacks_half(op: Operator, legal: Legality) -> bool:
+    return f16 in (op.type, *op.operands) and not legal.has(op)
 
 
 @rule(
     op=each(*_ROUNDED_ONCE),
-    _=_lacks_half,
+    only_if=_lacks_half,
     required=True,
     unproved="the solver gives up on two roundings of a sum, product or quotient",
 )
@@ -36,7 +36,7 @@ def promote_half(op: Operator) -> Rewrite:
     return Refine(op(*op.parameters), FP_ROUND(result, f16))
 
 
-@rule(op=each(FSETCC), _=_lacks_half, required=True)
+@rule(op=each(FSETCC), only_if=_lacks_half, required=True)
 def promote_half_comparison(op: Operator, a: F16, b: F16) -> Rewrite:
     return Rewrite(op(a, b), FSETCC(FP_EXTEND(a, f32), FP_EXTEND(b, f32), *op.attrs))
 
@@ -51,17 +51,17 @@ def select_bits_of_floats(op: Operator, c: I1, a: T, b: T) -> Rewrite:
     return Rewrite(op(c, a, b), SELECT(c, bits_of(a), bits_of(b)).bitcast(a.type))
 
 
-@rule(op=any_lanes(floats.FNEG, FABS, floats.FCOPYSIGN), _=missing, required=True)
+@rule(op=any_lanes(floats.FNEG, FABS, floats.FCOPYSIGN), only_if=missing, required=True)
 def sign_by_bits(op: Operator) -> Rewrite:
     return definition(op)
 
 
-@rule(op=each(floats.FSUB), _=missing, required=True)
+@rule(op=each(floats.FSUB), only_if=missing, required=True)
 def subtract_by_negation(op: Operator) -> Rewrite:
     return definition(op)
 
 
-@rule(op=each(floats.IS_FPCLASS), _=missing, required=True)
+@rule(op=each(floats.IS_FPCLASS), only_if=missing, required=True)
 def class_by_bits(op: Operator, a: U) -> Rewrite:
     """The classes are ranges of the bit pattern, and neighbours that are both wanted are joined."""
     bits, t, mask = bits_of(a), a.type, op.attrs[0]
@@ -83,13 +83,13 @@ def class_by_bits(op: Operator, a: U) -> Rewrite:
     return Rewrite(op(a), result)
 
 
-@rule(op=each(floats.FMULADD, where=bool), required=True)
+@rule(op=any_lanes(floats.FMULADD), required=True)
 def fused_or_not(op: Operator, a: T, b: T, c: T) -> Iterator[Rewrite]:
     yield Refine(op(a, b, c), floats.FMA(a, b, c))
     yield Refine(op(a, b, c), floats.FADD(floats.FMUL(a, b), c))
 
 
-@rule(op=each(floats.FROUND), _=missing, required=True)
+@rule(op=each(floats.FROUND), only_if=missing, required=True)
 def round_by_truncation(a: T) -> Rewrite:
     whole, t = floats.FTRUNC(a), a.type
     is_up = FSETCC(FABS(floats.FSUB(a, whole)), fconst(Fraction(1, 2), t), "oge")
@@ -99,7 +99,7 @@ def round_by_truncation(a: T) -> Rewrite:
 
 @rule(
     op=each(floats.FMINIMUM, floats.FMAXIMUM, floats.FMINNUM, floats.FMAXNUM),
-    _=missing,
+    only_if=missing,
     required=True,
 )
 def extreme_by_comparison(op: Operator, a: T, b: T) -> Rewrite:

@@ -8,13 +8,14 @@ from egraph_backend.rewrite import RuleSet
 
 from ..amd import patterns as shared_patterns
 from . import patterns
-from .abi import GcnLowering
+from .abi.lowering import GcnLowering
 from .abi.uniformity import is_divergent
-from .chips import CHIPS
 from .descriptors import pad_user_registers
 from .dialect import DIALECT
+from .features import CHIPS
 from .instructions import instructions
 from .legal import LEGAL
+from .passes import passes
 from .prepare import prepare
 
 PATTERNS = RuleSet.of(shared_patterns, patterns)
@@ -36,8 +37,9 @@ def target(cpu: str) -> Target:
         jump="S_BRANCH",
         is_divergent=is_divergent,
         prepare=partial(prepare, chip),
+        passes=passes(chip),
         # A 16-bit value has a whole register here, on every CPU.
-        llc_flags=["-mattr=-real-true16"] * chip.is_rdna,
+        llc_flags=["-mattr=-real-true16"] if chip.is_rdna else [],
         fix_assembly=pad_user_registers if chip.is_rdna else str,
         count_assembly=lambda body: len(_COUNTED.findall(body)),
         baselines={"llc": (), "llc-globalisel": ("-global-isel", "-global-isel-abort=1")},

@@ -26,6 +26,10 @@ def _aperture(space: int) -> Term:
     return leaf(Symbol(_APERTURES[space]), i64).hi
 
 
+def is_private(pointer: Term) -> Term:
+    return pointer.hi.eq(_aperture(PRIVATE.space))
+
+
 def _cast_address(pointer: Term, source: int, space: int) -> Term:
     """In LDS and on the stack, 0 is an address, and -1 stands for the flat null."""
     if source in _WIDE and space in _WIDE:
@@ -108,7 +112,7 @@ _NODES: dict[str, Callable[..., Term]] = {
     "div.fmas": division.DIV_FMAS,
     "div.fixup": division.DIV_FIXUP,
     "is.shared": lambda p: p.hi.eq(_aperture(LOCAL.space)),
-    "is.private": lambda p: p.hi.eq(_aperture(PRIVATE.space)),
+    "is.private": is_private,
 }
 """By name less `llvm.amdgcn.`, and less a last part that looks like a type, as `.i16` does."""
 

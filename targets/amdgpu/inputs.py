@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from egraph_backend.machine import Bank
 
-from .chips import Chip
 from .descriptors import PRELOADED
+from .features import Chip
 from .instructions.operands import S32, S64, V32
 
 _ID_BITS = 10

@@ -8,6 +8,7 @@ from egraph_backend.ir import function as ir
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i32, i64, integer
 from egraph_backend.machine import BRANCH, Bank, Target, code
+from egraph_backend.machine.calls import CallSite
 from egraph_backend.verify.check.library import places
 from egraph_backend.verify.check.machine import Machine
 from egraph_backend.verify.check.poison import Datum, exact
@@ -16,12 +17,10 @@ from egraph_backend.verify.check.world import Skip, Trial, World
 from egraph_backend.verify.circuit import Gate
 from egraph_backend.verify.expand import Value
 
-from .abi.calls import CallSite
 from .abi.convention import Layout
-from .chips import CHIPS
+from .features import CHIPS
 from .inputs import GROUP_IDS, IMPLICIT, INPUTS, ITEM_IDS, KERNARG
 from .instructions.operands import MASKS, S32, SCC
-from .prepare.surroundings import Surrounded
 from .types import CONSTANT, FLAT, GLOBAL, PRIVATE
 
 _WITHOUT_EFFECT = ("amdgcn.s.barrier", "amdgcn.wave.barrier", "amdgcn.s.waitcnt")
@@ -201,8 +200,7 @@ class Simulator(Machine):
                     if memory is lane.memory[FLAT.space]:
                         highs = (c.slice(address, 32, 32) for address in (start, aperture))
                         world.assume(c.invert(c.gate("eq", *highs)))
-        prepared = self.function.source
-        if isinstance(prepared, Surrounded) and prepared.surroundings.errors:
+        if any("fpmath" in statement.metadata for statement in self.source.statements):
             raise Skip("the results differ, which `!fpmath` may allow")
         modes = (v for k, v in self.source.attributes.items() if k.startswith("denormal-fp-math"))
         if any(not mode.startswith("ieee") for mode in modes):

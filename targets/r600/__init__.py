@@ -7,12 +7,13 @@ from egraph_backend.rewrite import RuleSet
 
 from ..amd import patterns as shared
 from . import patterns
-from .abi import R600Lowering
+from .abi.lowering import R600Lowering
 from .costs import MODELS
 from .dialect import DIALECT
 from .features import FEATURES
 from .instructions import INSTRUCTIONS
 from .legal import legality
+from .passes import PASSES
 from .prepare import prepare
 
 PATTERNS = RuleSet.of(shared, patterns)
@@ -41,6 +42,7 @@ def target(cpu: str) -> Target:
         jump="BRANCH",
         costs=MODELS,
         prepare=prepare,
+        passes=PASSES,
         llc_flags=_KEEP_ORDER,
         has_assembler=False,
         count_assembly=count_assembly,

@@ -1,4 +1,4 @@
-"""Reshaping a module's control flow and memory before selection."""
+"""The passes of LLVM that reshape a module's control flow and memory before it is read."""
 
 import re
 
@@ -12,7 +12,7 @@ _SPACES = range(1, 24)
 
 def prepare(module: Module) -> Module:
     """The hardware runs only nested conditions and loops."""
-    ir = llvm.parse(llvm.without_cpus(module.text), module.name, module.dialect)
+    ir = module.for_llvm()
     for name in ("sroa", "simplify_cfg"):
         llvm.run_pass(ir, name)
     for function in ir.functions:

@@ -13,7 +13,7 @@ from egraph_backend.verify.check.poison import Datum, exact
 from egraph_backend.verify.check.source import Source
 from egraph_backend.verify.circuit import Gate
 
-from .abi import IDS, ITEM_BITS, Layout
+from .abi.lowering import IDS, ITEM_BITS, Layout
 from .dialect import ARGUMENTS, EXPORTS, PRIVATE
 from .nodes import EXPORT
 from .registers import GPR, v4f32

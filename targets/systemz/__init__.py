@@ -2,24 +2,19 @@
 
 from functools import partial
 
-from egraph_backend.frontend.dialect import Dialect
 from egraph_backend.machine import Target
 from egraph_backend.rewrite import RuleSet
 
 from . import patterns
+from .abi.lowering import SystemZLowering
+from .dialect import DIALECT
 from .features import FEATURES
 from .instructions import INSTRUCTIONS
 from .instructions.symbols import with_relocations
-from .intrinsics import INTRINSICS
 from .legal import legality
-from .lowering import SystemZLowering
+from .passes import PASSES
 from .prepare import prepare
 
-DIALECT = Dialect(
-    triple="s390x-unknown-linux-gnu",
-    layout="E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64",
-    intrinsics=INTRINSICS,
-)
 PATTERNS = RuleSet.of(patterns)
 
 
@@ -35,6 +30,7 @@ def target(cpu: str) -> Target:
         lowering=SystemZLowering,
         jump="J",
         prepare=partial(prepare, cpu),
+        passes=PASSES,
         fix_assembly=with_relocations,
         simulator=f"{__name__}.simulator",
     )

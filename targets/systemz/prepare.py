@@ -1,4 +1,4 @@
-"""Reshaping a module's switches and loops before selection."""
+"""The passes of LLVM that reshape a module's loops before it is read."""
 
 from egraph_backend.frontend import llvm
 from egraph_backend.frontend.module import Module
@@ -6,9 +6,8 @@ from egraph_backend.frontend.module import Module
 
 def prepare(cpu: str, module: Module) -> Module:
     """Every loop that strength reduction can improve has a phi."""
-    module = module.without_switches()
-    if " = phi " not in module.text:
+    if not module.has("phi"):
         return module
-    ir = llvm.parse(llvm.without_cpus(module.text), module.name, module.dialect)
+    ir = module.for_llvm()
     llvm.run_stretch(cpu, ir, "loop-reduce")
     return module.with_text(str(ir))

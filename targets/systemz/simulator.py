@@ -9,7 +9,8 @@ from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.types import Type, f32, f64, i64, integer
 from egraph_backend.ir.vectors import bitcast
 from egraph_backend.machine import code
-from egraph_backend.machine.convention import Passing
+from egraph_backend.machine.calls import CallSite
+from egraph_backend.machine.convention import Indirect, Passing
 from egraph_backend.verify.check import poison
 from egraph_backend.verify.check.library import LONGEST, places
 from egraph_backend.verify.check.machine import Machine
@@ -19,9 +20,9 @@ from egraph_backend.verify.check.source import Source
 from egraph_backend.verify.check.world import Skip, TooLong
 from egraph_backend.verify.circuit import Gate
 
-from .convention import SAVE_AREA, Indirect, Layout
+from .abi.convention import SAVE_AREA, Layout
+from .abi.steps import Opaque, Storage, String
 from .instructions.operands import CC, GR32, GR64, memory_type
-from .steps import CallSite, Opaque, Storage, String
 
 _MATHEMATICS = {
     **{name: name for name in "sin cos tan asin acos atan atan2 sinh cosh tanh pow".split()},
@@ -110,7 +111,7 @@ class Simulator(Machine):
             name = (
                 f"__powi{'ds'[is_single]}f2"
                 if name == "powi"
-                else _MATHEMATICS[name] + "f" * is_single
+                else _MATHEMATICS[name] + ("f" if is_single else "")
             )
             callee = exact(world, self.address(ir.Symbol(f"&{name}", is_function=True), 64))
             return source.unknown_call(callee, arguments, call.signature.result)

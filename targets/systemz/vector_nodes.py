@@ -248,7 +248,7 @@ def _widening_product(name: str, extend: Operation, start: int) -> Operation:
 
 
 def _on_narrow_lanes(t: Type) -> list[tuple[tuple[Type, ...], tuple[()]]]:
-    return [((t, t), ())] * (t in INTEGER_VECTORS[:3])
+    return [((t, t), ())] if t in INTEGER_VECTORS[:3] else []
 
 
 WIDENING_PRODUCTS = {

@@ -152,8 +152,8 @@ def test_the_command_goes_on_after_a_refusal(tmp_path):
 
 def test_declarations_are_never_measured_in_place_of_dags():
     module = parse(INITIAL, "gfx900")
-    with pytest.raises(EgselError, match="holds DAGs"):
-        Selector("gfx900").select([module])
+    (selection,) = Selector("gfx900").select([module])
+    assert "V_BFE_U32" in str(selection)
     with pytest.raises(EgselError, match="holds DAGs"):
         compare([module], "gfx900", ["greedy"], jobs=1)
 

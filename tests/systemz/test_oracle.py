@@ -20,12 +20,12 @@ from egraph_backend.ir.term import const, const_bits, postorder, substitute, var
 from egraph_backend.ir.types import i64
 from egraph_backend.machine import BRANCH, EFFECT, Immediate, Instruction, Leaf
 from egraph_backend.machine.code import Apply, Jump, Literal, MachineBlock, Register, Return
+from egraph_backend.targets.systemz.abi.steps import plain
 from egraph_backend.targets.systemz.instructions import INSTRUCTIONS
 from egraph_backend.targets.systemz.instructions.constants import POOLED, definition
 from egraph_backend.targets.systemz.instructions.operands import ADDRESS, CC, GR32, GR64, R
 from egraph_backend.targets.systemz.nodes import SADDO_CC, UADDO_CC
 from egraph_backend.targets.systemz.oracle import QEMU, oracle
-from egraph_backend.targets.systemz.steps import plain
 
 pytestmark = needs_qemu
 

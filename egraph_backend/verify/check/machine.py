@@ -60,13 +60,15 @@ class Machine:
     def argument(self, index: int, member: int, lane: int) -> Gate:
         parameter = self.source.signature.parameters[index]
         name = str(self.source.arguments[index][member].data)
-        name += f".{member}" * (len(parameter.types) > 1)
-        name += f" in lane {lane}" * (not self.is_uniform(parameter))
+        if len(parameter.types) > 1:
+            name += f".{member}"
+        if not self.is_uniform(parameter):
+            name += f" in lane {lane}"
         return self._input(name, parameter, member)
 
     def returned(self, call: int, result: ir.Parameter, lane: int) -> list[Gate]:
         """What an unknown callee gives."""
-        where = f" in lane {lane}" * (self.lanes > 1)
+        where = f" in lane {lane}" if self.lanes > 1 else ""
         members = range(len(result.types))
         return [self._input(f"result {i} of call {call}{where}", result, i) for i in members]
 
@@ -311,14 +313,24 @@ class Machine:
         while True:
             self.world.spend(len(block.lines) + 1)
             for line in block.lines:
-                if self.step(line) and line.target:
+                if taken := self._taken(line):
                     break
                 if isinstance(line, code.Return):
                     return self.events
             else:
                 return self.events
-            before, block = block, line.target
+            before, block = block, taken
             self.arrive(block, before)
+
+    def _taken(self, line: code.Line) -> code.MachineBlock | None:
+        """Run a line, and give the block that it branches to."""
+        if not isinstance(line, code.TableJump):
+            return line.target if self.step(line) else None
+        index = self.get(line.operands[0])
+        for number, block in enumerate(line.others):
+            if self.world.decide(self.circuit.equals(index, number)):
+                return block
+        raise Wrong("a jump leaves its table")
 
 
 @cache

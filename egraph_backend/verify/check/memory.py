@@ -88,7 +88,9 @@ class Spaces:
 
     def __getitem__(self, space: int) -> Memory:
         if space not in self.spaces:
-            name = f"memory{space}" + f" after call {self._generation}" * bool(self._generation)
+            name = f"memory{space}" + (
+                f" after call {self._generation}" if self._generation else ""
+            )
             self.spaces[space] = Memory(self._world, name, self._below)
         return self.spaces[space]
 

@@ -12,6 +12,7 @@ from ...ir import function as ir
 from ...ir.term import postorder
 from ...machine.target import Target
 from ...selection import Refused, Selected, Selection
+from ...services import rendered
 from ..circuit import Gate, variables
 from ..decide import GLANCE, PLAIN_METHODS, Ladder
 from ..prove import constants
@@ -39,16 +40,14 @@ class Checked:
     counterexample: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        detail = self.reason or f"{self.inputs} inputs" * bool(self.inputs)
+        detail = self.reason or (f"{self.inputs} inputs" if self.inputs else "")
         head = f"{self.verdict:8} {self.file}: {self.function}{f' ({detail})' * bool(detail)}"
         return "\n    ".join([head, *self.counterexample])
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from ...author.display import verdicts_html
-
-        return verdicts_html([self])
+        return rendered("verdicts_html", [self])
 
 
 class _Refuted(Exception):
@@ -89,7 +88,9 @@ class _Validator:
             if shapes[0] != shapes[1][: len(wanted)]:
                 return [("the calls and the return are not those of the source", None, None, true)]
             for n, (a, b) in enumerate(zip(wanted, got, strict=False), 1):
-                where = f" at call {n}" * (a.kind == "call") + f" in lane {lane}" * (len(lanes) > 1)
+                where = f" at call {n}" if a.kind == "call" else ""
+                if len(lanes) > 1:
+                    where += f" in lane {lane}"
                 found += [(what + where, *rest) for what, *rest in differences(world, a, b)]  # type: ignore[misc]
         world.steps = budget - spent
         if found := [difference for difference in found if difference[3].value != 0]:

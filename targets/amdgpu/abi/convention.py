@@ -7,9 +7,9 @@ from egraph_backend.errors import Unsupported
 from egraph_backend.frontend.layout import round_up
 from egraph_backend.ir.function import Parameter, Signature
 from egraph_backend.ir.types import Type, i32
-from egraph_backend.machine.convention import Passing, Place, Placement, extension
+from egraph_backend.machine.convention import ByValue, Passing, Place, Placement, extension
 
-from ..chips import Chip
+from ..features import Chip
 from ..inputs import Input
 from ..instructions.operands import S32, V32
 
@@ -29,8 +29,6 @@ class Layout(Placement):
 
     kind: str = "function"
     """Or `kernel`, or `shader`."""
-    result_pointer: Place | None = None
-    """Where results that are too many for the registers go, as an address on the stack."""
     inputs: Mapping[str, Input] = field(default_factory=dict)
     limits: Sequence[int] = ()
     """The largest size of a work-group in each dimension."""
@@ -91,7 +89,10 @@ def of_function(chip: Chip, signature: Signature) -> Layout:
         if "byval" in parameter.attributes:
             if parameter.types != (i32,):
                 raise Unsupported("a `byval` argument that is not on the stack")
-            layout.arguments.append([Passing(i32, (on_stack(parameter.size, parameter.align),))])
+            size, align = parameter.size, parameter.align
+            layout.arguments.append(
+                [ByValue(i32, (on_stack(size, align),), size=size, align=align)]
+            )
         else:
             layout.arguments.append(
                 [_passing(t, parameter, places(parameter)) for t in parameter.types]

@@ -1,11 +1,13 @@
 """Intrinsics that no term can stand for, since they work across lanes or on the wave's state."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.core import SELECT
-from egraph_backend.ir.term import Term, const
+from egraph_backend.ir.term import const
 from egraph_backend.ir.types import i32
 from egraph_backend.machine import Bank
 from egraph_backend.machine.code import Pseudo, Register
@@ -13,7 +15,9 @@ from egraph_backend.machine.convention import join, split
 
 from ..instructions.encodings import EXEC, MODE
 from ..instructions.operands import S32, scalar_bank, vector_bank
-from .calls import Calls
+
+if TYPE_CHECKING:
+    from .lowering import GcnLowering
 
 SCOPES = (
     *("singlethread", "", "agent", "workgroup", "wavefront", "one-as"),
@@ -54,7 +58,7 @@ def _float(name: str) -> Row:
 
 def _wave_sync(name: str, arguments: str, verb: str = "store") -> Row:
     access = f'({verb} (s32) {"into" if verb == "store" else "from"} custom "GWSResource")'
-    syntax = f"{'{0}, ' * ('v' in arguments)}0, implicit $m0, {EXEC} :: {access}"
+    syntax = f"{'{0}, ' if 'v' in arguments else ''}0, implicit $m0, {EXEC} :: {access}"
     return Row(f"DS_GWS_{name}", arguments, syntax, is_ordered=True)
 
 
@@ -93,85 +97,82 @@ _SIMULATED_TRAP = Row("SIMULATED_TRAP", is_ordered=True)
 """gfx1100 ignores S_TRAP in a privileged wave, so it also signals the queue and halts."""
 
 
-class Effects(Calls):
-    def uniform_word(self, source: Term) -> Term:
-        """For an operand that only a scalar register can hold."""
-        value = self.value(source)
-        return value if self.is_uniform(source) else self.first_lane(value)
-
-    def read_first_lane(self, call: ir.Call) -> None:
-        ((source,),), (result,) = call.arguments, call.results
-        value = self.value(source)
-        if not self.is_uniform(source):
-            words = split(
-                value.bitcast(i32.with_width(value.type.bits)), [i32] * -(-value.type.bits // 32)
-            )
-            value = join([self.first_lane(word) for word in words], i32.with_width(value.type.bits))
-        self.bind(result, value.bitcast(result.type))
-
-    def rounding_mode(self, call: ir.Call) -> None:
-        """Floats and doubles each have a mode. C numbers them where they agree, LLVM elsewhere."""
-        modes = self.emit(S32, "S_GETREG_B32", f"{_ROUNDING_FIELD}, implicit $mode")
-        index = self.plan.given(modes, i32).low(4).zext(64)
-        code = (const(_ROUNDING_CODES, 64) >> (index << 2)).lo.low(4)
-        self.bind(call.results[0], SELECT(code.ult(4), code, code + 4))
-
-    def fence(self, call: ir.Call) -> None:
-        assert call.state and call.state.ordering
-        scope = (call.state.scope or "").strip('"')
-        if scope not in SCOPES:
-            raise Unsupported(f"the scope {scope}")
-        self.code.data.append(_NUMBERED_SCOPES)
-        self.plan.barrier()
-        syntax = f"{_ORDERINGS[call.state.ordering]}, {SCOPES.index(scope)}"
-        self.plan.line(Pseudo(opcode="ATOMIC_FENCE", syntax=syntax))
-
-    def one_instruction(self, name: str, call: ir.Call) -> None:
-        row = _SIMULATED_TRAP if name == "trap" and self.chip.generation == 11 else ROWS[name]
-        values = [*(term for (term,) in call.arguments), *call.results]
-        bits = self.chip.wave if name == "ballot" else 32
-        if odd := [term.type for term in values if term.type.bits not in (1, bits)]:
-            raise Unsupported(f"{call.name[1:]} at type {odd[0]}")
-        operands: list[Register] = []
-        texts = []
-        for letter, (term,) in zip(row.arguments, call.arguments, strict=True):
-            texts.append(str(term.value) if letter == "i" else f"{{{len(operands)}}}")
-            if letter in "vc":
-                bank = self.mask if letter == "c" else vector_bank(term.type)
-                operands.append(self.plan.need(self.value(term), bank))
-            elif letter == "s":
-                operands.append(self.plan.need(self.uniform_word(term), scalar_bank(term.type)))
-            elif letter in "mr":
-                self.set_m0(self.uniform_word(term) << 16 * (letter == "r"))
-        opcode = row.opcode.format(wave=self.chip.wave)
-        syntax = row.syntax.format(*texts, exec=self.chip.exec)
-        bank_of = scalar_bank if row.result == "s" else vector_bank
-        self.opaque(
-            call,
-            opcode,
-            syntax,
-            operands,
-            [bank_of(t.type) for t in call.results],
-            is_ordered=row.is_ordered,
+def read_first_lane(code: GcnLowering, call: ir.Call) -> None:
+    ((source,),), (result,) = call.arguments, call.results
+    value = code.value(source)
+    if not code.is_uniform(source):
+        words = split(
+            value.bitcast(i32.with_width(value.type.bits)), [i32] * -(-value.type.bits // 32)
         )
+        value = join([code.first_lane(word) for word in words], i32.with_width(value.type.bits))
+    code.bind(result, value.bitcast(result.type))
 
-    def opaque(
-        self,
-        call: ir.Call,
-        opcode: str,
-        syntax: str,
-        operands: list[Register],
-        banks: list[Bank],
-        *,
-        is_ordered: bool = True,
-    ) -> None:
-        """The one line for a call, whose results come in these banks."""
-        if is_ordered:
-            self.plan.barrier()
-        results, detail = tuple(map(Register, banks)), None if opcode in _INVISIBLE else opcode
-        self.plan.line(
-            Pseudo(results, tuple(operands), opcode=opcode, syntax=syntax, detail=detail)
-        )
-        for term, register in zip(call.results, results, strict=True):
-            t = term.type if term.type.bits <= 32 or not term.type.lanes else register.bank.type
-            self.bind(term, self.plan.given(register, t).bitcast(term.type))
+
+def rounding_mode(code: GcnLowering, call: ir.Call) -> None:
+    """Floats and doubles each have a mode. C numbers them where they agree, LLVM elsewhere."""
+    modes = code.emit(S32, "S_GETREG_B32", f"{_ROUNDING_FIELD}, implicit $mode")
+    index = code.plan.given(modes, i32).low(4).zext(64)
+    number = (const(_ROUNDING_CODES, 64) >> (index << 2)).lo.low(4)
+    code.bind(call.results[0], SELECT(number.ult(4), number, number + 4))
+
+
+def fence(code: GcnLowering, call: ir.Call) -> None:
+    assert call.state and call.state.ordering
+    scope = (call.state.scope or "").strip('"')
+    if scope not in SCOPES:
+        raise Unsupported(f"the scope {scope}")
+    code.code.data.append(_NUMBERED_SCOPES)
+    code.plan.barrier()
+    syntax = f"{_ORDERINGS[call.state.ordering]}, {SCOPES.index(scope)}"
+    code.plan.line(Pseudo(opcode="ATOMIC_FENCE", syntax=syntax))
+
+
+def one_instruction(code: GcnLowering, name: str, call: ir.Call) -> None:
+    row = _SIMULATED_TRAP if name == "trap" and code.chip.generation == 11 else ROWS[name]
+    values = [*(term for (term,) in call.arguments), *call.results]
+    bits = code.chip.wave if name == "ballot" else 32
+    if odd := [term.type for term in values if term.type.bits not in (1, bits)]:
+        raise Unsupported(f"{call.name[1:]} at type {odd[0]}")
+    operands: list[Register] = []
+    texts = []
+    for letter, (term,) in zip(row.arguments, call.arguments, strict=True):
+        texts.append(str(term.value) if letter == "i" else f"{{{len(operands)}}}")
+        if letter in "vc":
+            bank = code.mask if letter == "c" else vector_bank(term.type)
+            operands.append(code.plan.need(code.value(term), bank))
+        elif letter == "s":
+            operands.append(code.plan.need(code.uniform_word(term), scalar_bank(term.type)))
+        elif letter in "mr":
+            code.set_m0(code.uniform_word(term) << (16 if letter == "r" else 0))
+    opcode = row.opcode.format(wave=code.chip.wave)
+    syntax = row.syntax.format(*texts, exec=code.chip.exec)
+    bank_of = scalar_bank if row.result == "s" else vector_bank
+    opaque(
+        code,
+        call,
+        opcode,
+        syntax,
+        operands,
+        [bank_of(t.type) for t in call.results],
+        is_ordered=row.is_ordered,
+    )
+
+
+def opaque(
+    code: GcnLowering,
+    call: ir.Call,
+    opcode: str,
+    syntax: str,
+    operands: list[Register],
+    banks: list[Bank],
+    *,
+    is_ordered: bool = True,
+) -> None:
+    """The one line for a call, whose results come in these banks."""
+    if is_ordered:
+        code.plan.barrier()
+    results, detail = tuple(map(Register, banks)), None if opcode in _INVISIBLE else opcode
+    code.plan.line(Pseudo(results, tuple(operands), opcode=opcode, syntax=syntax, detail=detail))
+    for term, register in zip(call.results, results, strict=True):
+        t = term.type if term.type.bits <= 32 or not term.type.lanes else register.bank.type
+        code.bind(term, code.plan.given(register, t).bitcast(term.type))

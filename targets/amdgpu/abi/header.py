@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from egraph_backend.ir.function import Function
 from egraph_backend.ir.types import f32, f64
 
-from ..chips import Chip
+from ..features import Chip
 from ..inputs import GROUP_IDS, ITEM_IDS, KERNARG, Input, denial
 from ..instructions.addresses import STACK_BUFFER
 from .convention import Layout

@@ -22,7 +22,7 @@ from egraph_backend.machine.code import (
     Value,
 )
 
-from ..chips import Chip
+from ..features import Chip
 from ..instructions.conditions import mask_logic
 from ..instructions.operands import MASKS
 

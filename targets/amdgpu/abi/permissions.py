@@ -25,8 +25,8 @@ from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, f32, f64, i32
 
 from ...amd.nodes import FMAD, RCP, RSQ, SQRT
-from ..chips import Chip
 from ..dialect import in_each_lane
+from ..features import Chip
 from ..nodes.division import FDIV_W_CHAIN, scaled_root
 from ..nodes.floats import FREXP_EXP, FREXP_MANT
 
@@ -76,12 +76,11 @@ class Permissions:
         self,
         chip: Chip,
         function: ir.Function,
-        errors: Mapping[int, float],
         users: Mapping[Term, Sequence[object]],
     ) -> None:
         defines = [s for block in function.blocks for s in block.body if isinstance(s, ir.Define)]
         self.flags = {define.term: define.flags for define in reversed(defines)}
-        self._errors = {d.term: errors[d.position] for d in defines if d.position in errors}
+        self._errors = {d.term: d.metadata["fpmath"][0] for d in defines if "fpmath" in d.metadata}
         self._users, self._chip = users, chip
         self._modes = denormal_modes(function.attributes, f32)
         self._flushes = all(mode in _FLUSHING for mode in self._modes)

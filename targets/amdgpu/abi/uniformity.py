@@ -13,6 +13,7 @@ from egraph_backend.ir.types import Kind
 
 from ..inputs import INPUTS, ITEM_IDS, KERNARG
 from ..types import FLAT, PRIVATE
+from .convention import KERNELS
 
 BRANCHES = ("if", "else", "loop")
 """The intrinsics whose first result a branch takes, where lanes may go different ways."""
@@ -40,12 +41,11 @@ def is_divergent(op: Operator) -> bool:
 class Uniformity:
     """A loop's values leave it through phis, so that lanes which left earlier keep their own."""
 
-    def __init__(self, function: ir.Function, varying: Iterable[Term]) -> None:
-        """`varying` are the arguments that come in vector registers."""
+    def __init__(self, function: ir.Function) -> None:
         self.users: dict[Term, list[Term | None]] = defaultdict(list)
         """The values that each is an operand of, and None for each statement that consumes it."""
         self._incoming = {phi.result: phi.incoming for b in function.blocks for phi in b.phis}
-        statements = [s for b in function.blocks for s in (*b.phis, *b.body, b.terminator)]
+        statements = list(function.statements)
         self._terms = postorder(term for s in statements for term in ir.operands_of(s))
         for term in self._terms:
             for operand in term.args:
@@ -63,7 +63,7 @@ class Uniformity:
         results = (r for call in calls if intrinsic(call) not in _UNIFORM for r in call.results)
         reads = (term for term in self._terms if term.args and is_divergent(term.op))
         self.joins = set(_joins(function, calls))
-        self.divergent = self._spread([*varying, *results, *reads, *self.joins])
+        self.divergent = self._spread([*_varying(function), *results, *reads, *self.joins])
 
     def _saved_masks(self, calls: list[ir.Call]) -> Iterator[Term]:
         """The sets of lanes that wait. They are the wave's, however the lanes have branched."""
@@ -96,6 +96,14 @@ class Uniformity:
 
         made = (term for term in self._terms if term.args and is_made_there(term))
         return self._spread([*self.divergent, *made])
+
+
+def _varying(function: ir.Function) -> list[Term]:
+    """The arguments that come in vector registers."""
+    if function.signature.convention in KERNELS:
+        return []
+    pairs = zip(function.arguments, function.signature.parameters, strict=True)
+    return [term for terms, p in pairs if "inreg" not in p.attributes for term in terms]
 
 
 def _joins(function: ir.Function, calls: list[ir.Call]) -> Iterator[Term]:

@@ -2,7 +2,7 @@
 
 from egraph_backend.machine import Instruction
 
-from ..chips import Chip
+from ..features import Chip
 from . import (
     atomics,
     conditions,

@@ -10,7 +10,7 @@ from egraph_backend.ir.types import Type, i32, i64
 from egraph_backend.machine import Bank, Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, Line
 
-from ..chips import Chip
+from ..features import Chip
 from ..nodes.integers import BASE, LANE_ADDRESS
 from ..types import CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, REGION
 from .encodings import EXEC, step
@@ -131,7 +131,7 @@ def addressed(
     for mode in MODES[space](chip):
         count = len(mode.registers)
         for has_offset in (False, True)[not count :]:
-            offset = [Operand(i32 if space.width == 32 else i64, mode.offset)] * has_offset
+            offset = [Operand(i32 if space.width == 32 else i64, mode.offset)] if has_offset else []
             operands = [*mode.registers, *offset, Operand(space), *data]
             template = mode.syntax if data else mode.load_syntax or mode.syntax
             lacks_register = f"{{{count}}}" in template

@@ -10,7 +10,7 @@ from egraph_backend.ir.types import Type, f32, f64, i32, i64
 from egraph_backend.machine import Instruction
 from egraph_backend.machine.code import Apply, Line
 
-from ..chips import Chip
+from ..features import Chip
 from ..types import FLAT, GLOBAL, LOCAL, REGION, words
 from .addresses import addressed
 from .encodings import step
@@ -71,10 +71,10 @@ def _with_pair(paired: Instruction, line: Apply) -> Iterator[Line]:
 def _in_memory(chip: Chip, space: Type) -> Iterator[Instruction]:
     form = partial(addressed, chip, space, ending="_RTN", policy=_RETURNS_OLD)
     for kind, t in updates(chip, space):
-        name = f"ATOMIC_{(_INTEGERS | _FLOATS)[kind][0]}{'_X2' * (t is i64)}"
+        name = f"ATOMIC_{(_INTEGERS | _FLOATS)[kind][0]}{'_X2' if t is i64 else ''}"
         yield from form(name, partial(_update, kind), [vector(t)], vector_bank(t))
     for t in (i32, i64):
-        name, bank = f"ATOMIC_CMPSWAP{'_X2' * (t is i64)}", vector_bank(t)
+        name, bank = f"ATOMIC_CMPSWAP{'_X2' if t is i64 else ''}", vector_bank(t)
         apart = form(name, ATOMIC_CMP_SWAP, [vector(t)] * 2, bank)
         paired = form(name, partial(_update, "xchg"), [vector(t)], bank)
         for instruction, written in zip(apart, paired, strict=True):
@@ -82,7 +82,7 @@ def _in_memory(chip: Chip, space: Type) -> Iterator[Instruction]:
 
 
 def _in_share(chip: Chip, space: Type) -> Iterator[Instruction]:
-    form = partial(addressed, chip, space, ending="_gfx9" * (space is LOCAL or chip.is_rdna))
+    form = partial(addressed, chip, space, ending="_gfx9" if space is LOCAL or chip.is_rdna else "")
     for kind, t in updates(chip, space):
         _, name, letter = (_INTEGERS | _FLOATS)[kind]
         name = f"{name}_RTN_{letter}{t.width}"

@@ -10,7 +10,7 @@ from egraph_backend.ir.types import f16, f32, f64, i1, i16, i32, i64
 from egraph_backend.machine import BRANCH, Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo
 
-from ..chips import Chip
+from ..features import Chip
 from ..nodes.floats import FP_CLASS
 from .encodings import EXEC, salu, step, valu
 from .operands import CONDITION, MASKS, SCC, mask, same

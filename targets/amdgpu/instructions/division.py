@@ -11,7 +11,7 @@ from egraph_backend.machine import Instruction
 from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo, Value
 
 from ...amd import nodes as amd
-from ..chips import Chip
+from ..features import Chip
 from ..nodes import division
 from ..nodes import floats as nodes
 from .encodings import EXEC, MODE, step, valu

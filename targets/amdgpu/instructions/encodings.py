@@ -10,7 +10,7 @@ from egraph_backend.machine import Bank, Immediate, Instruction, Operand
 from egraph_backend.machine.code import Pseudo, Register, Value
 from egraph_backend.machine.instruction import Kind, Meaning
 
-from ..chips import Chip
+from ..features import Chip
 from .operands import (
     LITERAL,
     MASKS,
@@ -94,7 +94,10 @@ def valu(
     given = [result] if isinstance(result, Type) else result
     is_float = any(t.kind is TypeKind.FLOAT for t in (*types, *given))
     operands = [s if isinstance(s, Operand) else _source(chip, s) for s in sources]
-    texts = [f"{'0, ' * (padded and t.is_int and t is not i1)}{{{i}}}" for i, t in enumerate(types)]
+    texts = [
+        f"0, {{{i}}}" if padded and t.is_int and t is not i1 else f"{{{i}}}"
+        for i, t in enumerate(types)
+    ]
     syntax = ", ".join([*texts, *(str(int(clamp and not i)) for i in range(fields))])
     if not name.startswith(("V_PK_", "V_DOT")) and "_MIX" not in name:
         on_halves = any(t.bits == 16 for t in (*types, *given))
@@ -102,7 +105,7 @@ def valu(
     defaults: dict[str, Any] = {
         "syntax": syntax,
         "implicit": MODE if is_float else EXEC,
-        "prefix": "nofpexcept " * is_float,
+        "prefix": "nofpexcept " if is_float else "",
         "legal": within_bus(chip.bus) if len(operands) > 1 else None,
         "size": 4 if short and not clamp else 8,
         "latency": VECTOR_LATENCY * rate,

@@ -13,7 +13,7 @@ from egraph_backend.machine.instruction import Kind
 
 from ...amd import nodes as amd
 from ...amd.nodes import CLAMP
-from ..chips import Chip
+from ..features import Chip
 from ..nodes import division
 from ..nodes import floats as nodes
 from ..types import v2f16, v2i16
@@ -73,7 +73,7 @@ def _with_clamp(
 
 
 def _arithmetic(chip: Chip, t: Type) -> Iterator[Instruction]:
-    bits, gfx9 = t.width, "_gfx9" * (t is f16)
+    bits, gfx9 = t.width, "_gfx9" if t is f16 else ""
     form = partial(valu, chip, result=t, fields=2, rate=RATES[t])
     for name, meaning in (_BINARY if t is f64 else _BINARY | {"SUB": floats.FSUB}).items():
         if t is f64:
@@ -116,7 +116,7 @@ def _mixed(chip: Chip) -> Iterator[Instruction]:
         return any(kind in EXTENDED for kind in kinds) and within_bus(chip.bus)(kinds)
 
     name, meaning = ("V_FMA_MIX_F32", FMA) if chip.is_rdna else ("V_MAD_MIX_F32", amd.FMAD)
-    covers = [FMULADD] * chip.is_rdna
+    covers = [FMULADD] if chip.is_rdna else []
     form = partial(valu, chip, name, sources=[mixed(chip)] * 3, result=f32, fields=3, legal=legal)
     yield form(meaning, covers=covers)
     yield form(_clamped(meaning), covers=list(map(_clamped, covers)), clamp=True)

@@ -8,7 +8,7 @@ from egraph_backend.ir.vectors import EXTRACT_VECTOR_ELT, INSERT_VECTOR_ELT
 from egraph_backend.machine import Instruction
 from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo
 
-from ..chips import Chip
+from ..features import Chip
 from .encodings import EXEC
 from .operands import S32, SCC, V32, scalar_register, vector, vector_bank
 

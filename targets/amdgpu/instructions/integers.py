@@ -13,7 +13,7 @@ from egraph_backend.machine import Instruction
 from egraph_backend.machine.instruction import Meaning
 
 from ...amd import nodes as amd
-from ..chips import Chip
+from ..features import Chip
 from ..nodes import integers as nodes
 from ..types import v2i16
 from .encodings import valu, vop2, within_bus
@@ -152,7 +152,8 @@ def _carries(chip: Chip) -> Iterator[Instruction]:
         ("V_MAD_U64_U32", both(nodes.MAD_U64_U32, _unsigned_carry)),
         ("V_MAD_I64_I32", both(nodes.MAD_I64_I32, _signed_carry)),
     ):
-        name += "_gfx11" * (chip.generation == 11)
+        if chip.generation == 11:
+            name += "_gfx11"
         yield valu(chip, name, meaning, [i32, i32, i64], [i64, i1], fields=1, rate=4)
 
 

@@ -9,7 +9,7 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i8, i16, i32, i64
 from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
 
-from ..chips import Chip
+from ..features import Chip
 from ..types import CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, words
 from .addresses import addressed
 from .operands import V32, scalar_bank, scalar_register, vector, vector_bank
@@ -25,7 +25,7 @@ _NARROW_STORES = {i8: "BYTE", i16: "SHORT"}
 
 
 def _dwords(count: int) -> str:
-    return "DWORD" + f"X{count}" * (count > 1)
+    return "DWORD" + (f"X{count}" if count > 1 else "")
 
 
 def _load(t: Type, extend: Callable[[Term, int], Term] | None, m: Term, p: Term) -> Term:
@@ -44,7 +44,7 @@ def _is_fast_in_lds(size: int, manner: State) -> bool:
 def _accesses(chip: Chip, space: Type) -> Iterator[Instruction]:
     is_lds = space is LOCAL
     load, store = ("READ", "WRITE") if is_lds else ("LOAD", "STORE")
-    form = partial(addressed, chip, space, ending="_gfx9" * is_lds)
+    form = partial(addressed, chip, space, ending="_gfx9" if is_lds else "")
     for name, in_lds, t, extend in _NARROW_LOADS:
         yield from form(f"{load}_{in_lds if is_lds else name}", partial(_load, t, extend), [], V32)
     for t, name in _NARROW_STORES.items() if space is not CONSTANT else ():

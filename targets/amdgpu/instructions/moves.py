@@ -11,7 +11,7 @@ from egraph_backend.ir.types import Type, i32, i64
 from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
 from egraph_backend.machine.code import Apply, Line
 
-from ..chips import Chip
+from ..features import Chip
 from ..types import PACKED, words
 from .encodings import EXEC, VECTOR_LATENCY, salu, sequence, step
 from .operands import (

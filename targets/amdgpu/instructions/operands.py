@@ -11,7 +11,7 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f16, f32, f64, i1, i16, i32
 from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
 
-from ..chips import Chip
+from ..features import Chip
 from ..types import PACKED, v2f16, words
 
 WIDTHS = (1, 2, 3, 4, 5, 6, 7, 8, 16, 32)
@@ -118,14 +118,14 @@ def scalar_register(t: Type) -> Operand:
 @cache
 def plain(t: Type, chip: Chip) -> Operand:
     """A source of the vector unit that takes no modifier."""
-    return Operand(t, INLINE, *[LITERAL] * chip.is_rdna, vector_bank(t), scalar_bank(t))
+    return Operand(t, INLINE, *([LITERAL] if chip.is_rdna else []), vector_bank(t), scalar_bank(t))
 
 
 @cache
 def modified(t: Type, chip: Chip) -> Operand:
     """A float or packed source of the vector unit. Its text begins with the modifier."""
     inline, literal = (_SPLAT, _PAIR) if t.lanes else (_PLAIN_INLINE, _PLAIN_LITERAL)
-    return Operand(t, inline, *[literal] * chip.is_rdna, *_MODIFIED[t])
+    return Operand(t, inline, *([literal] if chip.is_rdna else []), *_MODIFIED[t])
 
 
 @cache

@@ -11,7 +11,7 @@ from egraph_backend.machine import Instruction, Operand
 from egraph_backend.machine.instruction import Meaning
 
 from ...amd.nodes import BFM
-from ..chips import Chip
+from ..features import Chip
 from ..nodes import integers as nodes
 from ..types import PACKED
 from .encodings import salu

@@ -116,7 +116,7 @@ def _local() -> Iterator[Instruction]:
         accepts = _aligned(t, atomic=True)
         yield form(f"LDS_{name}WRITE", STORE, [*head, Operand(t, GPR)], EFFECT, accepts=accepts)
         yield form(
-            f"LDS_{'U' * bool(name)}{name}READ_RET",
+            f"LDS_{'U' if name else ''}{name}READ_RET",
             partial(_fetched, t),
             head,
             GPR,
@@ -132,7 +132,9 @@ def _local() -> Iterator[Instruction]:
 
 
 def _private() -> Iterator[Instruction]:
-    """A constant index is one move. Any other first sets the address register."""
+    """A constant index is a move, which often shares its group. Any other first sets the address
+    register, and takes two groups.
+    """
     state, index = Operand(PRIVATE), Operand(i32, Immediate.unsigned(7))
     fixed, moving = partial(Alu, unit=Unit.WHOLE, count=0.5), partial(Alu, unit=Unit.WHOLE, count=2)
     yield fixed(

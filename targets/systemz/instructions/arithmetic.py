@@ -11,6 +11,7 @@ from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i16, i32, i64, i128
 from egraph_backend.machine import EFFECT, Immediate, Instruction
+from egraph_backend.machine.costs import TIE_BREAK
 
 from .. import nodes
 from ..ccmask import BORROW, CARRY
@@ -82,7 +83,7 @@ def _with_code(value: Operation, flag: Operation | None, a: Term, b: Term) -> tu
 
 def _binary() -> Iterator[Instruction]:
     for value, flag, t, second, opcode, opcodes, needs in _TABLE:
-        meaning, results = partial(_with_code, value, flag), [BANKS[t], *[CC] * bool(flag)]
+        meaning, results = partial(_with_code, value, flag), [BANKS[t], *([CC] if flag else [])]
         latency = 6 if value is MUL else 1
         if opcode:
             yield Instruction(
@@ -92,7 +93,7 @@ def _binary() -> Iterator[Instruction]:
             opcodes, loading(second, meaning), [R[t]], results, needs=needs, latency=latency + 4
         )
     for opcode, value, flag, t, kind, size in _IMMEDIATES:
-        meaning, results = partial(_with_code, value, flag), [BANKS[t], *[CC] * bool(flag)]
+        meaning, results = partial(_with_code, value, flag), [BANKS[t], *([CC] if flag else [])]
         operands = [R[t], operand(t, kind)]
         yield Instruction(
             opcode, meaning, operands, results, size=size, latency=6 if value is MUL else 1
@@ -104,7 +105,7 @@ def _binary() -> Iterator[Instruction]:
         yield from addressed(
             f"- {opcode}", partial(_add_in_memory, flag), [operand(t, S8)], [EFFECT, CC],
             indexed=False, at=0,
-            count=1.05,  # Where the sum is wanted too, it should not be made twice.
+            count=1 + TIE_BREAK,  # Where the sum is wanted too, it should not be made twice.
             accepts=lambda manner: not manner.ordering,
         )  # fmt: skip
 
@@ -152,9 +153,10 @@ def _wide_products() -> Iterator[Instruction]:
 def _divisions() -> Iterator[Instruction]:
     """Each may trap, so it claims to clobber the code: such an instruction never runs early.
 
-    The count allows for the move that a fixed pair of registers mostly costs.
+    The dividend must be moved into a pair of registers. That counts as an instruction, but loses
+    no tie, since the allocator can sometimes put it there at once.
     """
-    slow: dict[str, Any] = {"latency": 30, "clobbers": [CC], "count": 1.75}
+    slow: dict[str, Any] = {"latency": 30, "clobbers": [CC], "count": 2 - TIE_BREAK}
     for register, memory, t, meaning in (
         ("DSGFR", "DSGF", i32, nodes.SDIVREM32),
         ("DSGR", "DSG", i64, nodes.SDIVREM64),

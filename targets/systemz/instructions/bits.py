@@ -14,10 +14,10 @@ from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, Line, Register
 
 from .. import nodes
+from ..abi.steps import plain
 from ..features import Z15
 from ..nodes import ROTATE_AND
 from ..rotate_mask import bit_range
-from ..steps import plain
 from .moves import block_operation
 from .operands import BANKS, CC, GR64, GR128, SHIFT, U8, R, addressed, field, loading, operand
 
@@ -105,7 +105,7 @@ def _immediates() -> Iterator[Instruction]:
 def _shifts() -> Iterator[Instruction]:
     for generic, stem in _SHIFTS.items():
         for t, suffix in ((i32, "" if stem == "RLL" else "K"), (i64, "G")):
-            operands, clobbers = [R[t], operand(i32, SHIFT)], [CC] * (stem == "SRA")
+            operands, clobbers = [R[t], operand(i32, SHIFT)], [CC] if stem == "SRA" else []
             yield Instruction(
                 stem + suffix, nodes.SHIFTS[generic], operands, BANKS[t], clobbers=clobbers, size=6
             )

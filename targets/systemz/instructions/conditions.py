@@ -10,6 +10,7 @@ from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64
 from egraph_backend.machine import BRANCH, EFFECT, Immediate, Instruction, Operand
+from egraph_backend.machine.costs import TIE_BREAK
 
 from ..ccmask import CCMask
 from ..features import Z15
@@ -92,7 +93,8 @@ def _tests() -> Iterator[Instruction]:
         yield Instruction(opcode, partial(_compare, sign), [R[t], operand(t, kind)], CC, size=size)
     for opcode, t in (("CHI", i32), ("CGHI", i64)):
         # LLVM drops these where the instruction before has set the code.
-        yield Instruction(opcode, partial(_compare, "s"), [R[t], operand(t, _ZERO)], CC, count=0.9)
+        operands = [R[t], operand(t, _ZERO)]
+        yield Instruction(opcode, partial(_compare, "s"), operands, CC, count=1 - TIE_BREAK)
     for opcodes, sign, t, kind in _MEMORY_WITH_IMMEDIATE:
         meaning, options = (
             partial(_in_memory, partial(_compare, sign)),

@@ -7,8 +7,8 @@ from egraph_backend.ir.types import Type, f16, f32, f64, i128, integer
 from egraph_backend.machine import Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, Line, Literal, Register
 
+from ..abi.steps import plain
 from ..rotate_mask import bit_range
-from ..steps import plain
 from ..vector_nodes import INTEGER_VECTORS
 from .operands import ADDRESS, BANKS, FLOAT_BANKS, SUFFIXES, VECTOR_BANKS, same
 

@@ -117,7 +117,7 @@ def _original(t: Type, letter: str) -> Iterator[Instruction]:
     bank = FLOAT_BANKS[t]
     for stem, meaning, arity, latency in _ARITHMETIC:
         opcode = "MEEB" if (stem, t) == ("M", f32) else f"{stem}{letter}B"
-        options: dict[str, Any] = {"clobbers": [CC] * (stem in ("A", "S")), "size": 7}
+        options: dict[str, Any] = {"clobbers": [CC] if stem in ("A", "S") else [], "size": 7}
         if arity == 3:
             meaning = partial(lambda fused, c, a, b: fused(a, b, c), meaning)
         if t is f32:

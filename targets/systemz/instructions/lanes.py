@@ -120,7 +120,7 @@ def _permutes(t: Type) -> Iterator[Instruction]:
     for (extend, low), unpack in nodes.UNPACKS.items() if t.width < 64 else ():
         opcode = f"VUP{'' if extend is SIGN_EXTEND else 'L'}{'HL'[low]}{suffix}"
         is_ambiguous = opcode == "VUPLH"
-        yield vector(opcode + "W" * is_ambiguous, unpack, nodes.doubled(t), V[t])
+        yield vector(opcode + ("W" if is_ambiguous else ""), unpack, nodes.doubled(t), V[t])
 
 
 def with_code(

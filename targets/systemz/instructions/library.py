@@ -9,7 +9,7 @@ from egraph_backend.ir.types import Type, f16, f32, f64, i128
 from egraph_backend.machine import Instruction
 from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo, Register
 
-from ..steps import CLOBBERS, call_sequence, plain
+from ..abi.steps import CLOBBERS, call_sequence, plain
 from .operands import BANKS, CC, GR64, VECTOR_BANKS, R, V, float_register
 
 _DIVISIONS = {
@@ -24,7 +24,7 @@ _WHOLE = "{0}, 0, $noreg :: (%s (s128), align 8)"
 def _call(line: Apply) -> Iterator[Line]:
     """An i128 is passed by its address. That of such a result comes first."""
     (result,), copies, area = line.results, [], Slot(16, 8)
-    slots = [area] * (result.bank.type is i128)
+    slots = [area] if result.bank.type is i128 else []
     for value, operand in zip(line.operands, line.instruction.operands, strict=True):
         if operand.type is i128:
             slots.append(Slot(16, 8))

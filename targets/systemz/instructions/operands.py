@@ -164,7 +164,7 @@ def _aligned_symbol(align: int) -> Operand:
 
 def instructions() -> Iterator[Instruction]:
     for bank, displacement in ((BD12, U12), (BD20, S20), (BDX12, U12), (BDX20, S20)):
-        offset, none = operand(i64, displacement), ", $noreg" * (bank in (BDX12, BDX20))
+        offset, none = operand(i64, displacement), ", $noreg" if bank in (BDX12, BDX20) else ""
         yield _inline(bank, lambda b: b, "{0}, 0" + none, _BASE)
         yield _inline(bank, lambda d: d, "$noreg, {0}" + none, offset)
         yield _inline(bank, lambda b, d: b + d, "{0}, {1}" + none, _BASE, offset)

@@ -13,7 +13,7 @@ from egraph_backend.ir.types import i64
 from egraph_backend.machine import Instruction, Leaf, Operand
 from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo, Register, Value
 
-from ..steps import CLOBBERS, call_sequence, plain
+from ..abi.steps import CLOBBERS, call_sequence, plain
 from .operands import CC, GR32, GR64, is_near, same
 
 _MODELS = ("generaldynamic", "localdynamic", "initialexec", "localexec")

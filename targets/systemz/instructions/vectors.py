@@ -111,7 +111,9 @@ def _strings(t: Type) -> Iterator[Instruction]:
     yield with_code(f"VISTR{suffix}S", (VISTR, VISTR_CC), t, V[t])
     for name, (value, state) in SEARCHES.items():
         opcode, has_flags = name.upper() + suffix, name.startswith(("vfae", "vstrc"))
-        operands = [V[t]] * (3 if name.startswith("vstrc") else 2) + [_SEARCH_FLAGS] * has_flags
+        operands = [V[t]] * (3 if name.startswith("vstrc") else 2) + (
+            [_SEARCH_FLAGS] if has_flags else []
+        )
         syntax = "{0}, {1}, 0" if name in ("vfee", "vfene") else None
         yield vector(opcode, value, t, *operands, syntax=syntax)
         yield with_code(f"{opcode}S", (value, state), t, *operands)

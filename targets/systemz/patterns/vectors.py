@@ -121,11 +121,11 @@ def _direct(op: Operator) -> tuple[str, int, bool] | None:
     return found and (*found, bool(outcomes & 8))
 
 
-def _is_native(op: Operator, legal: Legality) -> list[bool]:
-    return [True] * legal.has(op)
+def _is_native(op: Operator, legal: Legality) -> bool:
+    return legal.has(op)
 
 
-@rule(op=each(SETCC, FSETCC, where=takes_vector), _=_is_native, required=True)
+@rule(op=each(SETCC, FSETCC, where=takes_vector), only_if=_is_native, required=True)
 def compare_lanes(op: Operator, a: U, b: U) -> Rewrite:
     if direct := _direct(op):
         condition, order, inverts = direct
@@ -148,7 +148,7 @@ def compare_as_doubles(op: Operator, legal: Legality, a: U, b: U) -> Rewrite | N
     return None if legal.has(op) else Rewrite(op(a, b).sext(32), both)
 
 
-@rule(op=each(SETCC, FSETCC, where=takes_vector), _=_is_native, required=True)
+@rule(op=each(SETCC, FSETCC, where=takes_vector), only_if=_is_native, required=True)
 def all_or_any_lane(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
     if direct := _direct(op):
         condition, order, inverts = direct
@@ -158,7 +158,7 @@ def all_or_any_lane(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
         yield Rewrite(VECREDUCE[OR](op(a, b)), holds(state, none.inverted))
 
 
-@rule(op=each(IS_FPCLASS, where=takes_vector), _=_is_native, required=True)
+@rule(op=each(IS_FPCLASS, where=takes_vector), only_if=_is_native, required=True)
 def class_of_lanes(op: Operator, a: U) -> Rewrite:
     return Rewrite(op(a).sext(a.width), nodes.VFTCI(a, class_mask(op.attrs[0])))
 

@@ -1,0 +1,1 @@
+"""LLVM's SelectionDAG dumps: read into functions, and written from them."""

@@ -1,0 +1,341 @@
+"""SelectionDAG dumps as functions.
+
+Registers that a block reads, addresses, and operands that no line defines become arguments.
+Registers that it writes become results.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+
+from ...errors import InputError, Unsupported
+from ...ir import function as ir
+from ...ir import vectors
+from ...ir.floats import fconst
+from ...ir.term import Term, const_bits, leaf, postorder
+from ...ir.types import Kind, Type, i1, integer
+from ..dag import Argument, Dag, Unread
+from . import nodes
+from .nodes import value_type
+from .syntax import Dump, Node, dumps
+
+if TYPE_CHECKING:
+    from ...machine.target import Target
+
+_ORDER = ("ch", "glue")
+"""The types of results that only order nodes."""
+_ONLY_ORDER = ("entrytoken", "tokenfactor", "br", "lifetime.start", "lifetime.end", *nodes.RETURNS)
+_CHAINED = ("load", "store", "copytoreg", "copyfromreg", "brcond", "br_cc", "br_ccmask")
+_ALIKE = nodes.PLAIN | nodes.SHIFTS | nodes.TARGET_NODES | {"ptradd", "sign_extend_inreg", "freeze"}
+_COMPARING = ("setcc", "select_cc", "icmp", "fcmp", "tm")
+
+
+def read_dags(text: str, name: str, target: "Target | str | None") -> dict[str, Dag | Unread]:
+    """The first dump of each block. A block other than the entry is named `FUNCTION.bbN`."""
+    found: dict[str, Dag | Unread] = {}
+    for dump in dumps(text, name):
+        title = dump.function + (f".bb{dump.block}" if dump.block != "0" else "")
+        if title not in found:
+            reader = _Reader(dump, Dag(title, target), name)
+            try:
+                found[title] = reader.read()
+            except (TypeError, ValueError, SyntaxError, Unsupported) as error:
+                found[title] = Unread(str(error), reader.node.line, reader.node.text)
+    return found
+
+
+def _name(node: Node) -> str:
+    is_own = node.opcode.startswith(nodes.OWN)
+    return node.opcode if is_own else node.opcode.rpartition("::")[2].lower()
+
+
+class _Reader:
+    def __init__(self, dump: Dump, dag: Dag, file: str) -> None:
+        assert dag.layout
+        self.dump, self.dag, self.file, self.layout = dump, dag, file, dag.layout
+        self.node = next(iter(dump.nodes.values()))
+        """The one that is being read."""
+        self._values: dict[tuple[str, int], Any] = {}
+        self._inputs: dict[str, Argument] = {}
+        self._written: dict[str, Term] = {}
+        self._condition: Term | None = None
+        # Since release 7 a divergent node is marked. Without any mark, nothing is known.
+        self._has_marks = any(node.divergent is not None for node in dump.nodes.values())
+
+    def read(self) -> Dag:
+        order = self._in_order()
+        self._declare_inputs()
+        for key in order:
+            self.node = self.dump.nodes[key]
+            for index, value in enumerate(self._results(self.node)):
+                self._values[key, index] = value
+                if isinstance(value, Term):
+                    new = postorder([value], stop=self.dag.notes)
+                    self.dag.notes |= dict.fromkeys(new, (self.node.line, self.node.text))
+        results = [*self._written.values(), *self._loose_ends()]
+        if self._condition is None:
+            return self.dag.ret(*results)
+        exits = self.dag.block("taken"), self.dag.block("otherwise")
+        self.dag.branch(self._condition, *exits)
+        for label in exits:
+            self.dag.enter(label)
+            self.dag.ret(*results)
+        return self.dag
+
+    def _in_order(self) -> list[str]:
+        """Chains and glue are operands too, so any such order keeps that of the effects."""
+        every = self.dump.nodes
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_nodes_from(every)
+        for key, node in every.items():
+            used = (o[0] for o in node.operands if isinstance(o, tuple) and o[0] in every)
+            graph.add_edges_from((operand, key) for operand in used)
+        try:
+            return list(nx.lexicographical_topological_sort(graph, lambda key: every[key].line))
+        except nx.NetworkXUnfeasible:
+            key = nx.find_cycle(graph)[0][0]
+            raise InputError(f"{self.file}:{every[key].line}: {key} depends on itself") from None
+
+    def _loose_ends(self) -> list[Term]:
+        """The values that nothing uses are the results of a fragment, and dead in a whole dump."""
+        every = self.dump.nodes
+        names = set(map(_name, every.values()))
+        if names & nodes.RETURNS or self.dump.is_whole and names & {"copytoreg", "store", "br"}:
+            return []
+        used = {operand for node in every.values() for operand in node.operands}
+        return [
+            value
+            for key, value in self._values.items()
+            if key not in used and isinstance(value, Term) and not value.type.is_memory
+            if value.args or _name(every[key[0]]) == "freeze"
+        ]
+
+    # Arguments.
+
+    def _input(self, name: str, t: Type, *, uniform: bool = False) -> Term:
+        if name not in self._inputs:
+            self.dag.argument(name.lstrip("%$"), t, uniform=uniform)
+            self._inputs[name] = self.dag.arguments[-1]
+        return self._inputs[name].term
+
+    def _register(self, node: Node) -> str:
+        operand = node.operands[1] if len(node.operands) > 1 else ("", 0)
+        register = operand if isinstance(operand, Node) else self.dump.nodes.get(operand[0])
+        if register is None or register.opcode != "Register":
+            raise TypeError(f"expected a chain and then a register as operands of {node.opcode}")
+        return register.detail
+
+    def _declare_inputs(self) -> None:
+        """Virtual registers are numbered in the order of the arguments."""
+        reads = []
+        for self.node in self.dump.nodes.values():  # noqa: B020
+            if _name(self.node) == "copyfromreg":
+                reads.append((self._register(self.node), self.node))
+        numbers = [re.fullmatch(r"%(?:vreg)?(\d+)", name) for name, _ in reads]
+        if all(numbers):
+            reads.sort(key=lambda read: int(re.sub(r"\D", "", read[0])))
+        for name, self.node in reads:
+            uniform = self._has_marks and not self.node.divergent
+            self._input(name, value_type(self.node.types[0]), uniform=uniform)
+        for self.node in self.dump.nodes.values():  # noqa: B020
+            for i, operand in enumerate(self.node.operands):
+                is_free = isinstance(operand, tuple) and operand[0] not in self.dump.nodes
+                if isinstance(operand, tuple) and is_free and (t := self._free_type(self.node, i)):
+                    name = operand[0] + (f".{operand[1]}" if operand[1] else "")
+                    self._values[operand] = self._input(name, t)
+
+    def _free_type(self, node: Node, i: int) -> Type | None:
+        """The type of an undefined operand, where its user leaves no doubt."""
+        name = _name(node)
+        if name in _COMPARING and i < 2:
+            return self._stated_type(node, 1 - i)
+        if name == "copytoreg" and i == 2:
+            return self._stated_type(node, 1)
+        if (name, i) in (("load", 1), ("store", 2)):
+            return integer(self.layout.state_type(_space(node.detail)).width)
+        if (name, i) == ("store", 1) and "trunc to" not in node.detail:
+            size = re.search(r"\(s(\d+)\)", node.detail)
+            return integer(int(size[1])) if size else None
+        if (name, i) in (("select", 0), ("brcond", 1)):
+            return i1
+        is_arm = name in ("select", "select_cc") or name == "select_ccmask" and i < 2
+        is_alike = name in _ALIKE or name in nodes.TWO_RESULTS and i < 2
+        return value_type(node.types[0]) if is_arm or is_alike or "assert" in name else None
+
+    def _stated_type(self, node: Node, i: int) -> Type | None:
+        for operand in node.operands[i : i + 1]:
+            if isinstance(operand, Node):
+                return value_type(operand.types[0])
+            if operand[0] in self.dump.nodes:
+                return value_type(self.dump.nodes[operand[0]].types[: operand[1] + 1][-1])
+            if operand in self._values:
+                t: Type = self._values[operand].type
+                return t
+        return None
+
+    # Nodes.
+
+    def _operand(self, operand: Node | tuple[str, int]) -> Any:
+        if isinstance(operand, Node):
+            return self._leaf(operand)
+        if operand not in self._values:
+            key, index = operand
+            if key in self.dump.nodes:
+                raise TypeError(f"{key} has no value as its result {index}")
+            raise TypeError(f"the type of {key} is unknown; add a line `{key}: TYPE = Argument`")
+        return self._values[operand]
+
+    def _leaf(self, node: Node) -> Any:
+        """A term, or else a type or a name."""
+        name, detail = _name(node).removeprefix("target"), node.detail
+        if not node.is_leaf:
+            raise TypeError(f"the node {node.opcode} is unknown")
+        if name == "valuetype":
+            return value_type(detail)
+        if name in ("register", "basicblock") or name.startswith("set"):
+            return name
+        t = value_type(node.types[0])
+        if name in ("undef", "poison"):
+            return leaf(ir.Undefined(name == "poison"), t)
+        if name == "constant":
+            return const_bits(int(detail, 0), t)
+        if name == "constantfp":
+            bits = re.fullmatch(r"APFloat\((\d+)\)", detail)
+            return const_bits(int(bits[1]), t) if bits else fconst(float(detail), t)
+        return self._input(re.sub(r"\W+", "_", f"{name} {detail}"), t, uniform=True)
+
+    def _results(self, node: Node) -> Sequence[Any]:
+        name = _name(node)
+        if node.is_leaf:
+            return [self._leaf(node)]
+        if name in _ONLY_ORDER:
+            return []
+        if name == "argument":
+            key = next(key for key, other in self.dump.nodes.items() if other is node)
+            return [self._input(key, value_type(node.types[0]))]
+        made = self._chained(name, node) if name in _CHAINED else self._computed(name, node)
+        return [self._as_stated(term, t) for term, t in zip(made, node.types, strict=False)]
+
+    def _as_stated(self, term: Term, stated: str) -> Term:
+        if term.type.kind is Kind.FLAGS or term.type.is_memory:
+            return term  # LLVM keeps a condition code in an i32, or in glue.
+        t = value_type(stated)
+        if term.width == 1 and t.kind is Kind.INT and t.lanes == term.type.lanes:
+            is_wide = t.lanes or self.layout.dialect.triple.startswith(nodes.TRUE_IS_ALL_ONES)
+            return term.sext(t) if is_wide else term.zext(t)
+        if term.type is not t:
+            raise TypeError(f"its operands give {term.type}, but the line says {t}")
+        return term
+
+    def _take(self, node: Node, first: int, count: int) -> list[Any]:
+        if len(node.operands) < first + count:
+            raise TypeError(f"{node.opcode} needs {first + count} operands")
+        return list(map(self._operand, node.operands[first : first + count]))
+
+    def _chained(self, name: str, node: Node) -> list[Term]:
+        if name == "copyfromreg":
+            register = self._register(node)
+            return [self._written.get(register, self._inputs[register].term)]
+        if name in ("load", "store"):
+            return [self._access(name, node)]
+        if name == "copytoreg":
+            self._written[self._register(node)] = self._take(node, 2, 1)[0]
+        elif self._condition is not None:
+            raise TypeError("a second conditional branch")
+        elif name == "brcond":
+            self._condition = nodes.condition(*self._take(node, 1, 1))
+        elif name == "br_cc":
+            code, a, b = self._take(node, 1, 3)
+            self._condition = nodes.compare(a, b, code)
+        else:
+            valid, accepted, _, state = self._take(node, 1, 4)
+            self._condition = nodes.named(name)(state, nodes.ccmask(valid, accepted))
+        return []
+
+    def _access(self, name: str, node: Node) -> Term:
+        # The pointer's name is the user's, and may be any of the words that are looked for.
+        detail = re.sub(r'[%@](?:ir\.)?(?:"[^"]*"|[-\w.$]+)|`[^`]*`', "", node.detail).lower()
+        if odd := re.search(
+            r"(pre|post)-(inc|dec)|unordered|monotonic|acquire|release|seq_cst", detail
+        ):
+            raise TypeError(f"a {name} that is {odd[0]}")
+        align = re.search(r"\balign[ =](\d+)", detail)
+        options: dict[str, Any] = {"space": _space(detail), "align": align and int(align[1])}
+        options |= {word: word in detail for word in ("volatile", "invariant")}
+        narrow = re.search(r"(sext|zext|anyext|trunc) (?:from|to) (\w+)", detail)
+        if name == "store":
+            value, address = self._take(node, 1, 2)
+            value = _resized(value, value_type(narrow[2]), "trunc") if narrow else value
+            return self.dag.store(address, value.zext(8) if value.type is i1 else value, **options)
+        t = value_type(node.types[0])
+        stored = value_type(narrow[2]) if narrow else t
+        (address,) = self._take(node, 1, 1)
+        value = self.dag.load(address, integer(8) if stored is i1 else stored, **options)
+        value = value.trunc(i1) if stored is i1 else value
+        return _resized(value, t, narrow[1]) if narrow else value
+
+    def _computed(self, name: str, node: Node) -> list[Term]:
+        is_special = name in ("bitcast", "freeze", "vector_shuffle", "merge_values")
+        tables = (_ALIKE, nodes.CASTS, nodes.TWO_RESULTS, nodes.IRREGULAR)
+        is_listed = any(name in table for table in tables)
+        if not (is_special or is_listed or name.startswith((nodes.OWN, "assert"))):
+            raise TypeError(f"the node {node.opcode} is unknown")
+        operands = list(map(self._operand, node.operands))
+        try:
+            return self._apply(name, node, operands)
+        except (AttributeError, IndexError, TypeError) as error:
+            if isinstance(error, TypeError) and "positional argument" not in str(error):
+                raise
+            raise TypeError(f"{node.opcode} cannot take these {len(operands)} operands") from None
+
+    def _apply(self, name: str, node: Node, operands: list[Any]) -> list[Term]:
+        if name.startswith(nodes.OWN):
+            operation = nodes.named(name.removeprefix(nodes.OWN))
+            return [operation(*operands, *nodes.attributes(node.detail))]
+        if name == "merge_values":
+            return operands
+        t = i1 if node.types[0] in _ORDER else value_type(node.types[0])
+        if name in nodes.IRREGULAR:
+            return [nodes.IRREGULAR[name](t, *operands)]
+        if name in nodes.TWO_RESULTS:
+            operands[2:] = map(nodes.condition, operands[2:])
+            return [operation(*operands) for operation in nodes.TWO_RESULTS[name]]
+        if name in nodes.CASTS:
+            return [nodes.named(name)(operands[0], t)]
+        if name == "bitcast":
+            return [vectors.bitcast(operands[0], t, big_endian=self.layout.big_endian)]
+        if name == "vector_shuffle":
+            mask = (-1 if "u" in lane else int(lane) for lane in node.detail.split(","))
+            return [vectors.VECTOR_SHUFFLE(*operands, tuple(mask))]
+        if name == "freeze":
+            return [self.dag.freeze(*operands)]
+        if name.startswith("assert"):
+            self._assume(name, *operands)
+            return operands[:1]
+        if name in nodes.SHIFTS and (operands[-1].width < t.width or t.width.bit_count() == 1):
+            operands[-1] = operands[-1].zext(t)
+        operation = nodes.named(name)
+        if len(operands) != operation.arity:
+            raise TypeError(f"{node.opcode} takes {operation.arity} operands, not {len(operands)}")
+        return [operation(*operands)]
+
+    def _assume(self, name: str, value: Term, narrow: Type | None = None) -> None:
+        """Only of an argument does such a fact hold everywhere."""
+        for argument in self._inputs.values():
+            is_about = argument.term is value and value.type.is_int
+            if is_about and narrow and name in ("assertzext", "assertsext"):
+                argument.bits, argument.signed = min(narrow.width, value.width), name[6] == "s"
+
+
+def _space(detail: str) -> int:
+    found = re.search(r"\baddrspace[ =](\d+)", detail)
+    return int(found[1]) if found else 0
+
+
+def _resized(value: Term, t: Type, how: str) -> Term:
+    if t.element.is_float:
+        return nodes.named("fp_round" if how == "trunc" else "fp_extend")(value, t)
+    resized: Term = getattr(value, how)(t)
+    return resized

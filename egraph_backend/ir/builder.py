@@ -1,0 +1,209 @@
+"""Writing functions. A pass makes its result with `rebuilt`, and leaves its input as it was."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from . import function as ir
+from .cfg import cfg_of
+from .memory import LOAD, STORE
+from .term import Term, leaf, postorder
+from .types import Type
+
+IF, LOOP = "egsel.if", "egsel.loop"
+"""Metadata on the branches of `if_then` and `loop`, for machines whose lanes must meet again."""
+
+
+class Turn(NamedTuple):
+    """One pass through the body of a loop."""
+
+    again: Term
+    """Whether another follows."""
+    following: Sequence[Term]
+    """The values that the next one starts with."""
+    results: Sequence[Term] = ()
+    """What the code after the loop gets from the last one."""
+
+
+class Builder:
+    """Appends statements to `block`."""
+
+    def __init__(self, block: ir.Block) -> None:
+        self.block = block
+        self.position = 0
+        """The instruction of the input that new statements stand for."""
+        self._epoch = 0
+
+    def add(self, statement: ir.Statement) -> None:
+        self.block.body.append(statement)
+        self._epoch += isinstance(statement, ir.Effect | ir.Call)
+
+    def define(self, term: Term, *flags: str) -> Term:
+        """Compute a term here. One that no statement defines is computed where it is used."""
+        if term.args:
+            self.add(ir.Define(self.position, term, frozenset(flags)))
+        return term
+
+    def freeze(self, term: Term) -> Term:
+        result = leaf(ir.Named("%frozen"), term.type)
+        self.add(ir.Freeze(self.position, result, term))
+        return result
+
+    # Memory.
+
+    def state(self, space: Type, manner: ir.State, t: Type) -> Term:
+        """Memory as it is now, for an access to a value of type `t`."""
+        align = manner.align if manner.align and manner.align < t.bytes else None
+        return leaf(
+            replace(manner, epoch=0 if manner.invariant else self._epoch, align=align), space
+        )
+
+    def effect(self, term: Term, metadata: ir.Metadata = ir.NO_METADATA) -> Term:
+        self.add(ir.Effect(self.position, term, term.args[0].data, metadata=metadata))
+        return term
+
+    def load(self, space: Type, address: Term, t: Type, manner: ir.State) -> Term:
+        value = LOAD(self.state(space, manner, t), address, t)
+        return self.define(value) if manner.is_plain else self.effect(value)
+
+    def store(self, space: Type, address: Term, value: Term, manner: ir.State) -> None:
+        self.effect(STORE(self.state(space, manner, value.type), address, value))
+
+    def call(self, name: str, arguments: Sequence[Term], results: Sequence[Type]) -> list[Term]:
+        """Call an intrinsic, such as `@llvm.trap`."""
+        parameters = tuple(ir.Parameter((a.type,)) for a in arguments)
+        signature = ir.Signature(parameters, ir.Parameter(tuple(results)))
+        callee = leaf(ir.Symbol(name, is_function=True), ir.NO_ADDRESS)
+        made = tuple(leaf(ir.Named("%result"), t) for t in results)
+        self.add(ir.Call(self.position, callee, signature, [(a,) for a in arguments], made))
+        return list(made)
+
+    # Control flow.
+
+    def enter(self, block: ir.Block) -> None:
+        self.block, self._epoch = block, 0
+
+    def jump(self, block: ir.Block) -> None:
+        self.block.terminator = ir.Terminator(self.position, "br", (), (block,))
+
+    def branch(
+        self,
+        condition: Term,
+        taken: ir.Block,
+        otherwise: ir.Block,
+        metadata: ir.Metadata = ir.NO_METADATA,
+    ) -> None:
+        self.block.terminator = ir.Terminator(
+            self.position, "br", (condition,), (taken, otherwise), metadata=metadata
+        )
+
+    def phi(self, incoming: Mapping[ir.Block, Term]) -> ir.Phi:
+        result = leaf(ir.Named("%phi"), next(iter(incoming.values())).type)
+        self.block.phis.append(ir.Phi(self.position, result, dict(incoming)))
+        return self.block.phis[-1]
+
+    def if_then(
+        self, condition: Term, then: Callable[[], Sequence[Term]], otherwise: Sequence[Term] = ()
+    ) -> list[Term]:
+        """Where the condition holds, run what `then` writes and give its values, else these."""
+        before, inside, after = self.block, ir.Block("%then"), ir.Block("%after")
+        self.branch(condition, inside, after, {IF: ()})
+        self.enter(inside)
+        values, last = then(), self.block
+        self.jump(after)
+        self.enter(after)
+        pairs = zip(values, otherwise, strict=True)
+        return [self.phi({last: a, before: b}).result for a, b in pairs]
+
+    def loop(self, start: Sequence[Term], turn: Callable[..., Turn]) -> list[Term]:
+        """Run what `turn` writes at least once. The results leave through phis."""
+        before, header, after = self.block, ir.Block("%turn"), ir.Block("%done")
+        self.jump(header)
+        self.enter(header)
+        phis = [self.phi({before: value}) for value in start]
+        again, following, results = turn(*(phi.result for phi in phis))
+        last = self.block
+        for phi, value in zip(phis, following, strict=True):
+            phi.incoming[last] = value
+        self.branch(again, header, after, {LOOP: ()})
+        self.enter(after)
+        return [self.phi({last: value}).result for value in results]
+
+
+Expansion = Callable[[Builder, ir.Statement], Sequence[Term] | None]
+"""Writes what stands for a statement and gives its results, or gives None to keep the statement.
+
+For a terminator it must end every block that it enters.
+"""
+
+
+def rebuilt(function: ir.Function, expand: Expansion) -> ir.Function:
+    """A copy in which each statement has been offered to `expand`, operands before their users."""
+    copies = {block: ir.Block(block.name) for block in function.blocks}
+    builder, new = Builder(copies[function.blocks[0]]), dict[Term, Term]()
+    ends: dict[ir.Block, list[ir.Block]] = {}
+
+    def renamed(root: Term) -> Term:
+        for term in postorder([root], stop=new):
+            args = tuple(new[a] for a in term.args)
+            new[term] = term if args == term.args else Term(term.op, args)
+        return new[root]
+
+    for block, copy in copies.items():
+        builder.enter(copy)
+        for statement in (*block.body, block.terminator):
+            builder.position, before = statement.position, builder.block
+            if isinstance(statement, ir.Define) and statement.term in new:
+                builder.define(new[statement.term])  # It only names a value again.
+                continue
+            own = _with_operands(statement, renamed, copies)
+            if (results := expand(builder, own)) is not None:
+                new.update(zip(ir.results_of(statement), results, strict=True))
+            elif isinstance(own, ir.Terminator):
+                builder.block.terminator = own
+            else:
+                builder.add(own)
+        ends[block] = _until(before, set(map(copies.__getitem__, block.terminator.successors)))
+    for block, copy in copies.items():
+        for phi in block.phis:
+            edges = ((end, term) for b, term in phi.incoming.items() for end in ends[b])
+            incoming = {e: renamed(term) for e, term in edges if copy in e.terminator.successors}
+            copy.phis.append(replace(phi, incoming=incoming))
+    return tidied(replace(function, blocks=list(copies.values())))
+
+
+def tidied(function: ir.Function) -> ir.Function:
+    """With the blocks that its entry reaches, in order. Phis lose the edges from other blocks."""
+    cfg = cfg_of(function)
+    for block in cfg.order:
+        for phi in block.phis:
+            phi.incoming = {source: phi.incoming[source] for source in cfg.predecessors[block]}
+    return replace(function, blocks=cfg.order)
+
+
+def _until(start: ir.Block, stop: Iterable[ir.Block]) -> list[ir.Block]:
+    """The blocks that a terminator has become."""
+    found, seen = [start], {start, *stop}
+    for block in found:
+        fresh = [s for s in dict.fromkeys(block.terminator.successors) if s not in seen]
+        found += fresh
+        seen.update(fresh)
+    return found
+
+
+def _with_operands(
+    statement: ir.Statement, renamed: Callable[[Term], Term], blocks: Mapping[ir.Block, ir.Block]
+) -> ir.Statement:
+    match statement:
+        case ir.Define() | ir.Effect():
+            return replace(statement, term=renamed(statement.term))
+        case ir.Freeze():
+            return replace(statement, operand=renamed(statement.operand))
+        case ir.Call():
+            arguments = [tuple(map(renamed, argument)) for argument in statement.arguments]
+            return replace(statement, callee=renamed(statement.callee), arguments=arguments)
+    assert isinstance(statement, ir.Terminator)
+    successors = tuple(blocks[block] for block in statement.successors)
+    return replace(
+        statement, operands=tuple(map(renamed, statement.operands)), successors=successors
+    )

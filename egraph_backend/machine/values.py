@@ -1,0 +1,104 @@
+"""The values of the source, as terms of the plan of each block.
+
+A value that another block has computed comes in through registers: that block exports it, and this
+one imports it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ..ir import core, known
+from ..ir import function as ir
+from ..ir.term import Term, const_bits, leaf
+from ..ir.types import Type
+from .code import Register
+from .convention import join, split
+from .instruction import Bank
+from .plan import Held, Need, Plan
+
+if TYPE_CHECKING:
+    from .lowering import Lowering
+
+
+class Values:
+    def __init__(self, code: Lowering) -> None:
+        self._code = code
+        self.exports: dict[Plan, list[Need]] = defaultdict(list)
+        self._owners: dict[Term, tuple[Plan, Term]] = {}
+        self._exported: dict[Term, list[tuple[Register, Type, int]]] = {}
+        self._known: dict[Plan, dict[Term, Term]] = defaultdict(dict)
+
+    def __contains__(self, term: Term) -> bool:
+        return term in self._owners
+
+    def bind(self, term: Term, value: Term) -> None:
+        plan = self._code.plan
+        self._known[plan][term], self._owners[term] = value, (plan, value)
+        if plan.position is not None:
+            plan.positions.setdefault(value, plan.position)
+
+    def __getitem__(self, term: Term) -> Term:
+        code, stack = self._code, [term]
+        values = self._known[code.plan]
+        while stack:
+            t = stack.pop()
+            if t in values:
+                continue
+            if t in self._owners and not code.rebuilds(t):
+                values[t] = self._import(t)
+            elif not t.args:
+                values[t] = code.source_leaf(t)
+            elif missing := [a for a in self._operands(t) if a not in values]:
+                stack += [t, *missing]
+            else:
+                values[t] = code.build(t, self._translated_operands(t))
+        return values[term]
+
+    def _is_offset_elsewhere(self, term: Term) -> bool:
+        """A memory access rebuilds a constant offset from another block, so that it can fold."""
+        if len(term.args) < 2 or not term.args[0].type.is_memory:
+            return False
+        address = term.args[1]
+        foreign = address in self._owners and self._owners[address][0] is not self._code.plan
+        return foreign and address.op.operation is core.ADD and address.args[1].value is not None
+
+    def _operands(self, term: Term) -> tuple[Term, ...]:
+        if self._is_offset_elsewhere(term):
+            return (term.args[0], *term.args[1].args, *term.args[2:])
+        return term.args
+
+    def _translated_operands(self, term: Term) -> tuple[Term, ...]:
+        operands = [self._known[self._code.plan][a] for a in self._operands(term)]
+        if self._is_offset_elsewhere(term):
+            operands[1:3] = [operands[1] + operands[2]]
+        elif term.args[0].type.is_memory and isinstance(term.args[1].data, ir.Undefined):
+            operands[1] = term.args[1]
+        return tuple(operands)
+
+    def _import(self, term: Term) -> Term:
+        owner, value = self._owners[term]
+        if (bits := known.constant(owner.facts(value), value.type)) is not None:
+            return const_bits(bits, value.type)
+        if term not in self._exported:
+            self._exported[term] = self.export(owner, value, self._code.registers_for(term))
+        uniform = self._code.is_uniform(term)
+        held = (
+            leaf(Held(r, 0, k, uniform or r.bank.uniform, ""), t)
+            for r, t, k in self._exported[term]
+        )
+        return join(list(held), term.type)
+
+    def export(
+        self, plan: Plan, value: Term, homes: Sequence[tuple[Type, Bank]]
+    ) -> list[tuple[Register, Type, int]]:
+        if isinstance(value.data, ir.Undefined):
+            parts = [leaf(value.data, t) for t, _ in homes]
+        else:
+            parts = split(value, [t for t, _ in homes])
+        position = plan.positions.get(value)
+        needs = [Need(p, Register(b), position) for p, (_, b) in zip(parts, homes, strict=True)]
+        self.exports[plan] += needs
+        return [(need.register, need.term.type, plan.facts(need.term)) for need in needs]

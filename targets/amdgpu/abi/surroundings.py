@@ -1,0 +1,128 @@
+"""What lowering must know of the module around a function: its callees' inputs, and LDS."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from egraph_backend.errors import Unsupported
+from egraph_backend.frontend.layout import round_up
+from egraph_backend.ir.function import Function, Outline, Symbol
+
+from ..inputs import INPUTS, denial
+from ..types import LOCAL
+
+_LARGEST_GROUP = 1024
+_LDS_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    is_hsa: bool
+    inputs: frozenset[str]
+    """Those that the function or its callees may read."""
+    limits: tuple[int, ...]
+    """The largest size of a work-group in each dimension."""
+    locals: Mapping[str, int]
+    """The address of each variable in LDS."""
+    lds_bytes: int
+    """How much of it a kernel needs, without what is added at launch."""
+
+
+def surroundings_of(function: Function) -> Surroundings:
+    module, name = function.module, function.symbol.name
+    addresses, size = _survey(module).lay_out(name)
+    inputs = inputs_of(module, name)
+    return Surroundings("amdhsa" in module.triple, inputs, _limits(function), addresses, size)
+
+
+def inputs_of(module: Outline, name: str | None) -> frozenset[str]:
+    """What a function may read. None stands for one that is called through a pointer."""
+    return _survey(module).inputs_of(name)
+
+
+def _limits(function: Function) -> tuple[int, ...]:
+    required = function.module.entity(function.symbol.name).metadata.get("reqd_work_group_size", ())
+    if len(required) == 3:
+        return required
+    sizes = function.attributes.get("amdgpu-flat-work-group-size", "")
+    stated = re.fullmatch(r"(\d+), ?(\d+)", sizes)
+    is_valid = stated and 1 <= int(stated[1]) <= int(stated[2]) <= _LARGEST_GROUP
+    return (int(stated[2]) if stated and is_valid else _LARGEST_GROUP,) * 3
+
+
+class _Survey:
+    def __init__(self, module: Outline) -> None:
+        self._module, self._defined = module, set(module.functions)
+        self._inputs: dict[str | None, frozenset[str]] = {None: frozenset(INPUTS)}
+
+    def inputs_of(self, name: str | None) -> frozenset[str]:
+        """A function whose code is not known here may read any that it does not deny."""
+        if name not in self._inputs:
+            reached, found = [name], set[str]()
+            for each in reached:
+                if each in self._defined:
+                    reached += [c for c in self._module.callees(each) if c not in reached]
+                found |= self._own_inputs(each)
+            self._inputs[name] = frozenset(found)
+        return self._inputs[name]
+
+    def _own_inputs(self, name: str | None) -> set[str]:
+        if name is None:
+            return set(INPUTS)
+        if name.startswith("@llvm."):
+            return {name.removeprefix("@llvm.amdgcn.")} & INPUTS.keys()
+        callee = self._module.entity(name)
+        if name in self._defined and not callee.linkage.startswith(("weak", "linkonce")):
+            return set()
+        return {key for key in INPUTS if denial(key) not in callee.attributes}
+
+    @cached_property
+    def _variables(self) -> list[Symbol]:
+        """Those in LDS, the most aligned first, so that little is lost between them."""
+        names = self._module.variables_in(LOCAL.space)
+        return sorted((self._module.entity(name).symbol for name in names), key=lambda s: -s.align)
+
+    def _used_by(self, functions: Iterable[str]) -> list[Symbol]:
+        named = {name for function in functions for name in self._module.mentions(function)}
+        return [symbol for symbol in self._variables if symbol.name in named]
+
+    @cached_property
+    def _kernels(self) -> set[str]:
+        return {f for f in self._defined if self._module.entity(f).convention == "amdgpu_kernel"}
+
+    @cached_property
+    def _shared(self) -> list[Symbol]:
+        return self._used_by(self._defined - self._kernels)
+
+    def _static(self, name: str) -> tuple[dict[str, int], int]:
+        """What functions use lies first, at the same place in every kernel that makes calls."""
+        calls = any(not (c or "").startswith("@llvm.") for c in self._module.callees(name))
+        shared = self._shared if calls or name not in self._kernels else []
+        addresses, end = {}, 0
+        for symbol in dict.fromkeys([*shared, *self._used_by([name])]):
+            if symbol.size:
+                addresses[symbol.name] = round_up(end, symbol.align)
+                end = addresses[symbol.name] + symbol.size
+        return addresses, end
+
+    def lay_out(self, name: str) -> tuple[dict[str, int], int]:
+        """A variable of no size gets one at launch, and so must lie after all the others."""
+        if not self._variables:
+            return {}, 0
+        (addresses, end), used = self._static(name), self._used_by([name])
+        for symbol in used:
+            if self._module.entity(symbol.name).has_value:
+                raise Unsupported(f"{symbol}, which is in LDS and has an initial value")
+        dynamic = [symbol for symbol in self._variables if not symbol.size]
+        if any(symbol in self._shared for symbol in dynamic):
+            end = max([end, *(self._static(kernel)[1] for kernel in self._kernels)])
+        else:
+            dynamic = [symbol for symbol in dynamic if symbol in used]
+        end = round_up(end, max((symbol.align for symbol in dynamic), default=1))
+        if end > _LDS_BYTES:
+            raise Unsupported(f"{end} bytes of LDS, past the limit of {_LDS_BYTES}")
+        return addresses | {symbol.name: end for symbol in dynamic}, end
+
+
+_survey = lru_cache(maxsize=4)(_Survey)

@@ -1,0 +1,32 @@
+"""The passes of LLVM that reshape a module's control flow and memory before it is read."""
+
+from egraph_backend.frontend import llvm
+from egraph_backend.frontend.module import Module
+
+from .features import Chip
+
+
+def prepare(chip: Chip, module: Module) -> Module:
+    """Each step costs milliseconds, so it runs only if the module has something for it."""
+    if module.has("alloca"):
+        ir = module.for_llvm()
+        llvm.run_pass(ir, "sroa")
+        module = module.with_text(str(ir))
+    has_branches = module.has("br") or module.has("switch")
+    has_neighbours = any(own["load"] + own["store"] > 1 for own in module.opcodes.values())
+    has_kernel_loads = "amdgpu_kernel" in module.text and module.has("load")
+    if not (has_branches or has_neighbours or has_kernel_loads):
+        return module
+    ir = module.for_llvm()
+    if "getelementptr" in module.text:
+        llvm.run_stretch(chip.name, ir, "separate-const-offset-from-gep", "slsr")
+    if has_branches:
+        llvm.run_stretch(chip.name, ir, "licm", "loop-reduce")
+    if has_neighbours:
+        llvm.merge_accesses(chip.name, ir)
+    if has_branches:
+        llvm.run_stretch(chip.name, ir, "lowerswitch", "sink")
+        llvm.run_stretch(chip.name, ir, "amdgpu-unify-divergent-exit-nodes", "amdgpu-perf-hint")
+    elif has_kernel_loads:
+        llvm.run_stretch(chip.name, ir, "amdgpu-annotate-uniform")
+    return module.with_text(str(ir))

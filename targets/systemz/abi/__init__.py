@@ -1,0 +1,1 @@
+"""The code around the e-graph: conventions, control flow, and intrinsics with effects."""

@@ -1,0 +1,49 @@
+"""The lines that have no meaning as a term, and what a simulator must know of each."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from egraph_backend.machine.code import Line, Pseudo, Value
+
+CLOBBERS = "csr_systemz_elf, implicit-def dead $r14d, implicit-def dead $cc, implicit $fpc"
+"""The operands of a call: what it keeps, and what it changes besides its results."""
+
+
+class Storage(NamedTuple):
+    """`copy`, `and`, `or`, `xor` or `compare`: byte by byte, into the first operand."""
+
+    kind: str
+    length: int
+    offsets: tuple[int, int]
+
+
+class String(NamedTuple):
+    """`compare`, `copy` or `search`, up to the byte in the last operand."""
+
+    kind: str
+
+
+class Opaque(NamedTuple):
+    """A step that no simulator follows."""
+
+    what: str
+
+
+def brackets(stack_bytes: int) -> tuple[Line, Line]:
+    """From these LLVM learns how large a frame the calls need."""
+    syntax = f"{stack_bytes}, 0"
+    return Pseudo(opcode="ADJCALLSTACKDOWN", syntax=syntax), Pseudo(
+        opcode="ADJCALLSTACKUP", syntax=syntax
+    )
+
+
+def call_sequence(call: Line, copies: Sequence[Line]) -> list[Line]:
+    """For a call that an instruction expands to."""
+    opening, closing = brackets(0)
+    return [opening, *copies, call, closing]
+
+
+def plain(opcode: str, result: Value | None, syntax: str = "", *operands: Value) -> Pseudo:
+    """One line of an expansion."""
+    results = () if result is None else (result,)
+    return Pseudo(results, operands, opcode=opcode, syntax=syntax)  # type: ignore[arg-type]

@@ -1,0 +1,165 @@
+"""Copying, filling and comparing memory, and the string functions that are one instruction.
+
+LLVM's pseudos for these stand for a run or a loop of the instruction, as the length demands.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from egraph_backend.errors import Unsupported
+from egraph_backend.ir import function as ir
+from egraph_backend.ir import known
+from egraph_backend.ir.core import ADD, SELECT
+from egraph_backend.ir.term import Term, const
+from egraph_backend.ir.types import Type, i32, i64, integer
+from egraph_backend.machine import stack
+from egraph_backend.machine.code import Apply, Pseudo, Register, Value
+
+from ..instructions.conditions import INSERT_CODE
+from ..instructions.operands import CC, GR32, GR64
+from .steps import Storage, String
+
+if TYPE_CHECKING:
+    from .lowering import SystemZLowering
+
+_OPCODES = {"copy": "MVC", "and": "NC", "or": "OC", "xor": "XC", "compare": "CLC"}
+_LOOPS = {"compare": "CLST", "copy": "MVST", "search": "SRST"}
+_LONGEST = 1 << 31
+
+
+def read_code(code: SystemZLowering, state: Register) -> Term:
+    """The result of IPM, straight after a line that sets the condition code."""
+    result = Register(GR32)
+    code.plan.line(Apply((result,), (state,), instruction=INSERT_CODE))
+    return code.plan.given(result, i32, known.pack(3 << 30, 0, 0, i32))
+
+
+def base_and_offset(
+    code: SystemZLowering, address: Term, limit: int = 1 << 12
+) -> tuple[Value, int]:
+    base, offset = address, 0
+    while base.op.operation is ADD and offset + (base.args[1].value or limit) < limit:
+        base, offset = base.args[0], offset + base.args[1].data
+    return base.data if isinstance(base.data, ir.Slot) else code.base_register(base), offset
+
+
+def combine(kind: str, code: SystemZLowering, first: Term, second: Term, length: int) -> Register:
+    """One storage-to-storage operation. It gives the condition code."""
+    a, m = base_and_offset(code, first)
+    b, n = (a, m) if second is first else base_and_offset(code, second)
+    state, opcode, detail = Register(CC), f"{_OPCODES[kind]}Imm", Storage(kind, length, (m, n))
+    code.plan.barrier()
+    syntax = f"{{0}}, {m}, {{1}}, {n}, {length - 1}"
+    code.plan.line(Pseudo((state,), (a, b), opcode=opcode, syntax=syntax, detail=detail))
+    return state
+
+
+def is_short(length: Term) -> bool:
+    """Whether a length is one that these instructions take. The C library serves the others."""
+    return length.value is not None and length.value < _LONGEST
+
+
+def is_inline(name: str, length: Term) -> bool:
+    """Whether memcpy, memmove or memset is done here."""
+    return length.value in (0, 1, 2, 4, 8, 16) if name == "memmove" else is_short(length)
+
+
+def update(
+    kind: str, code: SystemZLowering, to: Term, source: Term, length: Term, *_: Term
+) -> None:
+    if length.data:
+        combine(kind, code, to, source, length.data)
+
+
+def with_copies(code: SystemZLowering, call: ir.Call) -> ir.Call:
+    """The callee gets a pointer for a `byval` argument, so the caller makes the copy."""
+    for i, parameter in enumerate(call.signature.parameters):
+        if "byval" in parameter.attributes:
+            if call.tail == "musttail":
+                raise Unsupported("a `musttail` call with a `byval` argument")
+            copy, arguments = (
+                stack.temporary(code, parameter.size, parameter.align),
+                list(call.arguments),
+            )
+            update("copy", code, copy, code.value(arguments[i][0]), const(parameter.size, i64))
+            arguments[i] = (code.keep(copy),)
+            call = replace(call, arguments=arguments, tail=None)
+    return call
+
+
+def move(code: SystemZLowering, to: Term, source: Term, length: Term, *_: Term) -> None:
+    """The operands may overlap, so this is for what one register holds."""
+    if length.data:
+        code.store(to, code.load(source, integer(8 * length.data), 1), 1)
+
+
+def fill(code: SystemZLowering, to: Term, byte: Term, length: Term, *_: Term) -> None:
+    """Since MVC goes byte by byte, a copy from one byte before spreads that byte."""
+    size = length.data
+    if size in (1, 2, 4, 8) and byte.value in (0, 0xFF) or size == 2 and byte.value is not None:
+        code.store(to, const(int.from_bytes([byte.data] * size), 8 * size), 1)
+    elif size and byte.value == 0:
+        combine("xor", code, to, to, size)
+    elif size:
+        code.store(to, byte)
+        update("copy", code, to + 1, to, const(size - 1, i64))
+
+
+def _order(code: SystemZLowering, state: Register) -> Term:
+    """0, 1 or -2 for the codes 0, 1 and 2, so the operands are compared the other way round."""
+    return (read_code(code, state) << 2).ashr(30)
+
+
+def _compare(code: SystemZLowering, a: Term, b: Term, length: Term) -> Term:
+    return (
+        _order(code, combine("compare", code, b, a, length.data)) if length.data else const(0, 32)
+    )
+
+
+def _string(
+    kind: str, code: SystemZLowering, a: Term, b: Term, byte: Term
+) -> tuple[Term, Register]:
+    plan, end, state = code.plan, Register(GR64), Register(CC)
+    operands = plan.need(a, GR64), plan.need(b, GR64), plan.need(byte, GR32)
+    plan.barrier()
+    opcode, syntax = f"{_LOOPS[kind]}Loop", "{0}, {1}, {2}"
+    plan.line(Pseudo((end, state), operands, opcode=opcode, syntax=syntax, detail=String(kind)))
+    return plan.given(end, i64), state
+
+
+def _compare_strings(code: SystemZLowering, a: Term, b: Term) -> Term:
+    return _order(code, _string("compare", code, b, a, const(0, i32))[1])
+
+
+def _copy_string(code: SystemZLowering, to: Term, source: Term, *, gives_end: bool) -> Term:
+    end, _ = _string("copy", code, to, source, const(0, i32))
+    return end if gives_end else to
+
+
+def _length(code: SystemZLowering, start: Term, most: Term | None = None) -> Term:
+    limit = const(0, i64) if most is None else start + most
+    return _string("search", code, limit, start, const(0, i32))[0] - start
+
+
+def _find(code: SystemZLowering, start: Term, byte: Term, length: Term) -> Term:
+    """SRST leaves the limit where it finds nothing."""
+    limit = start + length
+    end, _ = _string("search", code, limit, start, byte & 0xFF)
+    return SELECT(end.eq(limit), 0, end)
+
+
+FUNCTIONS: dict[str, tuple[tuple[Type, ...], Callable[..., Term]]] = {
+    "@memcmp": ((i32, i64, i64, i64), _compare),
+    "@bcmp": ((i32, i64, i64, i64), _compare),
+    "@memchr": ((i64, i64, i32, i64), _find),
+    "@strcmp": ((i32, i64, i64), _compare_strings),
+    "@strcpy": ((i64, i64, i64), partial(_copy_string, gives_end=False)),
+    "@stpcpy": ((i64, i64, i64), partial(_copy_string, gives_end=True)),
+    "@strlen": ((i64, i64), _length),
+    "@strnlen": ((i64, i64, i64), _length),
+}
+"""The C library's functions that need no call, with the types of the result and the arguments."""

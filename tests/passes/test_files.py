@@ -1,0 +1,66 @@
+"""File tests. NAME.ll opens with `; CPU after PASS:`, and NAME.txt holds what that pass gives.
+
+To accept new output, run with EGSEL_BLESS=1 and read the difference.
+"""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from egraph_backend import check, load, select
+from egraph_backend.cli import main
+from egraph_backend.ir.printer import function_text
+from egraph_backend.ir.verifier import faults
+from egraph_backend.machine.target import find
+
+FILES = sorted(Path(__file__).parent.glob("*.ll"))
+each_file = pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+
+
+def heading(file):
+    return re.match(r"; (\S+) after (\S+):", file.read_text()).groups()
+
+
+@each_file
+def test_the_pass_gives_the_expected_function(file):
+    cpu, name = heading(file)
+    result = CliRunner().invoke(main, ["select", str(file), "-t", cpu, "--stop-after", name])
+    assert result.exit_code == 0, result.output
+    if os.environ.get("EGSEL_BLESS"):
+        file.with_suffix(".txt").write_text(result.stdout)
+    assert result.stdout == file.with_suffix(".txt").read_text()
+
+
+@each_file
+def test_each_pass_gives_a_valid_function_and_leaves_its_input_alone(file):
+    cpu, name = heading(file)
+    target = find(cpu)
+    function, changed = load(file, cpu).prepared(target.prepare).function("@f"), []
+    for each in target.pipeline:
+        before, result = function_text(function), each.run(function)
+        assert function_text(function) == before
+        assert not list(faults(result)), each.name
+        if function_text(result) != before:
+            changed.append(each.name)
+        function = result
+    assert name in changed
+
+
+@each_file
+def test_the_selected_code_does_what_the_input_says(file):
+    (checked,) = check(select(file, heading(file)[0]))
+    assert checked.verdict != "wrong", checked
+
+
+def test_the_verifier_finds_a_phi_without_its_edge():
+    function = load(Path(__file__).with_name("split-conditions.ll"), "z15").function("@f")
+    function.blocks[-1].phis[0].incoming.popitem()
+    assert list(faults(function))
+
+
+def test_every_pass_has_a_file():
+    names = {each.name for cpu in ("z15", "gfx900", "cypress") for each in find(cpu).pipeline}
+    assert names <= {heading(file)[1] for file in FILES}
