@@ -27,9 +27,17 @@ if TYPE_CHECKING:
 
 
 class Rewrite:
-    """Where every guard holds, both sides are equal, however open operations are resolved."""
+    """Where every guard holds, both sides are equal, however open operations are resolved.
 
-    def __init__(self, lhs: Term, rhs: Term | int, when: Sequence[Term] = ()) -> None:
+    The replacement must also be as safe as the pattern: it traps no sooner, touches no other byte,
+    and keeps a volatile or atomic access. `by_words` declares that the hardware reaches this memory
+    only by aligned words, so that an access may be cut, or widened to the words that it lies in.
+    """
+
+    def __init__(
+        self, lhs: Term, rhs: Term | int, when: Sequence[Term] = (), *, by_words: bool = False
+    ) -> None:
+        self.by_words = by_words
         rhs = const(rhs, lhs.type) if isinstance(rhs, int) else rhs
         if rhs.type is not lhs.type:
             raise TypeError(f"the pattern has type {lhs.type}, but the replacement {rhs.type}")
@@ -123,6 +131,9 @@ class Rule:
         self.required, self.once, self.needs, self.unproved = required, once, needs, unproved
         self.doc = inspect.getdoc(define) or ""
         self.group = define.__module__.removeprefix("egraph_backend.")
+        self.is_installed = define.__module__.startswith("egraph_backend.")
+        self.is_trusted = False
+        """Whether selection may use its members without a verdict."""
         self.location = _place(define.__code__.co_filename, define.__code__.co_firstlineno)
         self.triggers = {k: d for k, d in domains.items() if isinstance(d, Operators | Types)}
         """The domains that follow the input."""

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import importlib
+import logging
 import pkgutil
 import runpy
 import traceback
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 
@@ -17,10 +20,17 @@ from .rule import Rule
 
 
 class RuleSet:
-    """Rules by name. A later rule replaces an earlier one of the same name."""
+    """Rules in order. A user's rule replaces earlier ones of its name; an installed one never."""
 
     def __init__(self, rules: Iterable[Rule] = ()) -> None:
-        self._rules = {rule.name: rule for rule in rules}
+        self._named: dict[str, dict[str, Rule]] = {}
+        """By name, and then by group."""
+        for rule in rules:
+            namesakes = self._named.setdefault(rule.name, {})
+            for group in [] if rule.is_installed else sorted(namesakes.keys() - {rule.group}):
+                del namesakes[group]
+                _warn(f"{rule.location}: the rule {rule.name} replaces its namesake in {group}")
+            namesakes[rule.group] = rule
 
     @classmethod
     def of(cls, *modules: ModuleType) -> RuleSet:
@@ -57,26 +67,39 @@ class RuleSet:
         )
 
     def without(self, *globs: str) -> RuleSet:
-        dropped = self.matching(*globs)
-        return RuleSet(rule for rule in self if rule.name not in dropped._rules)
+        dropped = set(self.matching(*globs))
+        return RuleSet(rule for rule in self if rule not in dropped)
+
+    def trusted(self) -> RuleSet:
+        """The same rules, which selection then uses without a verdict."""
+        copies = [copy.copy(rule) for rule in self]
+        for rule in copies:
+            rule.is_trusted = True
+        return RuleSet(copies)
 
     def __add__(self, other: Iterable[Rule] | Rule) -> RuleSet:
         return RuleSet([*self, *([other] if isinstance(other, Rule) else other)])
 
     def __getitem__(self, name: str) -> Rule:
-        return self._rules[name]
+        return [*self._named[name].values()][-1]
 
     def __iter__(self) -> Iterator[Rule]:
-        return iter(self._rules.values())
+        return (rule for namesakes in self._named.values() for rule in namesakes.values())
 
     def __len__(self) -> int:
-        return len(self._rules)
+        return sum(map(len, self._named.values()))
 
     def __repr__(self) -> str:
         return f"<{len(self)} rules>"
 
     def _repr_html_(self) -> str:
         return rendered("rules_html", list(self))
+
+
+@cache
+def _warn(message: str) -> None:
+    """Sets are put together again and again, and once is enough."""
+    logging.getLogger("egsel").warning(message)
 
 
 def _with_submodules(modules: Iterable[ModuleType]) -> Iterator[ModuleType]:
