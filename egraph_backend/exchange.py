@@ -9,7 +9,8 @@ from .errors import InputError
 from .extract import Choice, Problem
 from .extract.problem import feasible
 from .ir.function import Function
-from .machine.choices import Choices, Given, Use
+from .machine.choices import Given, Use
+from .machine.places import Placed
 from .rewrite.encoding import spelled
 from .rewrite.engine import saturate
 from .selection import Selector
@@ -52,7 +53,7 @@ def _label(action: Any) -> str:
     return str(action.data) if isinstance(action, Given) else type(action).__name__.lower()
 
 
-def to_json(blocks: Sequence[Choices]) -> str:
+def to_json(blocks: Sequence[Placed]) -> str:
     """The selection problem of a function: a class for each goal, and a node for each choice."""
     nodes, roots, classes = {}, [], {}
     for b, block in enumerate(blocks):
@@ -72,7 +73,7 @@ def to_json(blocks: Sequence[Choices]) -> str:
 def to_egglog(function: Function, selector: Selector) -> str:
     """A program that builds the function's e-graph, with the answers to its guards as facts."""
     program: list[str] = []
-    dags = [plan.dag for plan in selector.lower(function).plans]
+    dags = [region.dag for region in selector.lower(function).regions]
     graphs = saturate(dags, selector.catalogs[-1], selector.budget, program)
     used = {op for graph in graphs for nodes in graph.nodes for op in nodes}
     named = {int(spelled(item)): item for item in used.union(*(graph.types for graph in graphs))}

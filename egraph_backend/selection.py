@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from .errors import EgselError, Unsupported, describe_fault
+from .errors import EgselError, Unsupported, UsageError, describe_fault
 from .extract import STRATEGIES, Extraction, Strategy
 from .extract.greedy import greedy
 from .extract.phased import Phased, RuleFilter
@@ -15,12 +15,13 @@ from .frontend.module import Module, display_name
 from .ir.function import Function
 from .machine.choices import Choices
 from .machine.code import MachineFunction, Register
-from .machine.costs import CostModel
+from .machine.costs import CostModel, weight
 from .machine.cover import cover
 from .machine.finish import finish
 from .machine.legal_dag import legal_dag
 from .machine.lowering import Linking, Lowering
-from .machine.plan import Plan
+from .machine.places import Placed
+from .machine.region import Region
 from .machine.schedule import Schedule
 from .machine.supply import Supplier
 from .machine.target import Target, find
@@ -33,13 +34,16 @@ from .services import rendered
 
 _BATCH = 16_000
 """Terms in one run of egglog. A run declares its rules anew, but a large one takes more memory."""
+_LARGEST_WHOLE = 30_000
+"""A function of more statements is selected by block, so that no e-graph reaches its ceiling."""
+SCOPES = ("function", "block")
 
 
 @dataclass(frozen=True)
 class BlockSelection:
-    """How one block was selected."""
+    """How one region was selected: the whole function, or a block of it."""
 
-    choices: Choices
+    choices: Placed
     extraction: Extraction
     schedule: Schedule
 
@@ -53,7 +57,7 @@ class Selected:
     """Whether no cheaper selection exists in the e-graph."""
     nodes: int
     stop: str
-    """Why rewriting ended: `saturated`, or the first limit of `Budget` that struck in a block."""
+    """Why rewriting ended: `saturated`, or the first limit of `Budget` that struck."""
     blocks: list[BlockSelection] = field(default_factory=list, repr=False)
     """Kept only if the `Selector` was asked to."""
     bound: float | None = None
@@ -142,12 +146,26 @@ class Selector:
         budget: Budget | None = None,
         pic: bool = False,
         keep: bool = False,
+        scope: str = "function",
     ) -> None:
-        """`rules` replaces the target's rules. With `keep`, each result holds its e-graphs."""
+        """`rules` replaces the target's rules. With `keep`, each result holds its e-graphs.
+
+        `scope` says what shares an e-graph: a `function`, or only a `block`.
+        """
+        if scope not in SCOPES:
+            raise UsageError(f"unknown scope {scope!r}; the known ones are {', '.join(SCOPES)}")
+        self.scope = scope
         self.target = find(target)
         costs = self.target.costs
         self.strategy: Strategy = named("strategy", strategy, STRATEGIES)
         self.cost: CostModel = named("cost model", cost or next(iter(costs)), costs)
+        self._small = (
+            costs.get("size", self.cost)
+            if cost is None and self.cost is costs.get("speed")
+            else self.cost
+        )
+        """For the functions that are marked to be kept small."""
+        self._suppliers: dict[CostModel, Supplier] = {}
         self.rules = self.target.rules if rules is None else rules
         self.budget, self.linking, self.keep = budget or Budget(), Linking(pic), keep
         self.seconds: dict[str, float] = defaultdict(float)
@@ -162,9 +180,13 @@ class Selector:
             return list(map(self._catalog, self.strategy.phases))
         return [self._catalog(lambda rule, is_pattern: True)]
 
-    @cached_property
-    def _supplier(self) -> Supplier:
-        return Supplier(self.target.matcher, self.cost)
+    def cost_for(self, function: Function) -> CostModel:
+        return self._small if function.attributes.keys() & {"optsize", "minsize"} else self.cost
+
+    def _supplier(self, cost: CostModel) -> Supplier:
+        if cost not in self._suppliers:
+            self._suppliers[cost] = Supplier(self.target.matcher, cost)
+        return self._suppliers[cost]
 
     def _catalog(self, keep: RuleFilter) -> Catalog:
         patterns, has = {rule.name for rule in self.target.patterns}, self.target.has
@@ -200,7 +222,7 @@ class Selector:
                         function = prepared.function(symbol)
                     if job := self._start(selection, symbol, function):
                         batch.append(job)
-                        size += sum(len(plan.dag) for plan in job.lowering.plans)
+                        size += sum(len(region.dag) for region in job.lowering.regions)
                 if size > _BATCH:
                     self._run(batch)
                     batch, size = [], 0
@@ -213,7 +235,7 @@ class Selector:
     def select_function(self, function: Function) -> Selected:
         """Select a function that belongs to no module. Raises `Unsupported`."""
         lowering = self.lower(function)
-        return self._cover(lowering, self._rewrite(lowering.plans))
+        return self._cover(lowering, self._rewrite(lowering.regions))
 
     def lower(self, function: Function) -> Lowering:
         """Run the passes, and plan each block."""
@@ -221,6 +243,8 @@ class Selector:
             for each in self.target.pipeline:
                 function = each.run(function)
             lowering = self.target.lowering(function, self.target, self.linking)
+            is_huge = sum(len(block.body) for block in function.blocks) > _LARGEST_WHOLE
+            lowering.by_block = self.scope == "block" or is_huge
             lowering.run()
         return lowering
 
@@ -241,20 +265,20 @@ class Selector:
     def _start(self, selection: Selection, symbol: str, function: Function) -> _Job | None:
         return _Job(selection, symbol, self.lower(function))
 
-    def _rewrite(self, plans: Sequence[Plan]) -> list[Graph]:
+    def _rewrite(self, regions: Sequence[Region]) -> list[Graph]:
         graphs: list[Graph] = []
         with self.phase("rewrite"):
-            for catalog in self.catalogs if plans else ():
-                for plan, graph in zip(plans, graphs, strict=False):
+            for catalog in self.catalogs if regions else ():
+                for region, graph in zip(regions, graphs, strict=False):
                     with suppress(Unsupported):  # A target's pattern may yet implement it.
-                        plan.replace_needs(legal_dag(plan, graph, self.catalogs[0], greedy)[0])
-                graphs = saturate([plan.dag for plan in plans], catalog, self.budget)
+                        region.commit(legal_dag(region, graph, self.catalogs[0], greedy)[0])
+                graphs = saturate([region.dag for region in regions], catalog, self.budget)
         return graphs
 
     def _run(self, batch: list[_Job]) -> None:
         start = time.perf_counter()
         try:
-            graphs = self._rewrite([plan for job in batch for plan in job.lowering.plans])[::-1]
+            graphs = self._rewrite([r for job in batch for r in job.lowering.regions])[::-1]
         except Exception as error:
             if not self._is_contained(error):
                 raise
@@ -266,7 +290,7 @@ class Selector:
             return
         per_node = (time.perf_counter() - start) / max(sum(graph.size for graph in graphs), 1)
         for job in batch:
-            own, before = [graphs.pop() for _ in job.lowering.plans], self.seconds.copy()
+            own, before = [graphs.pop() for _ in job.lowering.regions], self.seconds.copy()
             with self._refusal(job.selection, job.symbol):
                 selected = job.selection.outcomes[job.symbol] = self._cover(job.lowering, own)
                 spent = {name: self.seconds[name] - before[name] for name in ("match", "extract")}
@@ -275,12 +299,15 @@ class Selector:
     def _cover(self, lowering: Lowering, graphs: list[Graph]) -> Selected:
         blocks = []
         registers: dict[Register, Register] = {}
-        for plan, graph in zip(lowering.plans, graphs, strict=True):
+        cost = self.cost_for(lowering.function)
+        for region, graph in zip(lowering.regions, graphs, strict=True):
             with self.phase("match"):
-                choices = Choices(plan, graph, self.target, self._supplier)
+                weights = {plan: weight(cost, plan.frequency) for plan in region.plans}
+                choices = Placed(Choices(region, graph, self.target, self._supplier(cost)), weights)
             with self.phase("extract"):
                 extraction, schedule = cover(choices, self.strategy)
-            plan.block.lines = schedule.lines
+            for plan, lines in schedule.blocks.items():
+                plan.block.lines = lines
             registers.update(schedule.registers)
             blocks.append(BlockSelection(choices, extraction, schedule))
         finish(lowering.code, registers)

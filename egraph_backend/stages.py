@@ -47,7 +47,7 @@ class Stopper(Selector):
             lowering = self.lower(function)
             if self.stage == "plan":
                 return plan_text(lowering)
-            return egraph_text(lowering, self._rewrite(lowering.plans))
+            return egraph_text(lowering, self._rewrite(lowering.regions))
         for each in self.target.pipeline[: stages(self.target).index(self.stage)]:
             function = each.run(function)
         return function_text(function)

@@ -52,8 +52,9 @@ def _steps(plan: Plan, names: Names) -> Iterator[str]:
 def egraph_text(lowering: Lowering, graphs: Sequence[Graph]) -> str:
     """A line for each class, with its equal nodes. `or` marks what it may be refined to."""
     lines = [f"e-graph {lowering.function.symbol}"]
-    for plan, graph in zip(lowering.plans, graphs, strict=True):
-        lines.append(f"{plan.block.name}:")
+    for region, graph in zip(lowering.regions, graphs, strict=True):
+        if lowering.by_block:
+            lines.append(f"{region.plans[0].block.name}:")
         lines += (f"  {line}" for line in _classes(graph))
     return "\n".join(lines) + "\n"
 

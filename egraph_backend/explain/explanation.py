@@ -110,7 +110,7 @@ class Explanation:
         if found.outcome in ("no match", "guard false") and self.function.stop != "saturated":
             budget = recorder.budget
             more = replace(budget, rounds=budget.rounds + 2, nodes=max(2 * budget.nodes, 4000))
-            graphs = saturate([h.block.choices.plan.dag for h in self._histories], catalog, more)
+            graphs = saturate([h.block.choices.region.dag for h in self._histories], catalog, more)
             if any(catalog.encoded[i].instance.rule is rule for g in graphs for i, _ in g.firings):
                 stop = f"rewriting stopped at its limit of {self.function.stop}"
                 fires = f"it fires with Budget(rounds={more.rounds}, nodes={more.nodes})"
@@ -127,7 +127,9 @@ class Explanation:
         from ..author.pictures import egraph_picture
 
         if value is None:
-            return egraph_picture(self._histories[block], None, depth, nodes)
+            return egraph_picture(
+                self._histories[min(block, len(self._histories) - 1)], None, depth, nodes
+            )
         opcodes = [(h, h.block.choices.goals[goal][0]) for h, goal in self._by_opcode(value)]
         history, c = (opcodes or self._classes(value))[0]
         return egraph_picture(history, c, depth, nodes)
@@ -155,7 +157,7 @@ class Explanation:
         found = [
             (history, history.graph.class_of[term])
             for history in self._histories
-            for term, position in history.block.choices.plan.positions.items()
+            for term, position in history.block.choices.region.positions.items()
             if position in positions and term in history.graph.class_of
         ]
         if not found:

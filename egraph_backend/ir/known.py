@@ -105,7 +105,7 @@ def _analysis(op: Operator) -> Callable[[Sequence[int]], int] | None:
 def _of_term(term: Term, found: dict[Term, int]) -> int:
     if not term.args:
         return of_constant(term.data, term.type)
-    return _sound(term.op, tuple([found[a] for a in term.args]))
+    return sound(term.op, tuple([found[a] for a in term.args]))
 
 
 def _folded(op: Operator, facts: tuple[int, ...]) -> int | None:
@@ -114,7 +114,7 @@ def _folded(op: Operator, facts: tuple[int, ...]) -> int | None:
 
 
 @lru_cache(maxsize=1 << 17)
-def _sound(op: Operator, facts: tuple[int, ...]) -> int:
+def sound(op: Operator, facts: tuple[int, ...]) -> int:
     """What holds for every result that `op` may give."""
     if not op.is_open and (folded := _folded(op, facts)) is not None:
         return folded
@@ -130,4 +130,4 @@ def transfer(op: Operator, facts: tuple[int, ...]) -> int:
     if op.type.is_memory:
         return facts[0]
     folded = _folded(op, facts)
-    return _sound(op, facts) if folded is None else folded
+    return sound(op, facts) if folded is None else folded

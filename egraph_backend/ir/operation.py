@@ -175,6 +175,15 @@ class Operator:
         return any(term.op.is_open for term in postorder([self.meaning]))
 
     @cached_property
+    def may_trap(self) -> bool:
+        """Whether it divides by an operand."""
+        if self.lanes:
+            return self.scalar.may_trap
+        if self.meaning is None:
+            return self.operation.name in ("quotient", "remainder")
+        return may_trap([self.meaning])
+
+    @cached_property
     def label(self) -> str:
         """The name and those attributes that the types do not show."""
         shown = [getattr(a, "__qualname__", str(a)) for a in self.attrs if a is not self.type]
@@ -186,6 +195,10 @@ class Operator:
 
     def __repr__(self) -> str:
         return self.name
+
+
+def may_trap(terms: Iterable[Term]) -> bool:
+    return any(t.args and t.args[-1].value is None and t.op.may_trap for t in postorder(terms))
 
 
 def operation(

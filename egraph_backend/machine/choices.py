@@ -1,24 +1,25 @@
-"""A block's e-graph as a selection problem: goals, and the choices that reach each.
+"""An e-graph as goals, and the choices that reach each. `places` then gives them their blocks.
 
 Legality is a matter of which choices exist. In particular no choice waits for a later step than its
-class must, and none that reads memory waits for a step after that memory has changed.
+class must, so a value can be computed wherever the input has it.
 """
 
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import starmap
 from typing import Any, NamedTuple
 
-from ..extract import Choice, Problem
+from ..extract import Choice
 from ..ir import core, integers
 from ..ir.function import Undefined
 from ..ir.operation import Operator
 from ..ir.types import Type, integer
 from ..rewrite.graph import Graph
 from .instruction import BRANCH, EFFECT, Bank, Instruction, Kind
-from .plan import Epoch, Held, Plan
+from .plan import Epoch, Held
+from .region import Region
 from .supply import Supplier, Supply, Way
 from .target import Target
 
@@ -48,7 +49,7 @@ class Result(NamedTuple):
     index_: int
 
 
-class Same(NamedTuple):
+class Same:
     """A choice's action: the register of its only operand, which may be of another class."""
 
 
@@ -74,8 +75,8 @@ class _Numbers(dict[Any, int]):
 
 
 class Choices:
-    def __init__(self, plan: Plan, graph: Graph, target: Target, supplier: Supplier) -> None:
-        self.plan, self.graph, self.target = plan, graph, target
+    def __init__(self, region: Region, graph: Graph, target: Target, supplier: Supplier) -> None:
+        self.region, self.graph, self.target = region, graph, target
         self._supplier, self._matcher = supplier, supplier.matcher
         self._numbers = _Numbers()
         self.goals = self._numbers.goals
@@ -83,17 +84,16 @@ class Choices:
         self._wholes: dict[int, Choice] = {}
         self._constants = {(graph.types[c], bits): c for c, bits in graph.constants.items()}
         self._supply = list(map(self._supply_of, range(len(graph.types))))
-        self._level = _levels(graph)
-        roots = [self._numbers[graph.class_of[n.term], n.register.bank] for n in plan.needs]
-        choices = []
+        self.level = _levels(graph, region)
+        self.roots = [self._numbers[graph.class_of[n.term], n.register.bank] for n in region.needs]
+        choices: list[list[Choice]] = []
         for goal, (c, bank) in enumerate(self.goals):
             self._found: dict[tuple[int, ...], Choice] = {}
             if bank:
                 self._expand(c, bank)
             choices.append(list(self._found.values()) if bank else [self._wholes[goal]])
         self._order(choices)
-        scopes = partial(_scopes, graph, self.goals)
-        self.problem = Problem(choices, roots, scopes, self._sharing())
+        self.choices, self.sharing = choices, self._sharing()
 
     def _order(self, choices: list[list[Choice]]) -> None:
         """Ties go to the first choice, which keeps the input's grouping and its few registers."""
@@ -107,7 +107,7 @@ class Choices:
         """A value's uses in the input, a vector's lanes, or an instruction's two results."""
         class_of = self.graph.class_of
         uses = Counter(class_of[a] for term in class_of for a in term.args)
-        uses.update(class_of[need.term] for need in self.plan.needs)
+        uses.update(class_of[need.term] for need in self.region.needs)
         types = self.graph.types
         counts = (max(uses[c], types[c].lanes) if bank else 2 for c, bank in self.goals)
         return {
@@ -120,7 +120,7 @@ class Choices:
         if (t, bits) not in self._constants:
             c = self._constants[t, bits] = self.graph.add_class(t)
             self.graph.constants[c] = bits
-            self._level.append(0)
+            self.level.append(0)
             self._supply.append(self._supply_of(c))
         return self._constants[t, bits]
 
@@ -143,6 +143,9 @@ class Choices:
             if len(divergent) == before:
                 return divergent
 
+    def fits(self, c: int, bank: Bank) -> bool:
+        return self._supply[c].fits(bank)
+
     def _supply_of(self, c: int) -> Supply:
         t, graph = self.graph.types[c], self.graph
         if c in graph.constants:
@@ -152,6 +155,8 @@ class Choices:
     def _add(self, cost: float, operands: tuple[int, ...], action: Any) -> None:
         """Of the choices that need the same goals, only the cheapest can ever be wanted."""
         key = operands if len(operands) < 2 else tuple(sorted(operands))
+        if isinstance(action, Use) and action.instruction.tied is not None:
+            key = (-1, action.classes[action.instruction.tied], *key)  # It may cost a copy too.
         old = self._found.get(key)
         if (
             old is None
@@ -165,7 +170,7 @@ class Choices:
         return self._matcher.rank[action.instruction] if isinstance(action, Use) else -1
 
     def _alias(self, c: int, other: int, bank: Bank) -> None:
-        if other != c and self._level[other] <= self._level[c] and self._supply[other].fits(bank):
+        if other != c and self.level[other] <= self.level[c] and self._supply[other].fits(bank):
             self._add(0, (self._numbers[other, bank],), _SAME)
 
     def _expand(self, c: int, bank: Bank) -> None:
@@ -221,7 +226,7 @@ class Choices:
         classes: tuple[int, ...],
         ways: list[Way],
     ) -> None:
-        levels, numbers = self._level, self._numbers
+        levels, numbers = self.level, self._numbers
         for x in classes:
             if levels[x] > levels[c]:
                 return
@@ -273,11 +278,10 @@ class Choices:
         raise AssertionError("every state of memory stems from a leaf")
 
     def _may_access(self, instruction: Instruction, classes: Sequence[int]) -> bool:
-        ready = max(map(self._level.__getitem__, classes))
         for access in instruction.accesses:
             state = classes[access.operand]
             epoch = self.epoch(state)
-            if ready > epoch.until or not (instruction.stores or state in self.graph.leaves):
+            if not (instruction.stores or state in self.graph.leaves):
                 return False
             if instruction.accepts and not instruction.accepts(epoch.manner):
                 return False
@@ -298,22 +302,17 @@ def _is_given(data: object, bank: Bank) -> bool:
     return isinstance(data, Epoch) or isinstance(data, Undefined) and bank.is_register
 
 
-def _scopes(graph: Graph, goals: list[tuple[int, Bank | None]]) -> list[int]:
-    of_class = graph.scopes()
-    return [of_class[c] for c, _ in goals]
-
-
-def _levels(graph: Graph) -> list[int]:
-    """For each class, the first step of the block at which it can be computed."""
+def _levels(graph: Graph, region: Region) -> list[int]:
+    """For each class, the first point of the region at which it can be computed."""
     level = [sys.maxsize if nodes else 0 for nodes in graph.nodes]
     for c, data in graph.leaves.items():
-        level[c] = getattr(data, "since", 0)
+        level[c] = region.since(data)
     at = level.__getitem__
     changed = True
     while changed:
         changed = False
         for c, nodes in enumerate(graph.nodes):
-            if nodes and level[c]:
+            if nodes and level[c] > 0:
                 least = min([max(map(at, args)) for rows in nodes.values() for args in rows])
                 if least < level[c]:
                     level[c], changed = least, True

@@ -10,6 +10,17 @@ _BYTE = 1 / 256
 """So that bytes decide only between choices of as many instructions."""
 TIE_BREAK = 16 * _BYTE
 """Added to an instruction's count, it outweighs the bytes of any one instruction and no more."""
+COPY = 1
+"""Of a register, before an instruction overwrites it."""
+HELD = TIE_BREAK
+"""Of a value that comes into a block in a register, while there are registers to spare."""
+RELOAD = 1
+"""Of the same, where there are none."""
+
+_SPACE = 1 / 8
+"""The weight of code that never runs. It still takes room in the cache."""
+_HOTTEST = 1 << 16
+"""Past this, the costs of one function would span more than a solver can tell apart."""
 
 
 def encoded_size(instruction: Instruction, kinds: Sequence[Kind]) -> int:
@@ -26,4 +37,23 @@ def latency(instruction: Instruction, kinds: Sequence[Kind]) -> float:
     return instruction.latency * bool(instruction.count) + encoded_size(instruction, kinds) * _BYTE
 
 
-MODELS: Mapping[str, CostModel] = {"size": size, "latency": latency}
+def by_frequency(model: CostModel) -> CostModel:
+    """Marks a cost model as one that is paid each time an instruction runs, and not once."""
+    model.__dict__["by_frequency"] = True
+    return model
+
+
+def weight(model: CostModel, frequency: float) -> float:
+    """What the costs in a block are multiplied by. The entry has weight 1."""
+    if not getattr(model, "by_frequency", False):
+        return 1
+    return _SPACE + (1 - _SPACE) * min(frequency, _HOTTEST)
+
+
+@by_frequency
+def speed(instruction: Instruction, kinds: Sequence[Kind]) -> float:
+    """The instructions that run, where a slow one such as a divide counts as several."""
+    return size(instruction, kinds) + instruction.stall
+
+
+MODELS: Mapping[str, CostModel] = {"speed": speed, "size": size, "latency": latency}

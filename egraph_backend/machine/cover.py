@@ -1,21 +1,21 @@
-"""Covering one block: extraction, with the constraints that only show once choices are made."""
+"""Covering a region: extraction, with the constraints that only show once choices are made."""
 
 from collections import defaultdict
 
 from ..errors import Unsupported
-from ..extract import Extraction, Strategy
-from ..extract.problem import InvalidExtraction, cheapest_trees, validated
+from ..extract import Choice, Extraction, Strategy
+from ..extract.problem import InvalidExtraction, cheapest_trees, needed, validated
 from ..ir.term import Term, postorder
-from .choices import Choices
+from .places import ABOVE, Placed
 from .schedule import CannotRepeat, Schedule
 
 _STOPPED = {
-    "ceiling": ": the block's e-graph reached its ceiling before it was legal; split the block",
+    "ceiling": ": the e-graph reached its ceiling before it was legal; split the block",
     "steps": ": the required rules were still at work at their limit of steps",
 }
 
 
-def cover(choices: Choices, strategy: Strategy) -> tuple[Extraction, Schedule]:
+def cover(choices: Placed, strategy: Strategy) -> tuple[Extraction, Schedule]:
     """Where a solution turns out to be illegal, the choices at fault are struck out."""
     problem, struck = choices.problem, False
     while True:
@@ -38,32 +38,52 @@ def cover(choices: Choices, strategy: Strategy) -> tuple[Extraction, Schedule]:
         struck = True
 
 
-def _resolve_once(choices: Choices, extraction: Extraction) -> bool:
-    """All users of an open value must see the same bits: one bank computes it, the others copy."""
+def _resolve_once(choices: Placed, extraction: Extraction) -> bool:
+    """All users of an open value must see the same bits: one goal computes it, the others copy.
+
+    Tells whether choices were struck out, so that the problem must be solved again.
+    """
     computing: dict[int, list[int]] = defaultdict(list)
+    goals, blocks, every = choices.goals, choices.blocks, choices.problem.choices
 
     def is_copy(c: int, operands: tuple[int, ...]) -> bool:
-        return len(operands) == 1 and choices.goals[operands[0]][0] == c
+        return len(operands) == 1 and goals[operands[0]][0] == c
 
-    def preference(goal: int) -> tuple[bool, bool]:
-        bank = choices.goals[goal][1]
-        return bool(bank and bank.inline), not (bank and bank.uniform)
+    def preference(goal: int) -> tuple[int, bool, bool]:
+        bank = goals[goal][1]
+        start = choices.region.start[blocks[goal]]
+        return start, bool(bank and bank.inline), not (bank and bank.uniform)
 
     for goal, choice in extraction.picks.items():
-        c, bank = choices.goals[goal]
+        c, bank = goals[goal]
         if bank and not is_copy(c, choice.operands):
             computing[c].append(goal)
-    twice = [(c, goals) for c, goals in computing.items() if len(goals) > 1 and choices.is_open(c)]
-    every = choices.problem.choices
-    for c, goals in twice:
-        for goal in sorted(goals, key=preference)[1:]:
-            every[goal] = [choice for choice in every[goal] if is_copy(c, choice.operands)]
-    return bool(twice)
+    struck = shared = False
+    for c, own in computing.items():
+        firsts: list[int] = []
+        for goal in sorted(own, key=preference) if len(own) > 1 and choices.is_open(c) else ():
+            block, bank = blocks[goal], goals[goal][1]
+            first = next(
+                (g for g in firsts if blocks[g] is block or choices.may_share(c, blocks[g], block)),
+                None,
+            )
+            if first is None:
+                firsts.append(goal)
+            elif bank and bank.is_register and bank is goals[first][1]:
+                every[goal] = [Choice(0, (first,), ABOVE)]
+                extraction.picks[goal], shared = every[goal][0], True
+            elif copies := [choice for choice in every[goal] if is_copy(c, choice.operands)]:
+                every[goal], struck = copies, True
+            else:
+                raise CannotRepeat(goal)
+    if shared and not struck:
+        extraction.picks = needed(choices.problem, extraction.picks)
+    return struck
 
 
-def _missing(choices: Choices, reached: set[int]) -> Unsupported:
+def _missing(choices: Placed, reached: set[int]) -> Unsupported:
     """Names the first term under a failed root whose operation no instruction was found for."""
-    plan, graph, every = choices.plan, choices.graph, choices.problem.choices
+    region, graph, every = choices.region, choices.graph, choices.problem.choices
     classes = [c for c, _ in choices.goals]
     wanted = set(classes)
     failed = wanted - {classes[goal] for goal in reached}
@@ -74,7 +94,7 @@ def _missing(choices: Choices, reached: set[int]) -> Unsupported:
         if any(classes[operand] != c for operand in choice.operands)
     }
     lacking = {op.operation for c in failed - matched for op in graph.nodes[c]}
-    roots = zip(plan.needs, choices.problem.roots, strict=True)
+    roots = zip(region.needs, choices.problem.roots, strict=True)
     need = next(need for need, root in roots if root not in reached)
 
     def is_innocent(term: Term) -> tuple[bool, ...]:
@@ -83,12 +103,12 @@ def _missing(choices: Choices, reached: set[int]) -> Unsupported:
         return (
             was_had,
             term.op.operation not in lacking,
-            term not in plan.positions,
+            term not in region.positions,
             c not in failed,
         )
 
     term = min(postorder([need.term]), key=is_innocent)
-    position = plan.positions.get(term, need.position)
+    position = region.positions.get(term, need.position)
     cause = _STOPPED.get(graph.stop, "")
     return Unsupported(f"no instruction for {_describe(term)}{cause}", position)
 

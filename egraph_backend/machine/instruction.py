@@ -9,6 +9,7 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from ..ir.function import State
+from ..ir.operation import may_trap
 from ..ir.term import Term, Variable, const, postorder, shared
 from ..ir.types import Type, i1
 from ..rewrite import Refine, Rule
@@ -144,10 +145,14 @@ class Instruction:
     """From its `Apply` to the lines that MIR has in its place, as for a library call."""
     needs: str | None = None
     """A CPU feature."""
+    tied: int | None = None
+    """The operand whose register the result takes. If that value lives on, it costs a copy."""
     count: float = 1
     """How many instructions it is in the final code. A subregister copy is none."""
     size: int = 4
     latency: float = 1
+    stall: float = 0
+    """How many other instructions could run in the extra time that a slow one takes."""
 
     def __post_init__(self) -> None:
         self.banks = (self.results,) if isinstance(self.results, Bank) else tuple(self.results)
@@ -208,6 +213,11 @@ class Instruction:
     def flags(self) -> tuple[Bank, ...]:
         """The flags that it sets or clobbers."""
         return (*(bank for bank in self.banks if bank.fixed), *self.clobbers)
+
+    @cached_property
+    def may_trap(self) -> bool:
+        """Such an instruction never runs earlier than the input says."""
+        return may_trap(self.meanings)
 
     @cached_property
     def accesses(self) -> list[Access]:

@@ -12,7 +12,7 @@ from ..ir.term import Term, const_bits, leaf
 from ..ir.types import Type, i1
 from ..rewrite.catalog import Catalog
 from ..rewrite.graph import Graph
-from .plan import Plan
+from .region import Region
 
 _GLUE = (
     core.TRUNCATE,
@@ -48,9 +48,9 @@ def _is_legal(op: Operator, catalog: Catalog) -> bool:
 
 
 def legal_dag(
-    plan: Plan, graph: Graph, catalog: Catalog, strategy: Strategy
-) -> tuple[list[Term], Extraction]:
-    """A term for each of the plan's needs. Each node costs 1, and glue next to nothing."""
+    region: Region, graph: Graph, catalog: Catalog, strategy: Strategy
+) -> tuple[dict[Term, Term], Extraction]:
+    """A legal form of each need and what it uses. Each node costs 1, and glue next to nothing."""
     is_legal = cache(lambda op: _is_legal(op, catalog))
     choices = [
         [
@@ -63,14 +63,14 @@ def legal_dag(
         + ([Choice(0, ())] if c in graph.constants or c in graph.leaves else [])
         for c, nodes in enumerate(graph.nodes)
     ]
-    roots = [graph.class_of[need.term] for need in plan.needs]
+    roots = [graph.class_of[need.term] for need in region.needs]
     problem = Problem(choices, roots, graph.scopes)
     try:
         extraction = strategy(problem)
     except InvalidExtraction:
         reached = cheapest_trees(problem)
         term = next(t for t, c in graph.class_of.items() if c not in reached)
-        raise Unsupported(f"no legal form of {term.op}", plan.positions.get(term)) from None
+        raise Unsupported(f"no legal form of {term.op}", region.positions.get(term)) from None
     terms: dict[int, Term] = {}
     for c, (_, operands, op) in extraction.picks.items():
         args, t = tuple(terms[operand] for operand in operands), graph.types[c]
@@ -80,4 +80,4 @@ def legal_dag(
             terms[c] = (
                 leaf(graph.leaves[c], t) if c in graph.leaves else const_bits(graph.constants[c], t)
             )
-    return [terms[root] for root in roots], extraction
+    return {term: terms[c] for term, c in graph.class_of.items() if c in terms}, extraction

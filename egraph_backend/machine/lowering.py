@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from ..errors import Unsupported
 from ..ir import core, floats, integers, known
 from ..ir import function as ir
+from ..ir.frequency import Frequencies
 from ..ir.memory import LOAD
 from ..ir.term import Term, const_bits, leaf, postorder
 from ..ir.types import Type, i1, integer
@@ -24,6 +25,7 @@ from .convention import ByValue, Indirect, Passing, Place, Placement, join, spli
 from .instruction import Bank
 from .plan import Plan
 from .planner import plan_function
+from .region import Region
 from .values import Values
 
 if TYPE_CHECKING:
@@ -55,6 +57,8 @@ class Lowering(ABC):
         self.values = Values(self)
         self.tail_calls: dict[ir.Block, CallSite] = {}
         self.has_calls = False
+        self.by_block = False
+        """Whether each block is selected alone. Set it before `run`."""
         self._phis: dict[ir.Phi, list[Phi]] = {}
 
     def run(self) -> None:
@@ -69,7 +73,7 @@ class Lowering(ABC):
 
     @abstractmethod
     def registers_for(self, term: Term) -> Sequence[tuple[Type, Bank]]:
-        """The parts in which a source term is kept between blocks or across an effect."""
+        """The parts in which a source term is kept as a phi or across an effect."""
 
     @abstractmethod
     def stack_state(self) -> Type:
@@ -85,7 +89,7 @@ class Lowering(ABC):
         return False
 
     def rebuilds(self, term: Term) -> bool:
-        """Whether another block computes this source term again, in place of keeping it."""
+        """In selection by block: whether another block computes this source term again."""
         if term.op.operation is core.ADD and term.args[1].value is not None:
             return isinstance(term.args[0].data, ir.Symbol | ir.Slot)
         return term.op.operation in (core.SETCC, floats.FSETCC) and not term.type.lanes
@@ -165,6 +169,15 @@ class Lowering(ABC):
 
     # What a target may use.
 
+    @cached_property
+    def frequencies(self) -> Frequencies:
+        return Frequencies(self.function)
+
+    @cached_property
+    def regions(self) -> list[Region]:
+        """Read it once the function is planned."""
+        return [Region([plan]) for plan in self.plans] if self.by_block else [Region(self.plans)]
+
     @property
     def plan(self) -> Plan:
         return self.plans[-1]
@@ -172,10 +185,12 @@ class Lowering(ABC):
     def start(self, block: MachineBlock) -> None:
         """Go on in a new block. The last one must have been given its branches."""
         self.code.blocks.append(block)
-        self.plans.append(Plan(block))
+        self.plans.append(Plan(block, self.plan if self.plans else None))
+        self.plan.frequency = self.frequencies[self.source]
 
     def close(self) -> None:
         """Compute here what other blocks need of the current one. Only branches may follow."""
+        self.plan.closing = len(self.plan.steps)
         self.plan.steps.append(self.values.exports[self.plan])
 
     def value(self, term: Term) -> Term:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from ..ir import known
+from ..ir.facts import of_leaf
 from ..ir.function import Slot, State, Symbol
 from ..ir.term import Term, leaf, postorder
 from ..ir.types import Type
@@ -25,6 +24,8 @@ class Held:
     known: int
     uniform: bool
     name: str
+    plan: Plan | None = None
+    """None if it is there throughout the block that writes the register."""
 
     def __str__(self) -> str:
         return self.name or f"%{self.register.bank}"
@@ -36,7 +37,13 @@ class Epoch:
 
     manner: State
     since: int
+    plan: Plan
     until: int = sys.maxsize
+
+    @property
+    def is_last(self) -> bool:
+        """Whether memory is still so when the block ends."""
+        return self.until == sys.maxsize
 
     def __str__(self) -> str:
         return f"memory{self.since}"
@@ -50,6 +57,8 @@ class Need:
     register: Register
     position: int | None
     target: MachineBlock | None = None
+    phi: Register | None = None
+    """That of the phi which it feeds."""
 
 
 class Barrier:
@@ -62,14 +71,23 @@ Step = list[Need] | Barrier | Line
 class Plan:
     """A target's `Lowering` builds each block with these methods."""
 
-    def __init__(self, block: MachineBlock) -> None:
+    def __init__(self, block: MachineBlock, before: Plan | None = None) -> None:
+        """`before` is any other plan of the function."""
         self.block = block
+        self.frequency = 1.0
+        """How often it runs for one call of the function."""
+        self.closing: int | None = None
+        """The step that computes what other blocks need."""
+        self.has_call = False
+        self.defined: list[Term] = []
+        """The values that the input names here."""
         self.steps: list[Step] = []
         self.position: int | None = None
         """The IR instruction that is being lowered."""
         self.positions: dict[Term, int] = {}
-        self._facts: dict[Term, int] = {}
-        self._leaves: dict[tuple[Any, Type], Term] = {}
+        self._facts: dict[Term, int] = before._facts if before else {}
+        self._addresses: dict[tuple[Any, Type], Term] = before._addresses if before else {}
+        self._invariants: dict[tuple[State, Type], Term] = {}
         self._epochs: dict[tuple[State, Type], Term] = {}
         self._epoch_start = 0
 
@@ -80,10 +98,10 @@ class Plan:
         since = len(self.steps)
         while since and isinstance(self.steps[since - 1], Line):
             since -= 1  # Nothing is selected between fixed lines, so their results come together.
-        return leaf(Held(register, since, facts, uniform or register.bank.uniform, name), t)
+        return leaf(Held(register, since, facts, uniform or register.bank.uniform, name, self), t)
 
     def address(self, place: Symbol | Slot, t: Type) -> Term:
-        return self._leaves.setdefault((place, t), leaf(place, t))
+        return self._addresses.setdefault((place, t), leaf(place, t))
 
     def state(self, t: Type, manner: State) -> Term:
         """Memory as it is now, for accesses in this manner."""
@@ -91,8 +109,8 @@ class Plan:
             0, manner.align, manner.volatile, manner.ordering, manner.scope, manner.invariant
         )
         if manner.invariant:
-            return self._leaves.setdefault((manner, t), leaf(Epoch(manner, 0), t))
-        return self._epochs.setdefault((manner, t), leaf(Epoch(manner, self._epoch_start), t))
+            return self._invariants.setdefault((manner, t), leaf(Epoch(manner, 0, self), t))
+        return self._epochs.setdefault((manner, t), leaf(Epoch(manner, self._epoch_start, self), t))
 
     def barrier(self) -> None:
         """End the present state of memory. A call needs this just before it."""
@@ -129,9 +147,21 @@ class Plan:
     def needs(self) -> list[Need]:
         return [need for step in self.steps if isinstance(step, list) for need in step]
 
+    @property
+    def successors(self) -> list[MachineBlock]:
+        found: list[MachineBlock] = []
+        for step in self.steps:
+            if isinstance(step, Line):
+                found += step.targets
+            elif isinstance(step, list):
+                found += [need.target for need in step if need.target]
+        return found
+
     def facts(self, term: Term) -> int:
         """What is known of a term, packed."""
         facts = self._facts
+        if term in facts:
+            return facts[term]
         for t in postorder([term], stop=facts):
             if t.args:
                 facts[t] = known.transfer(t.op, tuple([facts[a] for a in t.args]))
@@ -139,29 +169,11 @@ class Plan:
                 facts[t] = _of_leaf(t)
         return facts[term]
 
-    def replace_needs(self, terms: Sequence[Term]) -> None:
-        """Commit to one form of each value."""
-        for need, term in zip(self.needs, terms, strict=True):
-            need.term = term
-        del self.dag
-
-    @cached_property
-    def dag(self) -> dict[Term, int]:
-        """What is selected, with the facts of each term. Read it once the function is lowered."""
-        roots = [need.term for need in self.needs]
-        for root in roots:
-            self.facts(root)
-        return {term: self._facts[term] for term in postorder(roots)}
-
 
 def _of_leaf(term: Term) -> int:
     match term.data:
-        case int(value):
-            return known.of_constant(value, term.type)
         case Held(known=facts):
             return facts
         case Epoch(manner=manner):
             return known.of_state(manner)
-        case Symbol(align=align, is_function=False) | Slot(align=align):
-            return known.pack(align - 1 & term.type.mask, 0, 0, term.type)
-    return 0
+    return of_leaf(term)

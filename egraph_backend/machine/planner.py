@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..errors import Unsupported
 from ..ir import function as ir
+from ..ir.facts import phi_facts
 from ..ir.term import Term, leaf
 from . import calls
 from .code import Register
@@ -19,21 +20,22 @@ if TYPE_CHECKING:
 
 
 def plan_function(code: Lowering) -> None:
+    facts = {} if code.by_block else phi_facts(code.function)
     for block in code.function.blocks:
         code.source = block
         code.start(code.blocks[block])
         try:
-            _plan_block(code, block)
+            _plan_block(code, block, facts)
         except Unsupported as error:
             error.position = code.plan.position if error.position is None else error.position
             raise
 
 
-def _plan_block(code: Lowering, block: ir.Block) -> None:
+def _plan_block(code: Lowering, block: ir.Block, facts: Mapping[Term, int]) -> None:
     if block is code.function.blocks[0]:
         code.enter()
     for phi in block.phis:
-        _read_phi(code, phi)
+        _read_phi(code, phi, facts.get(phi.result, 0))
     joined = (run for run in runs(block) if code.joins_stores(run[0].term.type))
     run_of = {store: run for run in joined for store in run}
     for statement in block.body:
@@ -49,6 +51,7 @@ def _plan_block(code: Lowering, block: ir.Block) -> None:
             case ir.Effect():
                 code.effect(statement)
             case ir.Call():
+                code.plan.has_call |= not statement.is_intrinsic
                 code.call(statement)
     code.plan.position = block.terminator.position
     if site := code.tail_calls.get(block):
@@ -58,15 +61,18 @@ def _plan_block(code: Lowering, block: ir.Block) -> None:
         _feed_phis(code, block)
         code.close()
         code.terminate(block.terminator)
+        chances = code.frequencies.chances[block]
+        code.plan.block.weights = {code.blocks[after]: p for after, p in chances.items()}
 
 
-def _read_phi(code: Lowering, phi: ir.Phi) -> None:
+def _read_phi(code: Lowering, phi: ir.Phi, facts: int) -> None:
     code.plan.position, parts = phi.position, []
     for line, (t, _) in zip(code.phi_lines(phi), code.registers_for(phi.result), strict=True):
         code.plan.line(line)
         assert isinstance(register := line.results[0], Register)
         uniform = code.is_uniform(phi.result) or register.bank.uniform
-        parts.append(leaf(Held(register, 0, 0, uniform, str(phi.result.data)), t))
+        own = facts if t is phi.result.type else 0
+        parts.append(leaf(Held(register, 0, own, uniform, str(phi.result.data)), t))
     code.bind(phi.result, join(parts, phi.result.type))
 
 
@@ -84,6 +90,8 @@ def _feed_phis(code: Lowering, block: ir.Block) -> None:
             term = phi.incoming[block]
             value = term if isinstance(term.data, ir.Undefined) else code.value(term)
             parts = code.values.export(code.plan, value, code.registers_for(phi.result))
-            for line, (register, _, _) in zip(code.phi_lines(phi), parts, strict=True):
-                line.operands += (register,)
+            for line, need in zip(code.phi_lines(phi), parts, strict=True):
+                assert isinstance(register := line.results[0], Register)
+                need.phi = register
+                line.operands += (need.register,)
                 line.sources += (code.plan.block,)

@@ -1,18 +1,20 @@
-"""The chosen instructions of a block, put in an order that respects memory and flags.
+"""The chosen instructions of a region, put in an order that respects memory and flags.
 
 Each is emitted when first needed, or else just before the memory that it reads changes. A flag is
-set as late as it can be, and again if something has clobbered it.
+set as late as it can be, and again if something has clobbered it. What only other blocks need comes
+last, before the branches.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from ..extract import Choice
 from ..ir.function import Undefined
-from .choices import Choices, Given, Result, Same, Use
+from .choices import Given, Result, Same, Use
 from .code import Apply, Jump, Line, Literal, MachineBlock, Pseudo, Register, Undefine, Value
 from .instruction import BRANCH, EFFECT, Bank, Immediate
-from .plan import Barrier, Epoch, Held, Need
+from .places import Above, Placed
+from .plan import Barrier, Epoch, Held, Need, Plan
 
 _LOOKAHEAD = 16
 """How many instructions may be pulled forward to use a flag before it is lost."""
@@ -28,9 +30,11 @@ class CannotRepeat(Exception):
 class Schedule:
     """A `node` here is a goal whose choice is an instruction or a leaf, not a name for another."""
 
-    def __init__(self, choices: Choices, picks: Mapping[int, Choice]) -> None:
+    def __init__(self, choices: Placed, picks: Mapping[int, Choice]) -> None:
         self.choices, self.picks = choices, picks
-        self.lines: list[Line] = []
+        self.blocks: dict[Plan, list[Line]] = {}
+        self._lines: list[Line] = []
+        self._exports: dict[Plan, list[int]] = defaultdict(list)
         self.registers: dict[Register, Register] = {}
         """The register that each `Need` turned out to be."""
         self.origins: dict[Line, int] = {}
@@ -48,21 +52,32 @@ class Schedule:
         for goal, choice in picks.items():
             self._index(goal, choice)
         roots = iter(choices.problem.roots)
-        for self._step, step in enumerate(choices.plan.steps):
+        for plan in choices.region.plans:
+            self._add_block(plan, roots)
+
+    def _add_block(self, plan: Plan, roots: Iterator[int]) -> None:
+        self._lines = self.blocks[plan] = []
+        self._holder, start = {}, self.choices.region.start[plan]
+        for self._step, step in enumerate(plan.steps, start):
             if isinstance(step, Barrier):
                 for node in self._due[self._step]:
                     self._emit(node)
             elif isinstance(step, Line):
                 self._holder = {} if isinstance(step, Pseudo) else self._holder
-                self.lines.append(step)
+                self._lines.append(step)
             else:
+                self._target = self._store = None
+                for node in self._exports[plan] if self._step - start == plan.closing else ():
+                    self._emit(node)
                 for need in step:
                     self._satisfy(need, next(roots))
 
     def _index(self, goal: int, choice: Choice) -> None:
         action = choice.action
         if isinstance(action, Same):
-            self._source[goal] = self._source[choice.operands[0]]
+            node, _ = self._source[goal] = self._source[choice.operands[0]]
+            if isinstance(action, Above):
+                self._exports[self.choices.blocks[node]].append(node)
         elif isinstance(action, Result):
             self._source[goal] = (choice.operands[0], action.index_)
         else:
@@ -73,7 +88,11 @@ class Schedule:
             for node in flags:
                 self._flag_users[node].append(goal)
             if (epochs := self._epochs(goal)) and not self._is_ordered(goal):
-                self._due[min(epoch.until for epoch in epochs)].append(goal)
+                self._due[self._deadline(goal, epochs)].append(goal)
+
+    def _deadline(self, node: int, epochs: list[Epoch]) -> int:
+        region, plan = self.choices.region, self.choices.blocks[node]
+        return min(region.until(epoch, plan) or 0 for epoch in epochs)
 
     def _flags_read(self, node: int) -> list[tuple[Bank, int]]:
         banks = ((self.choices.goals[o][1], o) for o in self.picks[node].operands)
@@ -134,7 +153,7 @@ class Schedule:
         results = tuple(Register(bank) for bank in instruction.banks)
         line.results, line.target = results, self._target if BRANCH in instruction.banks else None
         self._holder.update(dict.fromkeys(instruction.flags, node))
-        self.lines.append(line)
+        self._lines.append(line)
         self.origins[line] = node
         return results
 
@@ -143,10 +162,10 @@ class Schedule:
             case Held(register=register):
                 return (register,)
             case Undefined() if bank:
-                self.lines.append(Undefine((register := Register(bank),)))
+                self._lines.append(Undefine((register := Register(bank),)))
                 return (register,)
             case 1:
-                self.lines.append(Jump(target=self._target))
+                self._lines.append(Jump(target=self._target))
         return ()
 
     def _operand(self, kind: object, c: int, goal: int) -> Value:
@@ -162,7 +181,8 @@ class Schedule:
 
     def _repeat(self, node: int) -> None:
         """Run an instruction again for its flags. Its other results stay those of the first run."""
-        if self._is_ordered(node) or any(e.until < self._step for e in self._epochs(node)):
+        epochs = self._epochs(node)
+        if self._is_ordered(node) or epochs and self._deadline(node, epochs) < self._step:
             raise CannotRepeat(node)
         pairs = zip(self._values[node], self._run(node), strict=True)
         fresh = ((old, new, isinstance(new, Register) and new.bank.fixed) for old, new in pairs)
@@ -176,17 +196,17 @@ class Schedule:
                 self._emit(user)
 
     def _is_harmless(self, root: int, clobberer: int) -> bool:
-        nodes = [root]
+        nodes, since = [root], self.choices.region.since
         for node in nodes:
             action = self.picks[node].action
             if node == clobberer or len(nodes) > _LOOKAHEAD or self._is_ordered(node):
                 return False
             if isinstance(action, Given):
-                if getattr(action.data, "since", 0) > self._step:
+                if since(action.data) > self._step:
                     return False
             elif action.instruction.flags or any(
                 self._holder.get(bank) != producer for bank, producer in self._flags_read(node)
             ):
                 return False
             nodes += [n for n in self._operands[node] if n not in self._values]
-        return all(e.since <= self._step for node in nodes for e in self._epochs(node))
+        return all(since(e) <= self._step for node in nodes for e in self._epochs(node))

@@ -17,6 +17,7 @@ from ..passes.switches import switches
 from ..rewrite import Legality, RuleSet
 from .costs import MODELS, CostModel
 from .instruction import Instruction
+from .liveness import RegisterFile
 from .lowering import Lowering
 from .matching import Matcher
 
@@ -37,6 +38,8 @@ class Target:
     """The opcode of an unconditional branch."""
     costs: Mapping[str, CostModel] = field(default_factory=lambda: MODELS)
     """The first is the default."""
+    registers: Sequence[RegisterFile] = ()
+    """For the price of keeping a value. It is taken to be in the first bank that it fits."""
     is_divergent: Callable[[Operator], bool] = lambda op: False
     """Whether lanes may disagree on a node although they agree on its operands."""
     prepare: Callable[[Module], Module] = lambda module: module

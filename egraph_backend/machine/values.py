@@ -1,7 +1,7 @@
 """The values of the source, as terms of the plan of each block.
 
-A value that another block has computed comes in through registers: that block exports it, and this
-one imports it.
+Where a function is selected whole, all blocks share these terms. Where it is selected by block, a
+value of another block comes in through registers: that block exports it, and this one imports it.
 """
 
 from __future__ import annotations
@@ -37,6 +37,7 @@ class Values:
     def bind(self, term: Term, value: Term) -> None:
         plan = self._code.plan
         self._known[plan][term], self._owners[term] = value, (plan, value)
+        plan.defined.append(value)
         if plan.position is not None:
             plan.positions.setdefault(value, plan.position)
 
@@ -47,7 +48,9 @@ class Values:
             t = stack.pop()
             if t in values:
                 continue
-            if t in self._owners and not code.rebuilds(t):
+            if t in self._owners and not code.by_block:
+                values[t] = self._owners[t][1]
+            elif t in self._owners and not code.rebuilds(t):
                 values[t] = self._import(t)
             elif not t.args:
                 values[t] = code.source_leaf(t)
@@ -59,7 +62,7 @@ class Values:
 
     def _is_offset_elsewhere(self, term: Term) -> bool:
         """A memory access rebuilds a constant offset from another block, so that it can fold."""
-        if len(term.args) < 2 or not term.args[0].type.is_memory:
+        if not self._code.by_block or len(term.args) < 2 or not term.args[0].type.is_memory:
             return False
         address = term.args[1]
         foreign = address in self._owners and self._owners[address][0] is not self._code.plan
@@ -83,7 +86,8 @@ class Values:
         if (bits := known.constant(owner.facts(value), value.type)) is not None:
             return const_bits(bits, value.type)
         if term not in self._exported:
-            self._exported[term] = self.export(owner, value, self._code.registers_for(term))
+            needs = self.export(owner, value, self._code.registers_for(term))
+            self._exported[term] = [(n.register, n.term.type, owner.facts(n.term)) for n in needs]
         uniform = self._code.is_uniform(term)
         held = (
             leaf(Held(r, 0, k, uniform or r.bank.uniform, ""), t)
@@ -91,9 +95,7 @@ class Values:
         )
         return join(list(held), term.type)
 
-    def export(
-        self, plan: Plan, value: Term, homes: Sequence[tuple[Type, Bank]]
-    ) -> list[tuple[Register, Type, int]]:
+    def export(self, plan: Plan, value: Term, homes: Sequence[tuple[Type, Bank]]) -> list[Need]:
         if isinstance(value.data, ir.Undefined):
             parts = [leaf(value.data, t) for t, _ in homes]
         else:
@@ -101,4 +103,4 @@ class Values:
         position = plan.positions.get(value)
         needs = [Need(p, Register(b), position) for p, (_, b) in zip(parts, homes, strict=True)]
         self.exports[plan] += needs
-        return [(need.register, need.term.type, plan.facts(need.term)) for need in needs]
+        return needs

@@ -7,6 +7,7 @@ from egraph_backend.rewrite import RuleSet
 
 from . import patterns
 from .abi.lowering import SystemZLowering
+from .costs import REGISTERS
 from .dialect import DIALECT
 from .features import FEATURES
 from .instructions import INSTRUCTIONS
@@ -29,6 +30,7 @@ def target(cpu: str) -> Target:
         instructions=INSTRUCTIONS,
         lowering=SystemZLowering,
         jump="J",
+        registers=REGISTERS,
         prepare=partial(prepare, cpu),
         passes=PASSES,
         fix_assembly=with_relocations,

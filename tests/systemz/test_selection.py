@@ -77,7 +77,7 @@ def test_a_library_function_stays_a_call_if_it_is_not_built_in():
 
 def test_the_latency_model_divides_by_a_constant_with_a_product():
     text = "define i64 @f(i64 %a) {\n%r = sdiv i64 %a, 7\nret i64 %r\n}"
-    assert "DSGR" in opcodes(select(text, "z15")["f"])
+    assert "DSGR" in opcodes(select(text, "z15", cost="size")["f"])
     assert "DSGR" not in opcodes(select(text, "z15", cost="latency")["f"])
 
 

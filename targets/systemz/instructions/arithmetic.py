@@ -81,25 +81,48 @@ def _with_code(value: Operation, flag: Operation | None, a: Term, b: Term) -> tu
     return (value(a, b), flag(a, b)) if flag else (value(a, b),)
 
 
+def _tied(opcode: str) -> int | None:
+    """A K marks the forms whose result has a register of its own."""
+    return None if "K" in opcode else 0
+
+
 def _binary() -> Iterator[Instruction]:
     for value, flag, t, second, opcode, opcodes, needs in _TABLE:
         meaning, results = partial(_with_code, value, flag), [BANKS[t], *([CC] if flag else [])]
         latency = 6 if value is MUL else 1
         if opcode:
             yield Instruction(
-                opcode, meaning, [R[t], R[second]], results, needs=needs, latency=latency
+                opcode,
+                meaning,
+                [R[t], R[second]],
+                results,
+                needs=needs,
+                latency=latency,
+                tied=_tied(opcode),
             )
         yield from addressed(
-            opcodes, loading(second, meaning), [R[t]], results, needs=needs, latency=latency + 4
+            opcodes,
+            loading(second, meaning),
+            [R[t]],
+            results,
+            needs=needs,
+            latency=latency + 4,
+            tied=0,
         )
     for opcode, value, flag, t, kind, size in _IMMEDIATES:
         meaning, results = partial(_with_code, value, flag), [BANKS[t], *([CC] if flag else [])]
         operands = [R[t], operand(t, kind)]
         yield Instruction(
-            opcode, meaning, operands, results, size=size, latency=6 if value is MUL else 1
+            opcode,
+            meaning,
+            operands,
+            results,
+            size=size,
+            latency=6 if value is MUL else 1,
+            tied=_tied(opcode),
         )
     yield Instruction(
-        "SLGFI", ADD, [R[i64], operand(i64, _NEGATED_U32)], GR64, clobbers=[CC], size=6
+        "SLGFI", ADD, [R[i64], operand(i64, _NEGATED_U32)], GR64, clobbers=[CC], size=6, tied=0
     )
     for opcode, t, flag in _IN_MEMORY:
         yield from addressed(
@@ -127,8 +150,12 @@ def _carries() -> Iterator[Instruction]:
     for stem, meaning in (("ALC", _add_with_carry), ("SLB", _subtract_with_borrow)):
         for g, t in (("", i32), ("G", i64)):
             results = [BANKS[t], CC]
-            yield Instruction(f"{stem}{g}R", meaning, [R[cc], R[t], R[t]], results, latency=2)
-            yield from addressed(f"- {stem}{g}", loading(t, meaning), [R[cc], R[t]], results)
+            yield Instruction(
+                f"{stem}{g}R", meaning, [R[cc], R[t], R[t]], results, latency=2, tied=1
+            )
+            yield from addressed(
+                f"- {stem}{g}", loading(t, meaning), [R[cc], R[t]], results, tied=1
+            )
 
 
 def _signs() -> Iterator[Instruction]:
@@ -156,7 +183,7 @@ def _divisions() -> Iterator[Instruction]:
     The dividend must be moved into a pair of registers. That counts as an instruction, but loses
     no tie, since the allocator can sometimes put it there at once.
     """
-    slow: dict[str, Any] = {"latency": 30, "clobbers": [CC], "count": 2 - TIE_BREAK}
+    slow: dict[str, Any] = {"latency": 30, "stall": 19, "clobbers": [CC], "count": 2 - TIE_BREAK}
     for register, memory, t, meaning in (
         ("DSGFR", "DSGF", i32, nodes.SDIVREM32),
         ("DSGR", "DSG", i64, nodes.SDIVREM64),

@@ -49,7 +49,7 @@ def _logic() -> Iterator[Instruction]:
     for letter, op in (("N", AND), ("O", OR), ("X", XOR)):
         for t, g, opcodes in ((i32, "", f"{letter} {letter}Y"), (i64, "G", f"- {letter}G")):
             yield Instruction(f"{letter}{g}RK", op, [R[t], R[t]], BANKS[t], clobbers=[CC])
-            yield from addressed(opcodes, loading(t, op), [R[t]], BANKS[t], clobbers=[CC])
+            yield from addressed(opcodes, loading(t, op), [R[t]], BANKS[t], clobbers=[CC], tied=0)
         yield from addressed(
             f"{letter}I {letter}IY", partial(_update, op), [operand(i8, U8)], EFFECT,
             indexed=False, at=0, clobbers=[CC], accepts=lambda manner: not manner.ordering,
@@ -80,7 +80,7 @@ def _immediates() -> Iterator[Instruction]:
     for name, (offset, bits) in FIELDS.items():
         inside, size = (1 << bits) - 1 << offset, 2 + bits // 8
         for t, suffix in ((i32, ""), (i64, "64"))[offset >= 32 :]:
-            form = partial(Instruction, results=BANKS[t], size=size)
+            form = partial(Instruction, results=BANKS[t], size=size, tied=0)
             ones, zeros = ([R[t], operand(t, field(offset, bits, rest))] for rest in (-1, 0))
             yield form(f"NI{name}{suffix}", AND, ones, clobbers=[CC])
             yield form(f"OI{name}{suffix}", OR, zeros, clobbers=[CC])
@@ -98,7 +98,7 @@ def _immediates() -> Iterator[Instruction]:
                 )
     for t, opcodes in ((i32, "IC32 IC32Y"), (i64, "IC ICY")):
         yield from addressed(
-            opcodes, loading(i8, lambda a, b: a & -256 | b.zext(a.type)), [R[t]], BANKS[t]
+            opcodes, loading(i8, lambda a, b: a & -256 | b.zext(a.type)), [R[t]], BANKS[t], tied=0
         )
 
 
@@ -143,6 +143,7 @@ def _rotate_and_insert() -> Iterator[Instruction]:
             results=BANKS[t],
             syntax="{0}, {1}, {3}, {2}",
             size=6,
+            tied=0,
             expand=_in_doubleword if t is i32 else None,
         )
         yield form("RISBGN", nodes.RISBG)

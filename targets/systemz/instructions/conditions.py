@@ -1,6 +1,7 @@
 """Comparisons, and the instructions that read the condition code."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -10,6 +11,7 @@ from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64
 from egraph_backend.machine import BRANCH, EFFECT, Immediate, Instruction, Operand
+from egraph_backend.machine.code import Apply, Line, Register
 from egraph_backend.machine.costs import TIE_BREAK
 
 from ..ccmask import CCMask
@@ -20,6 +22,7 @@ from .operands import (
     BANKS,
     CC,
     GR32,
+    S8,
     S16,
     S32,
     U8,
@@ -57,6 +60,16 @@ _WITH_IMMEDIATE = (
     ("CLFI", "u", i32, U32, 6),
     ("CLGFI", "u", i64, U32, 6),
 )
+_WITH_BRANCH = (
+    ("CRJ", "CR", "s", i32, None),
+    ("CGRJ", "CGR", "s", i64, None),
+    ("CLRJ", "CLR", "u", i32, None),
+    ("CLGRJ", "CLGR", "u", i64, None),
+    ("CIJ", "CHI", "s", i32, S8),
+    ("CGIJ", "CGHI", "s", i64, S8),
+    ("CLIJ", "CLFI", "u", i32, U8),
+    ("CLGIJ", "CLGFI", "u", i64, U8),
+)
 _MEMORY_WITH_IMMEDIATE = (
     ("CLI CLIY", "u", i8, U8),
     ("CHHSI", "s", i16, S16),
@@ -71,6 +84,7 @@ _ZERO = Immediate("zero", lambda bits, _: not bits)
 MASK = operand(i8, Immediate("ccmask", encode=lambda bits, _: CCMask.of(bits)))
 INVERTED = operand(i8, Immediate("~ccmask", encode=lambda bits, _: CCMask.of(bits).inverted))
 """With this, an instruction that moves on a condition also serves with its arms swapped."""
+_BRANCH = Instruction("BRC", BR_CCMASK, [R[cc], MASK], BRANCH)
 INSERT_CODE = Instruction("IPM", IPM, [R[cc]], GR32, latency=3)
 
 
@@ -125,16 +139,25 @@ def _on_condition(t: Type, g: str) -> Iterator[Instruction]:
     yield Instruction(
         f"SEL{g}R", partial(_move, MASK), registers, bank, syntax=syntax, needs=Z15, latency=2
     )
-    yield Instruction(f"LOC{g}R", partial(_move, MASK), registers, bank, syntax=syntax, latency=2)
+    yield Instruction(
+        f"LOC{g}R", partial(_move, MASK), registers, bank, syntax=syntax, latency=2, tied=2
+    )
     for mask in (MASK, INVERTED):
         move, head = partial(_move, mask), [R[cc], mask, R[t]]
         yield Instruction(
-            f"LOC{g}HI", move, [*head, operand(t, S16)], bank, syntax=syntax, size=6, latency=2
+            f"LOC{g}HI",
+            move,
+            [*head, operand(t, S16)],
+            bank,
+            syntax=syntax,
+            size=6,
+            latency=2,
+            tied=2,
         )
         form = partial(
             addressed, operands=head, indexed=False, syntax="{2}, {4}, {1}", accepts=is_plain
         )
-        yield from form(f"- LOC{g}", loading(t, move), results=bank)
+        yield from form(f"- LOC{g}", loading(t, move), results=bank, tied=2)
         yield from form(f"- STOC{g}", partial(_store, mask), results=EFFECT, reads=False)
 
 
@@ -168,10 +191,32 @@ def _diamonds() -> Iterator[Instruction]:
         )
 
 
+def _branch_on(sign: str, a: Term, b: Term, mask: Term) -> Term:
+    return BR_CCMASK(ICMP(a, b, sign), mask)
+
+
+def _in_two_steps(compare: Instruction, line: Apply) -> Iterator[Line]:
+    """LLVM joins the two once it knows that the branch is near enough."""
+    (*compared, mask), state = line.operands, Register(CC)
+    yield Apply((state,), tuple(compared), instruction=compare)
+    yield replace(line, instruction=_BRANCH, operands=(state, mask))
+
+
+def _compare_and_branch() -> Iterator[Instruction]:
+    for joined, opcode, sign, t, kind in _WITH_BRANCH:
+        operands = [R[t], operand(t, kind) if kind else R[t]]
+        compare = Instruction(opcode, partial(_compare, sign), operands, CC)
+        yield Instruction(
+            joined, partial(_branch_on, sign), [*operands, MASK], BRANCH,
+            clobbers=[CC], size=6, expand=partial(_in_two_steps, compare),
+        )  # fmt: skip
+
+
 def instructions() -> Iterator[Instruction]:
     yield from _tests()
     yield from _on_condition(i32, "")
     yield from _on_condition(i64, "G")
     yield from _diamonds()
-    yield Instruction("BRC", BR_CCMASK, [R[cc], MASK], BRANCH)
+    yield _BRANCH
+    yield from _compare_and_branch()
     yield INSERT_CODE

@@ -1,0 +1,287 @@
+"""In which block each value is computed, as a part of the selection problem.
+
+Each goal of `Choices` becomes one goal for each block that wants it. That is reached by an
+instruction in the block, at its cost times the block's weight, or by the same goal in a dominator,
+at the price of the register that holds it. Hoisting, sinking, rebuilding and sharing all follow.
+
+So that the problem stays linear, a value is offered only a few dominators: its *home*, where the
+input computes it; the block before the loops in which it does not change; and the first block that
+has its operands.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from ..extract import Choice, Problem
+from ..ir import core, integers
+from .choices import Choices, Given, Result, Same, Use
+from .costs import COPY, HELD, RELOAD
+from .instruction import BRANCH, EFFECT, Bank
+from .liveness import Liveness
+from .plan import Held, Plan
+
+_NEAR = 2
+"""How many operations away from what a block has a value may be, and still be computed there."""
+_VIEWS = (core.TRUNCATE, integers.ANY_EXTEND)
+
+
+class Above(Same):
+    """A choice's action: the register that a dominator has left the value in."""
+
+
+ABOVE = Above()
+
+
+class _Pins(NamedTuple):
+    """What ties a choice to certain blocks, or makes its cost depend on the block."""
+
+    states: tuple[int, ...]
+    ready: int
+    traps: bool
+    tied: int | None
+    compared: tuple[int, ...]
+
+
+class Placed:
+    """Like `Choices`, with a block for each goal."""
+
+    def __init__(self, choices: Choices, weights: Mapping[Plan, float]) -> None:
+        self._choices, self.weights = choices, weights
+        self.region, self.graph, self.level = choices.region, choices.graph, choices.level
+        self.epoch, self.is_open = choices.epoch, choices.is_open
+        self._cfg = self.region.cfg
+        self.liveness = Liveness(self.region, self.graph, choices.target.registers, choices.fits)
+        self.homes: dict[int, list[Plan]] = defaultdict(list)
+        for plan, terms in self.region.own.items():
+            for c in dict.fromkeys(map(self.graph.class_of.__getitem__, terms)):
+                if c not in self.graph.constants and c not in self.graph.leaves:
+                    self.homes[c].append(plan)
+        self._numbers: dict[Plan, dict[int, int]] = {plan: {} for plan in self.region.plans}
+        self._origins: list[int] = []
+        self.blocks: list[Plan] = []
+        """That of each goal."""
+        self._near: dict[Plan, set[int]] = {}
+        self._pins: dict[int, list[_Pins | None]] = {}
+        self._targets: dict[tuple[int, Plan], tuple[bool, list[Plan]]] = {}
+        wanted = iter(choices.roots)
+        roots = [self._goal(next(wanted), plan) for plan in self.region.plans for _ in plan.needs]
+        every = list(map(self._expand, self._origins, self.blocks))  # Both lists grow meanwhile.
+        self.goals = [choices.goals[origin] for origin in self._origins]
+        """The class and bank of each. The bank is None for an instruction with several results."""
+        self.problem = Problem(every, roots, self._scopes, self._sharing())
+
+    def _goal(self, origin: int, plan: Plan) -> int:
+        numbers = self._numbers[plan]
+        if origin not in numbers:
+            numbers[origin] = len(self._origins)
+            self._origins.append(origin)
+            self.blocks.append(plan)
+        return numbers[origin]
+
+    def _scopes(self) -> list[int]:
+        of_class = self.graph.scopes()
+        return [of_class[c] for c, _ in self.goals]
+
+    def _sharing(self) -> dict[int, int]:
+        expected, uses = self._choices.sharing, self.liveness.uses
+        found = {}
+        for goal, (origin, plan) in enumerate(zip(self._origins, self.blocks, strict=True)):
+            if origin in expected:
+                c, bank = self.goals[goal]
+                is_home = not bank or plan in self.homes.get(c, (plan,))
+                if (count := expected[origin] if is_home else uses[plan][c]) > 1:
+                    found[goal] = count
+        return found
+
+    def first_block(self, c: int) -> Plan:
+        """The first in which a class can be computed."""
+        return self.region.plan_at(self.level[c])
+
+    def _expand(self, origin: int, plan: Plan) -> list[Choice]:
+        (c, bank), own = self._choices.goals[origin], self._choices.choices[origin]
+        first = self.first_block(c)
+        if first is not plan and not self._cfg.dominates(first, plan):
+            return []
+        if own and isinstance(given := own[0].action, Given):
+            if first is plan or not isinstance(given.data, Held):
+                return own
+            return [Choice(self._price(plan, bank), (), given)] if _is_kept(bank) else []
+        is_here, above = self._places(c, plan) if _is_kept(bank) else (True, [])
+        found = [Choice(self._price(plan, bank), (self._goal(origin, d),), ABOVE) for d in above]
+        weight, numbers = self.weights[plan], self._numbers[plan]
+        here = []
+        for (cost, operands, action), pins in zip(own, self._pins_of(origin), strict=True):
+            if not is_here and not self._is_copy(c, operands):
+                continue
+            if pins:
+                if not self._may_run(pins, c, plan):
+                    continue
+                cost += COPY * self._copies(pins, c, plan)
+            goals = tuple([numbers[o] if o in numbers else self._goal(o, plan) for o in operands])
+            here.append(Choice(cost * weight, goals, action))
+        return here + found
+
+    def _is_copy(self, c: int, operands: tuple[int, ...]) -> bool:
+        return len(operands) == 1 and self._choices.goals[operands[0]][0] == c
+
+    # Where a value may be.
+
+    def _places(self, c: int, plan: Plan) -> tuple[bool, list[Plan]]:
+        """Whether a block may compute a class, and the dominators that it may take it from."""
+        if len(self.region.plans) == 1:
+            return True, []
+        if (c, plan) not in self._targets:
+            self._targets[c, plan] = self._find_places(c, plan)
+        return self._targets[c, plan]
+
+    def _find_places(self, c: int, plan: Plan) -> tuple[bool, list[Plan]]:
+        homes = self.homes.get(c, ())
+        nearest = (h for h in reversed(homes) if h is not plan and self.may_share(c, h, plan))
+        home = next(nearest, None)
+        if home and plan not in homes:
+            is_fixed = self.is_open(c) and not self._is_view(c)
+            if is_fixed or c not in self._near_to(plan):
+                return False, [home]
+        first = self.first_block(c)
+        others = [self._before_loops(first, plan)]
+        if self.level[c] and self._distance[c] <= _NEAR:
+            others.append(first)
+        above = [d for d in others if d and d is not plan and self.may_share(c, d, plan)]
+        return True, list(dict.fromkeys([home, *above] if home else above))
+
+    def may_share(self, c: int, above: Plan, plan: Plan) -> bool:
+        """What a loop does not change is not taken out of it: lanes that left early lack it."""
+        if above.closing is None or not self._cfg.dominates(above, plan):
+            return False
+        loop = self._cfg.loop_of.get(above)
+        is_whole = not loop or plan in loop.blocks or self.first_block(c) in loop.blocks
+        return is_whole and self.level[c] <= self.region.start[above] + above.closing
+
+    def _before_loops(self, first: Plan, plan: Plan) -> Plan | None:
+        best, loop = plan, self._cfg.loop_of.get(plan)
+        while loop and first not in loop.blocks and loop.header is not self._cfg.entry:
+            best = min(best, self._cfg.dominator[loop.header], key=self.weights.__getitem__)
+            loop = loop.parent
+        return best
+
+    def _near_to(self, plan: Plan) -> set[int]:
+        """The values of other blocks that a block may compute again."""
+        if plan not in self._near:
+            class_of = self.graph.class_of
+            edge = [need.term for need in plan.needs]
+            edge += [a for term in self.region.own[plan] for a in term.args]
+            found = set(edge)
+            for _ in range(_NEAR - 1):
+                found |= {a for term in found for a in term.args}
+            self._near[plan] = set(map(class_of.__getitem__, found))
+        return self._near[plan]
+
+    @cached_property
+    def _distance(self) -> list[int]:
+        """For each class, how many operations its first block would have to add for it."""
+        found: list[int] = []
+        for c, nodes in enumerate(self.graph.nodes):
+            if not nodes or c in self.graph.leaves or self.first_block(c) in self.homes.get(c, ()):
+                found.append(0)
+                continue
+            known = (args for rows in nodes.values() for args in rows if max(args) < c)
+            found.append(1 + min((max(map(found.__getitem__, a)) for a in known), default=_NEAR))
+        return found
+
+    def _is_view(self, c: int) -> bool:
+        return any(op.operation is integers.ANY_EXTEND for op in self.graph.nodes[c])
+
+    # Which instructions a block may run.
+
+    def _pins_of(self, origin: int) -> list[_Pins | None]:
+        if origin not in self._pins:
+            self._pins[origin] = [self._pinned(c.action) for c in self._choices.choices[origin]]
+        return self._pins[origin]
+
+    def _pinned(self, use: Use | Result | Same) -> _Pins | None:
+        if not isinstance(use, Use):
+            return None
+        instruction, classes, kinds = use.instruction, use.classes, use.kinds
+        tied = instruction.tied
+        compared: tuple[int, ...] = ()
+        if tied is not None:
+            tied = self._viewed(classes[tied]) if isinstance(kinds[tied], Bank) else None
+        if self._replaced and (instruction.banks[0].fixed or instruction.banks[0] is BRANCH):
+            compared = tuple(c for c in map(self._viewed, classes) if c in self._replaced)
+        if not (instruction.accesses or instruction.may_trap or compared or tied is not None):
+            return None
+        states = tuple([classes[access.operand] for access in instruction.accesses])
+        ready = max(map(self.level.__getitem__, classes))
+        return _Pins(states, ready, instruction.may_trap, tied, compared)
+
+    def _may_run(self, pins: _Pins, c: int, plan: Plan) -> bool:
+        for state in pins.states:
+            until = self.region.until(self.epoch(state), plan)
+            if until is None or pins.ready > until:
+                return False
+        return not pins.traps or self._is_guarded(c, plan)
+
+    def _is_guarded(self, c: int, plan: Plan) -> bool:
+        """Whether the input computes a class, or the value that it serves, on every way here."""
+        found = [c]
+        for each in found:
+            if any(self._cfg.dominates(home, plan) for home in self.homes.get(each, ())):
+                return True
+            if each not in self.homes:
+                found += [user for user in self._users[each] if user not in found]
+        return False
+
+    @cached_property
+    def _users(self) -> dict[int, set[int]]:
+        found: dict[int, set[int]] = defaultdict(set)
+        for c in range(len(self.graph.nodes)):
+            for operand in self._operands(c):
+                if self.level[operand] <= self.level[c]:
+                    found[operand].add(c)
+        return found
+
+    def _operands(self, c: int) -> Iterator[int]:
+        yield from self.graph.offers.get(c, ())
+        yield from (x for rows in self.graph.nodes[c].values() for args in rows for x in args)
+
+    # What registers cost.
+
+    def _price(self, plan: Plan, bank: Bank | None) -> float:
+        is_crowded = bank and self.liveness.is_crowded(plan, bank)
+        return self.weights[plan] * (RELOAD if is_crowded else HELD)
+
+    def _viewed(self, c: int) -> int:
+        """The value of the input whose register a class shares."""
+        for op, rows in self.graph.nodes[c].items() if c not in self.homes else ():
+            if op.operation in _VIEWS and c not in self.graph.leaves and rows[0][0] < c:
+                return self._viewed(rows[0][0])
+        return c
+
+    @cached_property
+    def _replaced(self) -> dict[int, set[Plan]]:
+        """For the class of each phi, the blocks at whose end its register gets another value."""
+        held = {d.register: c for c, d in self.graph.leaves.items() if isinstance(d, Held)}
+        found: dict[int, set[Plan]] = defaultdict(set)
+        for plan in self.region.plans:
+            for need in plan.needs:
+                if need.phi in held and held[need.phi] != self.graph.class_of[need.term]:
+                    found[held[need.phi]].add(plan)
+        return found
+
+    def _copies(self, pins: _Pins, c: int, plan: Plan) -> float:
+        """An operand is copied if the result takes its register, or if its phi has moved on."""
+        if any(plan in self._replaced[x] for x in pins.compared):
+            return 1
+        if pins.tied is None:
+            return 0
+        loop = self._cfg.loop_of.get(plan) if len(self.region.plans) > 1 else None
+        if loop and self.first_block(pins.tied) not in loop.blocks:
+            return self.first_block(c) in loop.blocks
+        return 0 if pins.tied in self.graph.constants else self.liveness.outlives(pins.tied, plan)
+
+
+def _is_kept(bank: Bank | None) -> bool:
+    """Whether a value in this bank can pass from block to block."""
+    return bank is not None and bank.is_register and bank is not EFFECT
