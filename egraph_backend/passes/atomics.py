@@ -12,6 +12,9 @@ from ..ir.types import Type, i32, integer
 from ..ir.vectors import bitcast
 from . import Pass, Writer, expanding
 
+ALIGN = "egsel.align"
+"""Metadata from the reader: the stated alignment, which a state drops where it is not too small."""
+
 
 @dataclass(frozen=True)
 class Atomic:
@@ -24,10 +27,20 @@ class Atomic:
     address: Term
     operands: tuple[Term, ...]
     metadata: ir.Metadata
+    align: int = 1
+    """Of the address, if that is known to be more than the size."""
 
     @property
     def type(self) -> Type:
         return self.operands[0].type
+
+    @property
+    def changes_nothing(self) -> bool:
+        """As `or` with 0 does, which is how OpenCL 1.2 reads atomically."""
+        neutral = dict.fromkeys(("add", "sub", "or", "xor", "umax"), 0)
+        neutral |= dict.fromkeys(("and", "umin"), self.type.mask)
+        is_neutral = self.kind in neutral and self.operands[0].value == neutral[self.kind]
+        return is_neutral and not self.manner.volatile
 
     def updated(self, old: Term) -> Term:
         """What it leaves in memory. A swap that fails leaves what was there."""
@@ -54,7 +67,10 @@ def atomics(form_of: Callable[[Atomic], Form | None]) -> Pass:
         if op.operation not in (ATOMIC_RMW, ATOMIC_CMP_SWAP) or effect.state.align:
             return None  # Selection refuses a misaligned one by name.
         kind = op.attrs[0] if op.attrs else "cmpxchg"
-        atomic = Atomic(kind, state.type, effect.state, address, tuple(operands), effect.metadata)
+        (align,) = effect.metadata.get(ALIGN, (1,))
+        atomic = Atomic(
+            kind, state.type, effect.state, address, tuple(operands), effect.metadata, align
+        )
         form = form_of(atomic)
         return (lambda builder: [form(builder, atomic)]) if form else None
 
@@ -68,6 +84,11 @@ def natively(builder: Builder, atomic: Atomic) -> Term:
     else:
         term = ATOMIC_RMW(state, atomic.address, *atomic.operands, atomic.kind)
     return builder.effect(term, atomic.metadata)
+
+
+def as_load(builder: Builder, atomic: Atomic) -> Term:
+    """For an update that `changes_nothing`, and that releases nothing."""
+    return builder.load(atomic.space, atomic.address, atomic.type, atomic.manner)
 
 
 def plainly(builder: Builder, atomic: Atomic) -> Term:
@@ -104,7 +125,8 @@ def in_loop(builder: Builder, atomic: Atomic) -> Term:
 
         old = swap_loop(builder, atomic, atomic.address, bits, whole)
         return builder.define(atomic.retyped(old, t))
-    byte = atomic.address.trunc(32) & 3
+    is_first = atomic.align >= 4
+    byte = const(0, i32) if is_first else atomic.address.trunc(32) & 3
     shift = builder.define((byte ^ 4 - t.bytes if atomic.space.big_endian else byte) << 3)
     others = builder.define(~(const(bits.mask, i32) << shift))
 
@@ -114,5 +136,5 @@ def in_loop(builder: Builder, atomic: Atomic) -> Term:
     def update(word: Term) -> Term:
         return word & others | atomic.retyped(atomic.updated(part(word)), bits).zext(i32) << shift
 
-    address = builder.define(atomic.address & -4)
+    address = atomic.address if is_first else builder.define(atomic.address & -4)
     return builder.define(part(swap_loop(builder, atomic, address, i32, update)))

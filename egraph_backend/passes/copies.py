@@ -53,6 +53,9 @@ class _Block:
     ) -> None:
         self.how, self.module, self.verb, self.builder = how, module, verb, builder
         *self.sides, self.length, volatile = (term for (term,) in call.arguments)
+        if self.length.width < 32:  # It is unsigned, and steps past it must not wrap.
+            length = self.length
+            self.length = length.zext(32) if length.value is None else const(length.value, 32)
         self.volatile = bool(volatile.value)
         pointers = call.signature.parameters[: 1 if verb == "memset" else 2]
         self.spaces = [parameter.space or 0 for parameter in pointers]

@@ -109,11 +109,12 @@ def CLAMP(a: Term) -> Term:
 
 ERRORS = {f16: 1, f32: 1, f64: 1 << 29}
 """How far an estimate may be from the correctly rounded result, in units of the last place."""
+ROUGH_ERROR = 4
 
 
-def _estimate(name: str, exact: Callable[[Term], Term]) -> Operation:
+def estimate(name: str, exact: Callable[[Term], Term]) -> Operation:
     @operation(name=name, result=ieee.same_float, errors=ERRORS)
-    def estimate(a: Term) -> Term:
+    def node(a: Term) -> Term:
         """Within `ERRORS` of a normal result. At f32 it flushes denormals in every mode."""
         t, bound = a.type, ERRORS[a.type]
         near = flushed(exact(flushed(a))) if t is f32 else exact(a)
@@ -122,7 +123,7 @@ def _estimate(name: str, exact: Callable[[Term], Term]) -> Operation:
         is_inner = size.uge(least_normal(t) + bound) & size.ult(ieee.infinity(t) - bound)
         return SELECT(is_inner, (bits_of(near) + error).bitcast(t), near)
 
-    return estimate
+    return node
 
 
 def _inverse_root(a: Term) -> Term:
@@ -131,10 +132,41 @@ def _inverse_root(a: Term) -> Term:
     return exact if a.type is f64 else floats.FP_ROUND(exact, a.type)
 
 
-RCP = _estimate("rcp", lambda a: FDIV(fconst(1.0, a.type), a))
-RSQ = _estimate("rsq", _inverse_root)
-SQRT = _estimate("sqrt_estimate", floats.FSQRT)
-RCP_IFLAG = _estimate("rcp_iflag", lambda a: FDIV(fconst(1.0, a.type), a))
+RCP = estimate("rcp", lambda a: FDIV(fconst(1.0, a.type), a))
+RSQ = estimate("rsq", _inverse_root)
+SQRT = estimate("sqrt_estimate", floats.FSQRT)
+RCP_IFLAG = estimate("rcp_iflag", lambda a: FDIV(fconst(1.0, a.type), a))
+
+
+def within(near: Term, bound: int) -> Term:
+    """Any number of the same sign within so many units of the last place. A NaN stays."""
+    t = near.type
+    error = SMIN(SMAX(UNSPECIFIED(1, const(0, t.as_int)), -bound), bound)
+    size = SMIN(SMAX(magnitude(near) + error, 0), ieee.infinity(t))
+    return SELECT(floats.is_nan(near), near, (bits_of(near) & t.sign_bit | size).bitcast(t))
+
+
+@operation(result=ieee.same_float, errors=dict.fromkeys((f16, f32), ROUGH_ERROR))
+def ROUGH_RCP(a: Term) -> Term:
+    """A reciprocal with room for the errors of two estimates, so that it may join a root."""
+    one = fconst(1.0, a.type)
+    near = flushed(FDIV(one, flushed(a))) if a.type is f32 else FDIV(one, a)
+    return within(near, ROUGH_ERROR)
+
+
+@float_node
+def ROUGH_DIV(a: Term, b: Term) -> Term:
+    """A quotient under `afn`."""
+    return FMUL(a, ROUGH_RCP(b))
+
+
+@float_node
+def ROUGH_SUB(a: Term, b: Term) -> Term:
+    """A difference under `fast`, which may stay below 1 where it would round up to it."""
+    exact = floats.FSUB(a, b)
+    below = const(below_one(a.type), a.type)
+    is_one = FSETCC(exact, fconst(1.0, a.type), "oeq")
+    return SELECT(UNSPECIFIED(is_one, const(0, i1)), below, exact)
 
 
 @float_node

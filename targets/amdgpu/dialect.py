@@ -1,19 +1,22 @@
 """AMDGPU's IR: its address spaces, and the intrinsics that only compute a value."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
+from functools import partial
 
 from egraph_backend.errors import Unsupported
 from egraph_backend.frontend.dialect import Dialect, Intrinsic
 from egraph_backend.ir import floats
-from egraph_backend.ir.core import BUILD_PAIR, BUILD_VECTOR, SELECT
+from egraph_backend.ir.core import BUILD_PAIR, SELECT
 from egraph_backend.ir.function import Slot, Symbol
+from egraph_backend.ir.integers import FSHR, SADDSAT, UADDSAT
 from egraph_backend.ir.operation import Operation
-from egraph_backend.ir.term import Term, const, leaf
+from egraph_backend.ir.term import Term, leaf
 from egraph_backend.ir.types import Type, f16, f32, i32, i64
-from egraph_backend.ir.vectors import lanes
 
 from ..amd import nodes as amd
-from .nodes import division, integers
+from ..amd.permissions import in_each_lane
+from .nodes import division, integers, powers
 from .nodes import floats as float_nodes
 from .types import CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE
 
@@ -40,20 +43,6 @@ def _cast_address(pointer: Term, source: int, space: int) -> Term:
         flat = BUILD_PAIR(pointer, _aperture(source))
         return flat if isinstance(pointer.data, Slot | Symbol) else SELECT(pointer.ne(-1), flat, 0)
     raise Unsupported(f"addrspacecast from address space {source} to {space}")
-
-
-def _lanes(vector: Term) -> Sequence[Term]:
-    """As they were written, where that is known, so that `make` can look at them."""
-    t = vector.type
-    if vector.value is not None:
-        return [const(vector.value >> t.width * i, t.element) for i in range(t.lanes)]
-    return vector.args if vector.op.operation is BUILD_VECTOR else lanes(vector)
-
-
-def in_each_lane(make: Callable[..., Term], *operands: Term) -> Term:
-    if not operands[0].type.lanes:
-        return make(*operands)
-    return BUILD_VECTOR(*map(make, *map(_lanes, operands)))
 
 
 def _node(node: Callable[..., Term]) -> Intrinsic:
@@ -87,6 +76,52 @@ def _parts(types: tuple[Type, Type], a: Term) -> tuple[Term, Term]:
     return in_each_lane(float_nodes.FREXP_MANT, a), exponent
 
 
+def _dot(width: int, first: bool, second: bool, a: Term, b: Term, c: Term, clamps: Term) -> Term:
+    node = integers.DOTS[width, first, second]
+    if not clamps.value:
+        return node(a, b, c)
+    return (SADDSAT if first or second else UADDSAT)(node(a, b, 0), c)
+
+
+def _transcendental(node: Operation) -> Intrinsic:
+    def each_lane(t: Type, a: Term) -> Term:
+        if t.element not in (f16, f32):
+            raise Unsupported(f"llvm.{node.name[1:]} at type {t}")
+        return in_each_lane(node, a)
+
+    return each_lane
+
+
+def _to_integer(rounding: Operation) -> Intrinsic:
+    return lambda t, a: floats.FP_TO_SINT(rounding(a), t)
+
+
+def _skipping_any_nan(node: Operation) -> Intrinsic:
+    def extreme(a: Term, b: Term) -> Term:
+        return node(*map(float_nodes.FCANONICALIZE, (a, b)))
+
+    return lambda _, a, b: in_each_lane(extreme, a, b)
+
+
+def _whole_and_fraction(types: tuple[Type, Type], a: Term) -> tuple[Term, Term]:
+    def fraction(x: Term) -> Term:
+        is_infinite = floats.FSETCC(floats.FABS(x), floats.fconst(math.inf, x.type), "oeq")
+        return floats.FCOPYSIGN(SELECT(is_infinite, 0, floats.FSUB(x, floats.FTRUNC(x))), x)
+
+    return in_each_lane(fraction, a), floats.FTRUNC(a)
+
+
+def _integer_power(t: Type, a: Term, n: Term) -> Term:
+    if n.value is None:
+        raise Unsupported("llvm.powi with a variable exponent")
+    count, one = n.type.signed(n.value), floats.fconst(1.0, t)
+    result = a if count else one
+    for digit in f"{abs(count):b}"[1:]:
+        result = floats.FMUL(result, result)
+        result = floats.FMUL(result, a) if digit == "1" else result
+    return floats.FDIV(one, result) if count < 0 else result
+
+
 _NODES: dict[str, Callable[..., Term]] = {
     "mulhi.u24": amd.MULHI_U24,
     "mulhi": amd.MULHI_I24,
@@ -104,6 +139,19 @@ _NODES: dict[str, Callable[..., Term]] = {
     "rsq": amd.RSQ,
     "sqrt": amd.SQRT,
     "rsq.clamp": amd.RSQ_CLAMPED,
+    "exp2": powers.EXP,
+    "log": powers.LOG,
+    "fmul.legacy": powers.FMUL_LEGACY,
+    "alignbyte": lambda a, b, n: FSHR(a, b, n << 3),
+    "sad.hi.u8": lambda a, b, c: (integers.SAD_U8(a, b, 0) << 16) + c,
+    "sad.u16": integers.SAD_U16,
+    "msad.u8": integers.MSAD_U8,
+    "sdot4": partial(_dot, 8, True, True),
+    "udot4": partial(_dot, 8, False, False),
+    "sdot8": partial(_dot, 4, True, True),
+    "udot8": partial(_dot, 4, False, False),
+    "sudot4": lambda s, a, t, b, *rest: _dot(8, bool(s.value), bool(t.value), a, b, *rest),
+    "sudot8": lambda s, a, t, b, *rest: _dot(4, bool(s.value), bool(t.value), a, b, *rest),
     "fract": amd.FRACT,
     "fmed3": float_nodes.FMED3,
     "class": float_nodes.FP_CLASS,
@@ -125,6 +173,16 @@ _INTRINSICS: dict[str, Intrinsic] = {
     "amdgcn.div.scale": _scale,
     "amdgcn.frexp.exp": lambda t, a: _exponent(a, t),
     "frexp": _parts,
+    **{
+        node.name[1:]: _transcendental(node)
+        for node in (*powers.FEXP.values(), *powers.FLOG.values())
+    },
+    **dict.fromkeys(("lround", "llround"), _to_integer(floats.FROUND)),
+    **dict.fromkeys(("lrint", "llrint"), _to_integer(floats.FROUNDEVEN)),
+    "minimumnum": _skipping_any_nan(float_nodes.FMINNUM_IEEE),
+    "maximumnum": _skipping_any_nan(float_nodes.FMAXNUM_IEEE),
+    "modf": _whole_and_fraction,
+    "powi": _integer_power,
     "canonicalize": lambda _, a: in_each_lane(float_nodes.FCANONICALIZE, a),
 }
 

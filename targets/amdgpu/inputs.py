@@ -1,5 +1,6 @@
 """What a wave is given beside its arguments, and the registers that hold it."""
 
+import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from .instructions.operands import S32, S64, V32
 
 _ID_BITS = 10
 KERNARG, IMPLICIT = "kernarg.segment.ptr", "implicitarg.ptr"
+KERNEL_ID = "lds.kernel.id"
+"""By this number the functions of llc look up where a kernel has their variables in LDS."""
 GROUP_IDS = tuple(f"workgroup.id.{axis}" for axis in "xyz")
 ITEM_IDS = tuple(f"workitem.id.{axis}" for axis in "xyz")
 
@@ -39,6 +42,7 @@ INPUTS: dict[str, Input] = {
     IMPLICIT: scalars(8, 2),
     "dispatch.id": scalars(10, 2),
     **{name: scalars(12 + i) for i, name in enumerate(GROUP_IDS)},
+    KERNEL_ID: scalars(15),
     **_packed("$vgpr31"),
 }
 """Where a function finds each, by the name of its intrinsic less `llvm.amdgcn.`."""
@@ -47,6 +51,16 @@ INPUTS: dict[str, Input] = {
 def denial(name: str) -> str:
     """The attribute by which a function says that it does not need an input."""
     return "amdgpu-no-" + name.replace(".", "-")
+
+
+def free_scalars(attributes: Collection[str]) -> list[int]:
+    """The registers of the inputs that a function denies. They take `inreg` arguments."""
+    found = []
+    for name, place in INPUTS.items():
+        denials = {denial(name), denial(name).replace("workgroup", "cluster")}
+        if place.bank.uniform and denials.issubset(attributes):
+            found += map(int, re.findall(r"\d+", place.register))
+    return found
 
 
 def _user_registers(chip: Chip, wanted: Collection[str]) -> Iterator[tuple[str, int]]:

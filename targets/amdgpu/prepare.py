@@ -5,9 +5,21 @@ from egraph_backend.frontend.module import Module
 
 from .features import Chip
 
+_FOR_THE_RUNTIME = ("@printf", "@llvm.global_ctors", "@llvm.global_dtors")
+"""OpenCL's `printf` writes to a buffer, and constructors are run by a kernel of their own."""
+_HANDLES = ".amdgpu.kernel.runtime.handle"
+
 
 def prepare(chip: Chip, module: Module) -> Module:
     """Each step costs milliseconds, so it runs only if the module has something for it."""
+    if any(name in module.headers for name in _FOR_THE_RUNTIME):
+        ir = module.for_llvm()
+        llvm.run_stretch(chip.name, ir, "amdgpu-printf-runtime-binding", "amdgpu-lower-ctor-dtor")
+        module = module.with_text(str(ir))
+    if _HANDLES in module.text:
+        ir = module.for_llvm()
+        llvm.run_stretch(chip.name, ir, "amdgpu-export-kernel-runtime-handles")
+        module = module.with_text(str(ir))
     if module.has("alloca"):
         ir = module.for_llvm()
         llvm.run_pass(ir, "sroa")

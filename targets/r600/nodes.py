@@ -14,6 +14,7 @@ from egraph_backend.ir.types import Type, f32, i32
 from egraph_backend.ir.vectors import INSERT_LANE, lanes
 from egraph_backend.rewrite import F32, I32
 
+from ..amd.nodes import RCP, RSQ
 from .registers import v4f32
 
 Quad = Annotated[Term, v4f32]
@@ -48,6 +49,12 @@ def FMAX_LEGACY(a: F32, b: F32) -> Term:
 @operation()
 def FMIN_LEGACY(a: F32, b: F32) -> Term:
     return SELECT(FSETCC(a, b, "olt"), a, b)
+
+
+@operation()
+def ROUGH_SQRT(a: F32) -> Term:
+    """A root under `afn`."""
+    return RCP(RSQ(a))
 
 
 @operation()

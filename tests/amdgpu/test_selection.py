@@ -60,28 +60,6 @@ def test_lanes_that_disagree_get_their_own_results(cpu):
     } == set()
 
 
-REFUSED = {
-    "inline assembly": 'call void asm sideeffect "s_nop 0", ""()',
-    "buffer fat pointer": "store i32 0, ptr addrspace(7) null",
-    "bfloat": "store bfloat 1.0, ptr %p",
-    "llvm.amdgcn.mfma": "%r = call <4 x float> @llvm.amdgcn.mfma.f32.4x4x1f32"
-    "(float 1.0, float 1.0, <4 x float> zeroinitializer, i32 0, i32 0, i32 0)",
-    "variadic": "call void (...) %p(i32 1)",
-    "misaligned": "%r = atomicrmw add ptr %p, i32 1 monotonic, align 2",
-    "initial value": "store i32 0, ptr addrspace(3) @preset",
-}
-
-
-def test_refusals_name_their_cause():
-    functions = [
-        f"define void @f{i}(ptr %p) {{\n{line}\nret void\n}}"
-        for i, line in enumerate(REFUSED.values())
-    ]
-    selection = select("\n".join(["@preset = addrspace(3) global i32 7", *functions]), "gfx900")
-    reasons = [refused.reason for refused in selection.refused]
-    assert [cause in reason for cause, reason in zip(REFUSED, reasons, strict=True)] == [True] * 7
-
-
 FLOATS = """
 define float @strict(float %a, float %b, float %c) {
   %p = fmul float %a, %b

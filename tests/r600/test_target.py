@@ -100,3 +100,19 @@ def test_a_flat_address_is_refused_and_the_rest_selected():
     selection = select(text, "cypress")
     assert [r.name for r in selection.refused] == ["flat"]
     assert [f.name for f in selection.functions] == ["global"]
+
+
+@pytest.mark.needs("llc-22")
+def test_a_clause_on_cayman_counts_the_literals_of_whole_groups():
+    steps = "\n".join(
+        f"%v{i} = mul i32 %v{i - 1}, {1000003 * i}\n%w{i} = xor i32 %v{i}, %a" for i in range(1, 60)
+    )
+    text = f"""
+define amdgpu_kernel void @f(ptr addrspace(1) %p, i32 %a) {{
+  %v0 = load i32, ptr addrspace(1) %p
+  {steps.replace("mul i32 %v", "mul i32 %w").replace("%w0", "%v0")}
+  store i32 %w59, ptr addrspace(1) %p
+  ret void
+}}"""
+    last_slots = re.findall(r"ALU\w* (\d+), @", assembly(select(text, "cayman")))
+    assert 100 < max(map(int, last_slots)) < 128

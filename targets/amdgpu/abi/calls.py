@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from egraph_backend.errors import Unsupported
@@ -15,7 +15,7 @@ from egraph_backend.machine.calls import CallSite, CallTable, Link
 from egraph_backend.machine.code import Copy, Jump, Line, MachineBlock, Physical, Pseudo, Register
 from egraph_backend.machine.convention import Placement
 
-from ..inputs import INPUTS, ITEM_IDS
+from ..inputs import INPUTS, ITEM_IDS, denial
 from ..instructions.addresses import STACK_BUFFER
 from ..instructions.operands import S32, S64, V32, scalar_bank
 from ..nodes.integers import BASE, LANE_ADDRESS
@@ -44,16 +44,21 @@ def _set_stack_top(code: GcnLowering, address: Term) -> None:
 
 
 def allocate(code: GcnLowering, call: ir.Call) -> None:
-    """All lanes share the stack pointer."""
+    """All lanes share the stack pointer, so it moves by the most that any of them asks."""
     (size,), (result,) = call.arguments[0], call.results
-    if not code.is_uniform(size) or result.type is not i32:
-        raise Unsupported("an `alloca` whose size differs between lanes")
+    if result.type is not i32:
+        raise Unsupported("an `alloca` outside address space 5")
+    amount = code.value(size)
+    if not code.is_uniform(size):
+        asked = code.plan.need(amount, V32)
+        most = code.emit(S32, "WAVE_REDUCE_UMAX_PSEUDO_U32", "{0}, 0, implicit $exec", asked)
+        amount = code.plan.given(most, i32)
     align, start = call.state and call.state.align or 1, _stack_top(code)
     if align > _STACK_ALIGN:
         start = start + align - 1 & -align
     start = code.hold(result, start)
     code.bind(result, start)
-    _set_stack_top(code, start + (code.value(size) + _STACK_ALIGN - 1 & -_STACK_ALIGN))
+    _set_stack_top(code, start + (amount + _STACK_ALIGN - 1 & -_STACK_ALIGN))
     code.code.slots.append(ir.Slot(-1, align))
 
 
@@ -68,7 +73,7 @@ def restore_stack(code: GcnLowering, call: ir.Call) -> None:
 def _placement(code: GcnLowering, signature: ir.Signature) -> Placement:
     if code.layout.kind == "shader":
         raise Unsupported("a call from a shader")
-    return convention.of_function(code.chip, signature)
+    return convention.of_function(code.chip, signature, code.denied)
 
 
 def _brackets(stack_bytes: int) -> tuple[Line, Line]:
@@ -95,6 +100,12 @@ def _direct(call: ir.Call) -> str | None:
     return symbol.name if isinstance(symbol, ir.Symbol) and symbol.is_function else None
 
 
+def denied_by(code: GcnLowering, call: ir.Call) -> Collection[str]:
+    """A function's own attributes say where it looks for its arguments."""
+    name = _direct(call)
+    return code.function.module.entity(name).attributes if name else call.attributes
+
+
 def _callee(code: GcnLowering, site: CallSite) -> Register:
     address = code.plan.need(code.value(site.call.callee), S64)
     if site.is_tail:
@@ -112,10 +123,10 @@ def _spelling(code: GcnLowering, site: CallSite) -> tuple[str, str]:
 
 
 def _inputs_for(code: GcnLowering, call: ir.Call) -> Iterator[tuple[Physical, Term]]:
-    wanted, layout = inputs_of(code.function.module, _direct(call)), code.layout
+    layout, denied = code.layout, denied_by(code, call)
+    wanted = {n for n in inputs_of(code.function.module, _direct(call)) if denial(n) not in denied}
     for name, place in INPUTS.items():
-        is_given = name in layout.inputs or layout.kind == "kernel" and "implicit" in name
-        if name in wanted and name not in ITEM_IDS and is_given:
+        if name in wanted and name not in ITEM_IDS and entry.has_input(code, name):
             yield Physical(place.register, place.bank), entry.input_value(code, name)
     ids = [name for name in ITEM_IDS if name in wanted]
     given = [name for name in ids if name in layout.inputs]

@@ -10,7 +10,7 @@ from egraph_backend.ir.types import Type, i32
 from egraph_backend.machine.convention import ByValue, Passing, Place, Placement, extension
 
 from ..features import Chip
-from ..inputs import Input
+from ..inputs import Input, free_scalars
 from ..instructions.operands import S32, V32
 
 FUNCTIONS = ("ccc", "fastcc", "coldcc")
@@ -61,13 +61,14 @@ def _scalars(numbers: Sequence[int]) -> Iterator[Place]:
     return (Place(i32, S32, f"$sgpr{n}") for n in numbers)
 
 
-def of_function(chip: Chip, signature: Signature) -> Layout:
+def of_function(chip: Chip, signature: Signature, attributes: Collection[str]) -> Layout:
     if signature.convention not in FUNCTIONS:
         raise Unsupported(f"the calling convention {signature.convention}")
     if signature.fixed is not None:
         raise Unsupported("a variadic function")
     layout, result = Layout(), signature.result
-    scalars = _scalars([*range(4 * chip.has_flat_scratch), *range(16, 30)])
+    first = range(4) if chip.has_flat_scratch else ()
+    scalars = _scalars([*first, *free_scalars(attributes), *range(16, 30)])
     vectors = _vectors(range(_ARGUMENT_VECTORS))
 
     def on_stack(size: int = 4, align: int = 4) -> Place:
@@ -131,10 +132,11 @@ def of_shader(signature: Signature, used: Collection[int], allocated: int) -> La
         )
         layout.arguments.append(members)
     scalars, vectors = _scalars(range(44)), _vectors(range(136))
-    for t in signature.result.types:
-        layout.results.append(
-            _passing(t, signature.result, vectors if t.element.is_float else scalars)
-        )
+    if "bfloat" in signature.result.attributes:
+        raise Unsupported("a shader that returns bfloat")
+    for t in signature.result.types:  # A double counts as two integers.
+        places = vectors if parts(t)[0].element.is_float else scalars
+        layout.results.append(_passing(t, signature.result, places))
     passings = [*layout.results, *(passing for members in layout.arguments for passing in members)]
     if any(len(passing.places) < len(parts(passing.type)) for passing in passings):
         raise Unsupported("a shader with more arguments or results than it has registers for")

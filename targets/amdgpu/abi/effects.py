@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
-from egraph_backend.ir.core import SELECT
-from egraph_backend.ir.term import const
-from egraph_backend.ir.types import i32
+from egraph_backend.ir.core import BUILD_VECTOR, SELECT
+from egraph_backend.ir.floats import FLOAT_CONDITIONS, FSETCC
+from egraph_backend.ir.term import Term, const
+from egraph_backend.ir.types import Type, i32, integer
+from egraph_backend.ir.vectors import lanes
 from egraph_backend.machine import Bank
 from egraph_backend.machine.code import Pseudo, Register
 from egraph_backend.machine.convention import join, split
 
-from ..instructions.encodings import EXEC, MODE
 from ..instructions.operands import S32, scalar_bank, vector_bank
+from ..types import REGION, words
+from .rows import HINTS, Row, rows
 
 if TYPE_CHECKING:
     from .lowering import GcnLowering
@@ -38,74 +41,83 @@ _NUMBERED_SCOPES = " ".join(
 )
 
 
-class Row(NamedTuple):
-    """An intrinsic that is one instruction."""
-
-    opcode: str
-    arguments: str = ""
-    """A letter for each: in a `v`ector or `s`calar register, a `c`ondition, an `i`mmediate, put in
-    `m`0, put in its high half as a `r`esource, or `-` for none of these."""
-    syntax: str = ""
-    """With the number of each argument in braces."""
-    result: str = "v"
-    is_ordered: bool = False
-    """Whether accesses to memory must stay on their side of it."""
+_CYCLES_FIELD = 29 | 19 << 11
+_FROM_HIGH_HALF = 4
+_INVISIBLE = frozenset(row.opcode for row in HINTS.values())
+_PREDICATES = dict(enumerate("eq ne ugt uge ult ule sgt sge slt sle".split(), 32))
+_FLOAT_PREDICATES = {number: name for name, number in FLOAT_CONDITIONS.items()}
 
 
-def _float(name: str) -> Row:
-    return Row(f"V_{name}_F32_e64", "v", f"0, {{0}}, 0, 0, {MODE}")
+def words_of(value: Term) -> list[Term]:
+    """A value as the words of registers. What is left of the last one is arbitrary."""
+    t = value.type
+    if t.lanes and t.bits > 32 and t.bits % 32 == 0:
+        return lanes(value.bitcast(i32.with_lanes(t.bits // 32)))
+    return split(value.bitcast(integer(t.bits)), [i32] * -(-t.bits // 32))
 
 
-def _wave_sync(name: str, arguments: str, verb: str = "store") -> Row:
-    access = f'({verb} (s32) {"into" if verb == "store" else "from"} custom "GWSResource")'
-    syntax = f"{'{0}, ' if 'v' in arguments else ''}0, implicit $m0, {EXEC} :: {access}"
-    return Row(f"DS_GWS_{name}", arguments, syntax, is_ordered=True)
-
-
-_COUNTER = f"0, 0, implicit $m0, {EXEC} :: (volatile load store (s32), addrspace 3)"
-ROWS = {
-    "mbcnt.lo": Row("V_MBCNT_LO_U32_B32_e64", "vv", f"{{0}}, {{1}}, {EXEC}"),
-    "mbcnt.hi": Row("V_MBCNT_HI_U32_B32_e64", "vv", f"{{0}}, {{1}}, {EXEC}"),
-    "readlane": Row("V_READLANE_B32", "vs", "{0}, {1}", "s"),
-    "ballot": Row("S_AND_B{wave}", "c", "{0}, {exec}, implicit-def dead $scc", "s"),
-    "ds.permute": Row("DS_PERMUTE_B32", "vv", f"{{0}}, {{1}}, 0, {EXEC}"),
-    "ds.bpermute": Row("DS_BPERMUTE_B32", "vv", f"{{0}}, {{1}}, 0, {EXEC}"),
-    "ds.swizzle": Row("DS_SWIZZLE_B32", "vi", f"{{0}}, {{1}}, 0, {EXEC}"),
-    **{name: _float(name.upper()[:3]) for name in ("sin", "cos", "exp2", "log")},
-    "wqm": Row("WQM", "v", f"{{0}}, {EXEC}"),
-    "softwqm": Row("SOFT_WQM", "v", f"{{0}}, {EXEC}"),
-    "strict.wwm": Row("STRICT_WWM", "v", f"{{0}}, {EXEC}"),
-    "ds.append": Row("DS_APPEND", "m-", _COUNTER, is_ordered=True),
-    "ds.consume": Row("DS_CONSUME", "m-", _COUNTER, is_ordered=True),
-    "ds.gws.init": _wave_sync("INIT", "vr"),
-    "ds.gws.barrier": _wave_sync("BARRIER", "vr", "load"),
-    "ds.gws.sema.br": _wave_sync("SEMA_BR", "vr"),
-    "ds.gws.sema.v": _wave_sync("SEMA_V", "r"),
-    "ds.gws.sema.p": _wave_sync("SEMA_P", "r"),
-    "ds.gws.sema.release.all": _wave_sync("SEMA_RELEASE_ALL", "r"),
-    "s.barrier": Row("S_BARRIER", is_ordered=True),
-    "wave.barrier": Row("WAVE_BARRIER", is_ordered=True),
-    "s.sleep": Row("S_SLEEP", "i", "{0}", is_ordered=True),
-    "s.waitcnt": Row("S_WAITCNT", "i", "{0}", is_ordered=True),
-    "debugtrap": Row("S_TRAP", syntax="3", is_ordered=True),
-    "trap": Row("S_TRAP", syntax="2", is_ordered=True),
-}
-"""By name less `llvm.`, `amdgcn.` and type suffixes."""
-_INVISIBLE = ("S_BARRIER", "WAVE_BARRIER", "S_SLEEP", "S_WAITCNT")
-"""These change no value."""
-_SIMULATED_TRAP = Row("SIMULATED_TRAP", is_ordered=True)
-"""gfx1100 ignores S_TRAP in a privileged wave, so it also signals the queue and halts."""
+def from_words(words: list[Term], t: Type) -> Term:
+    if t.lanes and t.bits > 32 and t.bits % 32 == 0:
+        return BUILD_VECTOR(*words).bitcast(t)
+    return join(words, integer(t.bits)).bitcast(t)
 
 
 def read_first_lane(code: GcnLowering, call: ir.Call) -> None:
     ((source,),), (result,) = call.arguments, call.results
     value = code.value(source)
     if not code.is_uniform(source):
-        words = split(
-            value.bitcast(i32.with_width(value.type.bits)), [i32] * -(-value.type.bits // 32)
-        )
-        value = join([code.first_lane(word) for word in words], i32.with_width(value.type.bits))
-    code.bind(result, value.bitcast(result.type))
+        value = from_words([code.first_lane(word) for word in words_of(value)], result.type)
+    code.bind(result, value)
+
+
+def _active_part(code: GcnLowering, condition: Term, result: Term) -> None:
+    """The result may have fewer bits than the wave has lanes, or more."""
+    wave, mask = integer(code.chip.wave), code.plan.need(condition, code.mask)
+    syntax = f"{{0}}, {code.chip.exec}, implicit-def dead $scc"
+    bits = code.emit(scalar_bank(wave), f"S_AND_B{wave.width}", syntax, mask)
+    code.bind(result, code.plan.given(bits, wave).zext(result.type))
+
+
+def ballot(code: GcnLowering, call: ir.Call) -> None:
+    _active_part(code, code.value(call.arguments[0][0]), call.results[0])
+
+
+def compare_lanes(code: GcnLowering, call: ir.Call) -> None:
+    """`llvm.amdgcn.icmp` and `fcmp`, whose last argument is LLVM's number for a predicate."""
+    a, b, predicate = (code.value(term) for (term,) in call.arguments)
+    if a.type.is_float and predicate.value in _FLOAT_PREDICATES:
+        condition = FSETCC(a, b, _FLOAT_PREDICATES[predicate.value])
+    elif a.type.is_int and predicate.value in _PREDICATES:
+        condition = getattr(a, _PREDICATES[predicate.value])(b)
+    else:
+        raise Unsupported(f"{call.name[1:]} with the predicate {predicate.value}")
+    _active_part(code, condition, call.results[0])
+
+
+def cycles(code: GcnLowering, call: ir.Call) -> None:
+    """RDNA counts only 20 bits of them."""
+    if not code.chip.is_rdna:
+        return one_instruction(code, "readcyclecounter", call)
+    count = code.emit(S32, "S_GETREG_B32", f"{_CYCLES_FIELD}, implicit $mode")
+    return code.bind(call.results[0], code.plan.given(count, i32).zext(64))
+
+
+def trap(code: GcnLowering, call: ir.Call) -> None:
+    """Only HSA has a trap handler. Elsewhere a trap ends the wave, and a debugger's does nothing.
+
+    gfx1100 ignores S_TRAP in a privileged wave, so it also signals the queue and halts.
+    """
+    if "trap-func-name" in call.attributes:
+        raise Unsupported('a trap with "trap-func-name"')
+    if call.name == "@llvm.debugtrap":
+        if code.surroundings.is_hsa:
+            opaque(code, call, "S_TRAP", "3", [], [])
+    elif not code.surroundings.is_hsa:
+        opaque(code, call, "ENDPGM_TRAP", "", [], [])
+    elif code.chip.generation == 11:
+        opaque(code, call, "SIMULATED_TRAP", "", [], [])
+    else:
+        opaque(code, call, "S_TRAP", "2", [], [])
 
 
 def rounding_mode(code: GcnLowering, call: ir.Call) -> None:
@@ -127,35 +139,77 @@ def fence(code: GcnLowering, call: ir.Call) -> None:
     code.plan.line(Pseudo(opcode="ATOMIC_FENCE", syntax=syntax))
 
 
-def one_instruction(code: GcnLowering, name: str, call: ir.Call) -> None:
-    row = _SIMULATED_TRAP if name == "trap" and code.chip.generation == 11 else ROWS[name]
-    values = [*(term for (term,) in call.arguments), *call.results]
-    bits = code.chip.wave if name == "ballot" else 32
-    if odd := [term.type for term in values if term.type.bits not in (1, bits)]:
-        raise Unsupported(f"{call.name[1:]} at type {odd[0]}")
+def _line(code: GcnLowering, row: Row, arguments: list[Term], results: list[Type]) -> list[Term]:
+    """The arguments are terms of the plan, and so are the results."""
     operands: list[Register] = []
     texts = []
-    for letter, (term,) in zip(row.arguments, call.arguments, strict=True):
-        texts.append(str(term.value) if letter == "i" else f"{{{len(operands)}}}")
-        if letter in "vc":
-            bank = code.mask if letter == "c" else vector_bank(term.type)
-            operands.append(code.plan.need(code.value(term), bank))
-        elif letter == "s":
-            operands.append(code.plan.need(code.uniform_word(term), scalar_bank(term.type)))
+    for letter, value in zip(row.arguments, arguments, strict=True):
+        if letter in "io":
+            texts.append(str((value.value or 0) * (_FROM_HIGH_HALF if letter == "o" else 1)))
+            continue
+        texts.append(f"{{{len(operands)}}}")
+        if letter == "v" and value.type.bits > 32:
+            value = from_words(words_of(value), words(value.type.bits // 32))
+        if letter in "vs":
+            bank_of = vector_bank if letter == "v" else scalar_bank
+            operands.append(code.plan.need(value, bank_of(value.type)))
         elif letter in "mr":
-            code.set_m0(code.uniform_word(term) << (16 if letter == "r" else 0))
-    opcode = row.opcode.format(wave=code.chip.wave)
-    syntax = row.syntax.format(*texts, exec=code.chip.exec)
-    bank_of = scalar_bank if row.result == "s" else vector_bank
-    opaque(
-        code,
-        call,
-        opcode,
-        syntax,
-        operands,
-        [bank_of(t.type) for t in call.results],
-        is_ordered=row.is_ordered,
-    )
+            code.set_m0(value << (16 if letter == "r" else 0))
+    banks = [(scalar_bank if row.result == "s" else vector_bank)(t) for t in results]
+    syntax = row.syntax.format(*texts)
+    registers = _emit(code, row.opcode, syntax, operands, banks, is_ordered=row.is_ordered)
+    return [_read(code, register, t) for register, t in zip(registers, results, strict=True)]
+
+
+def one_instruction(code: GcnLowering, name: str, call: ir.Call) -> None:
+    if name in ("ds.append", "ds.consume") and call.signature.parameters[0].space == REGION.space:
+        name = f"g{name}"
+    elif name.startswith("wmma") and ".bf16." in call.name:
+        name += ".bf16"
+    row, sources = rows(code.chip)[name], [term for (term,) in call.arguments]
+    letters, types = row.arguments, [result.type for result in call.results]
+    if not row.by_words:
+        held = [t.type for letter, t in zip(letters, sources, strict=True) if letter in "vs"]
+        if odd := [t for t in (*held, *types) if t.bits not in row.bits]:
+            raise Unsupported(f"{call.name[1:]} at type {odd[0]}")
+    # What is moved comes first, or in the place of a vector register. The rest steers.
+    columns = []
+    for index, (letter, source) in enumerate(zip(letters, sources, strict=True)):
+        is_moved = row.by_words and (letter == "v" or not index)
+        parts = words_of(code.value(source)) if is_moved else [code.value(source)]
+        if letter in "smr" and not code.is_uniform(source):
+            parts = [code.first_lane(part) for part in parts]
+        columns.append(parts)
+    if row.by_words:
+        lines = ([c[i % len(c)] for c in columns] for i in range(len(columns[0])))
+        results = [from_words([_line(code, row, line, [i32])[0] for line in lines], types[0])]
+    else:
+        results = _line(code, row, [part for (part,) in columns], types)
+    for term, value in zip(call.results, results, strict=True):
+        code.bind(term, value)
+
+
+def _emit(
+    code: GcnLowering,
+    opcode: str,
+    syntax: str,
+    operands: list[Register],
+    banks: list[Bank],
+    *,
+    is_ordered: bool,
+) -> tuple[Register, ...]:
+    if is_ordered:
+        code.plan.barrier()
+    results, detail = tuple(map(Register, banks)), None if opcode in _INVISIBLE else opcode
+    code.plan.line(Pseudo(results, tuple(operands), opcode=opcode, syntax=syntax, detail=detail))
+    return results
+
+
+def _read(code: GcnLowering, register: Register, t: Type) -> Term:
+    if t.bits <= 32:
+        return code.plan.given(register, t)
+    whole = code.plan.given(register, register.bank.type)
+    return whole.bitcast(t) if not t.lanes else from_words(words_of(whole), t)
 
 
 def opaque(
@@ -169,10 +223,6 @@ def opaque(
     is_ordered: bool = True,
 ) -> None:
     """The one line for a call, whose results come in these banks."""
-    if is_ordered:
-        code.plan.barrier()
-    results, detail = tuple(map(Register, banks)), None if opcode in _INVISIBLE else opcode
-    code.plan.line(Pseudo(results, tuple(operands), opcode=opcode, syntax=syntax, detail=detail))
+    results = _emit(code, opcode, syntax, operands, banks, is_ordered=is_ordered)
     for term, register in zip(call.results, results, strict=True):
-        t = term.type if term.type.bits <= 32 or not term.type.lanes else register.bank.type
-        code.bind(term, code.plan.given(register, t).bitcast(term.type))
+        code.bind(term, _read(code, register, term.type))

@@ -17,7 +17,7 @@ from egraph_backend.ir.vectors import lanes
 from egraph_backend.machine.code import Physical, Register
 from egraph_backend.machine.convention import Passing, Placement, join
 
-from ..inputs import IMPLICIT, INPUTS, ITEM_IDS, KERNARG, denial, kernel_inputs
+from ..inputs import IMPLICIT, INPUTS, ITEM_IDS, KERNARG, KERNEL_ID, denial, kernel_inputs
 from ..types import CONSTANT
 from . import convention
 from .convention import KERNELS, SHADERS
@@ -55,13 +55,19 @@ def _from_words(words: Sequence[Term], skipped: int, t: Type) -> Term:
 
 def layout_of(code: GcnLowering, signature: ir.Signature) -> Placement:
     attributes, surroundings = code.function.attributes, code.surroundings
+    other = "wavefrontsize32" if code.chip.wave == 64 else "wavefrontsize64"
+    for feature in (f"+{other}", f"-wavefrontsize{code.chip.wave}"):
+        if feature in getattr(code.function, "features", ()):
+            raise Unsupported(
+                f"the feature {feature}, since {code.chip.name} has {code.chip.wave} lanes"
+            )
     wanted = {name for name in surroundings.inputs if denial(name) not in attributes}
     wanted -= {name for name, n in zip(ITEM_IDS, surroundings.limits, strict=True) if n == 1}
     if signature.convention in KERNELS:
         if not surroundings.is_hsa:
             raise Unsupported("a kernel for a system other than amdhsa")
         layout = convention.of_kernel(signature)
-        layout.inputs = kernel_inputs(code.chip, wanted | set(_kernel_needs(code)))
+        layout.inputs = kernel_inputs(code.chip, wanted | set(_kernel_needs(code, wanted)))
     elif signature.convention in SHADERS:
         if surroundings.is_hsa:
             raise Unsupported("a shader for amdhsa; give the triple amdgcn-amd-amdpal")
@@ -69,19 +75,22 @@ def layout_of(code: GcnLowering, signature: ir.Signature) -> Placement:
         used = {i for i, terms in arguments if any(users.get(term) for term in terms)}
         layout = convention.of_shader(signature, used, int(attributes.get("InitialPSInputAddr", 0)))
     else:
-        layout = convention.of_function(code.chip, signature)
+        layout = convention.of_function(code.chip, signature, attributes)
         layout.inputs = {name: place for name, place in INPUTS.items() if name in wanted}
     layout.limits, layout.locals = surroundings.limits, surroundings.locals
     return layout
 
 
-def _kernel_needs(code: GcnLowering) -> Iterator[str]:
+def _kernel_needs(code: GcnLowering, wanted: set[str]) -> Iterator[str]:
     """These follow the attributes as llc reads them, since it writes the descriptor."""
     attributes = code.function.attributes
     hidden = attributes.get("amdgpu-implicitarg-num-bytes") != "0"
     if code.function.arguments or hidden and denial(IMPLICIT) not in attributes:
         yield KERNARG
-    calls = (s for s in code.function.statements if isinstance(s, ir.Call))
+    calls = [s for s in code.function.statements if isinstance(s, ir.Call)]
+    reads_segment = any(call.name.endswith(KERNARG) for call in calls)
+    if (IMPLICIT in wanted or reads_segment) and denial("queue.ptr") not in attributes:
+        yield "queue.ptr"  # Only then does the runtime put it among the hidden arguments too.
     has_stack = any(not call.is_intrinsic for call in calls) or code.uniformity.has_stack
     if (
         has_stack
@@ -132,14 +141,33 @@ def input_register(code: GcnLowering, name: str) -> Term:
     return code.held(code.inputs[place.register], t, known.pack(zeros, 0, 0, t), name)
 
 
+def _kernel_id(code: GcnLowering) -> tuple[int, ...]:
+    kernel = code.function.module.entity(code.function.symbol.name)
+    return kernel.metadata.get(f"llvm.amdgcn.{KERNEL_ID}", ())
+
+
+def has_input(code: GcnLowering, name: str) -> bool:
+    if code.layout.kind == "kernel" and name in (IMPLICIT, KERNEL_ID):
+        return name == IMPLICIT or bool(_kernel_id(code))
+    return name in code.layout.inputs
+
+
+def static_lds_size(code: GcnLowering, call: ir.Call) -> None:
+    if code.layout.kind == "function":
+        raise Unsupported("llvm.amdgcn.groupstaticsize outside a kernel")
+    code.bind(call.results[0], const(code.surroundings.lds_bytes, i32))
+
+
 def input_value(code: GcnLowering, name: str) -> Term:
     """One that the function has denied is undefined, and an id in a dimension of 1 is zero."""
     if code.layout.kind == "shader":
         raise Unsupported(f"llvm.amdgcn.{name} in a shader")
     if name == IMPLICIT and code.layout.kind == "kernel":
         return input_value(code, KERNARG) + round_up(code.layout.stack_bytes, 8)
+    if name == KERNEL_ID and code.layout.kind == "kernel" and _kernel_id(code):
+        return const(_kernel_id(code)[0], i32)
     if name not in code.layout.inputs:
-        return const(0, 32 if ".id." in name else 64)
+        return const(0, 64 if name == KERNARG or INPUTS[name].bits == 64 else 32)
     whole, place = input_register(code, name), code.layout.inputs[name]
     if name not in ITEM_IDS:
         return whole

@@ -37,6 +37,8 @@ def finish(code: GcnLowering) -> None:
     ]
     if layout.kind == "kernel":
         function.attributes |= header.denials(layout)
+        if code.surroundings.grows_lds:
+            function.data += header.dynamic_lds(code.function)
 
 
 def _drop_unused_results(function: MachineFunction) -> None:

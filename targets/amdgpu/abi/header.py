@@ -8,8 +8,9 @@ from egraph_backend.ir.types import f32, f64
 from ..features import Chip
 from ..inputs import GROUP_IDS, ITEM_IDS, KERNARG, Input, denial
 from ..instructions.addresses import STACK_BUFFER
+from ..modes import denormal_modes
+from ..types import LOCAL
 from .convention import Layout
-from .permissions import denormal_modes
 
 _INPUT_KEYS = {
     "stack.buffer": "privateSegmentBuffer",
@@ -37,6 +38,17 @@ def denials(layout: Layout) -> dict[str, str]:
     lacking = [denial(name) for name in _OPTIONAL if name not in layout.inputs]
     # A work-group's id stays on unless that of its cluster is denied too.
     return dict.fromkeys([*lacking, *(key.replace("workgroup", "cluster") for key in lacking)], "")
+
+
+def dynamic_lds(kernel: Function) -> list[str]:
+    """By this variable llc knows to ask the runtime for the size that is added at launch."""
+    name = '@"llvm.amdgcn.' + kernel.symbol.name[1:].strip('"') + '.dynlds"'
+    known = {variable.replace('"', "") for variable in kernel.module.variables_in(LOCAL.space)}
+    return (
+        []
+        if name.replace('"', "") in known
+        else [f"{name} = external addrspace(3) global [0 x i8]"]
+    )
 
 
 def _mode(function: Function, layout: Layout) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """GCN's lowering: the state of one function, and where each kind of statement goes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
 from egraph_backend.errors import Unsupported
@@ -17,10 +17,10 @@ from ..inputs import INPUTS, KERNARG
 from ..instructions.indexing import M0
 from ..instructions.operands import MASKS, S32, V32
 from ..types import FLAT, GLOBAL, PRIVATE, REGION
-from . import calls, control, effects, entry, graphics
+from . import calls, control, effects, entry, graphics, images
 from .convention import Layout
 from .finish import finish
-from .permissions import Permissions
+from .rows import rows
 from .surroundings import Surroundings, surroundings_of
 from .uniformity import CONTROL, Uniformity, intrinsic
 from .values import Homes, access, address
@@ -33,6 +33,13 @@ _INTRINSICS: dict[str, Callable[["GcnLowering", ir.Call], None]] = {
     "get.rounding": effects.rounding_mode,
     "fence": effects.fence,
     "readfirstlane": effects.read_first_lane,
+    "ballot": effects.ballot,
+    **dict.fromkeys(("icmp", "fcmp"), effects.compare_lanes),
+    **dict.fromkeys(("trap", "debugtrap"), effects.trap),
+    "readcyclecounter": effects.cycles,
+    "wavefrontsize": lambda code, call: code.bind(call.results[0], const(code.chip.wave, i32)),
+    "groupstaticsize": entry.static_lds_size,
+    "prefetch": lambda code, call: None,  # Neither CPU has an instruction for it.
     "s.buffer.load": graphics.constant_buffer,
     "unreachable": lambda code, call: None,  # The structurizer's mark of a dead end.
 }
@@ -40,6 +47,8 @@ _INTRINSICS: dict[str, Callable[["GcnLowering", ir.Call], None]] = {
 
 class GcnLowering(Lowering):
     calling = calls.CALLS
+    denied: Collection[str] = ()
+    """The attributes of the call that is being lowered, by which its callee denies inputs."""
 
     @cached_property
     def chip(self) -> Chip:
@@ -61,10 +70,6 @@ class GcnLowering(Lowering):
     @cached_property
     def uniformity(self) -> Uniformity:
         return Uniformity(self.function)
-
-    @cached_property
-    def permissions(self) -> Permissions:
-        return Permissions(self.chip, self.function, self.uniformity.users)
 
     @cached_property
     def homes(self) -> Homes:
@@ -100,8 +105,7 @@ class GcnLowering(Lowering):
     def build(self, term: Term, operands: tuple[Term, ...]) -> Term:
         if operands[0].type.is_memory:
             return access(self, term, *operands)
-        allowed = self.permissions.operation(term, operands)
-        return super().build(term, operands) if allowed is None else allowed
+        return super().build(term, operands)
 
     def pack(self, term: Term, passing: Passing) -> list[Term]:
         """A scalar register takes the first lane's value of what should have been uniform."""
@@ -122,6 +126,7 @@ class GcnLowering(Lowering):
     def call(self, call: ir.Call) -> None:
         name, is_own = intrinsic(call), call.name.startswith("@llvm.amdgcn.")
         if not name:
+            self.denied = calls.denied_by(self, call)
             super().call(call)
         elif lower := _INTRINSICS.get(name):
             lower(self, call)
@@ -129,10 +134,10 @@ class GcnLowering(Lowering):
             self.bind(call.results[0], entry.input_value(self, name))
         elif name == "exp" and is_own:
             graphics.export(self, call)
-        elif name in effects.ROWS and (is_own or name.endswith("trap")):
+        elif name in rows(self.chip):
             effects.one_instruction(self, name, call)
-        elif found := graphics.SAMPLE.fullmatch(name):
-            graphics.sample(self, found, call)
+        elif found := images.IMAGE.fullmatch(name):
+            images.image(self, found, call)
         elif found := graphics.BUFFER.fullmatch(name):
             graphics.buffer(self, found, call)
         else:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from egraph_backend.errors import Unsupported
@@ -11,14 +11,18 @@ from egraph_backend.ir.function import Function, Outline, Symbol
 
 from ..inputs import INPUTS, denial
 from ..types import LOCAL
+from .convention import KERNELS
 
 _LARGEST_GROUP = 1024
 _LDS_BYTES = 1 << 16
+_WIDEST_ACCESS = 16
 
 
 @dataclass(frozen=True)
 class Surroundings:
     is_hsa: bool
+    is_absolute: bool
+    """Whether the loader writes the addresses of globals into the code, as PAL's and Mesa's do."""
     inputs: frozenset[str]
     """Those that the function or its callees may read."""
     limits: tuple[int, ...]
@@ -27,13 +31,18 @@ class Surroundings:
     """The address of each variable in LDS."""
     lds_bytes: int
     """How much of it a kernel needs, without what is added at launch."""
+    grows_lds: bool
+    """Whether it names a variable whose size is given at launch."""
 
 
 def surroundings_of(function: Function) -> Surroundings:
     module, name = function.module, function.symbol.name
     addresses, size = _survey(module).lay_out(name)
     inputs = inputs_of(module, name)
-    return Surroundings("amdhsa" in module.triple, inputs, _limits(function), addresses, size)
+    is_hsa, limits = "amdhsa" in module.triple, _limits(function)
+    is_absolute = "amdpal" in module.triple or "mesa3d" in module.triple
+    grows = any(not module.entity(variable).symbol.size for variable in addresses)
+    return Surroundings(is_hsa, is_absolute, inputs, limits, addresses, size, grows)
 
 
 def inputs_of(module: Outline, name: str | None) -> frozenset[str]:
@@ -49,6 +58,12 @@ def _limits(function: Function) -> tuple[int, ...]:
     stated = re.fullmatch(r"(\d+), ?(\d+)", sizes)
     is_valid = stated and 1 <= int(stated[1]) <= int(stated[2]) <= _LARGEST_GROUP
     return (int(stated[2]) if stated and is_valid else _LARGEST_GROUP,) * 3
+
+
+def _raised(symbol: Symbol) -> Symbol:
+    """Aligned for the widest access that fits into it."""
+    widest = min(1 << max(symbol.size.bit_length() - 1, 0), _WIDEST_ACCESS)
+    return replace(symbol, align=max(symbol.align, widest))
 
 
 class _Survey:
@@ -81,7 +96,23 @@ class _Survey:
     def _variables(self) -> list[Symbol]:
         """Those in LDS, the most aligned first, so that little is lost between them."""
         names = self._module.variables_in(LOCAL.space)
-        return sorted((self._module.entity(name).symbol for name in names), key=lambda s: -s.align)
+        symbols = (self._module.entity(name).symbol for name in names)
+        return sorted(map(_raised, symbols), key=lambda s: -s.align)
+
+    def _fixed(self, symbol: Symbol) -> int | None:
+        """The address that `!absolute_symbol` states."""
+        stated = self._module.entity(symbol.name).metadata.get("absolute_symbol")
+        if stated and stated[1] != stated[0] + 1:
+            raise Unsupported(f"{symbol}, whose !absolute_symbol is more than one address")
+        return stated[0] if stated else None
+
+    def _reserved(self, name: str) -> int:
+        """What earlier tools have laid out ends here. In a function, for every kernel."""
+        users = [name] if name in self._kernels and not self._shared else [*self._defined]
+        attributes = (self._module.entity(user).attributes for user in users)
+        stated = [int(a.get("amdgpu-lds-size", "0").partition(",")[0]) for a in attributes]
+        fixed = ((self._fixed(symbol), symbol.size) for symbol in self._used_by(users))
+        return max([*stated, *(start + size for start, size in fixed if start is not None)])
 
     def _used_by(self, functions: Iterable[str]) -> list[Symbol]:
         named = {name for function in functions for name in self._module.mentions(function)}
@@ -89,7 +120,7 @@ class _Survey:
 
     @cached_property
     def _kernels(self) -> set[str]:
-        return {f for f in self._defined if self._module.entity(f).convention == "amdgpu_kernel"}
+        return {f for f in self._defined if self._module.entity(f).convention in KERNELS}
 
     @cached_property
     def _shared(self) -> list[Symbol]:
@@ -99,22 +130,29 @@ class _Survey:
         """What functions use lies first, at the same place in every kernel that makes calls."""
         calls = any(not (c or "").startswith("@llvm.") for c in self._module.callees(name))
         shared = self._shared if calls or name not in self._kernels else []
-        addresses, end = {}, 0
+        addresses, end = {}, self._reserved(name)
         for symbol in dict.fromkeys([*shared, *self._used_by([name])]):
-            if symbol.size:
+            if (fixed := self._fixed(symbol)) is not None:
+                addresses[symbol.name] = fixed
+            elif symbol.size:
                 addresses[symbol.name] = round_up(end, symbol.align)
                 end = addresses[symbol.name] + symbol.size
         return addresses, end
 
     def lay_out(self, name: str) -> tuple[dict[str, int], int]:
         """A variable of no size gets one at launch, and so must lie after all the others."""
-        if not self._variables:
+        if not self._variables and "amdgpu-lds-size" not in self._module.entity(name).attributes:
             return {}, 0
         (addresses, end), used = self._static(name), self._used_by([name])
         for symbol in used:
+            is_linked = not any(system in self._module.triple for system in ("amdhsa", "amdpal"))
+            if is_linked and self._module.entity(symbol.name).linkage == "external":
+                raise Unsupported(f"{symbol}, which is in LDS and is placed by the linker")
             if self._module.entity(symbol.name).has_value:
                 raise Unsupported(f"{symbol}, which is in LDS and has an initial value")
-        dynamic = [symbol for symbol in self._variables if not symbol.size]
+        dynamic = [
+            symbol for symbol in self._variables if not symbol.size and self._fixed(symbol) is None
+        ]
         if any(symbol in self._shared for symbol in dynamic):
             end = max([end, *(self._static(kernel)[1] for kernel in self._kernels)])
         else:

@@ -14,15 +14,18 @@ from egraph_backend.ir.types import Kind
 from ..inputs import INPUTS, ITEM_IDS, KERNARG
 from ..types import FLAT, PRIVATE
 from .convention import KERNELS
+from .rows import SCALAR_RESULTS
 
 BRANCHES = ("if", "else", "loop")
 """The intrinsics whose first result a branch takes, where lanes may go different ways."""
 CONTROL = (*BRANCHES, "if.break", "end.cf")
 _UNIFORM = (
     *(KERNARG, *(name for name in INPUTS if name not in ITEM_IDS)),
-    *("readfirstlane", "readlane", "ballot", "s.buffer.load", "alloca", "stacksave"),
-    "get.rounding",
+    *("readfirstlane", "ballot", "icmp", "fcmp", "s.buffer.load", "alloca", "stacksave"),
+    *("get.rounding", "wavefrontsize", "groupstaticsize", *SCALAR_RESULTS),
 )
+_LANEWISE = ("sin", "cos")
+"""The intrinsics whose result differs between lanes only where an operand does."""
 _ON_BITS = (BITCAST, BUILD_VECTOR, EXTRACT_LANE, SELECT, FABS, FNEG)
 
 
@@ -60,7 +63,12 @@ class Uniformity:
             intrinsic(call) == "alloca" for call in calls
         )
         self._saved = set(self._saved_masks(calls))
-        results = (r for call in calls if intrinsic(call) not in _UNIFORM for r in call.results)
+        for call in calls:
+            if intrinsic(call) in _LANEWISE:
+                for operand in ir.operands_of(call):
+                    self.users[operand] += call.results
+        others = (call for call in calls if intrinsic(call) not in (*_UNIFORM, *_LANEWISE))
+        results = (result for call in others for result in call.results)
         reads = (term for term in self._terms if term.args and is_divergent(term.op))
         self.joins = set(_joins(function, calls))
         self.divergent = self._spread([*_varying(function), *results, *reads, *self.joins])

@@ -13,14 +13,18 @@ from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, i32, i64
 from egraph_backend.machine import Bank
 
+from ..instructions.moves import is_aperture
 from ..instructions.operands import scalar_bank, vector_bank
-from ..nodes.integers import BASE
+from ..nodes.integers import ABSOLUTE, BASE
 from ..types import CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE
 from .convention import parts
 from .uniformity import Uniformity
 
 if TYPE_CHECKING:
     from .lowering import GcnLowering
+
+
+_UNCLOBBERED = {"amdgpu.noclobber", "invariant.load"}
 
 
 def _kept_as(t: Type) -> list[Type]:
@@ -34,8 +38,9 @@ def _kept_as(t: Type) -> list[Type]:
 
 class Homes:
     def __init__(self, function: ir.Function, uniformity: Uniformity) -> None:
-        defines = (s for s in function.statements if isinstance(s, ir.Define))
-        self._unclobbered = {d.term for d in defines if "amdgpu.noclobber" in d.metadata}
+        defines = [s for s in function.statements if isinstance(s, ir.Define)]
+        self.flags = {define.term: define.flags for define in reversed(defines)}
+        self._unclobbered = {d.term for d in defines if d.metadata.keys() & _UNCLOBBERED}
         self._in_vector_unit = uniformity.in_vector_unit(
             lambda load: self.is_unchanged(load) and load.type.bits >= 32
         )
@@ -59,6 +64,8 @@ def address(code: GcnLowering, place: ir.Symbol | ir.Slot, t: Type) -> Term:
             return const(code.surroundings.locals[place.name], t)
         if t is not i64 or place.thread_local:
             raise Unsupported(f"the address of {place}, in address space {place.space}")
+        if code.surroundings.is_absolute and not is_aperture(place):
+            return ABSOLUTE(code.plan.address(place, t))
     elif t is not i32:
         raise Unsupported("an `alloca` outside address space 5")
     return code.plan.address(place, t)
@@ -82,7 +89,7 @@ def access(code: GcnLowering, term: Term, state: Term, at: Term, *data: Term) ->
 
 def _marked(code: GcnLowering, source: Term, at: Term) -> Term:
     """An `inbounds` step by a constant starts within the object too."""
-    flags = code.permissions.flags
+    flags = code.homes.flags
     if source.op.operation is ADD is at.op.operation and source.args[1].value is not None:
         is_whole_step = not source.args[0].args or source.args[0] in flags
         if is_whole_step and "inbounds" in flags.get(source, ()):

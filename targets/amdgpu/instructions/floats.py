@@ -14,7 +14,7 @@ from egraph_backend.machine.instruction import Kind
 from ...amd import nodes as amd
 from ...amd.nodes import CLAMP
 from ..features import Chip
-from ..nodes import division
+from ..nodes import division, powers
 from ..nodes import floats as nodes
 from ..types import v2f16, v2i16
 from .encodings import EXEC, valu, vop2, within_bus
@@ -32,6 +32,7 @@ _UNARY = {
     "FREXP_MANT": nodes.FREXP_MANT,
 }
 _ESTIMATES = {"RCP": amd.RCP, "RSQ": amd.RSQ, "SQRT": amd.SQRT}
+_TRANSCENDENTAL = {"EXP": powers.EXP, "LOG": powers.LOG}
 _CONVERSIONS: tuple[tuple[str, Operation, Type, Type], ...] = (
     ("F32_F16", floats.FP_EXTEND, f16, f32),
     ("F64_F32", floats.FP_EXTEND, f32, f64),
@@ -87,6 +88,10 @@ def _arithmetic(chip: Chip, t: Type) -> Iterator[Instruction]:
         yield form(f"V_{name}_F{bits}", meaning, [t], short=True)
     for name, meaning in _ESTIMATES.items():
         yield form(f"V_{name}_F{bits}", meaning, [t], short=True, rate=16 if t is f64 else 4)
+    for name, meaning in _TRANSCENDENTAL.items() if t is not f64 else ():
+        yield form(f"V_{name}_F{bits}", meaning, [t], short=True, rate=4)
+    if t is f32:
+        yield form("V_MUL_LEGACY_F32", powers.FMUL_LEGACY, [t, t], short=True)
     yield from _with_clamp(chip, f"V_FMA_F{bits}{gfx9}", FMA, [t] * 3, [FMULADD])
     yield form(f"V_MAX_F{bits}", CLAMP, [t], syntax="{0}, {0}, 1, 0")
     yield form(f"V_MAX_F{bits}", nodes.FCANONICALIZE, [t], syntax="{0}, {0}, 0, 0")

@@ -46,6 +46,8 @@ _THREE_SOURCES: dict[str, tuple[Meaning, int]] = {
     "V_MED3_U32": (nodes.UMED3, 0),
     "V_SAD_U32": (lambda a, b, c: nodes.distance(a, b) + c, 1),
     "V_SAD_U8": (nodes.SAD_U8, 1),
+    "V_SAD_U16": (nodes.SAD_U16, 1),
+    "V_MSAD_U8": (nodes.MSAD_U8, 1),
     "V_LERP_U8": (nodes.LERP_U8, 0),
 }
 _FUSED: dict[str, tuple[_Binary, _Binary]] = {
@@ -107,8 +109,10 @@ def _words(chip: Chip) -> Iterator[Instruction]:
     if chip.is_rdna:
         yield form("V_XNOR_B32", lambda a, b: ~(a ^ b), [i32] * 2, short=True)
     if "dot" in chip.features:
-        syntax = "8, {0}, 8, {1}, 8, {2}, 0, 0, 0"
-        yield form("V_DOT4_U32_U8", nodes.UDOT4, [i32] * 3, syntax=syntax)
+        for (width, first, second), dot in nodes.DOTS.items():
+            name = f"V_DOT{32 // width}_{'I32_IU' if first or second else 'U32_U'}{width}"
+            syntax = f"{8 + first}, {{0}}, {8 + second}, {{1}}, 8, {{2}}, 0, 0, 0"
+            yield form(name, dot, [i32] * 3, syntax=syntax)
     yield form("V_BFM_B32", amd.BFM, [i32] * 2)
     yield form("V_BCNT_U32_B32", lambda a, b: core.CTPOP(a) + b, [i32] * 2)
     yield form("V_BCNT_U32_B32", core.CTPOP, [i32], syntax="{0}, 0")

@@ -12,6 +12,7 @@ from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
 from egraph_backend.machine.code import Apply, Line
 
 from ..features import Chip
+from ..nodes.integers import ABSOLUTE
 from ..types import PACKED, words
 from .encodings import EXEC, VECTOR_LATENCY, salu, sequence, step
 from .operands import (
@@ -109,6 +110,13 @@ def _through_table(line: Apply) -> Iterator[Line]:
     yield replace(step(S64, "S_LOAD_DWORDX2_IMM", syntax, *entry.results), results=line.results)
 
 
+def _absolute(line: Apply) -> Iterator[Line]:
+    syntaxes = (f"target-flags(amdgpu-abs32-{half}) {{0}}" for half in ("lo", "hi"))
+    halves = [step(S32, "S_MOV_B32", syntax, *line.operands) for syntax in syntaxes]
+    whole = step(S64, "REG_SEQUENCE", sequence(2), *(half.results[0] for half in halves))
+    yield from (*halves, replace(whole, results=line.results))
+
+
 def _addresses() -> Iterator[Instruction]:
     addend = Immediate(
         "addend",
@@ -123,6 +131,9 @@ def _addresses() -> Iterator[Instruction]:
         "S_LOAD_DWORDX2_IMM", same, [_symbol(local=False)], S64,
         count=4, size=28, latency=23, expand=_through_table,
     )  # fmt: skip
+    for local in (True, False):
+        operands = [_symbol(local=local)]
+        yield Instruction("S_MOV_B32", ABSOLUTE, operands, S64, count=2, size=16, expand=_absolute)
     yield Instruction("COPY", same, [Operand(i64, Leaf("aperture", is_aperture))], S64)
 
 

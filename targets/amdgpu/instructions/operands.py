@@ -14,7 +14,7 @@ from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
 from ..features import Chip
 from ..types import PACKED, v2f16, words
 
-WIDTHS = (1, 2, 3, 4, 5, 6, 7, 8, 16, 32)
+WIDTHS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 16, 32)
 """The sizes of register tuples, in words."""
 
 

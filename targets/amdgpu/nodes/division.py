@@ -15,8 +15,8 @@ from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, f32, f64, i1, i32
 from egraph_backend.rewrite import F32, I1
 
-from ...amd.nodes import float_node, least_normal, magnitude
-from .floats import bias, exponent
+from ...amd.nodes import RCP, SQRT, float_node, least_normal, magnitude, within
+from .floats import FREXP_EXP, FREXP_MANT, bias, exponent
 
 
 def _step(t: Type) -> int:
@@ -134,3 +134,39 @@ def scaled_root(root: Callable[[Term], Term], a: Term, small: float, power: int)
     is_small = FSETCC(a, fconst(small, a.type), "olt")
     up, down = (SELECT(is_small, const(n, i32), 0) for n in (power, -power // 2))
     return FLDEXP(root(FLDEXP(a, up)), down)
+
+
+LEAST_NORMAL = 2.0**-126
+
+
+@float_node
+def NEAR_SQRT(a: Term) -> Term:
+    """A root within one unit of the last place, also of a denormal."""
+    return scaled_root(SQRT, a, LEAST_NORMAL, 32)
+
+
+@operation(result=ieee.same_float, errors={f32: 2})
+def NEAR_RCP(a: Term) -> Term:
+    """A reciprocal that keeps denormals, and that `contract` lets join a root."""
+    return within(floats.FDIV(fconst(1.0, a.type), a), 2)
+
+
+@float_node
+def DIV_BY_PARTS(a: Term, b: Term) -> Term:
+    """A quotient within 2.5 units. The significands are divided, so no estimate is denormal."""
+    quotient = floats.FMUL(FREXP_MANT(a), RCP(FREXP_MANT(b)))
+    return FLDEXP(quotient, FREXP_EXP(a) - FREXP_EXP(b))
+
+
+def improved_reciprocal(b: Term) -> Term:
+    """The estimate of a double has too few digits to be used alone."""
+    reciprocal = RCP(b)
+    for _ in range(2):
+        reciprocal = FMA(FMA(FNEG(b), reciprocal, fconst(1.0, b.type)), reciprocal, reciprocal)
+    return reciprocal
+
+
+@float_node
+def UNSCALED_DIV(a: Term, b: Term) -> Term:
+    """A quotient of doubles under `afn`."""
+    return floats.FMUL(a, improved_reciprocal(b))

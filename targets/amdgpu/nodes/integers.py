@@ -124,9 +124,43 @@ def SAD_U8(a: I32, b: I32, c: I32) -> Term:
 
 
 @operation(commutative=True)
+def SAD_U16(a: I32, b: I32, c: I32) -> Term:
+    return c + distance(a.lo, b.lo).zext(32) + distance(a.hi, b.hi).zext(32)
+
+
+@operation()
+def MSAD_U8(a: I32, b: I32, c: I32) -> Term:
+    """As SAD_U8, less the bytes that are zero in `b`."""
+    pairs = zip(bytes_of(a), bytes_of(b), strict=True)
+    return reduce(core.ADD, (SELECT(y.eq(0), 0, distance(x, y)).zext(32) for x, y in pairs), c)
+
+
+@operation(commutative=True)
 def UDOT4(a: I32, b: I32, c: I32) -> Term:
     """`c` plus the products of the bytes."""
     return reduce(core.ADD, map(_byte_product, bytes_of(a), bytes_of(b)), c)
+
+
+def _dot(width: int, *signed: bool) -> Operation:
+    def lanes(a: Term, is_signed: bool) -> list[Term]:
+        extend = Term.sext if is_signed else Term.zext
+        return [extend(SHIFT_RIGHT(a, n).trunc(width), 32) for n in range(0, 32, width)]
+
+    letters = "".join("s" if each else "u" for each in signed)
+
+    @operation(name=f"{letters}dot{32 // width}", commutative=signed[0] == signed[1])
+    def node(a: I32, b: I32, c: I32) -> Term:
+        """`c` plus the products of the bytes or nibbles, each operand signed or unsigned."""
+        return reduce(core.ADD, map(core.MUL, lanes(a, signed[0]), lanes(b, signed[1])), c)
+
+    return node
+
+
+DOTS = {
+    key: UDOT4 if key == (8, False, False) else _dot(*key)
+    for key in ((w, a, b) for w in (8, 4) for a in (False, True) for b in (False, True))
+}
+"""By the width of a lane, and whether each operand is signed."""
 
 
 def _byte_product(x: Term, y: Term) -> Term:
@@ -175,6 +209,12 @@ def BASE(address: Term) -> Term:
     kind of memory or to check its range. So only an address with this mark may take an offset.
     """
     return address
+
+
+@operation()
+def ABSOLUTE(symbol: I64) -> Term:
+    """A symbol's address, where the loader writes it into the code and there is no table."""
+    return symbol
 
 
 @operation()

@@ -12,7 +12,7 @@ from egraph_backend.rewrite import I32, I64, Const, Refine, Rewrite, T, each, ru
 
 from ..instructions.addresses import MODES
 from ..instructions.indexing import INDEXED
-from ..nodes.integers import BASE
+from ..nodes.integers import BASE, LANE_ADDRESS
 from ..types import CONSTANT, GLOBAL, PRIVATE, words
 
 _TWO_WORDS = i32.with_lanes(2)
@@ -27,6 +27,11 @@ def _accessed(op: Operator) -> Type:
 def marked_address(p: T) -> Rewrite:
     """The class keeps the node, and so the mark."""
     return Rewrite(BASE(p), p)
+
+
+@rule(needs="stack-buffer", required=True)
+def lane_address(stack_pointer: I32) -> Rewrite:
+    return Rewrite(LANE_ADDRESS(stack_pointer), stack_pointer >> 6)
 
 
 @rule(required=True)

@@ -1,5 +1,7 @@
 """Division and square roots, from the hardware's estimates."""
 
+from collections.abc import Iterator
+
 from egraph_backend.ir import floats
 from egraph_backend.ir.core import BUILD_PAIR, SELECT
 from egraph_backend.ir.floats import (
@@ -24,16 +26,22 @@ from egraph_backend.rewrite import F16, F32, I32, I64, Const, Refine, Rewrite, T
 from ...amd.nodes import RCP, RSQ, SQRT, URECIP, reciprocal_word
 from ...amd.patterns.division import divided, improved
 from ..nodes.division import (
+    DIV_BY_PARTS,
     DIV_FIXUP,
     DIV_FMAS,
     DIV_SCALE,
     DIV_SCALE_FLAG,
     FDIV_W_CHAIN,
     FMAS_W_CHAIN,
+    LEAST_NORMAL,
+    NEAR_RCP,
+    NEAR_SQRT,
+    UNSCALED_DIV,
+    improved_reciprocal,
     refined,
     scaled_root,
 )
-from ..nodes.floats import FP_CLASS
+from ..nodes.floats import FP_CLASS, FREXP_EXP, FREXP_MANT
 
 _ESTIMATED = "it rests on the error of a float estimate, through several products"
 BELOW_TIES = 1 - 2.0**-23
@@ -135,3 +143,31 @@ def divide_by_power_of_two(a: F32, c: Const[F32]) -> Rewrite:
     reciprocal = (0x7F00_0000 - bits.low(31) | bits & f32.sign_bit).bitcast(f32)
     is_exact = [bits.low(23).eq(0), (bits.low(31) - 1).ult(0x7EFF_FFFF)]
     return Refine(FDIV_W_CHAIN(a, c), FMUL(a, reciprocal), when=is_exact)
+
+
+@rule(op=each(NEAR_SQRT, DIV_BY_PARTS, UNSCALED_DIV), required=True)
+def estimate_by_its_steps(op: Operator) -> Rewrite:
+    assert op.meaning is not None
+    return Refine(op(*op.parameters), op.meaning)
+
+
+@rule(
+    op=each(DIV_BY_PARTS, NEAR_RCP, where=lambda op: op.type is f32),
+    required=True,
+    unproved=_ESTIMATED,
+)
+def reciprocal_by_parts(op: Operator, b: F32) -> Iterator[Rewrite]:
+    reciprocal = floats.FLDEXP(RCP(FREXP_MANT(b)), -FREXP_EXP(b))
+    if op.operation is DIV_BY_PARTS:
+        yield Refine(op(fconst(1.0, f32), b), reciprocal)
+        yield Refine(op(fconst(-1.0, f32), b), FNEG(reciprocal))
+    else:
+        yield Refine(op(b), reciprocal)
+        is_small = FSETCC(b, fconst(LEAST_NORMAL, f32), "olt")
+        up, more = (SELECT(is_small, const(n, i32), 0) for n in (32, 16))
+        yield Refine(op(NEAR_SQRT(b)), floats.FLDEXP(RSQ(floats.FLDEXP(b, up)), more))
+
+
+@rule(op=each(UNSCALED_DIV), required=True)
+def unscaled_reciprocal(op: Operator, b: T) -> Rewrite:
+    return Refine(op(fconst(1.0, b.type), b), improved_reciprocal(b))

@@ -10,7 +10,6 @@ from egraph_backend.errors import Unsupported
 from egraph_backend.frontend.intrinsics import base_name
 from egraph_backend.ir import floats, known
 from egraph_backend.ir import function as ir
-from egraph_backend.ir.core import BUILD_VECTOR
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, f32, f64, i32, integer
@@ -18,12 +17,13 @@ from egraph_backend.machine import Bank, Lowering
 from egraph_backend.machine.code import Physical, Pseudo, Return
 from egraph_backend.machine.convention import Passing, Place, Placement, extension
 
-from ...amd.nodes import FRACT, RCP, RSQ
+from ...amd.nodes import FRACT
 from ..dialect import ARGUMENTS, CONSTANT, EXPORTS, FIRST_ARGUMENT, GLOBAL, LOCAL, PRIVATE, TEXTURES
 from ..features import TRANS_SLOT
 from ..instructions.vectors import SETTINGS
 from ..nodes import CONST_DATA_PTR, EXPORT, SAMPLE, TRIG
 from ..registers import GPR, QUAD
+from .clauses import limit_hidden_literals
 from .packing import pack
 
 IDS = {
@@ -145,11 +145,6 @@ class R600Lowering(Lowering):
                 raise Unsupported(f"more than {_LIMITS[space]} bytes in address space {space}")
         return const(self._layout.addresses[place.name], t)
 
-    @cached_property
-    def _flags(self) -> dict[Term, frozenset[str]]:
-        statements = (s for block in self.function.blocks for s in block.body)
-        return {s.term: s.flags for s in statements if isinstance(s, ir.Define) and s.flags}
-
     def build(self, term: Term, operands: tuple[Term, ...]) -> Term:
         operation, state = term.op.operation, operands[0].type
         if state is PRIVATE or state is GLOBAL and operation is STORE:
@@ -158,31 +153,7 @@ class R600Lowering(Lowering):
             operands = (operands[0], operands[1] & -align, *operands[2:])
         if term.type.element is f64 and operation in _ARITHMETIC:
             raise Unsupported(f"{operation} on f64")
-        is_rough = term.type.element is f32 and self._flags.get(term, frozenset()) & _ROUGH
-        if is_rough and operation in (floats.FDIV, floats.FSQRT, floats.FSUB):
-            return self._estimate(term, operands)
         return Term(term.op, operands)
-
-    def _estimate(self, term: Term, operands: tuple[Term, ...]) -> Term:
-        """Division and roots exist only as estimates, which the IR must allow."""
-        if term.type.lanes:
-            lanes = (tuple(a.lane(i) for a in operands) for i in range(term.type.lanes))
-            return BUILD_VECTOR(
-                *(self._estimate(Term(term.op.scalar, each), each) for each in lanes)
-            )
-        a, b = operands[0], operands[-1]
-        if term.op.operation is floats.FSUB:
-            is_fraction = (
-                b.op.operation is floats.FFLOOR
-                and b.args[0] is a
-                and "fast" in self._flags.get(term, ())
-            )
-            return FRACT(a) if is_fraction else floats.FSUB(a, b)
-        if term.op.operation is floats.FSQRT:
-            return RCP(RSQ(a))
-        is_root = b.op.operation is RCP and b.args[0].op.operation is RSQ
-        reciprocal = b.args[0] if is_root else RCP(b)
-        return reciprocal if a.value == floats.fconst(1, f32).value else floats.FMUL(a, reciprocal)
 
     def call(self, call: ir.Call) -> None:
         name, plan = base_name(call.name), self.plan
@@ -209,6 +180,8 @@ class R600Lowering(Lowering):
             super().call(call)
 
     def finish(self) -> None:
+        if not self.target.has(TRANS_SLOT):
+            limit_hidden_literals(self.code)
         pack(self.code, has_trans=self.target.has(TRANS_SLOT))
         if size := self._tops[PRIVATE.space] - _FIRST_SLOT:
             self.code.slots.append(ir.Slot(size, 4))

@@ -8,9 +8,9 @@ from egraph_backend.ir.integers import ABS, CTTZ, FSHR, SMAX, UMIN
 from egraph_backend.ir.types import i32
 from egraph_backend.rewrite import F32, I32, Refine, Rewrite, const, rule
 
-from ...amd.nodes import BFI, URECIP, reciprocal_word
+from ...amd.nodes import BFI, RCP, ROUGH_RCP, RSQ, URECIP, reciprocal_word
 from ..features import CAYMAN
-from ..nodes import FFBH_U32, FFBL_B32, FLT_TO_INT, FLT_TO_UINT
+from ..nodes import FFBH_U32, FFBL_B32, FLT_TO_INT, FLT_TO_UINT, ROUGH_SQRT
 
 
 @rule(required=True)
@@ -48,3 +48,13 @@ def copy_sign_by_insertion(a: F32, b: F32) -> Rewrite:
 @rule(needs=CAYMAN, required=True)
 def reciprocal_by_floats(a: I32) -> Rewrite:
     return Refine(URECIP(a), reciprocal_word(a))
+
+
+@rule(required=True)
+def root_by_estimates(a: F32) -> Rewrite:
+    return Refine(ROUGH_SQRT(a), RCP(RSQ(a)))
+
+
+@rule(required=True, unproved="the solver gives up on a quotient of a root")
+def inverse_root(a: F32) -> Rewrite:
+    return Refine(ROUGH_RCP(ROUGH_SQRT(a)), RSQ(a))

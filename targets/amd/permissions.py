@@ -1,0 +1,26 @@
+"""What the passes that read fast-math flags have in common."""
+
+from collections.abc import Callable, Sequence
+
+from egraph_backend.ir import function as ir
+from egraph_backend.ir.core import BUILD_VECTOR
+from egraph_backend.ir.term import Term, const
+from egraph_backend.ir.vectors import lanes
+
+
+def allows(define: ir.Define, flag: str) -> bool:
+    return not define.flags.isdisjoint((flag, "fast"))
+
+
+def _lanes(vector: Term) -> Sequence[Term]:
+    """As they were written, where that is known, so that `make` can look at them."""
+    t = vector.type
+    if vector.value is not None:
+        return [const(vector.value >> t.width * i, t.element) for i in range(t.lanes)]
+    return vector.args if vector.op.operation is BUILD_VECTOR else lanes(vector)
+
+
+def in_each_lane(make: Callable[..., Term], *operands: Term) -> Term:
+    if not operands[0].type.lanes:
+        return make(*operands)
+    return BUILD_VECTOR(*map(make, *map(_lanes, operands)))
