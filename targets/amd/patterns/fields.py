@@ -97,7 +97,7 @@ def select_by_bit(a: I32, x: I32, y: I32, c: Const[I32]) -> Iterator[Rewrite]:
 
 
 @rule(required=True)
-def insert_into_constant(mask: I32, a: I32) -> Iterator[Rewrite]:
+def insert_beside_constant(mask: I32, a: I32) -> Iterator[Rewrite]:
     yield Rewrite(BFI(mask, a, 0), a & mask)
     yield Rewrite(BFI(mask, -1, a), a | mask)
 

@@ -81,8 +81,8 @@ def access_two_words(op: Operator) -> Rewrite:
 def stack_by_words(p: I32, a: I64) -> Iterator[Rewrite]:
     """No other lane can see the stack, so even a volatile or atomic access may be cut."""
     m = var("m", PRIVATE)
-    yield Rewrite(LOAD(m, p, i64), BUILD_PAIR(LOAD(m, p, i32), LOAD(m, p + 4, i32)))
-    yield Rewrite(STORE(m, p, a), STORE(STORE(m, p, a.lo), p + 4, a.hi))
+    yield Rewrite(LOAD(m, p, i64), BUILD_PAIR(LOAD(m, p, i32), LOAD(m, p + 4, i32)), by_words=True)
+    yield Rewrite(STORE(m, p, a), STORE(STORE(m, p, a.lo), p + 4, a.hi), by_words=True)
 
 
 @rule(

@@ -138,7 +138,7 @@ def half_square_root(a: F16) -> Rewrite:
 
 
 @rule(required=True)
-def divide_by_power_of_two(a: F32, c: Const[F32]) -> Rewrite:
+def flushing_quotient_by_power_of_two(a: F32, c: Const[F32]) -> Rewrite:
     bits = bits_of(c)
     reciprocal = (0x7F00_0000 - bits.low(31) | bits & f32.sign_bit).bitcast(f32)
     is_exact = [bits.low(23).eq(0), (bits.low(31) - 1).ult(0x7EFF_FFFF)]

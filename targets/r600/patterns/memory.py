@@ -59,10 +59,14 @@ def store_part_of_word(t: Type, p: I32, value: T) -> Iterator[Rewrite]:
     inside = [p.is_zero_in(t.bytes - 1)]
     m = var("m", GLOBAL)
     data = BUILD_VECTOR(bits, zero, zero, mask)
-    yield Rewrite(STORE(m, p, value), STORE_MSKOR(m, DWORDADDR(p), data), when=inside)
+    yield Rewrite(
+        STORE(m, p, value), STORE_MSKOR(m, DWORDADDR(p), data), when=inside, by_words=True
+    )
     m = var("m", PRIVATE)
     word = REGISTER_LOAD(m, DWORDADDR(p)) & ~mask | bits
-    yield Rewrite(STORE(m, p, value), STORE_WORDS(m, DWORDADDR(p), word), when=inside)
+    yield Rewrite(
+        STORE(m, p, value), STORE_WORDS(m, DWORDADDR(p), word), when=inside, by_words=True
+    )
 
 
 @rule(t=(i8, i16, i32), state=(PRIVATE, ARGUMENTS, *BUFFERS), required=True)
@@ -70,6 +74,11 @@ def load_from_word(t: Type, state: Type) -> Iterator[Rewrite]:
     is_private = state is PRIVATE
     m, p = var("m", state), (var if is_private else const_var)("p", i32)
     word = (REGISTER_LOAD if is_private else CONST_ADDRESS)(m, DWORDADDR(p))
-    yield Rewrite(LOAD(m, p, t), (word >> (p << 3 & 31)).trunc(t), when=[p.is_zero_in(t.bytes - 1)])
+    yield Rewrite(
+        LOAD(m, p, t),
+        (word >> (p << 3 & 31)).trunc(t),
+        when=[p.is_zero_in(t.bytes - 1)],
+        by_words=True,
+    )
     if is_private and t is i32:
         yield Rewrite(LOAD(m, p << 2, t), REGISTER_LOAD(m, p))
