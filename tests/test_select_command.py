@@ -18,7 +18,7 @@ ADD = """define i32 @f(ptr %p, i32 %a) {
   ret i32 %r
 }
 """
-REFUSED = 'define void @bad() {\n  call void asm "nop", ""()\n  ret void\n}\n'
+REFUSED = 'define void @bad() {\n  call void asm "nop", "x"(i1 0)\n  ret void\n}\n'
 
 
 @pytest.fixture(autouse=True)

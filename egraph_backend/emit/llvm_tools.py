@@ -7,6 +7,7 @@ from functools import cache
 
 from ..errors import ToolError, UsageError
 from ..selection import Selection
+from .exceptions import with_exception_tables
 from .mir import mir
 
 RELEASE = 22
@@ -49,7 +50,8 @@ def assembly(selection: Selection, *flags: str) -> str:
     command += [*target.llc_flags, *flags]
     if is_pic:
         command.append("-relocation-model=pic")
-    return target.fix_assembly(run(command, mir(selection)).decode())
+    text = target.fix_assembly(run(command, mir(selection)).decode())
+    return with_exception_tables(text, [function.code for function in selection.functions])
 
 
 def object_file(selection: Selection) -> bytes:

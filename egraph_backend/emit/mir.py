@@ -1,9 +1,10 @@
 """Selected code as LLVM's MIR, ready for `llc -start-before=finalize-isel`."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from ..frontend.printing import printed
+from ..frontend.names import block_label
+from ..frontend.printing import without_code
 from ..ir.function import State
 from ..ir.types import i1
 from ..machine.code import (
@@ -19,6 +20,7 @@ from ..machine.code import (
     TableJump,
     Undefine,
     Value,
+    expanded,
     flattened,
 )
 from ..machine.instruction import Bank, Operand
@@ -39,12 +41,10 @@ def mir(selection: Selection) -> str:
 def _outline(selection: Selection) -> list[str]:
     """The module without code: LLVM reads only symbols and attributes from it."""
     selected = {s: o.code for s, o in selection.outcomes.items() if isinstance(o, Selected)}
-    text = printed(
+    text = without_code(
         selection.module,
-        dict.fromkeys(selected, ["  unreachable"]),
-        added={symbol: code.attributes for symbol, code in selected.items()},
-        any_cpu=True,
-        bare=True,
+        {s: [b.name for b in code.blocks if b.is_addressed] for s, code in selected.items()},
+        {symbol: code.attributes for symbol, code in selected.items()},
     )
     data = dict.fromkeys(line for code in selected.values() for line in code.data)
     return [*text.split("\n"), *data]
@@ -53,16 +53,17 @@ def _outline(selection: Selection) -> list[str]:
 class _Function(Spelling):
     def __init__(self, code: MachineFunction, jump: str) -> None:
         self._lines: list[str] = []
-        self._jump = jump
+        self._jump, self._is_entry = jump, True
         super().__init__(code)
 
     def text(self, function: Selected) -> str:
         for block, label in self.blocks.items():
-            self._lines.append(f"{label[1:]}:")
+            self._is_entry = block is self.code.blocks[0]
+            self._lines.append(f"{label[1:]}{_marks(block)}:")
             self._lines.append(f"  successors: {', '.join(self._successors(block))}")
-            if block is self.code.blocks[0] and (live := self._live_in()):
+            if live := self._live_in() if self._is_entry else [r.name for r in block.live_in]:
                 self._lines.append(f"  liveins: {', '.join(live)}")
-            for line in (part for whole in block.lines for part in _expanded(whole)):
+            for line in (part for whole in block.lines for part in expanded(whole)):
                 self._add(self._results(line), self._line(line))
         header = [
             f"name: {json.dumps(function.name, ensure_ascii=False)}",
@@ -70,6 +71,8 @@ class _Function(Spelling):
         ]
         if self.code.returns_twice:
             header.append("exposesReturnsTwice: true")
+        if self.code.frame:
+            header.append(f"frameInfo: {json.dumps(self.code.frame)}")
         header += [*self.code.header, *self._frame(), *self._tables(), "body: |"]
         return "---\n" + "\n".join([*header, *(f"  {line}" for line in self._lines)]) + "\n...\n"
 
@@ -160,25 +163,30 @@ class _Function(Spelling):
         instruction = line.instruction
         parts += [f"implicit-def dead {bank.fixed}" for bank in instruction.clobbers]
         parts += [*implicit("implicit", flattened(line.operands)), instruction.implicit]
-        accesses = ", ".join(_accesses(line))
+        accesses = ", ".join(_accesses(line, is_certain=self._is_entry))
         text = f"{instruction.prefix}{instruction.opcode} {', '.join(filter(None, parts))}"
         return f"{text} :: {accesses}" if accesses else text
 
 
-def _expanded(line: Line) -> Iterable[Line]:
-    if isinstance(line, Apply):
-        expand = line.instruction.expand
-    else:
-        expand = line.expand if isinstance(line, Pseudo) else None
-    return expand(line) if expand else [line]
+def _marks(block: MachineBlock) -> str:
+    marks = list(dict.fromkeys(block.marks))
+    if block.is_addressed:
+        marks.append(f"ir-block-address-taken %ir-block.{block_label(block.name)}")
+    return f" ({', '.join(marks)})" if marks else ""
 
 
-def _accesses(line: Apply) -> Iterator[str]:
-    """Memory operands, from which LLVM's later passes learn order and alignment."""
+def _accesses(line: Apply, *, is_certain: bool) -> Iterator[str]:
+    """Memory operands, from which LLVM's later passes learn order and alignment.
+
+    Only a load that `is_certain` to run is marked dereferenceable, or they might move it up past
+    the test that guards it.
+    """
     for operand, verb, bits in line.instruction.accesses:
         manner, space = line.operands[operand], line.instruction.operands[operand].type.space
         assert isinstance(manner, State)
-        marks = {"volatile": manner.volatile, "dereferenceable invariant": manner.invariant}
+        marks = {"volatile": manner.volatile, "invariant": manner.invariant}
+        marks["non-temporal"] = manner.nontemporal
+        marks["dereferenceable"] = manner.invariant and is_certain
         words = [word for word in marks if marks[word]]
         words += [verb, *([f"syncscope({manner.scope})"] if manner.scope else [])]
         words += [manner.ordering] if manner.ordering else []

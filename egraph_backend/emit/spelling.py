@@ -55,4 +55,5 @@ class Spelling:
             explicit = (t for t, v in zip(texts, line.operands, strict=True) if is_explicit(v))
             return ", ".join([*explicit, target] if target else explicit)
         undefined = self.undefined(line) if "{undef}" in syntax else ""
-        return syntax.format(*texts, target=target, undef=undefined)
+        others = [self.blocks[block] for block in line.others]
+        return syntax.format(*texts, target=target, others=others, undef=undefined)

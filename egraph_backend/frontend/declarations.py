@@ -1,18 +1,19 @@
 """Signatures, attributes and global symbols, as they stand in `define`, `declare` and `call`."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ..errors import Unsupported
 from ..ir.function import Parameter, Symbol
-from .layout import IrType, Layout, Pointer, starts_type
+from .layout import IrType, Layout, Pointer, is_bfloat, starts_type
 from .tokens import Tokens
+from .vocabulary import GLOBAL, VALUE, row_of, vet
 
 _CONSTANT_WORDS = frozenset(
     "true false null undef poison zeroinitializer none splat getelementptr bitcast "
     "addrspacecast inttoptr ptrtoint ptrtoaddr trunc add sub xor blockaddress "
     "dso_local_equivalent no_cfi extractelement insertelement shufflevector".split()
 )
-_POINTEE = ("byval", "byref", "sret")
+_POINTEE = ("byval", "byref", "sret", "elementtype")
 _LOCAL = {"dso_local", "internal", "private", "hidden", "protected"}
 
 
@@ -22,6 +23,29 @@ class Attributes:
     pointee: IrType | None = None
     align: int | None = None
     range: tuple[int, int] | None = None
+
+    def beside(self, other: "Attributes") -> "Attributes":
+        """With those that only `other` states."""
+        return Attributes(
+            self.words | other.words,
+            self.pointee or other.pointee,
+            self.align or other.align,
+            self.range or other.range,
+        )
+
+
+class Typed(NamedTuple):
+    type: IrType
+    attributes: Attributes
+    name: str = ""
+
+
+class Prototype(NamedTuple):
+    """The first line of a function, up to the end of its parameters."""
+
+    result: Typed
+    parameters: list[Typed]
+    is_variadic: bool
 
 
 def read_attributes(tokens: Tokens, layout: Layout) -> Attributes:
@@ -47,16 +71,46 @@ def read_attributes(tokens: Tokens, layout: Layout) -> Attributes:
         elif tokens.peek() == "(":
             inside = tokens.group()
             if word == "range" and inside[1].lstrip("-").isdigit():
-                width = int(inside[0][1:])
-                low, size = int(inside[1]), (int(inside[3]) - int(inside[1])) % (1 << width)
-                found.range = (low, low + size - 1) if size else None
+                found.range = closed_range(int(inside[1]), int(inside[3]), int(inside[0][1:]))
+
+
+def closed_range(start: int, end: int, width: int) -> tuple[int, int] | None:
+    """The least and greatest value of a half-open range, as signed numbers or else as unsigned.
+
+    A range may wrap around in both readings, as "anything but 5" does. It then has no such bounds.
+    """
+    size, half = (end - start) % (1 << width), 1 << width - 1
+    signed, unsigned = (start + half) % (2 * half) - half, start % (2 * half)
+    for low, limit in ((signed, half), (unsigned, 2 * half)):
+        if size and low + size <= limit:
+            return low, low + size - 1
+    return None
+
+
+def read_prototype(tokens: Tokens, layout: Layout) -> Prototype:
+    while tokens.items[tokens.at + 1].startswith("!"):  # A declaration has its metadata first.
+        tokens.at += 2
+    tokens.take()
+    before = read_attributes(tokens, layout)
+    result, parameters = Typed(layout.parse(tokens), before, tokens.take()), []
+    tokens.expect("(")
+    while tokens.peek() not in (")", "..."):
+        t, attributes = layout.parse(tokens), read_attributes(tokens, layout)
+        parameters.append(Typed(t, attributes, tokens.take() if tokens.peek()[0] == "%" else ""))
+        tokens.accept(",")
+    is_variadic = tokens.accept("...")
+    tokens.expect(")")
+    return Prototype(result, parameters, is_variadic)
 
 
 def parameter(t: IrType, attributes: Attributes, layout: Layout) -> Parameter:
+    """The attributes of a result stand among the properties of its function."""
+    triple = layout.dialect.triple
+    vet(VALUE, (word for word in sorted(attributes.words) if not row_of(GLOBAL, word, "")), triple)
     members, stored = layout.members(t), attributes.pointee or t
     return Parameter(
         types=tuple(member for _, member in members),
-        attributes=frozenset(attributes.words),
+        attributes=frozenset(attributes.words | {"bfloat"} if is_bfloat(t) else attributes.words),
         size=layout.size(stored),
         align=(attributes.pointee and attributes.align) or layout.align(stored),
         offsets=tuple(offset for offset, _ in members),
@@ -71,7 +125,7 @@ def convention(words: set[str]) -> str:
     return next(named, "ccc")
 
 
-def read_symbol(line: str, layout: Layout) -> Symbol:
+def read_symbol(line: str, layout: Layout, *, is_far: bool = False) -> Symbol:
     """The symbol that a global variable, an alias, a `define` or a `declare` introduces."""
     tokens = Tokens(line)
     is_function = not line.startswith("@")
@@ -82,21 +136,25 @@ def read_symbol(line: str, layout: Layout) -> Symbol:
     words = tokens.items[:end]
     name = tokens.items[end] if is_function else words[0]
     space, size, align, model = 0, 0, 2 if is_function else 1, None
+    if tokens.items[end] == "ifunc":
+        return Symbol(name, is_function=True, defined=True)  # Only the loader knows its address.
     if not is_function:
-        if tokens.items[end] == "ifunc":
-            raise Unsupported(f"the ifunc {name}")
         space = int(words[words.index("addrspace") + 2]) if "addrspace" in words else 0
         if "thread_local" in words:
             stated = words[words.index("thread_local") + 1 :]
             model = stated[1] if stated[:1] == ["("] else "generaldynamic"
         tokens.at = end + 1
         t = layout.parse(tokens)
+        if "sanitize_memtag" in tokens.rest():
+            vet(GLOBAL, ["sanitize_memtag"], layout.dialect.triple)
+        is_far = is_far or "!absolute_symbol" in tokens.rest() and not space
+        is_far = is_far or tokens.after("code_model") in ('"medium"', '"large"')
         size = layout.size(t)
         if tokens.items[end] != "alias":
             align = int(tokens.after("align") or layout.align(t))
     return Symbol(
         name,
-        local=not _LOCAL.isdisjoint(words),
+        local=not _LOCAL.isdisjoint(words) and (model is not None or not is_far),
         align=align,
         space=space,
         size=size,

@@ -4,34 +4,39 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..errors import Unsupported
-from ..ir import core, floats, ieee, integers, vectors
+from ..ir import core, floats, ieee, integers, quads, vectors
 from ..ir.function import Symbol, Undefined
 from ..ir.term import Term, const, const_bits, leaf
-from ..ir.types import Type, f64, i1, i32
-from .layout import Array, IrType, Layout, Pointer, Struct
+from ..ir.types import Type, f64, i1, i32, i128
+from . import bfloat
+from .layout import QUAD, Array, IrType, Layout, Pointer, Struct
+from .names import block_address
 from .tokens import Tokens
 
 FLAGS = frozenset(
     "nsw nuw nusw exact disjoint nneg samesign inbounds fast nnan ninf nsz arcp contract "
     "afn reassoc".split()
 )
+_ARITHMETIC = {op.name: op for op in (floats.FADD, floats.FSUB, floats.FMUL, floats.FDIV)}
 _BINARY = {
     **{op.name: op for op in (core.ADD, core.SUB, core.MUL, core.AND, core.OR, core.XOR)},
     **{op.name: op for op in (integers.UDIV, integers.SDIV, integers.UREM, integers.SREM)},
-    **{op.name: op for op in (floats.FADD, floats.FSUB, floats.FMUL, floats.FDIV)},
     "shl": integers.SHL,
     "lshr": integers.SRL,
     "ashr": integers.SRA,
 }
-_CASTS: dict[str, Callable[[Term, Type], Term]] = {
-    **dict.fromkeys(("trunc", "zext", "ptrtoint", "ptrtoaddr", "inttoptr"), Term.zext),
-    "sext": Term.sext,
+CONVERSIONS = {
     "fpext": floats.FP_EXTEND,
     "fptrunc": floats.FP_ROUND,
     "sitofp": floats.SINT_TO_FP,
     "uitofp": floats.UINT_TO_FP,
     "fptosi": floats.FP_TO_SINT,
     "fptoui": floats.FP_TO_UINT,
+}
+_CASTS: dict[str, Callable[[Term, Type], Term]] = {
+    **dict.fromkeys(("trunc", "zext", "ptrtoint", "ptrtoaddr", "inttoptr"), Term.zext),
+    "sext": Term.sext,
+    **CONVERSIONS,
 }
 _WORDS = {"true": 1, "false": 0, "null": 0}
 
@@ -98,6 +103,9 @@ class Expressions:
             return const(_WORDS[token], t)
         if token == "<":
             return _vector(self._elements(), t)
+        if token == "blockaddress":
+            function, _, block = self.tokens.group()
+            return leaf(block_address(function, block), t)
         if token[0].isalpha():
             self.tokens.take_while(FLAGS)
             if self.tokens.accept("inrange"):
@@ -107,16 +115,23 @@ class Expressions:
             term = self.compute(token, nested=True)[0] if term is None else term
             self.tokens.expect(")")
             return term
+        if token.startswith("0xL"):  # The low half comes first.
+            return const(int(token[19:] + token[3:19], 16), t)
+        if token.startswith(("0xH", "0xR")):
+            return const(int(token[3:], 16), t)
         if t.is_int:
             return const(int(token), t)
-        if token.startswith("0xH"):
-            return const(int(token[3:], 16), t)
         return const(_float_bits(token, t), t)
 
     def compute(self, opcode: str, *, nested: bool = False) -> tuple[Term, ...]:
         """The value of an instruction or, if `nested`, of a constant expression."""
         if opcode in _BINARY:
             return (_BINARY[opcode](*self._pair(nested=nested)),)
+        if opcode in _ARITHMETIC:
+            (a, b), operation = self._pair(), _ARITHMETIC[opcode]
+            if a.type is i128:
+                return (quads.applied(operation, a, b),)
+            return (bfloat.arithmetic(operation, a, b),)
         if opcode in _CASTS or opcode in ("bitcast", "addrspacecast"):
             return (self._cast(opcode),)
         method: Callable[[], Term | tuple[Term, ...]] | None = getattr(self, f"_op_{opcode}", None)
@@ -142,7 +157,9 @@ class Expressions:
             if t.lanes:
                 return core.BUILD_VECTOR(*(cast(p, *spaces) for p in vectors.lanes(source.term)))
             return cast(source.term, *spaces)
-        return _CASTS[opcode](source.term, t)
+        if QUAD in (source.type, to):
+            return quads.applied(CONVERSIONS[opcode], source.term, t)
+        return bfloat.converted(opcode, _CASTS[opcode], source.term, t)
 
     def _op_icmp(self) -> Term:
         condition = self.tokens.take()
@@ -154,10 +171,13 @@ class Expressions:
         a, b = self._pair()
         if condition in _WORDS:
             return const(_WORDS[condition], i1.with_lanes(a.type.lanes))
-        return floats.FSETCC(a, b, condition)
+        if a.type is i128:
+            return quads.QUAD_SETCC(a, b, condition)
+        return floats.FSETCC(bfloat.widened(a), bfloat.widened(b), condition)
 
     def _op_fneg(self) -> Term:
-        return floats.FNEG(self.typed().term)
+        a = self.typed().term
+        return quads.applied(floats.FNEG, a) if a.type is i128 else bfloat.negated(a)
 
     def _op_select(self) -> tuple[Term, ...]:
         condition, a, b = self.typed().term, self.typed().terms, self.typed().terms

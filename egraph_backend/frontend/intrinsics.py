@@ -1,9 +1,10 @@
 """LLVM's target-independent intrinsics without side effects, as terms."""
 
 import re
+from collections.abc import Iterable
 from functools import reduce
 
-from ..ir import core, floats, integers, vectors
+from ..ir import core, floats, integers, quads, vectors
 from ..ir.core import SELECT
 from ..ir.operation import Operation
 from ..ir.term import Term, const
@@ -21,7 +22,7 @@ CONSTRAINED = {
     "experimental.constrained.fptosi": floats.FP_TO_SINT,
     "experimental.constrained.fptoui": floats.FP_TO_UINT,
 }
-"""The strict operations that do not depend on the rounding mode."""
+"""The strict operations that a target without a float environment can still do."""
 
 
 def base_name(symbol: str) -> str:
@@ -67,6 +68,10 @@ def _in_order(combine: Operation, neutral: float | None = None) -> Intrinsic:
         return reduce(combine, [*start, *vectors.lanes(args[-1])])
 
     return reduction
+
+
+def _picked(a: Term, lanes: Iterable[int]) -> Term:
+    return vectors.VECTOR_SHUFFLE(a, a, tuple(lanes))
 
 
 _PLAIN = {
@@ -120,11 +125,28 @@ INTRINSICS: dict[str, Intrinsic] = {
     "vector.reduce.fmax": _in_order(floats.FMAXNUM),
     "vector.reduce.fminimum": _in_order(floats.FMINIMUM),
     "vector.reduce.fmaximum": _in_order(floats.FMAXIMUM),
+    "vector.reverse": lambda t, a: _picked(a, reversed(range(t.lanes))),
+    "vector.extract": lambda t, a, at: _picked(a, range(at.data, at.data + t.lanes)),
     "ptrmask": plain(core.AND),
     "is.constant": lambda t, _: const(0, t),
     "objectsize": lambda t, _, least, *rest: const(0 if least.value else -1, t),
     **dict.fromkeys(
-        ("expect", "expect.with.probability", "launder.invariant.group", "strip.invariant.group"),
+        "expect expect.with.probability launder.invariant.group strip.invariant.group annotation "
+        "ptr.annotation".split(),
         lambda _, a, *hints: a,
     ),
+    "invariant.start": lambda t, *_: const(0, t),
+    **dict.fromkeys(("allow.runtime.check", "allow.ubsan.check"), lambda t, *_: const(1, t)),
 }
+
+
+def _on_quads(operation: Operation) -> Intrinsic:
+    return lambda _, *args: quads.applied(operation, *args)
+
+
+QUAD_INTRINSICS: dict[str, Intrinsic] = {
+    **{name: _on_quads(op) for name, op in _PLAIN.items() if op in quads.ON_QUADS},
+    "is.fpclass": lambda _, a, mask: quads.applied(floats.IS_FPCLASS, a, mask.value),
+    "is.constant": INTRINSICS["is.constant"],
+}
+"""The others on `fp128` stay calls."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ..errors import Unsupported
-from ..ir.types import MAX_BITS, Kind, Type, f16, f32, f64, integer, memory
+from ..ir.types import MAX_BITS, Kind, Type, f16, f32, f64, i128, integer, memory
 from .dialect import Dialect
 from .tokens import Tokens
 
@@ -35,7 +35,7 @@ class Struct:
 
 @dataclass(frozen=True)
 class Foreign:
-    """A type that memory may hold but no value may have."""
+    """A type that memory may hold but no value may have, `QUAD` and `bfloat` apart."""
 
     name: str
     bits: int = 0
@@ -44,13 +44,14 @@ class Foreign:
 
 IrType = Type | Pointer | Array | Struct | Foreign
 VOID = Struct(())
+QUAD = Foreign("fp128", 128)
 _SIMPLE: dict[str, IrType] = {
     "void": VOID,
     "half": f16,
     "float": f32,
     "double": f64,
     "bfloat": Foreign("bfloat", 16),
-    "fp128": Foreign("fp128", 128),
+    "fp128": QUAD,
     "ppc_fp128": Foreign("ppc_fp128", 128),
     "x86_fp80": Foreign("x86_fp80", 80),
     **{name: Foreign(name) for name in ("token", "metadata", "label", "opaque", "x86_amx")},
@@ -61,6 +62,13 @@ _DEFAULTS = "p:64:64-i1:8-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:12
 
 def starts_type(token: str) -> bool:
     return token in _SIMPLE or bool(_STARTS.match(token))
+
+
+def is_bfloat(t: IrType) -> bool:
+    """Whether a type is or holds one."""
+    if isinstance(t, Struct):
+        return any(map(is_bfloat, t.members))
+    return is_bfloat(t.element) if isinstance(t, Array) else getattr(t, "name", "") == "bfloat"
 
 
 def round_up(size: int, align: int) -> int:
@@ -126,8 +134,14 @@ class Layout:
             if t.space in self.dialect.refused_spaces:
                 raise Unsupported(f"{self.dialect.refused_spaces[t.space]} (addrspace {t.space})")
             t = integer(self._pointer(t.space)[0]).with_lanes(t.lanes)
+        if isinstance(t, Foreign) and is_bfloat(t) and self.dialect.has_bfloat:
+            t = integer(16).with_lanes(t.lanes)
+        if t == QUAD:
+            return i128
+        if isinstance(t, Foreign):
+            raise Unsupported(f"a vector of {t.name}" if t.lanes else f"the type {t.name}")
         if not isinstance(t, Type):
-            raise Unsupported(f"the type {t.name if isinstance(t, Foreign) else 'of an aggregate'}")
+            raise Unsupported("the type of an aggregate")
         if t.bits > MAX_BITS:
             raise Unsupported(f"the type {t}, which is past the limit of {MAX_BITS} bits")
         return t
@@ -165,6 +179,12 @@ class Layout:
             starts.append(round_up(end, 1 if t.packed else self.align(member)))
             end = starts[-1] + self.size(member)
         return [*starts, end]
+
+    def largest_array(self, t: IrType) -> int:
+        """Its size in bytes, or 0 if the type holds none."""
+        if isinstance(t, Struct):
+            return max(map(self.largest_array, t.members), default=0)
+        return self.size(t) if isinstance(t, Array) else 0
 
     def count(self, t: IrType) -> int:
         """How many terms hold a value of this type."""

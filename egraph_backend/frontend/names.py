@@ -2,7 +2,10 @@
 
 import re
 
+from ..ir.function import Symbol
+
 NAME = r'(?:"[^"]*"|[-\w.$]+)'
+BLOCK_ADDRESS = re.compile(rf"blockaddress\((@{NAME}), (%{NAME})\)")
 _SYMBOL = re.compile(rf'(?:"[^"]*"|[^@"])*(@{NAME})')
 
 
@@ -20,3 +23,13 @@ def symbol_in(line: str) -> str:
     """The symbol that a line declares or defines."""
     found = _SYMBOL.match(line)
     return found[1] if found else "@"
+
+
+def block_label(block: str) -> str:
+    """The label that stands for a block in a function without code, where numbers would shift."""
+    return '"at.' + block[1:].strip('"') + '"'
+
+
+def block_address(function: str, block: str) -> Symbol:
+    """Its name is the operand that MIR has for it."""
+    return Symbol(f"blockaddress({function}, %ir-block.{block_label(block)})", local=True, align=2)

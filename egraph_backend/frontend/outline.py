@@ -7,22 +7,26 @@ from typing import Any
 
 from ..ir.function import Global, Symbol
 from ..ir.types import Type
-from .declarations import convention, read_symbol
+from .declarations import Prototype, convention, read_prototype, read_symbol
 from .dialect import Dialect
 from .layout import Layout
 from .metadata import Nodes
-from .names import NAME, symbol_in
+from .names import BLOCK_ADDRESS, NAME, block_address, symbol_in
 from .tokens import Tokens
+from .vocabulary import FUNCTION, STRING, vet
 
 LINKAGES = frozenset(
     "private internal linkonce linkonce_odr weak weak_odr available_externally common appending "
     "extern_weak".split()
 )
+HIDDEN = "egsel-"
+"""Before the name of an attribute, it keeps LLVM from seeing it."""
+_MEDIUM_CODE_MODEL = 3
 _TYPE = re.compile(rf"(%{NAME}) = type (.*)")
 _VARIABLE = re.compile(
     rf"@{NAME} = .*?(?:addrspace\((\d+)\) )?(?:\w+_initialized )?(?:global|constant) "
 )
-_ATTRIBUTE = re.compile(r'"([^"]*)"(?:="([^"]*)")?|(\w+)(?:\(([^)]*)\))?')
+_ATTRIBUTE = re.compile(r'"([^"]*)"(?:="([^"]*)")?|(\w+)(?:\(([^)]*)\)|=\d+)?')
 _SYMBOL = re.compile(f"@{NAME}")
 _CALLEE = re.compile(
     rf"  (?:%{NAME} = )?(?:\w*tail )?(?:call|invoke) (?:.*? (?:(@{NAME})|%{NAME})\()?"
@@ -41,7 +45,11 @@ class Outline:
         self.bodies: dict[str, list[str]] = {}
         self.groups: dict[str, dict[str, str]] = {}
         """The attributes that `#0` and so on stand for."""
+        self._keywords: dict[str, list[str]] = {}
+        """Those of each group that are not strings."""
         self.nodes = Nodes()
+        self._entities: dict[str, Global] = {}
+        self._prototypes: dict[str, Prototype] = {}
         self._symbols: dict[str, Symbol] = {}
         types: dict[str, str] = {}
         lines = iter(text.split("\n"))
@@ -64,7 +72,9 @@ class Outline:
                 types[named[1]] = named[2]
             elif line.startswith("attributes "):
                 found = _ATTRIBUTE.findall(line.partition("{")[2])
-                self.groups[line.split()[1]] = {a or c: b or d for a, b, c, d in found}
+                group = line.split()[1]
+                self.groups[group] = {a.removeprefix(HIDDEN) or c: b or d for a, b, c, d in found}
+                self._keywords[group] = [keyword for _, _, keyword, _ in found if keyword]
         self.layout = Layout(dialect, types)
 
     @cached_property
@@ -89,10 +99,40 @@ class Outline:
 
     def symbol(self, name: str) -> Symbol:
         if name not in self._symbols:
-            self._symbols[name] = read_symbol(self.headers[name], self.layout)
+            is_far = self.flags.get("Code Model", 0) >= _MEDIUM_CODE_MODEL
+            self._symbols[name] = read_symbol(self.headers[name], self.layout, is_far=is_far)
         return self._symbols[name]
 
+    def prototype(self, name: str) -> Prototype | None:
+        """That of a function; an alias has none."""
+        if name not in self._prototypes and not self.headers[name].startswith("@"):
+            self._prototypes[name] = read_prototype(Tokens(self.headers[name]), self.layout)
+        return self._prototypes.get(name)
+
+    def vet_group(self, group: str, *, is_own: bool) -> None:
+        """Strings on a call matter only where the reader of calls looks for them."""
+        keywords, own = self._keywords[group], self.groups[group]
+        vet(FUNCTION, keywords, self.triple)
+        if is_own:
+            vet(STRING, (key for key in own if own[key] != "false"), self.triple)
+
+    @cached_property
+    def _addressed(self) -> dict[str, dict[str, Symbol]]:
+        found: dict[str, dict[str, Symbol]] = {}
+        for lines in (self.lines, *self.bodies.values()):
+            for function, block in BLOCK_ADDRESS.findall("\n".join(lines)):
+                found.setdefault(function, {})[block] = block_address(function, block)
+        return found
+
+    def addressed_blocks(self, name: str) -> Mapping[str, Symbol]:
+        return self._addressed.get(name, {})
+
     def entity(self, name: str) -> Global:
+        if name not in self._entities:
+            self._entities[name] = self._entity(name)
+        return self._entities[name]
+
+    def _entity(self, name: str) -> Global:
         line, metadata = self.nodes.attached(self.headers[name])
         symbol, words = self.symbol(name), Tokens(line).rest()
         groups = [self.groups[word] for word in words if word in self.groups]

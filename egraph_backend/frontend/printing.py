@@ -1,10 +1,11 @@
 """An outline put together again, for LLVM to read."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 
 from .metadata import DEBUG, detached
-from .names import symbol_in
-from .outline import LINKAGES, Outline
+from .names import BLOCK_ADDRESS, block_label, symbol_in
+from .outline import HIDDEN, LINKAGES, Outline
 from .tokens import Tokens, spans
 
 _CPU = ('"target-cpu"', '"tune-cpu"', '"target-features"')
@@ -41,9 +42,43 @@ def printed(
             lines.append(line)
         elif not line.startswith(("!llvm.dbg.", "source_filename")):
             lines.append(_bare(line))
+    if not bare:
+        lines = [_without_blocks(line, bodies) for line in lines]
     nodes = outline.nodes.reached_from(lines) if bare else outline.nodes.texts
     numbered = (name for name in nodes if name[1:].isdigit())
     return "\n".join([*lines, *(f"{name} = {outline.nodes.texts[name]}" for name in numbered)])
+
+
+_NOWHERE = "inttoptr (i64 1 to ptr)"
+"""LLVM's address for a block that is gone."""
+_STRING_OR_BLOCK = re.compile(rf'{BLOCK_ADDRESS.pattern}|"[^"]*"')
+
+
+def _without_blocks(line: str, kept: Collection[str]) -> str:
+    if "blockaddress(" not in line:
+        return line
+    return _STRING_OR_BLOCK.sub(lambda x: _NOWHERE if x[1] and x[1] not in kept else x[0], line)
+
+
+def without_code(
+    outline: Outline,
+    blocks: Mapping[str, Collection[str]],
+    added: Mapping[str, Mapping[str, str]],
+) -> str:
+    """The module as MIR holds it. Each function in `blocks` has those labels and nothing else."""
+
+    def renamed(found: re.Match[str]) -> str:
+        function, block = found.groups()
+        if block in blocks.get(function, ()):
+            return f"blockaddress({function}, %{block_label(block)})"
+        return _NOWHERE if function else found[0]
+
+    bodies = {
+        name: ["  unreachable", *(f"{block_label(block)}: unreachable" for block in own)]
+        for name, own in blocks.items()
+    }
+    text = printed(outline, bodies, added=added, any_cpu=True, bare=True)
+    return _STRING_OR_BLOCK.sub(renamed, text) if "blockaddress(" in text else text
 
 
 def _split(header: str) -> tuple[str, str]:
@@ -73,8 +108,7 @@ def _bare(line: str) -> str:
 
 
 def _for_any_cpu(group: str) -> str:
-    """A group may not be empty, so a word that LLVM ignores takes the place of each."""
     for token in reversed(list(spans(group))):
         if token[0] in _CPU and group[token.start() - 1] == " ":
-            group = f'{group[: token.start()]}"egsel"{group[token.end() :]}'
+            group = f'{group[: token.start()]}"{HIDDEN}{group[token.start() + 1 :]}'
     return group

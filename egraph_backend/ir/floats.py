@@ -171,11 +171,14 @@ def FSETCC(a: Term, b: Term, condition: str) -> Term:
 
 def float_class(a: Term) -> Term:
     """The one bit of `llvm.is.fpclass`'s mask that describes `a`, as an i32."""
-    t = same_float(a.type)
-    size, normal = bits_of(a) & t.sign_bit - 1, 1 << ieee.FRACTION_BITS[t.width]
-    result = SELECT(is_signalling(a), const(1, i32), 2)
+    return class_of_bits(bits_of(a), same_float(a.type))
+
+
+def class_of_bits(bits: Term, t: Type) -> Term:
+    size, normal = bits & t.sign_bit - 1, 1 << ieee.FRACTION_BITS[t.width]
+    result = SELECT(size.ult(ieee.quiet_nan(t)), const(1, i32), 2)
     for rank, limit in ((3, ieee.infinity(t) + 1), (2, ieee.infinity(t)), (1, normal), (0, 1)):
-        signed = SELECT(bits_of(a).slt(0), const(32 >> rank, i32), 64 << rank)
+        signed = SELECT(bits.slt(0), const(32 >> rank, i32), 64 << rank)
         result = SELECT(size.ult(limit), signed, result)
     return result
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, Protocol
 
+from .operation import Operator
 from .term import Term
 from .types import Type, i64
 
@@ -49,7 +50,7 @@ class Symbol:
     name: str
     """As IR writes it, with the @ and any quotes."""
     local: bool = False
-    """Whether it is known to bind within the linked unit."""
+    """Whether it is known to bind within the linked unit, and so near to the code."""
     align: int = 1
     space: int = 0
     size: int = 0
@@ -72,6 +73,8 @@ class Slot:
     align: int
     offset: int | None = None
     name: str = ""
+    array: int = 0
+    """The bytes of the largest array in it, which a program might overrun."""
 
     def __str__(self) -> str:
         return self.name or f"stack+{self.offset}"
@@ -90,6 +93,8 @@ class State:
     scope: str | None = None
     invariant: bool = False
     """Whether no effect changes what is read."""
+    nontemporal: bool = False
+    """Whether the data is not worth a place in the cache."""
 
     @property
     def is_plain(self) -> bool:
@@ -99,6 +104,7 @@ class State:
     def words(self) -> list[str]:
         """The manner, where it is not the usual one."""
         marks = {"volatile": self.volatile, "invariant": self.invariant}
+        marks["non-temporal"] = self.nontemporal
         stated = [self.ordering, self.scope, self.align and f"align {self.align}"]
         return [*(word for word in marks if marks[word]), *(word for word in stated if word)]
 
@@ -173,7 +179,8 @@ class Signature:
 class Call(Statement):
     """A call, or an intrinsic that is no term.
 
-    `fence`, `frem`, `va_arg` and a dynamic `alloca` are calls too, to that name with no @.
+    `fence`, `frem`, `va_arg`, `resume` and a dynamic `alloca` are calls too, to that name with
+    no @.
     """
 
     callee: Term
@@ -184,7 +191,7 @@ class Call(Statement):
     state: State | None = None
     """The ordering and scope of a `fence`, or the alignment of an `alloca`."""
     attributes: frozenset[str] = frozenset()
-    """Those of the call site, such as `nobuiltin`, and its fast-math flags."""
+    """Those of the call site and of the callee, such as `nobuiltin`, and its fast-math flags."""
 
     @property
     def name(self) -> str:
@@ -195,6 +202,33 @@ class Call(Statement):
         return self.name.startswith("@llvm.") or self.name.isidentifier()
 
 
+@dataclass(eq=False, kw_only=True)
+class Assembly(Call):
+    """Inline assembly."""
+
+    text: str
+    """As IR writes it, without the quotes."""
+    constraints: tuple[str, ...]
+    """One for each output, input, label and clobber, such as `=&r` or `~{memory}`."""
+
+
+@dataclass(eq=False, kw_only=True)
+class Landing(Call):
+    """A `landingpad`. Its results are the exception and the number of the type that matched."""
+
+    clauses: tuple[int | tuple[int, ...], ...]
+    """A type to catch, the types that alone may pass, or 0 for a cleanup. See `Function.caught`."""
+
+
+@dataclass(eq=False, kw_only=True)
+class Strict(Call):
+    """A float operation that uses the rounding mode of the moment and raises its exceptions."""
+
+    operator: Operator
+    signals: bool = False
+    """Whether a comparison takes offence at a quiet NaN too."""
+
+
 @dataclass(eq=False)
 class Phi(Statement):
     result: Term
@@ -203,10 +237,13 @@ class Phi(Statement):
 
 @dataclass(eq=False)
 class Terminator(Statement):
-    """`ret`, `br`, `switch`, `table` or `unreachable`.
+    """`ret`, `br`, `switch`, `table`, `indirectbr`, `invoke` or `unreachable`.
 
     The operands are the results, the condition if any, or the value and then the cases. The first
     successor is the one taken when the condition holds, or the default.
+
+    `invoke` goes to its first successor, which starts with a call of the same position. That call
+    may leave for one of the other successors: by an exception, or as `asm goto` does.
     """
 
     opcode: str
@@ -268,6 +305,9 @@ class Outline(Hashable, Protocol):
 
     def entity(self, name: str) -> Global: ...
 
+    def addressed_blocks(self, name: str) -> Mapping[str, Symbol]:
+        """The blocks of a function whose address is taken, by name, each with its address."""
+
     def callees(self, name: str) -> Sequence[str | None]:
         """What a function calls. None stands for a call through a pointer."""
 
@@ -291,6 +331,17 @@ class Function:
     blocks: list[Block]
     attributes: dict[str, str] = field(default_factory=dict)
     module: Outline = field(kw_only=True, repr=False)
+    personality: str | None = field(default=None, kw_only=True)
+    """The function that reads this one's exception table."""
+    caught: tuple[str | None, ...] = field(default=(), kw_only=True)
+    """The symbols of the exception types, which are numbered from 1. None stands for any."""
+    guarded: Mapping[Slot, tuple[Slot, int]] = field(default_factory=dict, kw_only=True)
+    """For each slot under a stack protector, the slot that holds it, and its offset there."""
+
+    @property
+    def features(self) -> frozenset[str]:
+        """Its `target-features`, such as `+vector`."""
+        return frozenset(filter(None, self.attributes.get("target-features", "").split(",")))
 
     @property
     def statements(self) -> Iterator[Statement]:

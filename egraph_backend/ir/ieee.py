@@ -12,7 +12,9 @@ from .core import require, same_int
 from .operation import Evaluator, Operation, Operator
 from .types import Type, i1
 
-FRACTION_BITS = {16: 10, 32: 23, 64: 52}
+FRACTION_BITS = {16: 10, 32: 23, 64: 52, 128: 112}
+Number = float | Fraction
+"""A `Fraction` is finite. Only a float can be an infinity, a NaN or -0."""
 ROUNDINGS: dict[str, Callable[[Fraction], int]] = {
     "floor": math.floor,
     "ceil": math.ceil,
@@ -35,7 +37,7 @@ def _bias(t: Type) -> int:
 
 
 def to_float(bits: int, t: Type) -> float:
-    """Exact, since a Python float holds every value of these formats."""
+    """Exact, since a Python float holds every value of up to 64 bits."""
     size, places = bits & t.sign_bit - 1, FRACTION_BITS[t.width]
     exponent, fraction = divmod(size, 1 << places)
     if size >= infinity(t):
@@ -43,6 +45,17 @@ def to_float(bits: int, t: Type) -> float:
     else:
         significand = fraction | bool(exponent) << places
         value = math.ldexp(significand, max(exponent, 1) - _bias(t) - places)
+    return -value if bits & t.sign_bit else value
+
+
+def to_number(bits: int, t: Type) -> Number:
+    """The exact value, of any format."""
+    size, places = bits & t.sign_bit - 1, FRACTION_BITS[t.width]
+    if t.width <= 64 or not 0 < size < infinity(t):
+        return to_float(bits, t)
+    exponent, fraction = divmod(size, 1 << places)
+    significand = fraction | bool(exponent) << places
+    value = significand * Fraction(2) ** (max(exponent, 1) - _bias(t) - places)
     return -value if bits & t.sign_bit else value
 
 
@@ -61,26 +74,47 @@ def to_bits(value: float | Fraction, t: Type) -> int:
     return bits | (t.sign_bit if value < 0 else 0)
 
 
-def _fma(a: float, b: float, c: float) -> float | Fraction:
-    if not (math.isfinite(a) and math.isfinite(b) and a and b):
-        return a * b + c
-    return Fraction(a) * Fraction(b) + Fraction(c) if math.isfinite(c) else c
+def _is_finite(a: Number) -> bool:
+    return isinstance(a, Fraction) or math.isfinite(a)
 
 
-def _divide(a: float, b: float) -> float | Fraction:
-    if b == 0:
-        return a * math.copysign(math.inf, b)
-    return Fraction(a) / Fraction(b) if math.isfinite(a) and math.isfinite(b) and a else a / b
+def _is_ordinary(a: Number) -> bool:
+    return _is_finite(a) and a != 0
 
 
-def _round(a: float, mode: str) -> float:
-    return math.copysign(ROUNDINGS[mode](Fraction(a)), a) if math.isfinite(a) else a
+def _rough(a: Number) -> float:
+    """Beside a zero, an infinity or a NaN, only the sign of an ordinary number counts."""
+    return (1.0 if a > 0 else -1.0) if _is_ordinary(a) else float(a)
 
 
-def _scale(a: float, exponent: int) -> float | Fraction:
-    if not (math.isfinite(a) and a):
-        return a
-    return Fraction(a) * Fraction(2) ** max(-4096, min(exponent, 4096))
+def _fma(a: Number, b: Number, c: Number) -> Number:
+    if _is_ordinary(a) and _is_ordinary(b):
+        return Fraction(a) * Fraction(b) + Fraction(c) if _is_finite(c) else c
+    product = _rough(a) * _rough(b)
+    return c if product == 0 and _is_ordinary(c) else product + _rough(c)
+
+
+def _divide(a: Number, b: Number) -> Number:
+    if _is_ordinary(a) and _is_ordinary(b):
+        return Fraction(a) / Fraction(b)
+    return _rough(a) * math.copysign(math.inf, b) if b == 0 else _rough(a) / _rough(b)
+
+
+def _root(a: Number) -> Number:
+    """To over twice the digits of any format, so that rounding it again does no harm."""
+    if a < 0 or not _is_ordinary(a):
+        return math.nan if a < 0 else a
+    numerator, denominator = a.as_integer_ratio()
+    return Fraction(math.isqrt(numerator * denominator << 512), denominator << 256)
+
+
+def _round(a: Number, mode: str) -> Number:
+    return Fraction(ROUNDINGS[mode](Fraction(a))) or 0.0 * _rough(a) if _is_finite(a) else a
+
+
+def _scale(a: Number, exponent: int) -> Number:
+    limit = 1 << (16 if isinstance(a, Fraction) else 12)  # Past the span of the format.
+    return Fraction(a) * Fraction(2) ** max(-limit, min(exponent, limit)) if _is_ordinary(a) else a
 
 
 def same_float(*types: object) -> Type:
@@ -101,7 +135,7 @@ def _primitive(
     def python(op: Operator) -> Evaluator:
         def evaluate(*operands: int) -> int:
             pairs = zip(operands, op.operands, strict=True)
-            values = [to_float(x, t) if t.is_float else t.signed(x) for x, t in pairs]
+            values = [to_number(x, t) if t.is_float else t.signed(x) for x, t in pairs]
             value = compute(*values, *op.attrs)
             return to_bits(value, op.type) if op.type.is_float else int(value) & op.type.mask
 
@@ -114,8 +148,7 @@ IEEE_ADD = _primitive("add", 2, lambda a, b: _fma(a, 1.0, b))
 IEEE_MUL = _primitive("mul", 2, lambda a, b: _fma(a, b, -0.0))
 IEEE_DIV = _primitive("div", 2, _divide)
 IEEE_FMA = _primitive("fma", 3, _fma)
-# A double has over twice the digits of a float, so rounding a root twice does no harm.
-IEEE_SQRT = _primitive("sqrt", 1, lambda a: math.sqrt(a) if a >= 0 else math.nan)
+IEEE_SQRT = _primitive("sqrt", 1, _root)
 IEEE_ROUND = _primitive("round", 1, _round)
 IEEE_SCALE = _primitive("scale", 2, _scale, lambda a, n: same_int(n) and same_float(a))
 IEEE_LESS = _primitive("less", 2, lambda a, b: a < b, lambda a, b: same_float(a, b) and i1)

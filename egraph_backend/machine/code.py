@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..ir.function import Function, Slot, State, Symbol
+from ..ir.function import Function, Landing, Slot, State, Symbol
+from ..ir.term import Term
 from .convention import Placement
 from .instruction import Bank, Immediate, Instruction
 
@@ -70,6 +71,10 @@ class Jump(Line):
 class Phi(Line):
     sources: tuple[MachineBlock, ...] = ()
     """The predecessor for each operand."""
+    origin: Term | None = None
+    """The phi of the IR that it holds, or holds a part of. The checker takes this as a hint."""
+    known: int = 0
+    """The packed facts that selection assumed of that phi."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -108,10 +113,25 @@ class MachineBlock:
     lines: list[Line] = field(default_factory=list)
     weights: dict[MachineBlock, float] = field(default_factory=dict)
     """How often each successor is taken, relative to the others. Empty if that is not known."""
+    marks: list[str] = field(default_factory=list)
+    """What MIR says of a block that is reached in a special way, such as `landing-pad`."""
+    live_in: list[Physical] = field(default_factory=list)
+    """For a landing pad, the registers that the unwinder has set."""
+    is_addressed: bool = False
+    """Whether a `blockaddress` names it."""
 
     @property
     def successors(self) -> list[MachineBlock]:
         return list(dict.fromkeys(block for line in self.lines for block in line.targets))
+
+
+class Try(NamedTuple):
+    """The labels around a call that may throw, and that of the pad where the exception lands."""
+
+    start: str
+    end: str
+    pad: str
+    landing: Landing
 
 
 @dataclass(eq=False, repr=False)
@@ -129,6 +149,9 @@ class MachineFunction:
     """Lines of IR that the code refers to, such as constants. Equal lines are written once."""
     returns_twice: bool = False
     """Whether it calls a function such as `setjmp`."""
+    frame: dict[str, bool] = field(default_factory=dict)
+    """Entries of MIR's `frameInfo`."""
+    tries: list[Try] = field(default_factory=list)
 
     @property
     def instructions(self) -> list[Apply]:
@@ -138,3 +161,12 @@ class MachineFunction:
 def flattened(operands: tuple[Value, ...]) -> list[Value]:
     """The operands, with those of inline instructions in their place."""
     return [v for o in operands for v in (flattened(o.operands) if isinstance(o, Apply) else [o])]
+
+
+def expanded(line: Line) -> list[Line]:
+    """The lines that MIR has for this one."""
+    if isinstance(line, Apply):
+        expand = line.instruction.expand
+    else:
+        expand = line.expand if isinstance(line, Pseudo) else None
+    return list(expand(line)) if expand else [line]

@@ -38,4 +38,5 @@ DIALECT = Dialect(
     triple="s390x-unknown-linux-gnu",
     layout="E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64",
     intrinsics=INTRINSICS,
+    is_hosted=True,
 )

@@ -15,7 +15,10 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i32, i64, integer
 from egraph_backend.passes.atomics import Atomic, Form, atomics, in_loop, natively, swap_loop
 from egraph_backend.passes.conditions import SPLIT_CONDITIONS
+from egraph_backend.passes.contraction import CONTRACTION
 from egraph_backend.passes.library import library_calls
+from egraph_backend.passes.protector import STACK_PROTECTOR
+from egraph_backend.passes.strict import STRICT_FLOATS
 from egraph_backend.passes.switches import switches
 
 from .abi.storage import is_inline
@@ -107,4 +110,12 @@ def _form_of(atomic: Atomic) -> Form | None:
     return _by_adding if kind == "sub" and bits <= 64 else in_loop
 
 
-PASSES = (switches(i64, tables=True), atomics(_form_of), library_calls(is_inline), SPLIT_CONDITIONS)
+PASSES = (
+    switches(i64, tables=True),
+    STRICT_FLOATS,
+    CONTRACTION,
+    atomics(_form_of),
+    library_calls(is_inline),
+    STACK_PROTECTOR,
+    SPLIT_CONDITIONS,
+)

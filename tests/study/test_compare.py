@@ -18,7 +18,7 @@ define i32 @load(ptr %p) {
   ret i32 %r
 }
 define void @refused() {
-  call void asm "nopr", ""()
+  call void asm "nopr", "x"(i1 0)
   ret void
 }
 """

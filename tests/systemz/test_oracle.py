@@ -53,7 +53,14 @@ _ACCESSES = {
 }
 
 
+def quad(rng):
+    """The bits of a 128-bit float of moderate size."""
+    return rng.getrandbits(1) << 127 | 0x3FFF + rng.randint(-5, 70) << 112 | draw(rng, 112)
+
+
 def value_of(rng, t):
+    if t.width == 128 and rng.random() < 0.5:
+        return quad(rng)
     if t.width < 8:
         return rng.getrandbits(t.width)
     pool = [draw(rng, t.width, t.element.is_float) for _ in range(rng.choice([1, 3, 16]))]
@@ -254,9 +261,7 @@ def disagreements(instructions, folder):
     selection = select("\n".join(module), "z15")
     for function, trial in zip(selection.functions, trials, strict=True):
         function.code.blocks, function.code.data = trial.blocks(), trial.data
-        function.code.header += [
-            "frameInfo: { hasCalls: true }"
-        ] * trial.instruction.opcode.startswith("__")
+        function.code.frame["hasCalls"] = trial.instruction.opcode.startswith(("__", "fmal"))
     (folder / "trials.s").write_text(assembly(selection, "-verify-machineinstrs"))
     (folder / "main.c").write_text(_MAIN)
     program = link(

@@ -31,15 +31,6 @@ _ADDRESSES = """
     f"define i32 @from_{name}() {{\n%r = load i32, ptr @{name}, align 1\nret i32 %r\n}}\n"
     for name in ("near", "packed", "odd", "far", "absent")
 )
-_REFUSED = {
-    "inline assembly": 'void @N() {\ncall void asm "bcr 0, 0", ""()',
-    "fp128": "void @N(ptr %p) {\n%x = load fp128, ptr %p\nstore volatile fp128 %x, ptr %p",
-    "misaligned": "void @N(ptr %p) {\nstore atomic i128 0, ptr %p seq_cst, align 8",
-    "software floating point": 'void @N() "use-soft-float"="true" {',
-    "stack protector": "void @N() sspreq {\n%p = alloca i8\nstore volatile i8 0, ptr %p",
-    "swiftcc": "swiftcc void @N() {",
-    "@llvm.returnaddress": "void @N() {\n%p = call ptr @llvm.returnaddress(i32 0)",
-}
 
 
 @pytest.mark.parametrize(
@@ -54,13 +45,6 @@ def test_only_a_near_aligned_symbol_is_accessed_relatively():
     first = {f.name: opcodes(f)[0] for f in select(_ADDRESSES, "z15").functions}
     through_table = dict.fromkeys(("from_odd", "from_far", "from_absent"), "GOT_ENTRY")
     assert first == {"from_near": "LRL", "from_packed": "LARL", **through_table}
-
-
-def test_refusals_name_their_cause():
-    bodies = (body.replace("@N", f"@f{i}") for i, body in enumerate(_REFUSED.values()))
-    selection = select("".join(f"define {body}\nret void\n}}\n" for body in bodies), "z15")
-    for cause, refusal in zip(_REFUSED, selection.refused, strict=True):
-        assert cause in refusal.reason
 
 
 def test_a_library_function_stays_a_call_if_it_is_not_built_in():
@@ -90,7 +74,7 @@ def test_masks_keep_the_unordered_outcome():
 
 def test_only_the_conversions_of_half_floats_lack_an_oracle():
     lacking = {x.opcode for x in find("z15").instructions if oracle(x) is None}
-    assert lacking == {"__extendhfsf2", "__extendhfdf2", "__truncsfhf2", "__truncdfhf2"}
+    assert lacking == {"__extendhfsf2", "__extendhfdf2", *(f"__trunc{x}fhf2" for x in "sdt")}
 
 
 def test_long_and_and_or_are_reached_by_name():

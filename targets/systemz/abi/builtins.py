@@ -6,15 +6,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from egraph_backend.errors import Unsupported
-from egraph_backend.frontend.intrinsics import base_name
 from egraph_backend.ir import floats
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import f32, f64, i32, i64
+from egraph_backend.machine import stack
 from egraph_backend.machine.code import Copy, Physical, Pseudo, Register
+from egraph_backend.machine.hosted import Builtin
+from egraph_backend.passes.library import is_builtin
 
-from ..instructions.operands import CC, GR32
+from ..instructions.operands import ADDRESS, CC, GR32, GR64
 from . import frames, storage
 from .steps import Opaque
 
@@ -71,17 +72,40 @@ def _thread_pointer(code: SystemZLowering) -> Term:
     return code.plan.given(high, i32).zext(i64) << 32 | code.plan.given(low, i32).zext(i64)
 
 
-_INLINE: dict[str, Callable[..., Term | None]] = {
+def _set_control(code: SystemZLowering, word: Term) -> None:
+    operands, syntax = (code.plan.need(word, GR32),), "{0}, implicit-def $fpc"
+    code.plan.line(Pseudo((), operands, opcode="SFPC", syntax=syntax, detail=Opaque("SFPC")))
+
+
+def _stack_guard(code: SystemZLowering) -> Term:
+    """LLVM's pseudo reads it from the thread's control block, and is never spilled."""
+    guard, result = Register(ADDRESS), Register(GR64)
+    code.plan.line(Pseudo((guard,), opcode="LOAD_STACK_GUARD", detail=Opaque("the stack guard")))
+    code.plan.line(Copy((result,), (guard,)))
+    return code.plan.given(result, i64)
+
+
+def _clock(code: SystemZLowering) -> Term:
+    place, what = stack.temporary(code, 8, 8), Opaque("the clock")
+    code.plan.barrier()
+    code.plan.line(
+        Pseudo((Register(CC),), (place.data,), opcode="STCKF", syntax="{0}, 0", detail=what)
+    )
+    return code.load(place, i64)
+
+
+BUILTINS: dict[str, Builtin] = {
     **dict.fromkeys(("memcpy", "memcpy.inline"), partial(storage.update, "copy")),
     **dict.fromkeys(("memset", "memset.inline"), storage.fill),
     "memmove": storage.move,
     **{f"{kind}_block": partial(storage.update, kind) for kind in ("and", "or", "xor")},
     "va_start": frames.start_arguments,
     "va_copy": lambda code, to, source: storage.update("copy", code, to, source, const(32, i64)),
-    "va_end": lambda code, cursor: None,
-    "stacksave": lambda code: code.stack_pointer(),
-    "stackrestore": frames.set_stack_pointer,
-    "threadlocal.address": lambda code, address: address,
+    "frameaddress": frames.frame_address,
+    "stackguard": _stack_guard,
+    "readcyclecounter": _clock,
+    "clear_cache": lambda code, start, end: None,  # The hardware keeps its caches coherent.
+    "s390.sfpc": _set_control,
     "thread.pointer": _thread_pointer,
     "get.rounding": _rounding,
     "prefetch": _prefetch,
@@ -95,7 +119,6 @@ _INLINE: dict[str, Callable[..., Term | None]] = {
     "s390.etnd": partial(_read, "ETND", ""),
     "s390.efpc": partial(_read, "EFPC", "implicit $fpc"),
 }
-"""By name. Each takes the values of the arguments, and gives that of the result."""
 
 
 _EXACT = {
@@ -115,13 +138,12 @@ _FUNCTIONS = storage.FUNCTIONS | {
 }
 
 
-def _c_function(code: SystemZLowering, call: ir.Call) -> Callable[..., Term] | None:
-    if call.name not in _FUNCTIONS or call.callee.data.defined:
+def c_function(code: SystemZLowering, call: ir.Call) -> Callable[..., Term] | None:
+    if call.name not in _FUNCTIONS or not is_builtin(code.function, call):
         return None
     types, inline = _FUNCTIONS[call.name]
     terms = [*call.results, *(a for argument in call.arguments for a in argument)]
-    forbidden = {"no-builtins", f"no-builtin-{call.name[1:]}"} & code.function.attributes.keys()
-    if forbidden or "nobuiltin" in call.attributes or tuple(term.type for term in terms) != types:
+    if tuple(term.type for term in terms) != types:
         return None
     return (
         inline if "cmp" not in call.name or len(terms) < 4 or storage.is_short(terms[3]) else None
@@ -133,23 +155,3 @@ def fence(code: SystemZLowering, manner: ir.State) -> None:
     serializes = manner.ordering == "seq_cst" and not manner.scope
     code.plan.barrier()
     code.plan.line(Pseudo(opcode="Serialize" if serializes else "MEMBARRIER"))
-
-
-def lower_builtin(code: SystemZLowering, call: ir.Call) -> bool:
-    """Whether the call is one that needs no callee, and has been lowered."""
-    name = base_name(call.name)
-    inline = _INLINE.get(name) or _c_function(code, call)
-    if name == "fence" and call.state:
-        inline = partial(fence, manner=call.state)
-    elif name == "alloca" and call.state:
-        inline = partial(frames.allocate, align=call.state.align or 1)
-    elif name == "va_arg":
-        inline = partial(frames.next_argument, t=call.results[0].type)
-    if not inline:
-        if call.name.startswith(("@llvm.", "frem")):
-            raise Unsupported(f"the intrinsic {call.name}")
-        return False
-    result = inline(code, *(code.value(a) for argument in call.arguments for a in argument))
-    if call.results and result is not None:
-        code.bind(call.results[0], result)
-    return True

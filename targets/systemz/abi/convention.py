@@ -17,7 +17,6 @@ STACK_ALIGN = 8
 INTEGERS, FLOATS, VECTORS = (2, 3, 4, 5, 6), (0, 2, 4, 6), (24, 26, 28, 30, 25, 27, 29, 31)
 
 _CONVENTIONS = ("ccc", "fastcc", "coldcc")
-_SPECIAL = frozenset(("swiftself", "swifterror", "nest", "inalloca", "preallocated"))
 _SLOT = 8
 
 
@@ -114,8 +113,6 @@ def layout(signature: ir.Signature) -> Layout:
     pointer = free.scalar(i64) if results is None else None
     arguments = []
     for i, parameter in enumerate(signature.parameters):
-        if special := _SPECIAL & parameter.attributes:
-            raise Unsupported(f"a parameter that is `{min(special)}`")
         is_named, extend = signature.fixed is None or i < signature.fixed, extension(parameter)
         arguments.append([free.passing(t, extend, is_named=is_named) for t in parameter.types])
     taken = len(INTEGERS) - len(free.integers), len(FLOATS) - len(free.floats)

@@ -1,7 +1,15 @@
 """What is left to do once a function's instructions are chosen."""
 
 from egraph_backend.errors import Unsupported
-from egraph_backend.machine.code import Apply, Line, Literal, MachineFunction, Pseudo, flattened
+from egraph_backend.machine.code import (
+    Apply,
+    Line,
+    Literal,
+    MachineFunction,
+    Pseudo,
+    expanded,
+    flattened,
+)
 
 from ..instructions.constants import POOLED, definition
 from ..instructions.operands import CC
@@ -45,9 +53,7 @@ def _reads(line: Line, earlier: Line) -> bool:
 
 
 def _makes_calls(line: Line) -> bool:
-    if isinstance(line, Apply) and line.instruction.expand:
-        return any(isinstance(x, Pseudo) and _makes_calls(x) for x in line.instruction.expand(line))
-    return isinstance(line, Pseudo) and CLOBBERS in line.syntax
+    return any(isinstance(x, Pseudo) and CLOBBERS in x.syntax for x in expanded(line))
 
 
 def finish(code: MachineFunction) -> None:
@@ -58,5 +64,5 @@ def finish(code: MachineFunction) -> None:
         literals = (v for v in line.operands if isinstance(v, Literal) and v.kind is POOLED)
         code.data += [definition(v.bits, line.instruction.operands[0].type) for v in literals]
     if any(_makes_calls(line) for block in code.blocks for line in block.lines):
-        code.header.append("frameInfo: { hasCalls: true }")
+        code.frame["hasCalls"] = True
     code.header.append("noPhis: false")  # The loops that pseudos stand for bring their own.

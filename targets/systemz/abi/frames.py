@@ -5,12 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from egraph_backend.errors import Unsupported
-from egraph_backend.ir import function as ir
 from egraph_backend.ir.core import SELECT
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, i64
 from egraph_backend.machine.calls import physical
-from egraph_backend.machine.code import Copy, Physical, Pseudo, Register
+from egraph_backend.machine.code import Pseudo, Register
 
 from ..instructions.operands import GR64
 from .convention import FLOATS, INTEGERS, SAVE_AREA, STACK_ALIGN, register
@@ -19,44 +18,48 @@ from .steps import Opaque
 if TYPE_CHECKING:
     from .lowering import SystemZLowering
 
-STACK_POINTER = Physical("$r15d", GR64)
 _SAVED_INTEGERS, _SAVED_FLOATS = 16, 128
 """Where the argument registers go in the save area."""
 
 
-def aligned(address: Term, align: int) -> Term:
-    """The next multiple of `align`, from one of the stack's own alignment."""
-    return address + (align - STACK_ALIGN) & -align if align > STACK_ALIGN else address
+def chain_offset(code: SystemZLowering) -> int:
+    """Where a frame holds the address of the one before, if the function keeps a back chain."""
+    return SAVE_AREA - 8 if "packed-stack" in code.function.attributes else 0
 
 
-def set_stack_pointer(code: SystemZLowering, address: Term) -> None:
-    attributes = code.function.attributes
-    if "probe-stack" in attributes:
-        raise Unsupported("a dynamic `alloca` with stack probes")
-    link = SAVE_AREA - 8 if "packed-stack" in attributes else 0
-    chain = code.load(code.stack_pointer() + link, i64)
-    code.plan.barrier()
-    code.plan.line(Copy((STACK_POINTER,), (code.plan.need(address, GR64),)))
-    if "backchain" in attributes:
-        code.store(address + link, chain)
-    if not any(slot.size < 0 for slot in code.code.slots):
-        code.code.slots.append(ir.Slot(-1, 1))
-
-
-def allocate(code: SystemZLowering, size: Term, align: int) -> Term:
+def grow(code: SystemZLowering, size: Term) -> Term:
     """The new memory lies above the arguments of calls, whose size only LLVM knows."""
-    size = size + (STACK_ALIGN - 1) & -STACK_ALIGN if code.plan.facts(size) & 7 != 7 else size
-    top = code.stack_pointer() - size - max(align - STACK_ALIGN, 0)
-    set_stack_pointer(code, top)
-    result, operands, what = Register(GR64), (code.base_register(top),), Opaque("a dynamic alloca")
+    what = Opaque("a dynamic alloca")
+    if "probe-stack" in code.function.attributes:
+        top = _probed(code, size)
+    else:
+        top = code.stack_pointer() - size
+        code.set_stack_pointer(top)
+    result, operands = Register(GR64), (code.base_register(top),)
     code.plan.line(
         Pseudo((result,), operands, opcode="ADJDYNALLOC", syntax="{0}, 0, $noreg", detail=what)
     )
-    return aligned(code.plan.given(result, i64, STACK_ALIGN - 1), align)
+    return code.plan.given(result, i64, STACK_ALIGN - 1)
 
 
-def _incoming(code: SystemZLowering, offset: int) -> Term:
-    return code.address(ir.Slot(8, STACK_ALIGN, offset), i64)
+def _probed(code: SystemZLowering, size: Term) -> Term:
+    """LLVM's pseudo is a loop that touches each page as it lowers the stack pointer."""
+    if code.has_backchain:
+        raise Unsupported("a dynamic `alloca` with both `probe-stack` and `backchain`")
+    operands = code.plan.need(code.stack_pointer(), GR64), code.plan.need(size, GR64)
+    syntax = "{0}, {1}, implicit-def $r15d, implicit-def dead $cc, implicit $r15d"
+    code.plan.barrier()
+    code.plan.line(Pseudo((Register(GR64),), operands, opcode="PROBED_ALLOCA", syntax=syntax))
+    code.note_dynamic_stack()
+    return code.stack_pointer()
+
+
+def frame_address(code: SystemZLowering, depth: Term) -> Term:
+    """That of the back chain, whether or not one is kept."""
+    if depth.value:
+        raise Unsupported("the frame address of another function than this one")
+    code.code.frame["isFrameAddressTaken"] = True
+    return code.incoming(chain_offset(code) - SAVE_AREA)
 
 
 def save_arguments(code: SystemZLowering, t: Type) -> None:
@@ -64,7 +67,7 @@ def save_arguments(code: SystemZLowering, t: Type) -> None:
     first = code.layout.floats
     saved = [code.plan.read(physical(register(number, t))) for number in FLOATS[first:]]
     for i, value in enumerate(saved, first):
-        code.store(_incoming(code, _SAVED_FLOATS + 8 * i - SAVE_AREA), code.plan.given(value, t))
+        code.store(code.incoming(_SAVED_FLOATS + 8 * i - SAVE_AREA), code.plan.given(value, t))
 
 
 def start_arguments(code: SystemZLowering, cursor: Term) -> None:
@@ -73,8 +76,8 @@ def start_arguments(code: SystemZLowering, cursor: Term) -> None:
     code.plan.line(Pseudo(opcode="MEMBARRIER", detail=Opaque("va_start")))
     code.store(cursor, const(layout.integers, i64))
     code.store(cursor + 8, const(layout.floats, i64))
-    code.store(cursor + 16, _incoming(code, layout.stack_bytes))
-    code.store(cursor + 24, _incoming(code, -SAVE_AREA))
+    code.store(cursor + 16, code.incoming(layout.stack_bytes))
+    code.store(cursor + 24, code.incoming(-SAVE_AREA))
 
 
 def next_argument(code: SystemZLowering, cursor: Term, t: Type) -> Term:

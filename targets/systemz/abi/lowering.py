@@ -1,9 +1,8 @@
 """The code around the e-graph for SystemZ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import count
 
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
@@ -11,23 +10,26 @@ from egraph_backend.ir.atomics import ATOMIC_CMP_SWAP
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f64, i32, i64, i128
-from egraph_backend.machine import Bank, Lowering, stack
-from egraph_backend.machine.code import Copy, Physical, Register, Return, TableJump
+from egraph_backend.machine import Bank
+from egraph_backend.machine.code import Copy, Line, Physical, Pseudo, Register, Return, TableJump
+from egraph_backend.machine.hosted import Builtin, HostedLowering
 
 from ..instructions.operands import ADDRESS, BANKS, GR32, GR64, GR128, VECTOR_BANKS, memory_type
-from ..instructions.symbols import thread_model
 from . import frames, storage
-from .builtins import fence, lower_builtin
+from .builtins import BUILTINS, c_function, fence
 from .calls import CALLS, through_table
+from .constraints import CONSTRAINTS
 from .convention import STACK_ALIGN, Layout, layout, vector_registers
 from .finish import finish
+from .strict import compare
 from .undefined import filled
 
-_PROTECTED = frozenset(("ssp", "sspstrong", "sspreq"))
 
-
-class SystemZLowering(Lowering):
-    calling = CALLS
+class SystemZLowering(HostedLowering):
+    calling, constraints, builtins = CALLS, CONSTRAINTS, BUILTINS
+    stack_register, stack_align = Physical("$r15d", GR64), STACK_ALIGN
+    link_register = Physical("$r14d", GR64)
+    exception_registers = (Physical("$r6d", GR64), Physical("$r7d", GR64))
 
     def convention(self, signature: ir.Signature) -> Layout:
         return layout(signature)
@@ -57,54 +59,59 @@ class SystemZLowering(Lowering):
         return {}
 
     def address(self, place: ir.Symbol | ir.Slot, t: Type) -> Term:
-        if isinstance(place, ir.Symbol):
-            model = place.thread_local and thread_model(place, pic=self.linking.pic)
-            return super().address(replace(place, thread_local=model) if model else place, t)
-        if place.offset is None and not _PROTECTED.isdisjoint(self.function.attributes):
-            raise Unsupported("a stack protector")
-        if place.align <= STACK_ALIGN:
+        if (
+            isinstance(place, ir.Symbol)
+            or place.align <= STACK_ALIGN
+            or place in self.function.guarded
+        ):
             return super().address(place, t)
         # The frame is never realigned, so the slot is made larger and its address rounded up.
         padding = place.align - STACK_ALIGN if place.offset is None else 0
         larger = replace(place, size=place.size + padding, align=STACK_ALIGN)
         start = super().address(self._padded.setdefault(place, larger), t)
-        return frames.aligned(start, STACK_ALIGN + padding)
+        return self.aligned(start, STACK_ALIGN + padding)
 
     def build(self, term: Term, operands: tuple[Term, ...]) -> Term:
         chosen = filled(term, self.value) if term.type in VECTOR_BANKS else None
         return super().build(term, operands) if chosen is None else chosen
 
     def enter(self) -> None:
-        if self.function.attributes.get("use-soft-float") == "true":
-            raise Unsupported("software floating point")
+        if self.has_backchain:
+            self.code.attributes["backchain"] = ""
         super().enter()
-        calls = (s for s in self.function.statements if isinstance(s, ir.Call))
-        if any(call.name.startswith("@llvm.va_start") for call in calls):
+        if self.uses("va_start"):
             frames.save_arguments(self, f64)
 
-    def call(self, call: ir.Call) -> None:
-        if not lower_builtin(self, call):
-            super().call(storage.with_copies(self, call))
+    def builtin(self, call: ir.Call) -> Builtin | None:
+        return super().builtin(call) or c_function(self, call)
 
-    def terminate(self, terminator: ir.Terminator) -> None:
-        if terminator.opcode != "table":
-            return super().terminate(terminator)
-        index = self.plan.need(self.value(terminator.operands[0]), GR64)
-        is_pic = self.linking.pic or "PIC Level" in self.function.module.flags
-        line = TableJump(
-            operands=(index,),
-            others=tuple(self.blocks[block] for block in terminator.successors),
-            opcode="BR",
-            syntax="{0}",
-            number=next(self._tables),
-            kind="label-difference32" if is_pic else "block-address",
-            expand=through_table,
-        )
-        return self.plan.line(line)
+    def call_function(self, call: ir.Call) -> None:
+        super().call_function(storage.with_copies(self, call))
 
-    @cached_property
-    def _tables(self) -> Iterator[int]:
-        return count()
+    def jump_through(self, address: Term) -> Pseudo:
+        return Pseudo((), (self.base_register(address),), opcode="BR", syntax="{0}")
+
+    def table_lines(self, line: TableJump) -> Iterable[Line]:
+        return through_table(line)
+
+    def fence(self, manner: ir.State) -> None:
+        fence(self, manner)
+
+    def compare_strictly(self, a: Term, b: Term, condition: str, *, signals: bool) -> Term:
+        return compare(self, a, b, condition, signals=signals)
+
+    def next_argument(self, cursor: Term, t: Type) -> Term:
+        return frames.next_argument(self, cursor, t)
+
+    def grow_stack(self, size: Term) -> Term:
+        return frames.grow(self, size)
+
+    def set_stack_pointer(self, address: Term) -> None:
+        link = frames.chain_offset(self)
+        chain = self.load(self.stack_pointer() + link, i64)
+        super().set_stack_pointer(address)
+        if self.has_backchain:
+            self.store(address + link, chain)
 
     def effect(self, effect: ir.Effect) -> None:
         term, manner = effect.term, effect.state
@@ -115,7 +122,7 @@ class SystemZLowering(Lowering):
             return self._update(term)
         super().effect(effect)
         if term.op.operation is STORE and manner.ordering == "seq_cst":
-            fence(self, manner)
+            self.fence(manner)
         return None
 
     def _update(self, term: Term) -> None:
@@ -128,6 +135,7 @@ class SystemZLowering(Lowering):
 
     def finish(self) -> None:
         finish(self.code)
+        super().finish()
 
     # What the other modules of this folder share. They take terms of the current plan.
 
@@ -136,14 +144,9 @@ class SystemZLowering(Lowering):
         assert isinstance(self.code.placement, Layout)
         return self.code.placement
 
-    def load(self, address: Term, t: Type, align: int = STACK_ALIGN) -> Term:
-        return stack.load(self, address, t, align)
-
-    def store(self, address: Term, value: Term, align: int = STACK_ALIGN) -> None:
-        stack.store(self, address, value, align)
-
-    def stack_pointer(self) -> Term:
-        return self.plan.given(self.plan.read(frames.STACK_POINTER), i64, STACK_ALIGN - 1)
+    @property
+    def has_backchain(self) -> bool:
+        return "backchain" in self.function.attributes or "+backchain" in self.function.features
 
     def base_register(self, address: Term) -> Register:
         """As a base, register 0 stands for no register."""

@@ -21,7 +21,7 @@ from egraph_backend.machine.code import Apply, Pseudo, Register, Value
 
 from ..instructions.conditions import INSERT_CODE
 from ..instructions.operands import CC, GR32, GR64
-from .steps import Storage, String
+from .steps import Opaque, Storage, String
 
 if TYPE_CHECKING:
     from .lowering import SystemZLowering
@@ -71,8 +71,19 @@ def is_inline(name: str, length: Term) -> bool:
 def update(
     kind: str, code: SystemZLowering, to: Term, source: Term, length: Term, *_: Term
 ) -> None:
-    if length.data:
+    if not is_short(length):
+        _loop("MVCReg", code, [to, source], length.zext(i64) - 1)
+    elif length.data:
         combine(kind, code, to, source, length.data)
+
+
+def _loop(opcode: str, code: SystemZLowering, places: list[Term], rest: Term, *more: Value) -> None:
+    """For `memcpy.inline` and `memset.inline`, which may not call the library at any length."""
+    operands = (*map(code.base_register, (*places, rest)), *more)
+    parts = [f"{{{i}}}, 0" if i < len(places) else f"{{{i}}}" for i in range(len(operands))]
+    syntax, what = ", ".join(parts), Opaque("a copy of unknown length")
+    code.plan.barrier()
+    code.plan.line(Pseudo((Register(CC),), operands, opcode=opcode, syntax=syntax, detail=what))
 
 
 def with_copies(code: SystemZLowering, call: ir.Call) -> ir.Call:
@@ -100,7 +111,9 @@ def move(code: SystemZLowering, to: Term, source: Term, length: Term, *_: Term) 
 def fill(code: SystemZLowering, to: Term, byte: Term, length: Term, *_: Term) -> None:
     """Since MVC goes byte by byte, a copy from one byte before spreads that byte."""
     size = length.data
-    if size in (1, 2, 4, 8) and byte.value in (0, 0xFF) or size == 2 and byte.value is not None:
+    if not is_short(length):
+        _loop("MemsetRegReg", code, [to], length.zext(i64) - 2, code.plan.need(byte, GR32))
+    elif size in (1, 2, 4, 8) and byte.value in (0, 0xFF) or size == 2 and byte.value is not None:
         code.store(to, const(int.from_bytes([byte.data] * size), 8 * size), 1)
     elif size and byte.value == 0:
         combine("xor", code, to, to, size)

@@ -11,6 +11,7 @@ from . import (
     library,
     moves,
     operands,
+    quads,
     symbols,
     vectors,
 )
@@ -22,6 +23,7 @@ _VECTOR = [*lanes.instructions(), *vectors.instructions()]
 INSTRUCTIONS = [
     *(instruction for family in _SCALAR for instruction in family.instructions()),
     *_VECTOR,
+    *quads.instructions(),
     *library.instructions(),
 ]
 NAMED = {x.opcode.lower(): x for x in reversed(_VECTOR) if MEMORY not in x.operands}

@@ -31,7 +31,7 @@ from .operands import (
 
 _ROUNDINGS = {
     floats.FROUND: 1,
-    floats.FROUNDEVEN: 4,
+    floats.FROUNDEVEN: 0,  # The current mode, which is what `rint` is expected to follow.
     floats.FTRUNC: 5,
     floats.FCEIL: 6,
     floats.FFLOOR: 7,

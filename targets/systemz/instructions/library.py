@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from egraph_backend.ir import floats, integers
+from egraph_backend.ir import floats, integers, quads
 from egraph_backend.ir.function import Slot
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f16, f32, f64, i128
@@ -63,3 +63,9 @@ def instructions() -> Iterator[Instruction]:
         yield _conversion(f"__fixuns{mode}ti", floats.FP_TO_UINT, t, i128)
         yield _conversion(f"__floatti{mode}", floats.SINT_TO_FP, i128, t)
         yield _conversion(f"__floatunti{mode}", floats.UINT_TO_FP, i128, t)
+    yield _function("fmal", quads.QUAD_FMA, i128, i128, i128, i128)
+    yield _function("__floattitf", quads.SINT_TO_QUAD, i128, i128)
+    yield _function("__floatuntitf", quads.UINT_TO_QUAD, i128, i128)
+    yield _conversion("__fixtfti", quads.QUAD_TO_SINT, i128, i128)
+    yield _conversion("__fixunstfti", quads.QUAD_TO_UINT, i128, i128)
+    yield _conversion("__trunctfhf2", quads.QUAD_ROUND, i128, f16)

@@ -12,20 +12,14 @@ from egraph_backend.ir.function import Symbol
 from egraph_backend.ir.types import i64
 from egraph_backend.machine import Instruction, Leaf, Operand
 from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo, Register, Value
+from egraph_backend.machine.hosted import THREAD_MODELS
 
 from ..abi.steps import CLOBBERS, call_sequence, plain
 from .operands import CC, GR32, GR64, is_near, same
 
-_MODELS = ("generaldynamic", "localdynamic", "initialexec", "localexec")
-"""From the one that always works to the one that assumes most."""
 _RELOCATIONS = ("GOT", "INDNTPOFF", "NTPOFF", "TLSGD", "TLSLDM", "DTPOFF")
 _MARKS = {name: 0x7FFF_FF01 + 2 * i for i, name in enumerate(_RELOCATIONS)}
 _MARKED = re.compile(rf"^\tlgrl\t(%r\d+), (.*)\+({'|'.join(map(str, _MARKS.values()))})$", re.M)
-
-
-def thread_model(symbol: Symbol, *, pic: bool) -> str:
-    least = _MODELS[2 * (not pic) + symbol.local]
-    return max(least, symbol.thread_local or least, key=_MODELS.index)
 
 
 def with_relocations(assembly: str) -> str:
@@ -105,7 +99,7 @@ def instructions() -> Iterator[Instruction]:
     yield Instruction(
         "GOT_ENTRY", same, _symbols("far", None), GR64, expand=from_table, size=6, latency=4
     )
-    for model, count in zip(_MODELS, (7, 9, 5, 5), strict=True):
+    for model, count in zip(THREAD_MODELS, (7, 9, 5, 5), strict=True):
         yield Instruction(
             f"TLS_{model.upper()}", same, _symbols(model, model), GR64, clobbers=[CC],
             expand=partial(_thread_local, model), count=count, size=5 * count, latency=2 * count,

@@ -17,12 +17,14 @@ from egraph_backend.ir.floats import (
     bits_of,
 )
 from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.quads import QUAD_SETCC
 from egraph_backend.ir.term import const
 from egraph_backend.ir.types import f16, f32, f64, i32, i64
 from egraph_backend.ir.vectors import lanes
 from egraph_backend.rewrite import Rewrite, U, each, rule
 
-from ..ccmask import IN_CLASS, CCMask, class_mask
+from ..ccmask import IN_CLASS, class_mask
+from ..float_codes import QUAD_FCMP, float_mask
 from ..nodes import FCMP, TDC, TO_FIXED
 from ..vector_nodes import v2i64
 from .ccmask import holds
@@ -34,10 +36,14 @@ def _is_on_floats(op: Operator) -> bool:
 
 @rule(op=each(FSETCC, where=_is_on_floats), required=True)
 def fcmp(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
-    outcomes = FLOAT_CONDITIONS[op.attrs[0]]
-    mask = CCMask(15, (outcomes & 1) << 3 | outcomes & 6 | outcomes >> 3)
+    mask = float_mask(op.attrs[0])
     yield Rewrite(op(a, b), holds(FCMP(a, b), mask))
     yield Rewrite(op(a, b), holds(FCMP(b, a), mask.reversed))
+
+
+@rule(op=each(QUAD_SETCC), required=True)
+def quad_fcmp(op: Operator, a: U, b: U) -> Rewrite:
+    return Rewrite(op(a, b), holds(QUAD_FCMP(a, b), float_mask(op.attrs[0])))
 
 
 @rule(op=each(IS_FPCLASS, where=_is_on_floats), required=True)
