@@ -24,6 +24,8 @@ class Copying:
     """The most bytes that are moved without a loop."""
     loops: bool = False
     """Whether other blocks get a loop. If not, they are left to the C library."""
+    per_turn: int = 1
+    """How many of the widest pieces are under way at once, where the length is a constant."""
     misaligned: bool = True
     """Whether a piece may be wider than its alignment."""
     comparable: Callable[[Term, int], Term] = lambda pointer, space: pointer
@@ -80,9 +82,10 @@ class _Block:
                 self._fill(t)
                 self.builder.if_then(start.ne(end), partial(self._loop, t, start, end, is_up))
             return []
-        most = const(length & -widest.bytes, self.length.type)
+        count = self.how.per_turn if is_up is None else 1
+        most = const(length & -count * widest.bytes, self.length.type)
         self._fill(widest)
-        self._loop(widest, zero, most, is_up)
+        self._loop(widest, zero, most, is_up, count)
         if is_up is not None and most.data < length:
             return self._loop(self.pieces[-1], most, self.length, is_up)
         return self._unrolled(most.data, length)
@@ -99,26 +102,30 @@ class _Block:
                     SPLAT_VECTOR(word, t.lanes) if t.lanes else word
                 )
 
-    def _place(self, side: int, offset: Term, align: int) -> tuple[Type, Term, ir.State]:
+    def _place(self, side: int, offset: Term, more: int, align: int) -> tuple[Type, Term, ir.State]:
         space, base = self.spaces[side], self.sides[side]
         step = offset.zext(base.type) if offset.value is None else const(offset.value, base.type)
         address = base if offset.value == 0 else self.builder.define(base + step, "inbounds")
+        address = self.builder.define(address + more, "inbounds") if more else address
         is_constant = self.module.is_constant(space) and not self.volatile
         manner = ir.State(0, min(align, self.aligns[side]), self.volatile, invariant=is_constant)
         return self.module.state_type(space), address, manner
 
-    def _move(self, pieces: Sequence[tuple[Type, Term, int]]) -> None:
-        """All is read before any is written, so the two sides may overlap."""
+    def _move(self, pieces: Sequence[tuple[Type, Term, int, int]]) -> None:
+        """All is read before any is written, so the two sides may overlap.
+
+        A piece has a type, an offset, a constant to add to that, and an alignment.
+        """
         values = []
-        for t, offset, align in pieces:
+        for t, offset, more, align in pieces:
             self._fill(t)
             if self.verb == "memset":
                 values.append(self._fills[t])
             else:
-                space, address, manner = self._place(1, offset, align)
+                space, address, manner = self._place(1, offset, more, align)
                 values.append(self.builder.load(space, address, t, manner))
-        for (_, offset, align), value in zip(pieces, values, strict=True):
-            space, address, manner = self._place(0, offset, align)
+        for (_, offset, more, align), value in zip(pieces, values, strict=True):
+            space, address, manner = self._place(0, offset, more, align)
             self.builder.store(space, address, value, manner)
 
     def _unrolled(self, start: int, end: int) -> list[Term]:
@@ -126,20 +133,22 @@ class _Block:
         while start < end:
             t = next(t for t in self.pieces if start + t.bytes <= end)
             align = ir.alignment_at(start, max(self.aligns))
-            pieces.append((t, const(start, self.length.type), align))
+            pieces.append((t, const(start, self.length.type), 0, align))
             start += t.bytes
         self._move(pieces)
         return []
 
-    def _loop(self, t: Type, start: Term, end: Term, is_up: Term | None) -> list[Term]:
+    def _loop(
+        self, t: Type, start: Term, end: Term, is_up: Term | None, count: int = 1
+    ) -> list[Term]:
         """A memmove to a higher address counts its offsets from the end."""
 
         def turn(offset: Term) -> Turn:
-            following = self.builder.define(offset + t.bytes)
+            following = self.builder.define(offset + count * t.bytes)
             if is_up is None:
-                self._move([(t, offset, t.bytes)])
+                self._move([(t, offset, i * t.bytes, t.bytes) for i in range(count)])
             else:
-                self._move([(t, SELECT(is_up, self.length - following, offset), 1)])
+                self._move([(t, SELECT(is_up, self.length - following, offset), 0, 1)])
             return Turn(following.ne(end), [following])
 
         return self.builder.loop([start], turn)

@@ -10,6 +10,7 @@ from ..amd import patterns as shared_patterns
 from . import patterns
 from .abi.lowering import GcnLowering
 from .abi.uniformity import is_divergent
+from .costs import MODELS, registers
 from .descriptors import pad_user_registers
 from .dialect import DIALECT
 from .features import CHIPS
@@ -34,6 +35,8 @@ def target(cpu: str) -> Target:
         patterns=PATTERNS,
         instructions=instructions(chip),
         lowering=GcnLowering,
+        costs=MODELS,
+        registers=registers(chip),
         jump="S_BRANCH",
         is_divergent=is_divergent,
         prepare=partial(prepare, chip),

@@ -1,5 +1,7 @@
 """The passes of LLVM that reshape a module's control flow and memory before it is read."""
 
+import re
+
 from egraph_backend.frontend import llvm
 from egraph_backend.frontend.module import Module
 
@@ -8,6 +10,8 @@ from .features import Chip
 _FOR_THE_RUNTIME = ("@printf", "@llvm.global_ctors", "@llvm.global_dtors")
 """OpenCL's `printf` writes to a buffer, and constructors are run by a kernel of their own."""
 _HANDLES = ".amdgpu.kernel.runtime.handle"
+_MAY_WRAP = re.compile(r"getelementptr (?!inbounds|nusw|nuw).*ptr addrspace\(5\).*, i\d+ %")
+"""LLVM turns an array on the stack into a vector as if no variable index could wrap."""
 
 
 def prepare(chip: Chip, module: Module) -> Module:
@@ -23,6 +27,8 @@ def prepare(chip: Chip, module: Module) -> Module:
     if module.has("alloca"):
         ir = module.for_llvm()
         llvm.run_pass(ir, "sroa")
+        if not _MAY_WRAP.search(str(ir)):
+            llvm.run_stretch(chip.name, ir, "amdgpu-promote-alloca")
         module = module.with_text(str(ir))
     has_branches = module.has("br") or module.has("switch")
     has_neighbours = any(own["load"] + own["store"] > 1 for own in module.opcodes.values())

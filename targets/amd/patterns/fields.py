@@ -32,6 +32,7 @@ def signed_field(a: I32, m: Const[I32], n: Const[I32], w: Const[I32]) -> Iterato
     inside = [m.ult(32), n.ult(32), w.ult(32), w.ne(0), (m + n + w).ule(32)]
     yield Rewrite(BFE_I32(a >> m, n, w), BFE_I32(a, m + n, w), when=inside)
     yield Rewrite(BFE_I32(a.ashr(m), n, w), BFE_I32(a, m + n, w), when=inside)
+    yield Rewrite(BFE_I32(a, n, w), a.ashr(n), when=[n.ult(32), w.ult(32), (n + w).eq(32)])
 
 
 @rule(

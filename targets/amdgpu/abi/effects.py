@@ -17,6 +17,7 @@ from egraph_backend.machine.convention import join, split
 
 from ..instructions.operands import S32, scalar_bank, vector_bank
 from ..types import REGION, words
+from .peepholes import BALLOT
 from .rows import HINTS, Row, rows
 
 if TYPE_CHECKING:
@@ -74,7 +75,8 @@ def _active_part(code: GcnLowering, condition: Term, result: Term) -> None:
     """The result may have fewer bits than the wave has lanes, or more."""
     wave, mask = integer(code.chip.wave), code.plan.need(condition, code.mask)
     syntax = f"{{0}}, {code.chip.exec}, implicit-def dead $scc"
-    bits = code.emit(scalar_bank(wave), f"S_AND_B{wave.width}", syntax, mask)
+    bits, opcode = Register(scalar_bank(wave)), f"S_AND_B{wave.width}"
+    code.plan.line(Pseudo((bits,), (mask,), opcode=opcode, syntax=syntax, detail=BALLOT))
     code.bind(result, code.plan.given(bits, wave).zext(result.type))
 
 
@@ -164,6 +166,8 @@ def _line(code: GcnLowering, row: Row, arguments: list[Term], results: list[Type
 def one_instruction(code: GcnLowering, name: str, call: ir.Call) -> None:
     if name in ("ds.append", "ds.consume") and call.signature.parameters[0].space == REGION.space:
         name = f"g{name}"
+    elif name == "s.barrier" and code.surroundings.group_size <= code.chip.wave:
+        name = "wave.barrier"  # There is no other wave to wait for.
     elif name.startswith("wmma") and ".bf16." in call.name:
         name += ".bf16"
     row, sources = rows(code.chip)[name], [term for (term,) in call.arguments]

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .lowering import GcnLowering
 
 _SEGMENT_ALIGN = 16
+_ALIGNS = {KERNARG: _SEGMENT_ALIGN, IMPLICIT: 4, "dispatch.ptr": 4, "queue.ptr": 4}
 _LOADS = (1, 2, 4, 8, 16)
 """The words that one scalar load can fetch."""
 
@@ -132,7 +133,7 @@ def load_arguments(code: GcnLowering) -> None:
 
 def input_register(code: GcnLowering, name: str) -> Term:
     place = code.layout.inputs[name]
-    t, zeros = i64 if place.bits == 64 else i32, _SEGMENT_ALIGN - 1 if name == KERNARG else 0
+    t, zeros = i64 if place.bits == 64 else i32, _ALIGNS.get(name, 1) - 1
     if name in ITEM_IDS and code.layout.kind == "kernel":
         zeros = i32.mask
         for other, limit in zip(ITEM_IDS, code.layout.limits, strict=True):

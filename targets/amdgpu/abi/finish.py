@@ -14,7 +14,7 @@ from ...amd.nodes import CLAMP
 from ..instructions.atomics import without_result
 from ..types import PRIVATE
 from . import header
-from .peepholes import keep_scalars_out_of_selects
+from .peepholes import drop_needless_masking, keep_scalars_out_of_selects
 
 if TYPE_CHECKING:
     from .lowering import GcnLowering
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 def finish(code: GcnLowering) -> None:
     function, layout = code.code, code.layout
     _drop_unused_results(function)
+    drop_needless_masking(function)
     _check_modes(code)
     _reserve_stack_buffer(code)
     if not code.chip.is_rdna:

@@ -1,9 +1,12 @@
-"""Keeping llc's later passes from a step that they get wrong."""
+"""Changes to selected code that no rule can make, since they are not about values of a lane."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from egraph_backend.machine.code import Apply, MachineFunction, Pseudo, Register, Value, flattened
 
+BALLOT = "ballot"
+"""The detail of a line that keeps the active lanes of a mask."""
 _PART_OF_A_WORD = ("V_LSHRREV_B", "V_ASHRREV_I", "V_BFE_", "V_AND_B32")
 """What llc may fold into its user, as an SDWA operand."""
 
@@ -44,3 +47,16 @@ def keep_scalars_out_of_selects(code: MachineFunction) -> None:
                     Pseudo((), (register,), opcode="FAKE_USE", syntax="{0}")
                     for register in filter(is_part_of_scalar, origins)
                 ]
+
+
+def drop_needless_masking(code: MachineFunction) -> None:
+    """A comparison has cleared the bits of inactive lanes already, if those are still the same."""
+    for block in code.blocks:
+        compared: set[Value] = set()
+        for index, line in enumerate(block.lines):
+            if isinstance(line, Apply) and line.instruction.opcode.startswith("V_CMP"):
+                compared.update(line.results)
+            elif isinstance(line, Pseudo) and line.detail != BALLOT:
+                compared.clear()
+            elif isinstance(line, Pseudo) and line.operands[0] in compared:
+                block.lines[index] = replace(line, opcode="COPY", syntax="{0}")

@@ -1,5 +1,6 @@
 """What lowering must know of the module around a function: its callees' inputs, and LDS."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -27,6 +28,8 @@ class Surroundings:
     """Those that the function or its callees may read."""
     limits: tuple[int, ...]
     """The largest size of a work-group in each dimension."""
+    group_size: int
+    """The most work-items in a group."""
     locals: Mapping[str, int]
     """The address of each variable in LDS."""
     lds_bytes: int
@@ -40,9 +43,10 @@ def surroundings_of(function: Function) -> Surroundings:
     addresses, size = _survey(module).lay_out(name)
     inputs = inputs_of(module, name)
     is_hsa, limits = "amdhsa" in module.triple, _limits(function)
+    group_size = min(math.prod(limits), _group_size(function))
     is_absolute = "amdpal" in module.triple or "mesa3d" in module.triple
     grows = any(not module.entity(variable).symbol.size for variable in addresses)
-    return Surroundings(is_hsa, is_absolute, inputs, limits, addresses, size, grows)
+    return Surroundings(is_hsa, is_absolute, inputs, limits, group_size, addresses, size, grows)
 
 
 def inputs_of(module: Outline, name: str | None) -> frozenset[str]:
@@ -52,12 +56,14 @@ def inputs_of(module: Outline, name: str | None) -> frozenset[str]:
 
 def _limits(function: Function) -> tuple[int, ...]:
     required = function.module.entity(function.symbol.name).metadata.get("reqd_work_group_size", ())
-    if len(required) == 3:
-        return required
+    return required if len(required) == 3 else (_group_size(function),) * 3
+
+
+def _group_size(function: Function) -> int:
     sizes = function.attributes.get("amdgpu-flat-work-group-size", "")
     stated = re.fullmatch(r"(\d+), ?(\d+)", sizes)
     is_valid = stated and 1 <= int(stated[1]) <= int(stated[2]) <= _LARGEST_GROUP
-    return (int(stated[2]) if stated and is_valid else _LARGEST_GROUP,) * 3
+    return int(stated[2]) if stated and is_valid else _LARGEST_GROUP
 
 
 def _raised(symbol: Symbol) -> Symbol:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
+from egraph_backend.ir import known
 from egraph_backend.ir.atomics import ATOMIC_RMW
 from egraph_backend.ir.core import ADD
 from egraph_backend.ir.memory import LOAD
@@ -76,6 +78,9 @@ def access(code: GcnLowering, term: Term, state: Term, at: Term, *data: Term) ->
     manner = state.data.manner
     if manner.align and (manner.ordering or not code.surroundings.is_hsa and manner.align < 4):
         raise Unsupported("a misaligned access that is atomic, or is not for amdhsa")
+    if manner.align and state.type is LOCAL:
+        manner = _as_laid_out(code, manner, at, (*data, term)[0].type)
+        state = code.plan.state(LOCAL, manner)
     if code.homes.is_unchanged(term):
         state = code.plan.state(CONSTANT, manner)
     elif state.type is FLAT or state.type is PRIVATE and code.chip.has_flat_scratch:
@@ -85,6 +90,13 @@ def access(code: GcnLowering, term: Term, state: Term, at: Term, *data: Term) ->
         bits = data[0].bitcast(i32.with_width(term.type.bits))
         return operation(state, at, bits, *attrs).bitcast(term.type)
     return operation(state, at, *data, *attrs)
+
+
+def _as_laid_out(code: GcnLowering, manner: ir.State, at: Term, t: Type) -> ir.State:
+    """The variables of LDS are aligned further than the IR says."""
+    unknown = ~known.unpack(code.plan.facts(at), at.type)[0] & at.type.mask
+    align = max(ir.alignment_at(unknown, t.bytes), manner.align or 1)
+    return replace(manner, align=align if align < t.bytes else None)
 
 
 def _marked(code: GcnLowering, source: Term, at: Term) -> Term:

@@ -9,6 +9,7 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i32, i64
 from egraph_backend.machine import Bank, Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, Line
+from egraph_backend.machine.costs import HELD
 
 from ..features import Chip
 from ..nodes.integers import BASE, LANE_ADDRESS
@@ -18,8 +19,10 @@ from .operands import S32, SLOT, V32, same, scalar_register, vector
 
 STACK_BUFFER = "$sgpr0_sgpr1_sgpr2_sgpr3"
 _FLAT_SCRATCH = f"{EXEC}, implicit $flat_scr"
-_NEW_ZERO = 0.5
-"""What a register of zeros adds to the count: one serves all the accesses of a block."""
+_NEW_ZERO = HELD / 2
+"""What a register of zeros adds to the count. One serves all accesses, so it beats any other."""
+_TO_THE_VECTOR_CACHE = 3
+"""The stall of a load that the scalar cache could serve: its latency is four times as long."""
 
 
 @dataclass(frozen=True)
@@ -143,11 +146,11 @@ def addressed(
             )
             registers = [f"{{{i}}}" for i in range(count)]
             with_zero = partial(_with_zero, spell(*registers, f"{{{len(operands)}}}"))
-            # A constant can go to the scalar unit, which is faster and needs no zero.
-            extra = lacks_register * (1 if space is CONSTANT else _NEW_ZERO)
+            total = 1 + _NEW_ZERO if lacks_register else 1
+            stall = _TO_THE_VECTOR_CACHE if lacks_register and space is CONSTANT else 0
             yield Instruction(
                 mode.opcode.format(name) + ending, partial(_addressed, mode, has_offset, access),
                 operands, result, syntax=spell(*registers, "zero"), implicit=mode.implicit,
-                count=1 + extra, size=8 + 8 * int(extra), latency=mode.latency,
+                count=total, stall=stall, size=8, latency=mode.latency,
                 expand=with_zero if lacks_register else None, **options,
             )  # fmt: skip

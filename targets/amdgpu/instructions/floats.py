@@ -19,7 +19,7 @@ from ..nodes import floats as nodes
 from ..types import v2f16, v2i16
 from .encodings import EXEC, valu, vop2, within_bus
 from .integers import fused
-from .operands import EXTENDED, mixed
+from .operands import EXTENDED, mixed, plain, vector
 
 RATES = {f16: 1, f32: 1, f64: 8}
 _BINARY = {"ADD": FADD, "MUL": FMUL, "MIN": FMINNUM, "MAX": FMAXNUM}
@@ -73,6 +73,18 @@ def _with_clamp(
     yield form(_clamped(meaning), covers=list(map(_clamped, covers)), clamp=True)
 
 
+def _accumulating(chip: Chip) -> Instruction:
+    """The short form adds to its own register, and RDNA can issue two at once.
+
+    It costs no copy: where the addend lives on, llc goes back to the long form.
+    """
+    name, meaning, covers = ("FMAC", FMA, [FMULADD]) if chip.is_rdna else ("MAC", amd.FMAD, [])
+    return valu(
+        chip, f"V_{name}_F32", meaning, [plain(f32, chip), vector(f32), vector(f32)], f32,
+        syntax="0, {0}, 0, {1}, 0, {2}, 0, 0", covers=covers, short=True,
+    )  # fmt: skip
+
+
 def _arithmetic(chip: Chip, t: Type) -> Iterator[Instruction]:
     bits, gfx9 = t.width, "_gfx9" if t is f16 else ""
     form = partial(valu, chip, result=t, fields=2, rate=RATES[t])
@@ -93,6 +105,8 @@ def _arithmetic(chip: Chip, t: Type) -> Iterator[Instruction]:
     if t is f32:
         yield form("V_MUL_LEGACY_F32", powers.FMUL_LEGACY, [t, t], short=True)
     yield from _with_clamp(chip, f"V_FMA_F{bits}{gfx9}", FMA, [t] * 3, [FMULADD])
+    if t is f32:
+        yield _accumulating(chip)
     yield form(f"V_MAX_F{bits}", CLAMP, [t], syntax="{0}, {0}, 1, 0")
     yield form(f"V_MAX_F{bits}", nodes.FCANONICALIZE, [t], syntax="{0}, {0}, 0, 0")
     yield form(f"V_DIV_FIXUP_F{bits}{gfx9}", division.DIV_FIXUP, [t] * 3, fields=2 + (t is f16))
@@ -114,6 +128,17 @@ def _three_way(chip: Chip, t: Type) -> Iterator[Instruction]:
         yield form(f"V_MAXMIN_F{t.width}", fused(FMAXNUM, FMINNUM))
 
 
+def _with_a_constant(form: Callable[..., Instruction]) -> Iterator[Instruction]:
+    """A factor of 1 or an addend of -0 changes nothing, so these only spare a conversion."""
+    one, zero = floats.fconst(1.0, f32), floats.fconst(-0.0, f32)
+    forms: dict[str, tuple[Callable[..., Term], Callable[..., Term]]] = {
+        f"{{0}}, 0, {one.value}, {{1}}": (lambda a, b: FMA(a, one, b), FADD),
+        "{0}, {1}, 1, 0": (lambda a, b: FMA(a, b, zero), FMUL),
+    }
+    for syntax, (meaning, plainly) in forms.items():
+        yield form(meaning, covers=[plainly], syntax=f"{syntax}, 0, 0, 0")
+
+
 def _mixed(chip: Chip) -> Iterator[Instruction]:
     """Each source is a float or a half. GFX9 has only the unfused form, and RDNA only the fused."""
 
@@ -125,7 +150,9 @@ def _mixed(chip: Chip) -> Iterator[Instruction]:
     form = partial(valu, chip, name, sources=[mixed(chip)] * 3, result=f32, fields=3, legal=legal)
     yield form(meaning, covers=covers)
     yield form(_clamped(meaning), covers=list(map(_clamped, covers)), clamp=True)
-    if not chip.is_rdna:
+    if chip.is_rdna:
+        yield from _with_a_constant(partial(form, sources=[mixed(chip)] * 2))
+    else:
         yield from _with_clamp(chip, "V_MAD_F32", amd.FMAD, [f32] * 3)
 
 

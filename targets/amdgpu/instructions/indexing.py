@@ -29,10 +29,19 @@ def _writing(line: Apply) -> Iterator[Line]:
 
 
 def _each_index(t: Type) -> Iterator[Instruction]:
-    """Where lanes have indices of their own, llc puts a loop over them around the move."""
+    """Where lanes have indices of their own, llc puts a loop over them around the move.
+
+    It turns once for each index that some lane has, which is taken to be half of all.
+    """
     changed = "implicit-def dead $m0, implicit-def dead $exec"
     looping = partial(
-        Instruction, implicit=f"{changed}, {EXEC}", clobbers=[SCC], count=10, size=44, latency=200
+        Instruction,
+        implicit=f"{changed}, {EXEC}",
+        clobbers=[SCC],
+        count=10,
+        size=44,
+        latency=200,
+        stall=10 * (t.lanes // 2 - 1),
     )
     word, count = vector(i32), t.lanes
     yield looping(

@@ -164,6 +164,14 @@ def _modifiers(banks: tuple[Bank, Bank], t: Type, forms: _Modifiers) -> Iterator
             yield Instruction(bank.name, meaning, [operand], bank, syntax=syntax, count=0, size=0)
 
 
+def _negated_before(read: Callable[[Term], Term]) -> Callable[[Term], Term]:
+    return lambda v: read(FNEG(v))
+
+
+def _negated_after(read: Callable[[Term], Term]) -> Callable[[Term], Term]:
+    return lambda v: FNEG(read(v))
+
+
 def _extensions(read: Callable[[Term], Term], bits: int) -> _Modifiers:
     def extension(sign: Callable[[Term], Term]) -> Callable[[Term], Term]:
         return lambda a: FP_EXTEND(sign(read(a)), f32)
@@ -177,7 +185,11 @@ def instructions(chip: Chip) -> Iterator[Instruction]:
     for t in PACKED:
         yield from _modifiers(_MODIFIED[t], t, _HALVES)
         yield from _modifiers(_MODIFIED[t], t.element, {0: lambda a: BUILD_VECTOR(a, a)})
-    yield from _modifiers(_MODIFIED[v2f16], v2f16, {_HIGH_FROM_HIGH | _NEGATE | _ABSOLUTE: FNEG})
+    for negating in (_negated_before, _negated_after):
+        forms = {bits | _NEGATE | _ABSOLUTE: negating(read) for bits, read in _HALVES.items()}
+        yield from _modifiers(_MODIFIED[v2f16], v2f16, forms)
+    both = {_NEGATE | _ABSOLUTE: _negated_before(lambda a: BUILD_VECTOR(a, a))}
+    yield from _modifiers(_MODIFIED[v2f16], f16, both)
     yield from _modifiers(EXTENDED, f16, _extensions(same, _HIGH_FROM_HIGH))
     high = _extensions(lambda v: v.lane(1), _HIGH_FROM_HIGH | _LOW_FROM_HIGH)
     yield from _modifiers(EXTENDED, v2f16, high)

@@ -167,6 +167,10 @@ def _byte_product(x: Term, y: Term) -> Term:
     return (x.zext(16) * y.zext(16)).zext(32)
 
 
+def _signed_byte_product(x: Term, y: Term) -> Term:
+    return x.sext(32) * y.sext(32)
+
+
 def _over_some_bytes(name: str, term: Callable[[Term, Term], Term]) -> Operation:
     @operation(name=name, commutative=True)
     def node(a: I32, b: I32, mask: I32) -> Term:
@@ -179,6 +183,7 @@ def _over_some_bytes(name: str, term: Callable[[Term, Term], Term]) -> Operation
 
 BYTE_DISTANCES = _over_some_bytes("byte_distances", lambda x, y: distance(x, y).zext(32))
 BYTE_PRODUCTS = _over_some_bytes("byte_products", _byte_product)
+SIGNED_BYTE_PRODUCTS = _over_some_bytes("signed_byte_products", _signed_byte_product)
 
 
 @operation(commutative=True)

@@ -19,6 +19,7 @@ _COPYING = Copying(
     pieces=(*(i32.with_lanes(n) for n in (4, 3, 2)), i32, i16, i8),
     unrolled=256,
     loops=True,  # A GPU has no library to call.
+    per_turn=4,
     comparable=lambda p, space: DIALECT.cast_address(p, space, FLAT.space),
 )
 

@@ -6,13 +6,13 @@ from egraph_backend.ir.core import BUILD_PAIR, BUILD_VECTOR
 from egraph_backend.ir.floats import bits_of
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operator
-from egraph_backend.ir.types import Type, f32, i32, i64, i128
+from egraph_backend.ir.types import Type, f32, i8, i16, i32, i64, i128
 from egraph_backend.ir.vectors import EXTRACT_VECTOR_ELT, INSERT_VECTOR_ELT, lanes
 from egraph_backend.rewrite import I32, I64, Const, Refine, Rewrite, T, each, rule, var
 
 from ..instructions.addresses import MODES
 from ..instructions.indexing import INDEXED
-from ..nodes.integers import BASE, LANE_ADDRESS
+from ..nodes.integers import BASE, LANE_ADDRESS, MAD_I64_I32, MAD_U64_U32
 from ..types import CONSTANT, GLOBAL, PRIVATE, words
 
 _TWO_WORDS = i32.with_lanes(2)
@@ -38,6 +38,21 @@ def lane_address(stack_pointer: I32) -> Rewrite:
 def index_of_one_word(p: I64, index: I64) -> Rewrite:
     fits = [index.fits_unsigned(32), index.is_variable()]
     return Rewrite(p + index, p + index.lo.zext(64), when=fits)
+
+
+@rule(required=True)
+def scaled_index(p: I64, index: I64, n: Const[I64]) -> Iterator[Rewrite]:
+    """One multiply-add extends, scales and adds."""
+    stride, is_word = 1 << n.lo, [n.ult(31), index.is_variable()]
+    signed, unsigned = index.fits_signed(32), index.fits_unsigned(32)
+    address = p + (index << n)
+    yield Rewrite(address, MAD_I64_I32(index.lo, stride, p), when=[*is_word, signed, ~unsigned])
+    yield Rewrite(address, MAD_U64_U32(index.lo, stride, p), when=[*is_word, unsigned])
+
+
+@rule(required=True)
+def signed_index(p: I64, index: I32) -> Rewrite:
+    return Rewrite(p + index.sext(64), MAD_I64_I32(index, 1, p))
 
 
 @rule(op=each(LOAD, STORE, where=lambda op: op.operands[0] in (GLOBAL, CONSTANT)))
@@ -75,6 +90,19 @@ def access_two_words(op: Operator) -> Rewrite:
         return Rewrite(op(m, p, *value), STORE(m, p, BUILD_PAIR(*lanes(*value))))
     both = LOAD(m, p, i64)
     return Rewrite(op(m, p), BUILD_VECTOR(both.lo, both.hi))
+
+
+@rule(
+    op=each(LOAD, where=lambda op: op.operands[0] is CONSTANT and op.type in (i8, i16)),
+    required=True,
+)
+def load_whole_word(op: Operator, p: I64) -> Iterator[Rewrite]:
+    """The scalar unit loads nothing less."""
+    m = op.parameters[0]
+    for skipped in range(0, 4, op.type.bytes):
+        word = LOAD(m, p + -skipped if skipped else p, i32)
+        guards = [m.is_plain(), p.is_zero_in(3 & ~skipped), (p.ones & skipped).eq(skipped)]
+        yield Rewrite(op(m, p), word.field(8 * skipped, op.type.width), when=guards, by_words=True)
 
 
 @rule(needs="stack-buffer", required=True)

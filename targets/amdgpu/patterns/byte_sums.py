@@ -11,14 +11,16 @@ from egraph_backend.ir.types import i8, i32
 from egraph_backend.ir.vectors import VECREDUCE, VECTOR_SHUFFLE
 from egraph_backend.rewrite import I32, Const, Refine, Rewrite, T, each, rule
 
-from ...amd.nodes import BFI
+from ...amd.nodes import BFE_I32, BFI
 from ..nodes.integers import (
     BYTE_DISTANCES,
     BYTE_PRODUCTS,
+    DOTS,
     LERP_U8,
     PERM,
     PICK_BYTES,
     SAD_U8,
+    SIGNED_BYTE_PRODUCTS,
     UDOT4,
     ZERO_BYTE,
     bytes_of,
@@ -27,6 +29,7 @@ from ..nodes.integers import (
 from ..types import v2i16
 
 v4i8 = i8.with_lanes(4)
+_SDOT4 = DOTS[8, True, True]
 _LOW_BITS, _SEVEN_BITS = 0x0101_0101, 0x7F7F_7F7F
 
 
@@ -58,7 +61,13 @@ def product_of_bytes(index: int, a: I32, b: I32, c: Const[I32]) -> Iterator[Rewr
     yield Rewrite(x << c, power, when=[c.ult(8)])
 
 
-@rule(node=(BYTE_DISTANCES, BYTE_PRODUCTS), required=True)
+@rule(index=range(4), needs="dot", required=True)
+def product_of_signed_bytes(index: int, a: I32, b: I32) -> Rewrite:
+    x, y = (word.ashr(24) if index == 3 else BFE_I32(word, 8 * index, 8) for word in (a, b))
+    return Rewrite(x * y, SIGNED_BYTE_PRODUCTS(a, b, _only(index)))
+
+
+@rule(node=(BYTE_DISTANCES, BYTE_PRODUCTS, SIGNED_BYTE_PRODUCTS), required=True)
 def add_more_bytes(
     node: Operation, a: I32, b: I32, rest: I32, m: Const[I32], n: Const[I32]
 ) -> Iterator[Rewrite]:
@@ -83,9 +92,10 @@ def sum_of_bytes(m: int, a: I32, b: I32) -> Iterator[Rewrite]:
     """Two, three or four channels. One byte alone is done as well by a plain instruction."""
     yield Rewrite(BYTE_DISTANCES(a, b, m), SAD_U8(a & m, b & m, 0))
     yield Rewrite(BYTE_PRODUCTS(a, b, m), UDOT4(a, b & m, 0))
+    yield Rewrite(SIGNED_BYTE_PRODUCTS(a, b, m), _SDOT4(a, b & m, 0))
 
 
-@rule(node=(SAD_U8, UDOT4), required=True)
+@rule(node=(SAD_U8, UDOT4, _SDOT4), required=True)
 def accumulate_bytes(node: Operation, a: I32, b: I32, c: I32) -> Rewrite:
     return Rewrite(node(a, b, 0) + c, node(a, b, c))
 

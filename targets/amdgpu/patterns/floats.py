@@ -24,10 +24,18 @@ from egraph_backend.ir.floats import (
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import const
 from egraph_backend.ir.types import f16, f32, f64, i32
-from egraph_backend.rewrite import F16, F64, I16, I32, Const, Refine, Rewrite, T, U, each, rule
+from egraph_backend.rewrite import F16, F64, I1, I16, I32, Const, Refine, Rewrite, T, U, each, rule
 
 from ...amd.nodes import RSQ_CLAMPED
-from ..nodes.floats import CVT_F32_UBYTE, FMAXNUM_IEEE, FMED3, FMINNUM_IEEE, FP_CLASS
+from ..nodes.floats import (
+    CVT_F32_UBYTE,
+    FMAXNUM_IEEE,
+    FMED3,
+    FMINNUM_IEEE,
+    FP_CLASS,
+    bias,
+    exponent,
+)
 
 _NAN, _INFINITE, _FINITE = 0x003, 0x204, 0x1F8
 _AGAINST_INFINITY = {
@@ -69,6 +77,30 @@ def negate_sources(a: T, b: T) -> Iterator[Rewrite]:
     yield Refine(FNEG(FMUL(a, b)), FMUL(a, FNEG(b)))
     yield Refine(FNEG(FMINNUM(a, b)), FMAXNUM(FNEG(a), FNEG(b)))
     yield Refine(FNEG(FMAXNUM(a, b)), FMINNUM(FNEG(a), FNEG(b)))
+
+
+@rule(op=each(FNEG, where=lambda op: op.type in (f16, f32, f64)))
+def negate_selection(c: I1, a: T, b: T, k: Const[T]) -> Iterator[Rewrite]:
+    """Either the arms or the user may take a negation for free."""
+    yield Rewrite(SELECT(c, FNEG(a), FNEG(b)), FNEG(SELECT(c, a, b)))
+    yield Rewrite(SELECT(c, FNEG(a), k), FNEG(SELECT(c, a, FNEG(k))))
+    yield Rewrite(SELECT(c, k, FNEG(a)), FNEG(SELECT(c, FNEG(k), a)))
+    yield Rewrite(FNEG(SELECT(c, FNEG(a), b)), SELECT(c, a, FNEG(b)))
+    yield Rewrite(FNEG(SELECT(c, b, FNEG(a))), SELECT(c, FNEG(b), a))
+
+
+@rule(
+    op=each(SELECT, where=lambda op: op.type in (f16, f32, f64)),
+    unproved="the solver gives up on a product",
+)
+def scale_by_selected_power(c: I1, a: T, x: Const[T], y: Const[T]) -> Iterator[Rewrite]:
+    """An exponent is an inline constant, where its power is often none."""
+    t, places = a.type, ieee.FRACTION_BITS[a.width]
+    powers = [(exponent(k) - bias(t)).trunc(min(t.width, 32)) for k in (x, y)]
+    guards = [bits_of(k).low(places).eq(0) & (exponent(k) - 1).ult(2 * bias(t)) for k in (x, y)]
+    product, scale = FMUL(a, SELECT(c, x, y)), SELECT(c, *powers).sext(32)
+    yield Refine(product, FLDEXP(a, scale), when=[*guards, (bits_of(x) | bits_of(y)).sge(0)])
+    yield Refine(product, FLDEXP(FNEG(a), scale), when=[*guards, (bits_of(x) & bits_of(y)).slt(0)])
 
 
 @rule(t=(f16, f32, f64), required=True)

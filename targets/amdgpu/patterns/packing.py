@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 from egraph_backend.ir.core import AND, BUILD_VECTOR, OR, SELECT, XOR
 from egraph_backend.ir.integers import BSWAP, SMAX, SMIN, UMIN
-from egraph_backend.ir.operation import Operation
+from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i16, i32
-from egraph_backend.rewrite import I1, I16, I32, Rewrite, T, rule, var
+from egraph_backend.rewrite import I1, I16, I32, Rewrite, T, each, rule, var
 
 from ..nodes.integers import CVT_PK_I16_I32, CVT_PK_U16_U32, PERM
 from ..types import PACKED, v2i16
@@ -23,6 +23,14 @@ def _in_word(half: Term) -> Term:
 def halves_of_word(t: Type, v: T) -> Iterator[Rewrite]:
     for index in range(2):
         yield Rewrite(v.lane(index), v.bitcast(i32).field(16 * index, 16).bitcast(t.element))
+
+
+@rule(op=each(BUILD_VECTOR, where=lambda op: op.type in PACKED))
+def high_half_as_lane(op: Operator, word: I32) -> Rewrite:
+    """A packed source can be read from either half."""
+    high = word.field(16, 16).bitcast(op.type.element)
+    lane = word.bitcast(op.type).lane(1)
+    return Rewrite(op(high, high), op(lane, lane))
 
 
 @rule(t=PACKED, required=True)
