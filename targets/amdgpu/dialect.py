@@ -193,6 +193,7 @@ DIALECT = Dialect(
     "v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9",
     cast_address=_cast_address,
     intrinsics=_INTRINSICS,
+    has_bfloat=True,
     constant_spaces=frozenset([CONSTANT.space]),
     refused_spaces={7: "a buffer fat pointer", 9: "a buffer strided pointer"},
 )

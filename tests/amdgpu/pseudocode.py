@@ -99,6 +99,9 @@ ON_NUMBERS = {
     "floor": _whole(math.floor),
     "fract": lambda x: x % 1 if math.isfinite(x) else math.nan,
     "sqrt": lambda x: math.sqrt(x) if x >= 0 else math.nan,
+    "pow": math.pow,
+    "log2": lambda x: math.log2(x) if x > 0 else math.nan,
+    "u4_to_u32": int,
     "fma": _fma,
     "mantissa": lambda x: math.frexp(x)[0],
     "sign": lambda x: math.copysign(1, x) < 0,
@@ -235,7 +238,7 @@ class Parser:
         if token == "WAVE_MODE":
             self.tokens.pop()
             return ("constant", Value(1))
-        if token in ("MEM", "in") and self.accept("["):
+        if token in ("MEM", "in", "A", "B") and self.accept("["):
             return ("element", token, self.until("]")[0])
         return ("call", token, self.until(")")) if self.accept("(") else ("name", token)
 
@@ -245,7 +248,7 @@ class Run:
 
     def __init__(self, variables, others):
         fixed = {"laneId": Value(0), "INF": Value(math.inf), "OFFSET": Value(0)}
-        self.variables, self.others = {"in": {}, **fixed, **variables}, others
+        self.variables, self.others = {"in": {}, "A": {}, "B": {}, **fixed, **variables}, others
 
     def __call__(self, node):
         return getattr(self, node[0])(*node[1:])
@@ -276,7 +279,7 @@ class Run:
 
     def element(self, name, index):
         at, table = self(index).number, self.variables[name]
-        if name == "in":
+        if name != "MEM":
             return table[at]
         return Value(sum(table.get(at + i, 0) << 8 * i for i in range(8)), 64)
 

@@ -43,8 +43,9 @@ ON_BOTH = {
     "{float, float} @llvm.modf(float %x)": "v_trunc_f32",
     "i64 @llvm.readcyclecounter()": "s_memtime|SHADER_CYCLES",
     "i64 @llvm.readsteadycounter()": "s_memrealtime|REALTIME",
-    "i64 @gcn.ballot.i64(i1 %c)": "exec",
-    "i32 @gcn.ballot.i32(i1 %c)": "exec",
+    "i64 @gcn.ballot.i64(i1 %c)": "v_cmp",
+    'i64 @llvm.read_register(metadata !{!"exec"})': "exec",
+    "i32 @gcn.ballot.i32(i1 %c)": "v_cmp",
     "i64 @gcn.icmp.i64.i32(i32 %a, i32 %b, i32 34)": "v_cmp_(gt|lt)_u32",
     "i64 @gcn.fcmp.i64.f32(float %x, float %y, i32 1)": "v_cmp_eq_f32",
     "double @gcn.readlane(double %d, i32 %a)": "v_readlane",
@@ -82,6 +83,10 @@ ON_RDNA = {
     "(<16 x half> splat (half 1.0), <16 x half> poison, <8 x float> zeroinitializer)": "v_wmma",
 }
 STATEMENTS = {
+    "%z = load <2 x bfloat>, ptr %p\n%sum = fadd <2 x bfloat> %z, splat (bfloat 3.0)\n"
+    "store <2 x bfloat> %sum, ptr %p": "v_add_f32",
+    "%z = fptrunc double %d to bfloat\n%root = call bfloat @llvm.exp2(bfloat %z)\n"
+    "%n = fptosi bfloat %root to i32\nstore i32 %n, ptr %p": "v_exp_f32",
     "%z = frem double %d, 3.0\nstore double %z, ptr %p": "v_frexp_exp",
     "%z = alloca i32, i32 %s, addrspace(5)\nstore volatile i32 0, ptr addrspace(5) %z": "s32",
     "%z = alloca i32, i32 %a, addrspace(5)\nstore volatile i32 0, ptr addrspace(5) %z": "s_max_u32",

@@ -27,6 +27,7 @@ RENAMED = (
     (r"V_(ADD|SUB)([CB])_U32", r"V_\1\2_CO_U32"),
     (r"V_(ADD|SUB)[CB]_CO_U32", r"V_\1_CO_CI_U32"),
     (r"V_(ADD|SUB)_([UI]\d\d)", r"V_\1_NC_\2"),
+    (r"MUL_LEGACY", "MUL_DX9_ZERO"),
     (r"N2_", "_NOT1_"),
     (r"(S_FLBIT_I32|V_FFBH)_([BU])(\d\d)", lambda m: f"{m[0][0]}_CLZ_I32_U{m[3]}"),
     (r"(S_FLBIT|V_FFBH)_I32", lambda m: f"{m[0][0]}_CLS_I32"),
@@ -51,7 +52,7 @@ TRIALS = 40
 
 OPEN_ZERO = re.compile("MIN|MAX|MED3|RNDNE")
 """The sign of a zero is open in the meaning, or the pseudocode leaves it to prose."""
-NUMBERS_ONLY = re.compile("MIN|MAX|MED3|RCP|RSQ|SQRT|FRACT|RNDNE|FREXP_EXP")
+NUMBERS_ONLY = re.compile("MIN|MAX|MED3|RCP|RSQ|SQRT|FRACT|RNDNE|FREXP_EXP|V_EXP|V_LOG")
 """These get no signalling NaN, which their meaning leaves open, and no value that prose excepts."""
 
 
@@ -111,6 +112,11 @@ def registers_of(instruction, values):
             given["SCC" if instruction.opcode.startswith("S_") else "VCC"] = Value(bits)
         else:
             sources.append(Value(bits))
+    if "FMAC" in instruction.opcode:
+        given["D0"] = sources.pop()
+    if "_IU" in instruction.opcode:  # The bit that negates a float says that a source is signed.
+        first, second = re.findall(r"(\d), {[01]}", instruction.syntax)
+        given["NEG"] = Value(int(first) & 1 | (int(second) & 1) << 1)
     return given | {f"S{i}": value for i, value in enumerate(sources)}
 
 

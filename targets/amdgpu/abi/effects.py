@@ -9,7 +9,7 @@ from egraph_backend.ir import function as ir
 from egraph_backend.ir.core import BUILD_VECTOR, SELECT
 from egraph_backend.ir.floats import FLOAT_CONDITIONS, FSETCC
 from egraph_backend.ir.term import Term, const
-from egraph_backend.ir.types import Type, i32, integer
+from egraph_backend.ir.types import Type, i1, i32, integer
 from egraph_backend.ir.vectors import lanes
 from egraph_backend.machine import Bank
 from egraph_backend.machine.code import Pseudo, Register
@@ -71,17 +71,18 @@ def read_first_lane(code: GcnLowering, call: ir.Call) -> None:
     code.bind(result, value)
 
 
-def _active_part(code: GcnLowering, condition: Term, result: Term) -> None:
-    """The result may have fewer bits than the wave has lanes, or more."""
+def _active_part(code: GcnLowering, condition: Term) -> Term:
     wave, mask = integer(code.chip.wave), code.plan.need(condition, code.mask)
     syntax = f"{{0}}, {code.chip.exec}, implicit-def dead $scc"
     bits, opcode = Register(scalar_bank(wave)), f"S_AND_B{wave.width}"
     code.plan.line(Pseudo((bits,), (mask,), opcode=opcode, syntax=syntax, detail=BALLOT))
-    code.bind(result, code.plan.given(bits, wave).zext(result.type))
+    return code.plan.given(bits, wave)
 
 
 def ballot(code: GcnLowering, call: ir.Call) -> None:
-    _active_part(code, code.value(call.arguments[0][0]), call.results[0])
+    """The result may have fewer bits than the wave has lanes, or more."""
+    ((condition,),), (result,) = call.arguments, call.results
+    code.bind(result, _active_part(code, code.value(condition)).zext(result.type))
 
 
 def compare_lanes(code: GcnLowering, call: ir.Call) -> None:
@@ -93,7 +94,16 @@ def compare_lanes(code: GcnLowering, call: ir.Call) -> None:
         condition = getattr(a, _PREDICATES[predicate.value])(b)
     else:
         raise Unsupported(f"{call.name[1:]} with the predicate {predicate.value}")
-    _active_part(code, condition, call.results[0])
+    code.bind(call.results[0], _active_part(code, condition).zext(call.results[0].type))
+
+
+def read_register(code: GcnLowering, call: ir.Call) -> None:
+    """OpenCL's sub-groups read the set of active lanes."""
+    (name,), (result,) = call.signature.parameters[0].attributes, call.results
+    if (name, result.width) not in (("exec", 64), ("exec_lo", 32), ("exec_hi", 32)):
+        raise Unsupported(f"a read of the register {name}")
+    active = _active_part(code, const(1, i1)).zext(64)
+    code.bind(result, active.hi if name == "exec_hi" else active.trunc(result.type))
 
 
 def cycles(code: GcnLowering, call: ir.Call) -> None:

@@ -58,7 +58,7 @@ def layout_of(code: GcnLowering, signature: ir.Signature) -> Placement:
     attributes, surroundings = code.function.attributes, code.surroundings
     other = "wavefrontsize32" if code.chip.wave == 64 else "wavefrontsize64"
     for feature in (f"+{other}", f"-wavefrontsize{code.chip.wave}"):
-        if feature in getattr(code.function, "features", ()):
+        if feature in code.function.features:
             raise Unsupported(
                 f"the feature {feature}, since {code.chip.name} has {code.chip.wave} lanes"
             )

@@ -36,6 +36,7 @@ _INTRINSICS: dict[str, Callable[["GcnLowering", ir.Call], None]] = {
     "ballot": effects.ballot,
     **dict.fromkeys(("icmp", "fcmp"), effects.compare_lanes),
     **dict.fromkeys(("trap", "debugtrap"), effects.trap),
+    "read_register": effects.read_register,
     "readcyclecounter": effects.cycles,
     "wavefrontsize": lambda code, call: code.bind(call.results[0], const(code.chip.wave, i32)),
     "groupstaticsize": entry.static_lds_size,

@@ -22,7 +22,7 @@ CONTROL = (*BRANCHES, "if.break", "end.cf")
 _UNIFORM = (
     *(KERNARG, *(name for name in INPUTS if name not in ITEM_IDS)),
     *("readfirstlane", "ballot", "icmp", "fcmp", "s.buffer.load", "alloca", "stacksave"),
-    *("get.rounding", "wavefrontsize", "groupstaticsize", *SCALAR_RESULTS),
+    *("get.rounding", "wavefrontsize", "groupstaticsize", "read_register", *SCALAR_RESULTS),
 )
 _LANEWISE = ("sin", "cos")
 """The intrinsics whose result differs between lanes only where an operand does."""
