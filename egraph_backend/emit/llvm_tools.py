@@ -50,7 +50,10 @@ def assembly(selection: Selection, *flags: str) -> str:
     command += [*target.llc_flags, *flags]
     if is_pic:
         command.append("-relocation-model=pic")
-    text = target.fix_assembly(run(command, mir(selection)).decode())
+    if "INLINEASM_BR" in (code := mir(selection)):
+        # From MIR, llc's parser of assembly takes the label of an `asm goto` for a new symbol.
+        command += ["-no-integrated-as", "-binutils-version=none"]
+    text = target.fix_assembly(run(command, code).decode())
     return with_exception_tables(text, [function.code for function in selection.functions])
 
 
