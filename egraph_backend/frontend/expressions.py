@@ -206,6 +206,8 @@ class Expressions:
 
     def _op_extractelement(self) -> Term:
         vector, index = self.typed().term, self.typed().term
+        if index.value is None and vector.width == 1:  # A lane of a mask has no place of its own.
+            return vectors.EXTRACT_VECTOR_ELT(vector.sext(8), index.zext(i32)).trunc(1)
         if index.value is None:
             return vectors.EXTRACT_VECTOR_ELT(vector, index.zext(i32))
         inside = index.value < vector.type.lanes

@@ -21,7 +21,7 @@ from egraph_backend.ir.vectors import (
     lanes,
     pieces,
 )
-from egraph_backend.rewrite import Legality, Refine, Rewrite, each, rule
+from egraph_backend.rewrite import I32, Const, Legality, Refine, Rewrite, each, rule
 
 _Pick = tuple[Term, int] | None
 
@@ -166,6 +166,14 @@ def index_by_selects(op: Operator, legal: Legality) -> Rewrite | None:
         ]
         level, bit = chosen + level[2 * len(chosen) :], 2 * bit
     return Refine(op(vector, index), level[0])
+
+
+@rule(op=each(vectors.EXTRACT_VECTOR_ELT, vectors.INSERT_VECTOR_ELT), required=True)
+def index_past_the_end(op: Operator, index: Const[I32]) -> Refine:
+    """An index may turn out to be constant only here, and then be one that no lane has."""
+    vector, *value, _ = op.parameters
+    anything = vector if value else vector.lane(0)
+    return Refine(op(vector, *value, index), anything, when=[index.uge(vector.type.lanes)])
 
 
 def _tree(combine: Operation, parts: Sequence[Term]) -> Term:

@@ -10,6 +10,7 @@ import random
 import re
 import struct
 import subprocess
+from pathlib import Path
 
 import pytest
 from llvmlite import binding as llvm
@@ -33,6 +34,13 @@ int main(void) {
   while (fread(in, sizeof in, 1, stdin)) drive(in, out), fwrite(out, sizeof out, 1, stdout);
 }
 """
+
+
+def needs_header(name):
+    if not Path("/usr/include", name).exists():
+        (pytest.fail if os.environ.get("EGSEL_REQUIRE_TOOLS") else pytest.skip)(
+            f"{name} is not installed"
+        )
 
 
 def link(folder, *arguments):
