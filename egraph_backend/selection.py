@@ -245,6 +245,7 @@ class Selector:
             lowering = self.target.lowering(function, self.target, self.linking)
             is_huge = sum(len(block.body) for block in function.blocks) > _LARGEST_WHOLE
             lowering.by_block = self.scope == "block" or is_huge
+            lowering.catalog = self.catalogs[0]
             lowering.run()
         return lowering
 

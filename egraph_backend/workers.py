@@ -19,7 +19,7 @@ def _obey_signals() -> None:
 
 
 def _pool(size: int) -> Executor:
-    if "egglog" not in sys.modules and sys.platform == "linux":
+    if "egglog.bindings" not in sys.modules and sys.platform == "linux":
         return ProcessPoolExecutor(
             size, multiprocessing.get_context("fork"), initializer=_obey_signals
         )

@@ -38,6 +38,7 @@ class _Search:
             [*problem.roots, *(o for choice in live.values() for o in choice.operands)]
         )
         self.uses = [counts[goal] for goal in range(len(problem.choices))]
+        self._parts: dict[int, dict[int, Choice]] = {}
         self.ranks: dict[int, int] = {}
         """Among the goals in use, none ranks below one that it needs."""
 
@@ -50,17 +51,44 @@ class _Search:
         for sweep in range(_SWEEPS):
             improved = self._gather()
             for goal in reversed(self._in_order()):
-                for choice in self.problem.choices[goal]:
-                    if self.uses[goal] and choice is not self.picks[goal]:
-                        improved |= self._switch(goal, choice) is not None
+                if self.uses[goal] and len(self.problem.choices[goal]) > 1:
+                    improved |= self._reconsider(goal)
             if not improved:
                 return sweep > 0
         return True
 
+    def _reconsider(self, goal: int) -> bool:
+        """Only a choice that costs less than what the present one alone keeps alive can help."""
+        picks, uses, old = self.picks, self.uses, self.picks[goal]
+        saved, left, stack = old.cost - _EPSILON, dict[int, int](), list(old.operands)
+        while stack:
+            g = stack.pop()
+            count = left[g] = left.get(g, uses[g]) - 1
+            if not count:
+                saved += picks[g].cost
+                stack += picks[g].operands
+        priced = []
+        for i, choice in enumerate(self.problem.choices[goal]):
+            if choice.cost < saved and choice is not old:
+                cost, added, stack = choice.cost, set(), list(choice.operands)
+                while stack and cost < saved:
+                    g = stack.pop()
+                    if g == goal or g not in picks:
+                        cost = math.inf
+                    elif g not in added and not left.get(g, uses[g]):
+                        added.add(g)
+                        cost += picks[g].cost
+                        stack += picks[g].operands
+                if cost < saved:
+                    priced.append((cost, i, choice))
+        return any(self._switch(goal, choice) is not None for _, _, choice in sorted(priced))
+
     def _wholes(self, goal: int) -> dict[int, Choice]:
         """The goals of which this one is a free part, each with the choice that takes it out."""
-        free = (c for c in self.problem.choices[goal] if not c.cost and len(c.operands) == 1)
-        return {choice.operands[0]: choice for choice in free}
+        if goal not in self._parts:
+            free = (c for c in self.problem.choices[goal] if not c.cost and len(c.operands) == 1)
+            self._parts[goal] = {choice.operands[0]: choice for choice in free}
+        return self._parts[goal]
 
     def _groups(self) -> dict[int, dict[int, Choice]]:
         """For each whole, the goals in use that are free parts of it or free tuples of such."""

@@ -9,6 +9,7 @@ from .cfg import cfg_of
 from .memory import LOAD, STORE
 from .term import Term, leaf, postorder
 from .types import Type
+from .uses import Uses
 
 IF, LOOP = "egsel.if", "egsel.loop"
 """Metadata on the branches of `if_then` and `loop`, for machines whose lanes must meet again."""
@@ -137,7 +138,26 @@ For a terminator it must end every block that it enters.
 """
 
 
-def rebuilt(function: ir.Function, expand: Expansion) -> ir.Function:
+def substituted(
+    function: ir.Function,
+    forms: Mapping[Term, Term],
+    phis: Mapping[ir.Block, Sequence[ir.Phi]] | None = None,
+) -> ir.Function:
+    """A copy with other terms in the place of some, with further phis, and with no unused phi."""
+    result = rebuilt(function, lambda builder, statement: None, forms, phis)
+    uses = Uses(result)
+    for block in result.blocks:
+        block.phis = [phi for phi in block.phis if uses[phi.result]]
+        block.body = [s for s in block.body if not isinstance(s, ir.Define) or uses[s.term]]
+    return result
+
+
+def rebuilt(
+    function: ir.Function,
+    expand: Expansion,
+    forms: Mapping[Term, Term] | None = None,
+    phis: Mapping[ir.Block, Sequence[ir.Phi]] | None = None,
+) -> ir.Function:
     """A copy in which each statement has been offered to `expand`, operands before their users."""
     copies = {block: ir.Block(block.name) for block in function.blocks}
     builder, new = Builder(copies[function.blocks[0]]), dict[Term, Term]()
@@ -145,16 +165,21 @@ def rebuilt(function: ir.Function, expand: Expansion) -> ir.Function:
 
     def renamed(root: Term) -> Term:
         for term in postorder([root], stop=new):
-            args = tuple(new[a] for a in term.args)
-            new[term] = term if args == term.args else Term(term.op, args)
+            if forms and term in forms:
+                new[term] = renamed(forms[term])
+            elif term not in new:
+                args = tuple(new[a] for a in term.args)
+                new[term] = term if args == term.args else Term(term.op, args)
         return new[root]
 
     for block, copy in copies.items():
         builder.enter(copy)
         for statement in (*block.body, block.terminator):
             builder.position, before = statement.position, builder.block
-            if isinstance(statement, ir.Define) and statement.term in new:
-                builder.define(new[statement.term])  # It only names a value again.
+            if isinstance(statement, ir.Define) and (
+                statement.term in new or statement.term in (forms or ())
+            ):
+                builder.define(renamed(statement.term))  # Its flags were those of another term.
                 continue
             own = _with_operands(statement, renamed, copies)
             if (results := expand(builder, own)) is not None:
@@ -165,7 +190,7 @@ def rebuilt(function: ir.Function, expand: Expansion) -> ir.Function:
                 builder.add(own)
         ends[block] = _until(before, set(map(copies.__getitem__, block.terminator.successors)))
     for block, copy in copies.items():
-        for phi in block.phis:
+        for phi in (*block.phis, *(phis or {}).get(block, ())):
             edges = ((end, term) for b, term in phi.incoming.items() for end in ends[b])
             incoming = {e: renamed(term) for e, term in edges if copy in e.terminator.successors}
             copy.phis.append(replace(phi, incoming=incoming))

@@ -13,6 +13,7 @@ from .function import Function, Slot, Symbol, operands_of
 from .term import Term, postorder
 from .types import Type
 
+_DEPTH = 8
 _PATIENCE = 2
 """After so many changes a phi keeps only its low bits. A counter loses one high bit a turn."""
 
@@ -24,6 +25,17 @@ def of_leaf(term: Term) -> int:
         case Symbol(align=align, is_function=False) | Slot(align=align):
             return known.pack(align - 1 & term.type.mask, 0, 0, term.type)
     return 0
+
+
+def facts_of(root: Term) -> int:
+    """What the last few operations before a value say of it."""
+    layers = [[root]]
+    for _ in range(_DEPTH):
+        layers.append(list(dict.fromkeys(a for term in layers[-1] for a in term.args)))
+    facts = {term: of_leaf(term) for term in layers.pop()}
+    for term in (term for layer in reversed(layers) for term in layer):
+        facts[term] = (_computed(facts, term) or 0) if term.args else of_leaf(term)
+    return facts[root]
 
 
 def phi_facts(function: Function) -> dict[Term, int]:

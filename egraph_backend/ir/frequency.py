@@ -20,7 +20,17 @@ _LIKELY = 5 / 8
 """For the side that a comparison favours. LLVM's later passes are tuned to these three figures."""
 _COLD, _NEVER = 1 / 16, 1 / (1 << 20)
 
+_SPACE = 1 / 8
+"""The weight of code that never runs. It still takes room in the cache."""
+_HOTTEST = 1 << 16
+"""Past this, the costs of one function would span more than a solver can tell apart."""
+
 Chances = dict[Block, float]
+
+
+def weight(frequency: float) -> float:
+    """What an instruction costs in a block that runs so often. It is 1 in the entry."""
+    return _SPACE + (1 - _SPACE) * min(frequency, _HOTTEST)
 
 
 class Frequencies:
@@ -44,6 +54,9 @@ class Frequencies:
 
     def __getitem__(self, block: Block) -> float:
         return self._runs.get(block, 0)
+
+    def weight(self, block: Block) -> float:
+        return weight(self[block])
 
     def _flow(self, blocks: list[Block]) -> tuple[dict[Block, float], float]:
         """The runs of each block for one of the first, and how much comes back to that."""

@@ -14,10 +14,12 @@ from typing import Any, NamedTuple
 from ..extract import Choice
 from ..ir import core, integers
 from ..ir.function import Undefined
+from ..ir.memory import LOAD
 from ..ir.operation import Operator
 from ..ir.types import Type, integer
 from ..rewrite.graph import Graph
 from .instruction import BRANCH, EFFECT, Bank, Instruction, Kind
+from .matching import Form
 from .plan import Epoch, Held
 from .region import Region
 from .supply import Supplier, Supply, Way
@@ -25,6 +27,8 @@ from .target import Target
 
 _FREE = (core.TRUNCATE, integers.ANY_EXTEND, core.BITCAST)
 """Within one bank these leave the register as it is."""
+
+_EXTENSIONS = (core.ZERO_EXTEND, core.SIGN_EXTEND)
 
 Source = tuple[Kind, int]
 """How an operand is supplied, and its class."""
@@ -81,6 +85,7 @@ class Choices:
         self._numbers = _Numbers()
         self.goals = self._numbers.goals
         """The class and bank of each. The bank is None for an instruction with several results."""
+        self._matched: dict[tuple[int, Bank], list[tuple[Form, tuple[int, ...], list[Way]]]] = {}
         self._wholes: dict[int, Choice] = {}
         self._constants = {(graph.types[c], bits): c for c, bits in graph.constants.items()}
         self._supply = list(map(self._supply_of, range(len(graph.types))))
@@ -109,6 +114,17 @@ class Choices:
         uses = Counter(class_of[a] for term in class_of for a in term.args)
         uses.update(class_of[need.term] for need in self.region.needs)
         types = self.graph.types
+        for c, nodes in enumerate(self.graph.nodes):  # A load that extends serves all its users.
+            casts = (
+                args[0]
+                for op, rows in nodes.items()
+                if op.operation in _EXTENSIONS
+                for args in rows
+            )
+            for narrow in (
+                x for x in casts if any(op.operation is LOAD for op in self.graph.nodes[x])
+            ):
+                uses[c] = max(uses[c], uses[narrow])
         counts = (max(uses[c], types[c].lanes) if bank else 2 for c, bank in self.goals)
         return {
             goal: n
@@ -190,10 +206,8 @@ class Choices:
             if op.operation in _FREE and (not op.lanes or op.operation is core.BITCAST):
                 for (other,) in rows:
                     self._alias(c, other, bank)
-        for shape, slots in self._matcher.matches(graph, c, bank):
-            for form, ways in supplier.forms(shape, tuple(map(supply.__getitem__, slots))):
-                if not form.derived or form.agrees(graph, slots):
-                    self._use(c, form.instruction, form.result, form.operands(slots), ways)
+        for form, operands, ways in self._forms(c, bank):
+            self._use(c, form.instruction, form.result, operands, ways)
         return None
 
     def _adds(self, c: int, source: Bank, bank: Bank) -> bool:
@@ -201,8 +215,20 @@ class Choices:
         return (
             self._supplier.enters(self._supply[c], source, bank)
             or c in self.graph.offers
-            or bool(self._matcher.matches(self.graph, c, source))
+            or bool(self._forms(c, source))
         )
+
+    def _forms(self, c: int, bank: Bank) -> list[tuple[Form, tuple[int, ...], list[Way]]]:
+        """The instructions whose patterns give a class in a bank, each with its operands."""
+        if (c, bank) not in self._matched:
+            graph, at, forms = self.graph, self._supply.__getitem__, self._supplier.forms
+            self._matched[c, bank] = [
+                (form, form.operands(slots), ways)
+                for shape, slots in self._matcher.matches(graph, c, bank)
+                for form, ways in forms(shape, tuple(map(at, slots)))
+                if not form.derived or form.agrees(graph, slots)
+            ]
+        return self._matched[c, bank]
 
     def _build_constant(self, c: int, bank: Bank) -> None:
         t, bits = self.graph.types[c], self.graph.constants[c]

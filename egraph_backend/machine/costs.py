@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from ..ir import frequency
 from .instruction import Bank, Instruction, Kind
 
 CostModel = Callable[[Instruction, Sequence[Kind]], float]
@@ -16,11 +17,6 @@ HELD = TIE_BREAK
 """Of a value that comes into a block in a register, while there are registers to spare."""
 RELOAD = 1
 """Of the same, where there are none."""
-
-_SPACE = 1 / 8
-"""The weight of code that never runs. It still takes room in the cache."""
-_HOTTEST = 1 << 16
-"""Past this, the costs of one function would span more than a solver can tell apart."""
 
 
 def encoded_size(instruction: Instruction, kinds: Sequence[Kind]) -> int:
@@ -43,11 +39,9 @@ def by_frequency(model: CostModel) -> CostModel:
     return model
 
 
-def weight(model: CostModel, frequency: float) -> float:
-    """What the costs in a block are multiplied by. The entry has weight 1."""
-    if not getattr(model, "by_frequency", False):
-        return 1
-    return _SPACE + (1 - _SPACE) * min(frequency, _HOTTEST)
+def weight(model: CostModel, runs: float) -> float:
+    """What a model's costs are multiplied by, in a block that runs so often for each call."""
+    return frequency.weight(runs) if getattr(model, "by_frequency", False) else 1
 
 
 @by_frequency

@@ -7,16 +7,17 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 from ..ir.cfg import Loop
+from ..ir.types import i1
 from ..rewrite.graph import Graph
-from .code import Phi, Pseudo
 from .instruction import Bank
 from .plan import Held, Plan
 from .region import Region
 
-_TEMPORARIES = 2
-"""Registers for the values that never leave their block."""
+_SPARE = 1
+"""A register for what the input does not show, such as a constant."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +61,7 @@ class Liveness:
         self._in = {plan: self._bits(own) for plan, own in wanted.items()}
         self._out = dict.fromkeys(region.plans, 0)
         self._spread({plan: ~self._bits(made[plan]) for plan in region.plans})
+        self._homes: dict[int, tuple[RegisterFile | None, int]] = {}
         self._crowded: dict[tuple[Loop[Plan] | Plan, RegisterFile], bool] = {}
 
     def _bits(self, classes: set[int]) -> int:
@@ -77,9 +79,12 @@ class Liveness:
                     self._out[plan], changed = live, True
                     self._in[plan] |= live & passes[plan]
 
+    def is_out(self, c: int, plan: Plan) -> bool:
+        return bool(self._out[plan] & self._bit.get(c, 0))
+
     def outlives(self, c: int, plan: Plan) -> float:
         """The chance that a value is still wanted after one of its uses in a block."""
-        if self._out[plan] & self._bit.get(c, 0):
+        if self.is_out(c, plan):
             return 1
         return 1 - 1 / max(self.uses[plan][c], 1)
 
@@ -98,18 +103,36 @@ class Liveness:
         def count(live: int) -> int:
             return sum(n * (live & bits).bit_count() for n, bits in self._sizes[file].items())
 
-        lines = [step for step in plan.steps if isinstance(step, Phi | Pseudo)]
-        phis = sum(file.banks.get(x.results[0].bank, 0) for x in lines if isinstance(x, Phi))
-        if plan.has_call and count(self._in[plan] & self._out[plan]) + 1 > file.saved:
+        if plan.has_call and count(self._in[plan] & self._out[plan]) + _SPARE > file.saved:
             return True
-        return max(count(self._in[plan]) + phis, count(self._out[plan])) + _TEMPORARIES >= file.size
+        class_of, out = self._graph.class_of, self._out[plan]
+        seen: set[int] = set()
+
+        def newly_live(c: int) -> int:
+            is_new = c not in seen and not out & self._bit.get(c, 0)
+            seen.add(c)
+            return self._size(c, file) if is_new else 0
+
+        live = count(out) + sum(newly_live(class_of[need.term]) for need in plan.needs if need.phi)
+        most = live
+        for term in reversed(self._region.own[plan]):
+            live += newly_live(class_of[term]) - self._size(class_of[term], file)
+            live += sum(newly_live(class_of[a]) for a in term.args)
+            most = max(most, live)
+        return most + _SPARE > file.size
+
+    def _size(self, c: int, file: RegisterFile) -> int:
+        """How many registers of a file a class takes."""
+        if c not in self._homes:
+            homes = ((f, n) for f in self._files for b, n in f.banks.items() if self._fits(c, b))
+            is_free = c in self._graph.constants or self._graph.types[c] is i1
+            self._homes[c] = (None, 0) if is_free else next(homes, (None, 0))
+        return self._homes[c][1] if self._homes[c][0] is file else 0
 
     @cached_property
     def _sizes(self) -> dict[RegisterFile, Counter[int]]:
         """For each file, the classes that take so many of its registers."""
         found = {file: Counter[int]() for file in self._files}
-        for c, bit in self._bit.items():
-            homes = ((f, n) for f in self._files for b, n in f.banks.items() if self._fits(c, b))
-            if home := next(homes, None):
-                found[home[0]][home[1]] |= bit
+        for (c, bit), file in product(self._bit.items(), self._files):
+            found[file][self._size(c, file)] |= bit
         return found

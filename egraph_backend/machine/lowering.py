@@ -18,6 +18,8 @@ from ..ir.frequency import Frequencies
 from ..ir.memory import LOAD
 from ..ir.term import Term, const_bits, leaf, postorder
 from ..ir.types import Type, i1, integer
+from ..rewrite.catalog import Catalog
+from ..rewrite.rule import Instance
 from . import calls, stack
 from .calls import CallSite, CallTable
 from .code import Copy, Jump, MachineBlock, MachineFunction, Phi, Physical, Register, Return
@@ -57,6 +59,10 @@ class Lowering(ABC):
         self.values = Values(self)
         self.tail_calls: dict[ir.Block, CallSite] = {}
         self.has_calls = False
+        self.catalog: Catalog | None = None
+        """Of the rules that may use the input's promises. Set it before `run`."""
+        self.promised: list[tuple[int, Instance]] = []
+        """Those that did, each with the IR instruction that it replaced."""
         self.by_block = False
         """Whether each block is selected alone. Set it before `run`."""
         self._phis: dict[ir.Phi, list[Phi]] = {}

@@ -50,7 +50,7 @@ class Placed:
     def __init__(self, choices: Choices, weights: Mapping[Plan, float]) -> None:
         self._choices, self.weights = choices, weights
         self.region, self.graph, self.level = choices.region, choices.graph, choices.level
-        self.epoch, self.is_open = choices.epoch, choices.is_open
+        self.target, self.epoch, self.is_open = choices.target, choices.epoch, choices.is_open
         self._cfg = self.region.cfg
         self.liveness = Liveness(self.region, self.graph, choices.target.registers, choices.fits)
         self.homes: dict[int, list[Plan]] = defaultdict(list)
@@ -90,7 +90,7 @@ class Placed:
         for goal, (origin, plan) in enumerate(zip(self._origins, self.blocks, strict=True)):
             if origin in expected:
                 c, bank = self.goals[goal]
-                is_home = not bank or plan in self.homes.get(c, (plan,))
+                is_home = not bank or plan in self.homes.get(c, ()) or plan is self.first_block(c)
                 if (count := expected[origin] if is_home else uses[plan][c]) > 1:
                     found[goal] = count
         return found

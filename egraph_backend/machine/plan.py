@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..ir import known
@@ -105,9 +105,7 @@ class Plan:
 
     def state(self, t: Type, manner: State) -> Term:
         """Memory as it is now, for accesses in this manner."""
-        manner = State(
-            0, manner.align, manner.volatile, manner.ordering, manner.scope, manner.invariant
-        )
+        manner = replace(manner, epoch=0)
         if manner.invariant:
             return self._invariants.setdefault((manner, t), leaf(Epoch(manner, 0, self), t))
         return self._epochs.setdefault((manner, t), leaf(Epoch(manner, self._epoch_start, self), t))
@@ -130,6 +128,7 @@ class Plan:
     def store(self, term: Term) -> None:
         """Make `term`, a write to the present state, happen here."""
         self.barrier()
+        self.defined.append(term)
         self.need(term, EFFECT)
 
     def branch(self, condition: Term, target: MachineBlock) -> None:

@@ -9,6 +9,7 @@ from ..errors import Unsupported
 from ..ir import function as ir
 from ..ir.facts import phi_facts
 from ..ir.term import Term, leaf
+from ..rewrite.promised import improved
 from . import calls
 from .code import Register
 from .convention import join
@@ -17,6 +18,8 @@ from .store_runs import runs
 
 if TYPE_CHECKING:
     from .lowering import Lowering
+
+_PROMISES = frozenset(("nsw", "nuw", "exact", "disjoint", "nneg"))
 
 
 def plan_function(code: Lowering) -> None:
@@ -42,7 +45,7 @@ def _plan_block(code: Lowering, block: ir.Block, facts: Mapping[Term, int]) -> N
         code.plan.position = statement.position
         match statement:
             case ir.Define(term=term) if term.args and term not in code.values:
-                code.bind(term, code.value(term))
+                code.bind(term, _defined(code, statement))
             case ir.Freeze(result=result, operand=operand):
                 code.bind(result, code.hold(result, code.value(operand)))
             case ir.Effect() if statement in run_of:
@@ -65,9 +68,25 @@ def _plan_block(code: Lowering, block: ir.Block, facts: Mapping[Term, int]) -> N
         code.plan.block.weights = {code.blocks[after]: p for after, p in chances.items()}
 
 
+def _defined(code: Lowering, statement: ir.Define) -> Term:
+    value, flags = code.value(statement.term), code.values.flags
+    if value.op is statement.term.op and (own := statement.flags & _PROMISES):
+        flags[value] = own
+    is_promising = value in flags or not flags.keys().isdisjoint(value.args)
+    if (
+        code.catalog
+        and is_promising
+        and (found := improved(code.catalog, value, flags, code.plan.facts))
+    ):
+        value, instance = found
+        code.promised.append((statement.position, instance))
+    return value
+
+
 def _read_phi(code: Lowering, phi: ir.Phi, facts: int) -> None:
     code.plan.position, parts = phi.position, []
     for line, (t, _) in zip(code.phi_lines(phi), code.registers_for(phi.result), strict=True):
+        line.origin, line.known = phi.result, facts
         code.plan.line(line)
         assert isinstance(register := line.results[0], Register)
         uniform = code.is_uniform(phi.result) or register.bank.uniform

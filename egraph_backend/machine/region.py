@@ -48,7 +48,7 @@ class Region:
 
     @cached_property
     def own(self) -> dict[Plan, list[Term]]:
-        """The operations that the input computes in each block."""
+        """The operations that the input computes in each block, in its order."""
         definers: dict[Term, Plan] = {}
         for plan in self.plans:
             for term in plan.defined:
@@ -61,13 +61,17 @@ class Region:
             is_inherited = above is not plan and self.cfg.dominates(above, plan)
             return bool(term.args) and term in self.dag and not is_inherited
 
-        roots = dict.fromkeys([*plan.defined, *(need.term for need in plan.needs)])
-        found, seen = list(filter(is_own, roots)), set(roots)
-        for term in found:
-            fresh = [a for a in dict.fromkeys(term.args) if a not in seen]
-            seen.update(fresh)
-            found += filter(is_own, fresh)
-        return found
+        found: dict[Term, None] = {}
+        for root in (*plan.defined, *(need.term for need in plan.needs)):
+            stack = [root]
+            while stack:
+                if (term := stack[-1]) in found or not is_own(term):
+                    stack.pop()
+                elif waiting := [a for a in term.args if a not in found and is_own(a)]:
+                    stack += waiting
+                else:
+                    found[term] = None
+        return list(found)
 
     def commit(self, terms: Mapping[Term, Term]) -> None:
         """Put one form in the place of each term."""

@@ -1,11 +1,13 @@
 """The chosen instructions of a region, put in an order that respects memory and flags.
 
-Each is emitted when first needed, or else just before the memory that it reads changes. A flag is
+Each is emitted where the input has it, if that ends the life of a value. Otherwise it
+waits until it is needed, or until the memory that it reads changes. A flag is
 set as late as it can be, and again if something has clobbered it. What only other blocks need comes
 last, before the branches.
 """
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from ..extract import Choice
@@ -31,6 +33,7 @@ class Schedule:
     """A `node` here is a goal whose choice is an instruction or a leaf, not a name for another."""
 
     def __init__(self, choices: Placed, picks: Mapping[int, Choice]) -> None:
+        self._keeps_order = choices.target.keeps_order
         self.choices, self.picks = choices, picks
         self.blocks: dict[Plan, list[Line]] = {}
         self._lines: list[Line] = []
@@ -51,6 +54,10 @@ class Schedule:
         """The node of the store whose step this is."""
         for goal, choice in picks.items():
             self._index(goal, choice)
+        self._waiting = Counter(n for own in self._operands.values() for n in set(own))
+        """For each node, how many users are still to come."""
+        self._waiting.update(self._source[root][0] for root in choices.problem.roots)
+        self._queues = self._in_input_order()
         roots = iter(choices.problem.roots)
         for plan in choices.region.plans:
             self._add_block(plan, roots)
@@ -59,6 +66,8 @@ class Schedule:
         self._lines = self.blocks[plan] = []
         self._holder, start = {}, self.choices.region.start[plan]
         for self._step, step in enumerate(plan.steps, start):
+            if not isinstance(step, Line) and self._step - start <= (plan.closing or -1):
+                self._catch_up(plan, self._step - start)
             if isinstance(step, Barrier):
                 for node in self._due[self._step]:
                     self._emit(node)
@@ -119,6 +128,62 @@ class Schedule:
             assert isinstance(register, Register)
             self.registers[need.register] = register
 
+    def _in_input_order(self) -> dict[Plan, list[tuple[int, int]]]:
+        """By block, the nodes that stand for an IR instruction, with its position; last first."""
+        class_of, goals, blocks = (
+            self.choices.graph.class_of,
+            self.choices.goals,
+            self.choices.blocks,
+        )
+        positions = {
+            (class_of[term], plan): position
+            for plan in self.choices.region.plans
+            for term, position in plan.positions.items()
+            if term in class_of and class_of[term] not in self.choices.graph.constants
+        }
+        found: dict[Plan, list[tuple[int, int]]] = defaultdict(list)
+        for goal, (node, _) in self._source.items():
+            use, key = self.picks[node].action, (goals[goal][0], blocks[node])
+            is_value = isinstance(use, Use) and use.instruction.banks[0].is_register
+            if key in positions and is_value and not self._is_ordered(node):
+                found[blocks[node]].append((positions[key], node))
+        return {plan: sorted(queue, reverse=True) for plan, queue in found.items()}
+
+    def _catch_up(self, plan: Plan, index: int) -> None:
+        """Emit what the input has before a step, unless that only takes registers."""
+        queue, limit = self._queues.get(plan), math.inf
+        if index != plan.closing:
+            needs = (
+                n for step in plan.steps[index : index + 2] if isinstance(step, list) for n in step
+            )
+            limit = max((need.position or 0 for need in needs), default=0)
+        while queue and queue[-1][0] < limit:
+            node = queue[-1][1]
+            if self.choices.level[self.choices.goals[node][0]] > self._step:
+                break
+            queue.pop()
+            if node not in self._values and (self._keeps_order or self._frees(node, plan)):
+                self._emit(node)
+
+    def _frees(self, root: int, plan: Plan) -> bool:
+        """Whether a node, with what it still needs, ends a value and starts at most one more."""
+        cone, used = [root], Counter[int]()
+        for node in cone:
+            for n in set(self._operands[node]):
+                used[n] += 1
+                if used[n] == 1 and n not in self._values and isinstance(self.picks[n].action, Use):
+                    cone.append(n)
+            if len(cone) > _LOOKAHEAD:
+                return True
+        last = (
+            self.choices.goals[n] for n in used if n not in cone and self._waiting[n] == used[n]
+        )
+        ended = sum(
+            bank is not EFFECT and not self.choices.liveness.is_out(c, plan) for c, bank in last
+        )
+        started = sum(self._waiting[n] > used[n] for n in cone)
+        return ended >= max(started - 1, 1)
+
     def _emit(self, root: int) -> None:
         stack = [root]
         while stack:
@@ -129,6 +194,7 @@ class Schedule:
                 stack += reversed(pending)
             else:
                 self._values[node] = self._run(node)
+                self._waiting.subtract(set(self._operands[node]))
 
     def _run(self, node: int) -> tuple[Value, ...]:
         action = self.picks[node].action

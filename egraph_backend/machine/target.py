@@ -40,6 +40,8 @@ class Target:
     """The first is the default."""
     registers: Sequence[RegisterFile] = ()
     """For the price of keeping a value. It is taken to be in the first bank that it fits."""
+    keeps_order: bool = False
+    """Whether instructions always come in the order of the input, whatever registers that takes."""
     is_divergent: Callable[[Operator], bool] = lambda op: False
     """Whether lanes may disagree on a node although they agree on its operands."""
     prepare: Callable[[Module], Module] = lambda module: module

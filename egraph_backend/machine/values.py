@@ -27,6 +27,8 @@ class Values:
     def __init__(self, code: Lowering) -> None:
         self._code = code
         self.exports: dict[Plan, list[Need]] = defaultdict(list)
+        self.flags: dict[Term, frozenset[str]] = {}
+        """What the input promises of the terms of plans."""
         self._owners: dict[Term, tuple[Plan, Term]] = {}
         self._exported: dict[Term, list[tuple[Register, Type, int]]] = {}
         self._known: dict[Plan, dict[Term, Term]] = defaultdict(dict)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..ir import function as ir
 from ..ir.builder import Builder
+from ..ir.core import SETCC
 from ..ir.term import Term, const
 from ..ir.types import Type, i32
 from . import Pass, Writer, expanding
@@ -26,7 +27,7 @@ _LEAST_IN_MASKS = {1: 3, 2: 5, 3: 6}
 
 
 class _Range(NamedTuple):
-    """Neighbouring values, read as signed, that go to one block."""
+    """Neighbouring values that go to one block."""
 
     low: int
     high: int
@@ -55,10 +56,12 @@ def switches(word: Type = i32, *, tables: bool = False) -> Pass:
         def write(builder: Builder) -> list[Term]:
             value, default = end.operands[0], end.successors[0]
             runs = list(_runs(_ranges(end), word, tables=may_jump and value.width <= word.width))
-            half = value.type.sign_bit
+            low = -value.type.sign_bit if _is_signed(end) else 0
             weight = end.weights[0] if end.weights else 1
-            search = _Search(builder, value, default, word, weight, end.position in total)
-            search.among(runs, -half, half - 1, 1.0)
+            search = _Search(
+                builder, value, default, word, weight, end.position in total, "s" if low else "u"
+            )
+            search.among(runs, low, low + value.type.mask, 1.0)
             return []
 
         return write
@@ -78,10 +81,18 @@ def _is_total(block: ir.Block) -> bool:
     return not default.body and default.terminator.opcode == "unreachable"
 
 
+def _is_signed(end: ir.Terminator) -> bool:
+    """A byte is mostly loaded without its sign."""
+    value, *cases = end.operands
+    return value.width > 8 and any(case.data & value.type.sign_bit for case in cases)
+
+
 def _ranges(end: ir.Terminator) -> list[_Range]:
     value, *cases = end.operands
     weights = end.weights[1:] or [1.0] * len(cases)
-    numbers = (value.type.signed(case.data) for case in cases)
+    numbers = [case.data for case in cases]
+    if _is_signed(end):
+        numbers = list(map(value.type.signed, numbers))
     ranges: list[_Range] = []
     for number, block, weight in sorted(zip(numbers, end.successors[1:], weights, strict=True)):
         if block is end.successors[0]:
@@ -125,6 +136,10 @@ class _Search:
     word: Type
     default_weight: float
     always_matches: bool
+    sign: str
+
+    def _is_at_most(self, a: Term | int, b: Term | int) -> Term:
+        return SETCC(a, b, f"{self.sign}le")
 
     def _test(self, condition: Term, taken: ir.Block, yes: float, no: float) -> None:
         """Go on in a new block where the condition fails."""
@@ -139,23 +154,24 @@ class _Search:
             below, above = runs[: len(runs) // 2], runs[len(runs) // 2 :]
             pivot, lower = above[0].ranges[0].low, ir.Block("%lower")
             halves = (sum(run.weight for run in part) + missed / 2 for part in (below, above))
-            self._test(self.value.slt(pivot), lower, *halves)
+            self._test(self._is_at_most(self.value, pivot - 1), lower, *halves)
             self.among(above, pivot, high, share / 2)
             builder.enter(lower)
             return self.among(below, low, pivot - 1, share / 2)
         waiting = sorted(runs, key=lambda run: -run.weight)
         while waiting:
             run = waiting.pop(0)
-            first, last = run.ranges[0].low, run.ranges[-1].high
-            if (first, last) == (low, high) or self.always_matches and not waiting:
-                return self._within(run)
+            first, last = self._start(run), run.ranges[-1].high
+            first = max(first, low)
+            if not waiting and ((first, last) == (low, high) or self.always_matches):
+                return self._within(run, self.default)
             inside = run.ranges[0].block if run.kind == "range" else ir.Block(f"%{run.kind}")
             rest = ir.Block("%case") if waiting else self.default
             weights = (run.weight, missed + sum(other.weight for other in waiting))
             builder.branch(self._is_in(first, last, low, high), inside, rest, ir.weighted(weights))
             if run.kind != "range":
                 builder.enter(inside)
-                self._within(run)
+                self._within(run, rest)
             if not waiting:
                 return None
             builder.enter(rest)
@@ -165,34 +181,44 @@ class _Search:
         if first == last:
             return self.value.eq(first)
         if first == low or last == high:
-            return self.value.sle(last) if first == low else self.value.sge(first)
+            return self._is_at_most(*(self.value, last) if first == low else (first, self.value))
         return self._from(first).ule(last - first)
 
     def _from(self, first: int) -> Term:
         return self.builder.define(self.value + -first) if first else self.value
 
-    def _within(self, run: _Run) -> None:
-        """The value lies between the first and the last case of the run."""
-        builder, first, last = self.builder, run.ranges[0].low, run.ranges[-1].high
+    def _start(self, run: _Run) -> int:
+        """Masks that can start at 0 need no subtraction."""
+        first, last = run.ranges[0].low, run.ranges[-1].high
+        return 0 if run.kind == "masks" and first >= 0 and last < self.word.width else first
+
+    def _within(self, run: _Run, rest: ir.Block) -> None:
+        """The value lies between the first and the last case of the run, or goes on to `rest`."""
+        builder, first, last = self.builder, self._start(run), run.ranges[-1].high
         if run.kind == "range":
             return builder.jump(run.ranges[0].block)
-        if run.kind == "masks" and first >= 0 and last < self.word.width:
-            first = 0
         index = builder.define(self._from(first).zext(self.word))
         cases = {n - first: each for each in run.ranges for n in range(each.low, each.high + 1)}
         if run.kind == "table":
             entries = (cases.get(i) for i in range(last - first + 1))
             blocks = tuple(each.block if each else self.default for each in entries)
-            builder.block.terminator = ir.Terminator(builder.position, "table", (index,), blocks)
+            gaps = len(blocks) - len(cases)
+            shares = (
+                cases[i].weight / (cases[i].high - cases[i].low + 1)
+                if i in cases
+                else self.default_weight / 2 / gaps
+                for i in range(len(blocks))
+            )
+            builder.block.terminator = ir.Terminator(
+                builder.position, "table", (index,), blocks, metadata=ir.weighted(shares)
+            )
             return None
-        bit, blocks = (
-            builder.define(const(1, self.word) << index),
-            tuple(r.block for r in run.ranges),
-        )
+        # Each mask is turned round, so that shifting it brings the answer to the sign.
+        word, blocks = self.word if last - first >= 32 else i32, tuple(r.block for r in run.ranges)
         left = run.weight + self.default_weight
         for block in dict.fromkeys(blocks):
-            mask = sum(1 << i for i, each in cases.items() if each.block is block)
+            mask = sum(word.sign_bit >> i for i, each in cases.items() if each.block is block)
             weight = sum(each.weight for each in run.ranges if each.block is block)
             left -= weight
-            self._test((bit & mask).ne(0), block, weight, left)
-        return builder.jump(self.default)
+            self._test((const(mask, word) << index.trunc(word)).slt(0), block, weight, left)
+        return builder.jump(rest if first < run.ranges[0].low else self.default)

@@ -2,18 +2,32 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Any
+
+BINDINGS = "egglog.bindings"
+
+
+def _bindings() -> Any:
+    """The compiled module alone. Its package loads `black`, which takes longer than a small run."""
+    if BINDINGS not in sys.modules:
+        package = find_spec("egglog")
+        spec = package and PathFinder.find_spec(BINDINGS, package.submodule_search_locations)
+        assert spec and spec.loader
+        sys.modules[BINDINGS] = module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[BINDINGS])
+    return sys.modules[BINDINGS]
 
 
 class Database:
     def __init__(self, folder: Path, program: list[str] | None = None) -> None:
         """Rows pass through files in `folder`. `program` gets commands that repeat the run."""
         os.environ.setdefault("RAYON_NUM_THREADS", "1")  # More threads only add contention.
-        from egglog import bindings
-
-        self.egraph: Any = bindings.EGraph(fact_directory=folder)
+        self.egraph: Any = _bindings().EGraph(fact_directory=folder)
         self._folder, self._program = folder, program
         self._declared: set[object] = set()
 

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from ..errors import RuleError
 from ..ir import known
-from ..ir.core import FACTS
+from ..ir.core import FACTS, SELECT
 from ..ir.evaluate import compile_terms, evaluate
 from ..ir.operation import Operator
+from ..ir.promises import is_promise
 from ..ir.term import Term, Variable, const_var, postorder
 from ..ir.types import Type
 from . import encoding
@@ -116,6 +117,14 @@ class Encoded:
         if lhs in static:
             raise self._error("its pattern is constant, and constants are folded without rules")
         self._walk(lhs, static)
+        self.promises = list(filter(is_promise, instance.rewrite.when))
+        """With any, it is applied to the input and never fires in the e-graph."""
+        for promise in self.promises:
+            self.matches.add(promise.op)
+            if promise.args[1] not in self._classes:
+                raise self._error(f"`{promise.args[1]}` is not part of the pattern")
+            if any(op.operation is SELECT or op.operands[0].is_memory for op in self.matches):
+                raise self._error("a broken promise need not spoil a select or an access")
 
     def _walk(self, term: Term, static: set[Term]) -> None:
         if term in static:

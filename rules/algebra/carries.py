@@ -66,3 +66,8 @@ def no_overflow(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
     yield Rewrite(op(a, 0), 0)
     if op.operation.name[0] == "s" and a.width > 1:
         yield Rewrite(op(a, b), 0, when=[x.fits_signed(a.width - 1) for x in (a, b)])
+
+
+@rule(op=each(UADDO, USUBO))
+def lowest_bit_as_carry(op: Operator, a: U, b: U) -> Rewrite | None:
+    return Rewrite(op(a, b & 1), op(a, b.trunc(1).zext(a.type))) if a.width > 1 else None

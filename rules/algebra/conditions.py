@@ -16,9 +16,10 @@ from egraph_backend.ir.integers import (
     USUBSAT,
 )
 from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i1
 from egraph_backend.ir.vectors import VSELECT
-from egraph_backend.rewrite import I1, Const, Rewrite, T, U, any_lanes, each, rule, var
+from egraph_backend.rewrite import I1, Const, Legality, Rewrite, T, U, any_lanes, each, rule, var
 
 _INVERSE = {"eq": "ne", "ne": "eq", "ult": "ule", "ule": "ult", "slt": "sle", "sle": "slt"}
 """With the operands swapped."""
@@ -231,3 +232,32 @@ def uses_of_sign_mask(a: T) -> Iterator[Rewrite]:
 def test_sign_bit(op: Operator, a: U) -> Rewrite:
     masked = a & a.type.element.sign_bit
     return Rewrite(op(masked, 0), a.sge(0) if op.attrs[0] == "eq" else a.slt(0))
+
+
+@rule(
+    op=each(
+        SETCC,
+        where=lambda op: (
+            op.attrs[0] in ("ult", "ule") and op.operands[0].width in (8, 16) and not op.lanes
+        ),
+    )
+)
+def range_of_narrow(
+    op: Operator, legal: Legality, a: U, c: Const[U], d: Const[U]
+) -> Iterator[Rewrite]:
+    """A test for a range needs no second extension after its subtraction, if it is made wide."""
+    if wide := legal.promoted(a.type):
+        for test, last, is_inside in _bounded(op, a + c, d):
+            first, spare = -c, [d.ne(0), d.ne(-1)]
+            within = (a.zext(wide) + -first.zext(wide)).ule(last.zext(wide))
+            beyond = (a.zext(wide) + -(first + last + 1).zext(wide)).ule((~last - 1).zext(wide))
+            wraps = UADDO(first, last)
+            yield Rewrite(test, within if is_inside else ~within, when=[*spare, ~wraps])
+            yield Rewrite(test, ~beyond if is_inside else beyond, when=[*spare, wraps])
+
+
+def _bounded(op: Operator, a: Term, d: Term) -> Iterator[tuple[Term, Term, bool]]:
+    """Each test of `a`, the last value from 0 on that it treats alike, and its answer there."""
+    is_strict = op.attrs[0] == "ult"
+    yield op(a, d), d - 1 if is_strict else d, True
+    yield op(d, a), d if is_strict else d - 1, False

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import AND, BUILD_PAIR, OR, TRUNCATE, XOR
+from egraph_backend.ir.core import AND, BUILD_PAIR, OR, SIGN_EXTEND, TRUNCATE, XOR, ZERO_EXTEND
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const_var, var
 from egraph_backend.ir.types import i8, i16, i32, integer
-from egraph_backend.rewrite import Rewrite, any_lanes, each, rule
+from egraph_backend.rewrite import Legality, Rewrite, any_lanes, each, rule
 
 
 def _is_word(op: Operator) -> bool:
@@ -78,3 +78,20 @@ def join_stores(op: Operator, order: int) -> Iterator[Rewrite]:
         first, second = [(lower, a), (upper, b)][::order]
         guards += [m.is_plain(), m.is_misaligned(2)]
         yield Rewrite(op(op(m, *first), *second), STORE(m, lower, both), when=guards)
+
+
+@rule(
+    op=each(ZERO_EXTEND, SIGN_EXTEND), inner=each(LOAD, where=lambda op: op.type in (i8, i16, i32))
+)
+def share_extending_load(op: Operator, inner: Operator, legal: Legality) -> Rewrite | None:
+    """The narrower uses of a load can take the low bits of its extension."""
+    loaded = op(inner(*inner.parameters))
+    if (
+        not legal.is_legal(op.type)
+        or op.operation is ZERO_EXTEND
+        and legal.promoted(inner.type) is op.type
+    ):
+        return None
+    step = legal.promoted(inner.type) or inner.type
+    narrow = loaded.trunc(inner.type if step is op.type else step)
+    return Rewrite(loaded, op.operation(narrow, op.type))

@@ -6,7 +6,7 @@ from egraph_backend.ir import core, integers
 from egraph_backend.ir.core import BUILD_VECTOR, EXTRACT_LANE, SELECT, SETCC, SIGN_EXTEND
 from egraph_backend.ir.floats import FSETCC
 from egraph_backend.ir.operation import Operator
-from egraph_backend.ir.vectors import SPLAT_VECTOR, VSELECT
+from egraph_backend.ir.vectors import BITCAST_BE, SPLAT_VECTOR, VECREDUCE, VSELECT
 from egraph_backend.rewrite import Legality, Refine, Rewrite, each, rule
 
 from .vectors import apply, blend, carried, has_masks, is_mask, resized
@@ -98,3 +98,16 @@ def lane_of_mask(op: Operator, inner: Operator, legal: Legality) -> Rewrite | No
     scalar = SELECT if inner.operation is VSELECT else inner.scalar
     result = scalar(*(a.lane(*op.attrs) for a in inner.parameters))
     return Rewrite(op(inner(*inner.parameters)), result) if has_masks(legal) else None
+
+
+@rule(
+    op=each(SETCC, where=lambda op: op.commutes and not op.lanes),
+    inner=each(core.BITCAST, BITCAST_BE, where=lambda op: is_mask(op.operands[0])),
+    required=True,
+)
+def test_whole_mask(op: Operator, inner: Operator) -> Iterator[Rewrite]:
+    """A mask as a number is 0 if no lane holds, and all ones if every lane does."""
+    (mask,), is_equal = inner.parameters, op.attrs[0] == "eq"
+    some, every = VECREDUCE[core.OR](mask), VECREDUCE[core.AND](mask)
+    yield Rewrite(op(inner(mask), 0), ~some if is_equal else some)
+    yield Rewrite(op(inner(mask), -1), every if is_equal else ~every)

@@ -7,7 +7,7 @@ from egraph_backend.rewrite import RuleSet
 
 from . import patterns
 from .abi.lowering import SystemZLowering
-from .costs import REGISTERS
+from .costs import REGISTERS, shaping
 from .dialect import DIALECT
 from .features import FEATURES
 from .instructions import INSTRUCTIONS
@@ -20,19 +20,20 @@ PATTERNS = RuleSet.of(patterns)
 
 
 def target(cpu: str) -> Target:
+    legal = legality(FEATURES[cpu])
     return Target(
         name=cpu,
         description=f"IBM {cpu}",
         features=FEATURES[cpu],
         dialect=DIALECT,
-        legal=legality(FEATURES[cpu]),
+        legal=legal,
         patterns=PATTERNS,
         instructions=INSTRUCTIONS,
         lowering=SystemZLowering,
         jump="J",
         registers=REGISTERS,
         prepare=partial(prepare, cpu),
-        passes=PASSES,
+        passes=(*PASSES, *shaping(legal)),
         fix_assembly=with_relocations,
         simulator=f"{__name__}.simulator",
     )

@@ -1,6 +1,12 @@
-"""What the cost models must know of SystemZ beyond each instruction: its registers."""
+"""What costs depend on beyond each instruction: the registers, and what loops are offered."""
 
+from egraph_backend.ir.types import i32, i64
 from egraph_backend.machine.liveness import RegisterFile
+from egraph_backend.passes import Pass
+from egraph_backend.passes.counters import Counting, counters
+from egraph_backend.passes.edges import RARE_EDGES
+from egraph_backend.passes.phis import DERIVED_PHIS, widened_phis
+from egraph_backend.rewrite import Legality
 
 from .instructions.operands import BANKS, GR32, GR64, GR128, VECTOR_BANKS
 
@@ -12,3 +18,9 @@ REGISTERS = (
     # A call keeps no whole vector register, and saving a float register is an instruction.
     RegisterFile(dict.fromkeys([*_FLOATS, *VECTOR_BANKS.values()], 1), size=32, saved=0),
 )
+
+
+def shaping(legal: Legality) -> list[Pass]:
+    """The passes that choose the form of each phi."""
+    counting = Counting(index=i64, counts_down=(i32, i64))
+    return [DERIVED_PHIS, counters(counting), widened_phis(legal), RARE_EDGES]

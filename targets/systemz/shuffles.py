@@ -53,19 +53,23 @@ def _forms() -> list[_Form]:
     return forms
 
 
-def _agree(wanted: Sequence[int], picks: Sequence[int], sides: Sequence[int]) -> bool:
-    pairs = zip(wanted, picks, strict=True)
-    return all(want in (-1, sides[pick // 16] * 16 + pick % 16) for want, pick in pairs)
+def _agree(
+    wanted: Sequence[int], picks: Sequence[int], sides: Sequence[int], zeros: int = -2
+) -> bool:
+    """All bytes of the operand `zeros` are alike."""
+    pairs = zip(wanted, (sides[pick // 16] * 16 + pick % 16 for pick in picks), strict=True)
+    return all(want in (-1, got) or want // 16 == got // 16 == zeros for want, got in pairs)
 
 
 def implementations(a: Term, b: Term, mask: Sequence[int]) -> Iterator[Term]:
     """One instruction if any will do, else PERMUTE. A reversal may also go into an access."""
     t, wanted, operands = a.type, _bytes(mask, a.type), (a, b)
+    zeros = next((side for side, x in enumerate(operands) if x.value == 0), -2)
     for side, unit in product((0, 1), INTEGER_VECTORS):
         if _agree(wanted, _bytes(range(unit.lanes)[::-1], unit), [side]):
             yield viewed(nodes.REVERSE(viewed(operands[side], unit)), t)
     for form, sides in product(_forms(), ((0, 0), (1, 1), (0, 1), (1, 0))):
-        if _agree(wanted, form.picks, sides):
+        if _agree(wanted, form.picks, sides, zeros):
             yield viewed(form.build(*(viewed(operands[side], form.type) for side in sides)), t)
             return
     used = [pick for pick in wanted if pick >= 0]

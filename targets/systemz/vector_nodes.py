@@ -133,6 +133,14 @@ def PERMUTE(a: Term, b: Term, indices: Term) -> Term:
     return BUILD_VECTOR(*(SHIFT_RIGHT(both, (i << 3).zext(256)).trunc(8) for i in lanes(indices)))
 
 
+@node(result=lambda *_: v8i16)
+def GATHER_BITS(a: Term, indices: Term) -> Term:
+    """Into lane 3. Bits are counted from the left, and those past the register are 0."""
+    bits = [SHIFT_LEFT(viewed(a, i128), i.zext(128)).slt(0) for i in lanes(indices)]
+    zero = const(0, i16)
+    return BUILD_VECTOR(*(concatenate(*bits[::-1]) if i == 3 else zero for i in range(8)))
+
+
 @node(result=halved)
 def PACK(a: Term, b: Term) -> Term:
     return CONCAT_VECTORS(a.trunc(a.width // 2), b.trunc(a.width // 2))

@@ -57,7 +57,7 @@ _IN_MEMORY = (
 _IMMEDIATES: tuple[tuple[str, Operation, Operation | None, Type, Immediate, int], ...] = (
     ("AHIK", ADD, SADDO_CC, i32, S16, 4),
     ("AFI", ADD, SADDO_CC, i32, S32, 6),
-    ("AGHIK", ADD, SADDO_CC, i64, S16, 4),
+    ("AGHIK", ADD, SADDO_CC, i64, S16, 6),
     ("AGFI", ADD, SADDO_CC, i64, S32, 6),
     ("ALHSIK", ADD, UADDO_CC, i32, S16, 6),
     ("ALFI", ADD, UADDO_CC, i32, U32, 6),

@@ -5,17 +5,19 @@ from functools import partial
 from itertools import permutations
 from typing import Any
 
-from egraph_backend.ir.core import SIGN_EXTEND
+from egraph_backend.ir.core import BUILD_VECTOR, SIGN_EXTEND
 from egraph_backend.ir.function import State
 from egraph_backend.ir.integers import BSWAP
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, i32, i64, i128
-from egraph_backend.ir.vectors import SPLAT_VECTOR
+from egraph_backend.ir.vectors import SPLAT_VECTOR, WIDEN_VECTOR, lanes
 from egraph_backend.machine import EFFECT, Instruction, Operand
+from egraph_backend.machine.code import Apply, Line, Register
 
 from .. import vector_nodes as nodes
+from ..abi.steps import plain
 from ..features import Z14_VECTORS, Z15_VECTORS
 from ..vector_nodes import (
     ELEMENT,
@@ -24,12 +26,16 @@ from ..vector_nodes import (
     SCALAR_TO_VECTOR,
     WITH_ELEMENT,
     v2i64,
+    v8i16,
     v16i8,
 )
 from .operands import (
     BANKS,
+    BD12,
     CC,
+    GR32,
     GR64,
+    MEMORY,
     S16,
     SHIFT,
     SUFFIXES,
@@ -37,7 +43,9 @@ from .operands import (
     R,
     V,
     addressed,
+    is_plain,
     loading,
+    operand,
     same,
     small,
     vector,
@@ -123,6 +131,44 @@ def _permutes(t: Type) -> Iterator[Instruction]:
         yield vector(opcode + ("W" if is_ambiguous else ""), unpack, nodes.doubled(t), V[t])
 
 
+def _first_lanes(t: Type, count: int, m: Term, p: Term) -> Term:
+    loaded = lanes(LOAD(m, p, t.with_lanes(count)))
+    return BUILD_VECTOR(*loaded, *[const(0, t.element)] * (t.lanes - count))
+
+
+def _with_length(size: int, line: Apply) -> Iterator[Line]:
+    last = Register(GR32)
+    yield plain("LHI", last, str(size - 1))
+    yield plain(
+        "VLL",
+        line.results[0],
+        f"{{0}}, {{1}} :: (load (s{8 * size}), align 1)",
+        last,
+        line.operands[1],
+    )
+
+
+def _short_loads() -> Iterator[Instruction]:
+    """Of so many lanes that no other load has the size."""
+    for t in (*INTEGER_VECTORS, *FLOAT_VECTORS):
+        for count in (n for n in range(t.lanes) if n.bit_count() > 1):
+            widened = partial(
+                lambda t, n, m, p: WIDEN_VECTOR(LOAD(m, p, t.with_lanes(n)), t.lanes), t, count
+            )
+            yield Instruction(
+                "VLL",
+                partial(_first_lanes, t, count),
+                [MEMORY, operand(i64, BD12)],
+                VECTOR_BANKS[t],
+                covers=[widened],
+                expand=partial(_with_length, count * t.width // 8),
+                accepts=is_plain,
+                count=2,
+                size=10,
+                latency=5,
+            )
+
+
 def with_code(
     opcode: str, pair: Sequence[Operation], t: Type, *operands: Operand, **options: Any
 ) -> Instruction:
@@ -155,4 +201,9 @@ def instructions() -> Iterator[Instruction]:
     yield vector("VLVGP", nodes.JOIN_DWORDS, v2i64, R[i64], R[i64], latency=4)
     yield vector("VPDI", nodes.PERMUTE_DWORDS, v2i64, V[v2i64], V[v2i64], small(4))
     yield vector("VSLDB", nodes.SHL_DOUBLE, i128, V[i128], V[i128], small(4))
+    yield vector("VBPERM", nodes.GATHER_BITS, v8i16, V[v16i8], V[v16i8], needs=Z14_VECTORS)
+    for bits in (8, 16, 32):
+        extend = partial(lambda gap, a: (a << gap).ashr(gap), 64 - bits)
+        yield vector(f"VSEG{SUFFIXES[bits]}", extend, v2i64, V[v2i64])
+    yield from _short_loads()
     yield vector("VPERM", nodes.PERMUTE, v16i8, V[v16i8], V[v16i8], V[v16i8])

@@ -10,6 +10,7 @@ from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64, i128
 from egraph_backend.machine import EFFECT, Instruction
+from egraph_backend.machine.costs import TIE_BREAK
 
 from .operands import (
     BANKS,
@@ -92,8 +93,10 @@ def _subregisters() -> Iterator[Instruction]:
 def _registers() -> Iterator[Instruction]:
     for opcode, t, kind, size in _CONSTANTS:
         yield Instruction(opcode, same, [operand(t, kind)], BANKS[t], size=size)
-    yield Instruction("LA", same, [operand(i64, BDX12)], GR64)
-    yield Instruction("LAY", same, [operand(i64, BDX20)], GR64, size=6)
+    # An addition that is as long wins, since it can also name register 0.
+    address = partial(Instruction, meaning=same, results=GR64, count=1 + TIE_BREAK / 16)
+    yield address("LA", operands=[operand(i64, BDX12)])
+    yield address("LAY", operands=[operand(i64, BDX20)], size=6)
     yield Instruction("LARL", same, [operand(i64, RELATIVE[2])], GR64, size=6)
     for opcode, t, bits in (("LLCR", i32, 8), ("LLHR", i32, 16)):
         yield Instruction(opcode, partial(Term.low, bits=bits), [R[t]], GR32)

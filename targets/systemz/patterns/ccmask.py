@@ -179,9 +179,10 @@ def invert_mask(state: CC, mask: Const[I8]) -> Rewrite:
     return Rewrite(~BR_CCMASK(state, mask), inverted, when=[mask.uge(0xF0)])
 
 
-@rule(required=True)
-def condition_in_register(state: CC, mask: Const[I8]) -> Rewrite:
-    condition = BR_CCMASK(state, mask)
+@rule(t=WORDS, required=True)
+def condition_in_register(found: T, expected: T, mask: Const[I8]) -> Rewrite:
+    """Any other code is set again where it is wanted, but a swap cannot be repeated."""
+    condition = BR_CCMASK(nodes.CS_CC(found, expected), mask)
     return Rewrite(condition, condition.zext(i32).trunc(1))
 
 

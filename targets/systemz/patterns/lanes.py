@@ -8,7 +8,7 @@ from egraph_backend.ir.floats import bits_of
 from egraph_backend.ir.integers import BSWAP
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operator
-from egraph_backend.ir.term import Term, var
+from egraph_backend.ir.term import Term, const, var
 from egraph_backend.ir.types import Type, i64, i128, integer
 from egraph_backend.ir.vectors import (
     BITCAST_BE,
@@ -187,6 +187,8 @@ def shuffle(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
     if op.type is t:
         relation = Refine if -1 in mask else Rewrite
         yield from (relation(op(a, b), x) for x in implementations(a, b, mask))
+        for pair in ((const(0, t), b), (a, const(0, t))) if t.element.is_int else ():
+            yield from (relation(op(*pair), x) for x in implementations(*pair, mask))
         folded = [pick % t.lanes if pick >= 0 else pick for pick in mask]
         if folded != list(mask):
             yield from (relation(op(a, a), x) for x in implementations(a, a, folded))

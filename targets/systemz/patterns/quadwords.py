@@ -7,7 +7,7 @@ from egraph_backend.ir.core import BUILD_PAIR, SETCC
 from egraph_backend.ir.integers import FSHL, FSHR, SHL, SRL
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import i8, i64, i128
+from egraph_backend.ir.types import Type, i8, i32, i64, i128
 from egraph_backend.ir.vectors import SPLAT_VECTOR
 from egraph_backend.rewrite import I64, I128, Const, Refine, Rewrite, each, rule
 
@@ -101,3 +101,9 @@ def funnel_by_quadword_shifts(op: Operator, a: I128, b: I128, n: I128) -> Rewrit
     else:
         result = shifted(SHL, a << 1, ~amounts) | shifted(SRL, b, amounts)
     return Rewrite(op(a, b, n), result, when=[n.is_variable()])
+
+
+@rule(op=each(integers.UADDO, integers.UADDO_CARRY, where=_takes_quadword), t=(i32, i64))
+def carry_as_number(op: Operator, t: Type) -> Rewrite:
+    carry = op(*op.parameters)
+    return Rewrite(carry.zext(t), ELEMENT(viewed(carry.zext(i128), v2i64), 1).trunc(t))

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 from egraph_backend.ir import core
-from egraph_backend.ir.core import AND, OR, SETCC, SIGN_EXTEND, ZERO_EXTEND
+from egraph_backend.ir.core import AND, BUILD_VECTOR, OR, SETCC, SIGN_EXTEND, ZERO_EXTEND
 from egraph_backend.ir.floats import FLOAT_CONDITIONS, FSETCC, IS_FPCLASS, bits_of
 from egraph_backend.ir.integers import ROTL
 from egraph_backend.ir.operation import Operation, Operator
-from egraph_backend.ir.term import Term, const, var
-from egraph_backend.ir.types import i32, i128
-from egraph_backend.ir.vectors import SPLAT_VECTOR, VECREDUCE, VECTOR_SHUFFLE
+from egraph_backend.ir.term import Term, const, const_bits, var
+from egraph_backend.ir.types import Type, i32, i64, i128
+from egraph_backend.ir.vectors import BITCAST_BE, SPLAT_VECTOR, VECREDUCE, VECTOR_SHUFFLE
 from egraph_backend.rewrite import I32, Const, Legality, Refine, Rewrite, T, U, each, rule
 
 from .. import vector_nodes as nodes
 from ..ccmask import ALL_LANES, NO_LANE, class_mask
+from ..features import Z14_VECTORS
 from ..vector_nodes import (
     COMPARISONS,
     INTEGER_VECTORS,
@@ -178,10 +179,65 @@ def extend_within_lanes(op: Operator) -> Rewrite | None:
     narrow = nodes.full(op.operands[0].element)
     if narrow not in INTEGER_VECTORS:
         return None
-    step, gap = narrow.lanes // op.lanes, op.type.width - narrow.width
+    step = narrow.lanes // op.lanes
     a, b = var("a", narrow), var("b", narrow)
     low = VECTOR_SHUFFLE(a, b, tuple(range(step - 1, narrow.lanes, step)))
-    wide = viewed(a, op.type)
-    return Rewrite(
-        op(low), (wide << gap).ashr(gap) if op.operation is SIGN_EXTEND else wide.low(narrow.width)
-    )
+    return Rewrite(op(low), _extended_in_place(op.operation, viewed(a, op.type), narrow.width))
+
+
+def _extended_in_place(extend: Operation, a: Term, bits: int) -> Term:
+    gap = a.width - bits
+    return (a << gap).ashr(gap) if extend is SIGN_EXTEND else a.low(bits)
+
+
+@rule(
+    op=each(BUILD_VECTOR, where=lambda op: op.type is v2i64),
+    extend=(SIGN_EXTEND, ZERO_EXTEND),
+    narrow=INTEGER_VECTORS[:3],
+)
+def extend_last_lanes(op: Operator, extend: Operation, narrow: Type) -> Rewrite:
+    a, step = var("a", narrow), narrow.lanes // 2
+    ends = (extend(a.lane(i), i64) for i in (step - 1, 2 * step - 1))
+    return Rewrite(op(*ends), _extended_in_place(extend, viewed(a, v2i64), narrow.width))
+
+
+@rule(
+    op=each(nodes.MERGE_HIGH, nodes.MERGE_LOW, where=lambda op: op.type in INTEGER_VECTORS[:3]),
+    required=True,
+)
+def merge_with_zeros(op: Operator, a: T) -> Rewrite:
+    unpack = nodes.UNPACKS[ZERO_EXTEND, op.operation is nodes.MERGE_LOW]
+    return Rewrite(op(0, a), viewed(unpack(a), a.type))
+
+
+_FILLS = (nodes.UNPACKS[ZERO_EXTEND, 0], nodes.UNPACKS[ZERO_EXTEND, 1])
+
+
+@rule(op=each(*_FILLS, where=lambda op: op.operands[0] in INTEGER_VECTORS[1:3]), first=(0, 1))
+def unpack_twice_by_permuting(op: Operator, first: int) -> Rewrite:
+    """The indices start with a 0, so they also supply the zeros. It pays in a loop."""
+    a, size = var("a", nodes.halved(op.operands[0])), op.type.width // 32
+    start = 16 + 8 * first + 4 * _FILLS.index(op.operation)
+    lanes = ([0] * 3 * size + [start + i + j for j in range(size)] for i in range(0, 4, size))
+    indices = const_bits(int.from_bytes([b for lane in lanes for b in lane], "little"), v16i8)
+    permuted = nodes.PERMUTE(indices, viewed(a, v16i8), indices)
+    return Rewrite(op(_FILLS[first](a)), viewed(permuted, op.type))
+
+
+@rule(
+    op=each(
+        BITCAST_BE,
+        where=lambda op: (
+            op.operands[0].width == 1 and op.operands[0].lanes in (2, 4, 8, 16) and op.type.is_int
+        ),
+    ),
+    needs=Z14_VECTORS,
+    required=True,
+)
+def mask_to_number(op: Operator, a: U) -> Rewrite:
+    """One bit of each lane is gathered. An index past the register gives a 0."""
+    count = a.type.lanes
+    picks = [128] * (16 - count) + list(range(0, 128, 128 // count))
+    indices = const_bits(int.from_bytes(picks, "little"), v16i8)
+    gathered = nodes.GATHER_BITS(viewed(a.sext(128 // count), v16i8), indices)
+    return Rewrite(op(a), nodes.ELEMENT(gathered, 3).zext(i64).trunc(count))

@@ -1,0 +1,58 @@
+"""The promises that IR makes with `nsw`, `nuw`, `exact`, `disjoint` and `nneg`, as guards.
+
+Where a promise fails the value is poison, so any result will do. A rule with such a guard is proved
+like any other, with the promise as its condition. It cannot run in the e-graph, where an addition
+with `nsw` and one without are the same node, so it is applied as the input is read.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from . import integers
+from .core import SHIFT_LEFT, SHIFT_RIGHT, SHIFT_SIGNED
+from .operation import Operation, Operator
+from .term import Term
+from .types import i1
+
+_CONDITIONS: dict[tuple[str, str], Callable[..., Term]] = {
+    ("nsw", "add"): lambda t, a, b: ~integers.SADDO(a, b),
+    ("nsw", "sub"): lambda t, a, b: ~integers.SSUBO(a, b),
+    ("nsw", "mul"): lambda t, a, b: ~integers.SMULO(a, b),
+    ("nsw", "shl"): lambda t, a, n: n.ult(a.width) & SHIFT_SIGNED(SHIFT_LEFT(a, n), n).eq(a),
+    ("nsw", "truncate"): lambda t, a: t.sext(a.type).eq(a),
+    ("nuw", "add"): lambda t, a, b: ~integers.UADDO(a, b),
+    ("nuw", "sub"): lambda t, a, b: b.ule(a),
+    ("nuw", "mul"): lambda t, a, b: ~integers.UMULO(a, b),
+    ("nuw", "shl"): lambda t, a, n: n.ult(a.width) & SHIFT_RIGHT(SHIFT_LEFT(a, n), n).eq(a),
+    ("nuw", "truncate"): lambda t, a: t.zext(a.type).eq(a),
+    ("exact", "udiv"): lambda t, a, b: b.ne(0) & (t * b).eq(a),
+    ("exact", "sdiv"): lambda t, a, b: b.ne(0) & (t * b).eq(a),
+    ("exact", "srl"): lambda t, a, n: n.ult(a.width) & (a & integers.low_mask(n)).eq(0),
+    ("exact", "sra"): lambda t, a, n: n.ult(a.width) & (a & integers.low_mask(n)).eq(0),
+    ("disjoint", "or"): lambda t, a, b: (a & b).eq(0),
+    ("nneg", "zero_extend"): lambda t, a: a.sge(0),
+}
+
+HOLDS = Operation(
+    "promised",
+    2,
+    meaning=lambda condition, value, flag: condition,
+    result=lambda *_: i1,
+    doc="The first operand: what a flag of the IR promises of the second.",
+)
+
+
+def is_promise(guard: Term) -> bool:
+    return guard.op.operation is HOLDS
+
+
+def _promise(flag: str, term: Term) -> Term:
+    op: Operator = term.op
+    if (flag, op.operation.name) not in _CONDITIONS or op.lanes:
+        raise TypeError(f"IR has no `{flag}` for {op.label} on {op.type}")
+    return HOLDS(_CONDITIONS[flag, op.operation.name](term, *term.args), term, flag)
+
+
+nsw, nuw, exact, disjoint, nneg = (
+    partial(_promise, flag) for flag in ("nsw", "nuw", "exact", "disjoint", "nneg")
+)

@@ -1,0 +1,58 @@
+"""What follows from the IR's promises. These replace the input, so each is never the worse form."""
+
+from egraph_backend.ir.core import OR, SIGN_EXTEND, ZERO_EXTEND
+from egraph_backend.ir.integers import CTTZ, SDIV, SHL, SRA, SRL, UDIV
+from egraph_backend.ir.operation import Operation, Operator
+from egraph_backend.ir.term import const
+from egraph_backend.rewrite import (
+    Const,
+    Refine,
+    Rewrite,
+    T,
+    computed,
+    disjoint,
+    each,
+    exact,
+    nsw,
+    nuw,
+    rule,
+)
+
+
+def _inverse(width: int, divisor: int) -> int:
+    return pow(divisor | 1, -1, 1 << width)
+
+
+@rule(
+    op=each(SDIV, UDIV, where=lambda op: op.type.is_int and op.type.width in (32, 64)),
+    unproved="products of two unknowns are beyond the solver",
+)
+def divide_exactly(op: Operator, a: T, d: Const[T]) -> Rewrite:
+    """An odd number has an inverse, since products wrap."""
+    shift = SRA if op.operation is SDIV else SRL
+    twos = CTTZ(d)
+    odd = shift(d, twos)
+    inverse = computed(_inverse, a.type, const(a.width, a.type), odd)
+    guards = [exact(op(a, d)), d.ne(0), (odd * inverse).eq(1)]
+    return Refine(op(a, d), shift(a, twos) * inverse, when=guards)
+
+
+@rule(op=each(SHL), back=(SRA, SRL))
+def undo_exact_shift(back: Operation, a: T, m: Const[T], n: Const[T]) -> Rewrite:
+    """A difference of pointers is counted in elements, and then scaled to bytes again."""
+    count = back(a, m)
+    return Rewrite(count << n, a << n - m, when=[exact(count), m.ule(n), n.ult(a.width)])
+
+
+@rule(op=each(OR))
+def offset_from_disjoint_bits(a: T, c: Const[T]) -> Rewrite:
+    """Where the known bits show this, both forms stay on offer."""
+    return Rewrite(
+        a | c, a + c, when=[disjoint(a | c), ~a.is_zero_in(c), c.ult(1 << 12 & a.type.mask)]
+    )
+
+
+@rule(op=each(SIGN_EXTEND, ZERO_EXTEND, where=lambda op: op.type.is_int))
+def extend_what_fitted(op: Operator, a: T) -> Rewrite:
+    narrow, is_signed = a.trunc(op.operands[0]), op.operation is SIGN_EXTEND
+    return Rewrite(op(narrow), a, when=[(nsw if is_signed else nuw)(narrow)])
