@@ -9,8 +9,13 @@ from egraph_backend.machine.instruction import Kind
 from .instructions.operands import LITERALS, Alu, Unit
 from .registers import GPR
 
-_SHARES = {Unit.ANY: 1 / 4, Unit.VECTOR: 1 / 4 + 1 / 64, Unit.TRANS: 1 / 2, Unit.WHOLE: 1}
-_LITERAL = 1 / 128
+_TIE = 1 / 64
+"""Too small to outweigh a slot. It favours what is easier to pack."""
+_SHARES = {Unit.ANY: 1 / 4, Unit.VECTOR: 1 / 4 + _TIE, Unit.TRANS: 1 / 2, Unit.WHOLE: 1}
+"""A group has four slots for most instructions. It has one trans slot, but what runs there leaves
+the other four to others, and so is charged half."""
+_LITERAL = _TIE / 2
+"""A group has room for only four."""
 
 
 def groups(instruction: Instruction, kinds: Sequence[Kind]) -> float:
