@@ -5,7 +5,7 @@ from collections.abc import Callable
 from egraph_backend.ir import floats, ieee
 from egraph_backend.ir.core import SELECT, SHIFT_LEFT, SHIFT_RIGHT, SHIFT_SIGNED, UNSPECIFIED
 from egraph_backend.ir.floats import FADD, FDIV, FMUL, FSETCC, bits_of, fconst
-from egraph_backend.ir.integers import MULHS, MULHU, SMAX, SMIN, low_mask
+from egraph_backend.ir.integers import MULHS, MULHU, SMAX, SMIN, UMAX, UMIN, low_mask
 from egraph_backend.ir.operation import Operation, operation
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, f16, f32, f64, i1, i32
@@ -140,10 +140,12 @@ RCP_IFLAG = estimate("rcp_iflag", lambda a: FDIV(fconst(1.0, a.type), a))
 
 def within(near: Term, bound: int) -> Term:
     """Any number of the same sign within so many units of the last place. A NaN stays."""
-    t = near.type
-    error = SMIN(SMAX(UNSPECIFIED(1, const(0, t.as_int)), -bound), bound)
-    size = SMIN(SMAX(magnitude(near) + error, 0), ieee.infinity(t))
-    return SELECT(floats.is_nan(near), near, (bits_of(near) & t.sign_bit | size).bitcast(t))
+    t, size = near.type, magnitude(near)
+    least, most = UMAX(size, bound) - bound, UMIN(size + bound, ieee.infinity(t))
+    other = magnitude(UNSPECIFIED(1, near))
+    other = SELECT(other.ult(least), least, SELECT(other.ugt(most), most, other))
+    strays = UNSPECIFIED(~floats.is_nan(near), const(0, i1))
+    return SELECT(strays, (bits_of(near) & t.sign_bit | other).bitcast(t), near)
 
 
 @operation(result=ieee.same_float, errors=dict.fromkeys((f16, f32), ROUGH_ERROR))

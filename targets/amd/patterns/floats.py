@@ -3,10 +3,17 @@
 from collections.abc import Iterator
 
 from egraph_backend.ir.floats import FFLOOR, FMAXNUM, FMINNUM, FMUL, FNEG, FSUB, fconst
+from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import const
+from egraph_backend.ir.types import f16, f32
 from egraph_backend.rewrite import Refine, Rewrite, T, each, rule
 
 from ..nodes import CLAMP, FRACT, RCP, ROUGH_DIV, ROUGH_RCP, ROUGH_SUB, RSQ, SQRT, below_one
+
+
+def _is_short(op: Operator) -> bool:
+    """The estimate of a double has too few digits."""
+    return op.type in (f16, f32)
 
 
 @rule(op=each(FMINNUM), required=True)
@@ -28,7 +35,7 @@ def rough_difference(a: T, b: T) -> Iterator[Rewrite]:
     yield Refine(ROUGH_SUB(a, FFLOOR(a)), FRACT(a))
 
 
-@rule(op=each(ROUGH_DIV), required=True)
+@rule(op=each(ROUGH_DIV, where=_is_short), required=True)
 def rough_quotient(a: T, b: T) -> Iterator[Rewrite]:
     """Quotients by one divisor share its reciprocal."""
     yield Refine(ROUGH_DIV(a, b), FMUL(a, ROUGH_RCP(b)))
@@ -36,7 +43,11 @@ def rough_quotient(a: T, b: T) -> Iterator[Rewrite]:
     yield Refine(ROUGH_DIV(fconst(-1.0, a.type), b), ROUGH_RCP(FNEG(b)))
 
 
-@rule(op=each(ROUGH_RCP), required=True, unproved="the solver gives up on a quotient of a root")
+@rule(
+    op=each(ROUGH_RCP, where=_is_short),
+    required=True,
+    unproved="the solver gives up on a quotient of a root",
+)
 def rough_reciprocal(a: T) -> Iterator[Rewrite]:
     yield Refine(ROUGH_RCP(a), RCP(a))
     yield Refine(ROUGH_RCP(SQRT(a)), RSQ(a))

@@ -130,13 +130,9 @@ def _three_way(chip: Chip, t: Type) -> Iterator[Instruction]:
 
 def _with_a_constant(form: Callable[..., Instruction]) -> Iterator[Instruction]:
     """A factor of 1 or an addend of -0 changes nothing, so these only spare a conversion."""
-    one, zero = floats.fconst(1.0, f32), floats.fconst(-0.0, f32)
-    forms: dict[str, tuple[Callable[..., Term], Callable[..., Term]]] = {
-        f"{{0}}, 8, {floats.fconst(1.0, f16).value}, {{1}}": (lambda a, b: FMA(a, one, b), FADD),
-        "{0}, {1}, 1, 0": (lambda a, b: FMA(a, b, zero), FMUL),
-    }
-    for syntax, (meaning, plainly) in forms.items():
-        yield form(meaning, covers=[plainly], syntax=f"{syntax}, 0, 0, 0")
+    one = floats.fconst(1.0, f16).value
+    yield form(FADD, syntax=f"{{0}}, 8, {one}, {{1}}, 0, 0, 0")
+    yield form(FMUL, syntax="{0}, {1}, 1, 0, 0, 0, 0")
 
 
 def _mixed(chip: Chip) -> Iterator[Instruction]:

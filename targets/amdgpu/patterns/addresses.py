@@ -92,17 +92,14 @@ def access_two_words(op: Operator) -> Rewrite:
     return Rewrite(op(m, p), BUILD_VECTOR(both.lo, both.hi))
 
 
-@rule(
-    op=each(LOAD, where=lambda op: op.operands[0] is CONSTANT and op.type in (i8, i16)),
-    required=True,
-)
-def load_whole_word(op: Operator, p: I64) -> Iterator[Rewrite]:
+@rule(t=(i8, i16), required=True)
+def load_whole_word(t: Type, p: I64) -> Iterator[Rewrite]:
     """The scalar unit loads nothing less."""
-    m = op.parameters[0]
-    for skipped in range(0, 4, op.type.bytes):
+    m = var("m", CONSTANT)
+    for skipped in range(0, 4, t.bytes):
         word = LOAD(m, p + -skipped if skipped else p, i32)
         guards = [m.is_plain(), p.is_zero_in(3 & ~skipped), (p.ones & skipped).eq(skipped)]
-        yield Rewrite(op(m, p), word.field(8 * skipped, op.type.width), when=guards, by_words=True)
+        yield Rewrite(LOAD(m, p, t), word.field(8 * skipped, t.width), when=guards, by_words=True)
 
 
 @rule(needs="stack-buffer", required=True)

@@ -145,14 +145,19 @@ def flushing_quotient_by_power_of_two(a: F32, c: Const[F32]) -> Rewrite:
     return Refine(FDIV_W_CHAIN(a, c), FMUL(a, reciprocal), when=is_exact)
 
 
-@rule(op=each(NEAR_SQRT, DIV_BY_PARTS, UNSCALED_DIV), required=True)
+def _is_picked(op: Operator) -> bool:
+    """The one type at which flags pick each of these operations."""
+    return op.type is (f64 if op.operation is UNSCALED_DIV else f32)
+
+
+@rule(op=each(NEAR_SQRT, DIV_BY_PARTS, UNSCALED_DIV, where=_is_picked), required=True)
 def estimate_by_its_steps(op: Operator) -> Rewrite:
     assert op.meaning is not None
     return Refine(op(*op.parameters), op.meaning)
 
 
 @rule(
-    op=each(DIV_BY_PARTS, NEAR_RCP, where=lambda op: op.type is f32),
+    op=each(DIV_BY_PARTS, NEAR_RCP, where=_is_picked),
     required=True,
     unproved=_ESTIMATED,
 )
@@ -168,6 +173,6 @@ def reciprocal_by_parts(op: Operator, b: F32) -> Iterator[Rewrite]:
         yield Refine(op(NEAR_SQRT(b)), floats.FLDEXP(RSQ(floats.FLDEXP(b, up)), more))
 
 
-@rule(op=each(UNSCALED_DIV), required=True)
+@rule(op=each(UNSCALED_DIV, where=_is_picked), required=True, unproved=_ESTIMATED)
 def unscaled_reciprocal(op: Operator, b: T) -> Rewrite:
     return Refine(op(fconst(1.0, b.type), b), improved_reciprocal(b))

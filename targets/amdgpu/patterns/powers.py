@@ -34,7 +34,11 @@ def _in_two_parts(value: float) -> tuple[Term, Term]:
     return const(bits, f32), fconst(value - ieee.to_float(bits, f32), f32)
 
 
-@rule(op=each(*FEXP.values()), required=True, unproved=_TRANSCENDENTAL)
+@rule(
+    op=each(*FEXP.values(), where=lambda op: op.type in (f16, f32)),
+    required=True,
+    unproved=_TRANSCENDENTAL,
+)
 def power_by_estimate(op: Operator, a: T) -> Rewrite:
     """The whole part of the exponent is applied last. It saturates, so infinity stays itself."""
     base = _BASE[op.operation]
@@ -51,7 +55,11 @@ def power_by_estimate(op: Operator, a: T) -> Rewrite:
     return Refine(op(a), FLDEXP(EXP(rest), whole))
 
 
-@rule(op=each(*FLOG.values()), required=True, unproved=_TRANSCENDENTAL)
+@rule(
+    op=each(*FLOG.values(), where=lambda op: op.type in (f16, f32)),
+    required=True,
+    unproved=_TRANSCENDENTAL,
+)
 def logarithm_by_estimate(op: Operator, a: T) -> Rewrite:
     """A denormal is scaled up first."""
     base = _BASE[op.operation]
