@@ -78,11 +78,13 @@ def closed_range(start: int, end: int, width: int) -> tuple[int, int] | None:
     """The least and greatest value of a half-open range, as signed numbers or else as unsigned.
 
     A range may wrap around in both readings, as "anything but 5" does. It then has no such bounds.
+    One of a single value is given none either: the analysis would fold it to a constant, and so
+    take the unused bits of its register to be known.
     """
     size, half = (end - start) % (1 << width), 1 << width - 1
     signed, unsigned = (start + half) % (2 * half) - half, start % (2 * half)
     for low, limit in ((signed, half), (unsigned, 2 * half)):
-        if size and low + size <= limit:
+        if size > 1 and low + size <= limit:
             return low, low + size - 1
     return None
 

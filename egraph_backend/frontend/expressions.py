@@ -159,6 +159,8 @@ class Expressions:
             return cast(source.term, *spaces)
         if QUAD in (source.type, to):
             return quads.applied(CONVERSIONS[opcode], source.term, t)
+        if opcode in ("fptosi", "fptoui") and t.width == 1:  # A condition must not be left open.
+            return bfloat.converted(opcode, _CASTS[opcode], source.term, t.with_width(8)).trunc(1)
         return bfloat.converted(opcode, _CASTS[opcode], source.term, t)
 
     def _op_icmp(self) -> Term:
@@ -215,6 +217,8 @@ class Expressions:
 
     def _op_insertelement(self) -> Term:
         vector, a, index = self.typed().term, self.typed().term, self.typed().term
+        if index.value is None and vector.width == 1:
+            return vectors.INSERT_VECTOR_ELT(vector.sext(8), a.sext(8), index.zext(i32)).trunc(1)
         if index.value is None:
             return vectors.INSERT_VECTOR_ELT(vector, a, index.zext(i32))
         inside = index.value < vector.type.lanes

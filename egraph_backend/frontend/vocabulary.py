@@ -75,7 +75,7 @@ TABLE = (
         "noimplicitfloat", only="s390x"),
     Row(FUNCTION, DROPPED, "no register here is for floats alone", "noimplicitfloat"),
     Row(FUNCTION, REFUSED, "it needs a pass that egsel does not run",
-        "safestack presplitcoroutine"),
+        "safestack presplitcoroutine preallocated"),
 
     Row(STRING, READ, "the features are checked, and `-t` names the CPU",
         "target-features target-cpu tune-cpu"),

@@ -98,6 +98,8 @@ class TableJump(Pseudo):
     """Among the tables of its function."""
     kind: str
     """How MIR says that the entries are encoded."""
+    shift: int = 0
+    """The operand is the index shifted left by this much."""
 
 
 class Return(Pseudo):

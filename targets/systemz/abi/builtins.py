@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -136,18 +135,23 @@ _FUNCTIONS = storage.FUNCTIONS | {
     for name, op in _EXACT.items()
     for suffix, t in (("f", f32), ("", f64))
 }
+_ON_BLOCKS = ("@memcmp", "@bcmp", "&memcpy", "&memset")
+_OFTEN = 0.5
+"""Runs of a block for each call of its function."""
 
 
-def c_function(code: SystemZLowering, call: ir.Call) -> Callable[..., Term] | None:
+def c_function(code: SystemZLowering, call: ir.Call) -> Builtin | None:
+    """A loop over a block is ten instructions longer than a call, and runs about as many fewer."""
     if call.name not in _FUNCTIONS or not is_builtin(code.function, call):
         return None
     types, inline = _FUNCTIONS[call.name]
     terms = [*call.results, *(a for argument in call.arguments for a in argument)]
     if tuple(term.type for term in terms) != types:
         return None
-    return (
-        inline if "cmp" not in call.name or len(terms) < 4 or storage.is_short(terms[3]) else None
-    )
+    if call.name in _ON_BLOCKS and not storage.is_short(terms[-1]):
+        is_small = not code.function.attributes.keys().isdisjoint(("optsize", "minsize"))
+        return None if is_small or code.plan.frequency < _OFTEN else inline
+    return inline
 
 
 def fence(code: SystemZLowering, manner: ir.State) -> None:

@@ -44,12 +44,24 @@ class SystemZLowering(HostedLowering):
         t = term.type
         if t is i128 and term.op.operation is LOAD:
             return [(t, GR128 if term.args[0].data.ordering else VECTOR_BANKS[t])]
+        if t is i128 and term in self._swapped:
+            return [(t, GR128)]
         if t.is_float:
             return [(t, BANKS[t])]
         if t.lanes and (parts := vector_registers(t)):
             return [(part, VECTOR_BANKS[part]) for part in parts]
         each = [(i32, GR32)] if t.width <= 32 else [(i64, GR64)] * -(-t.width // 64)
         return each * (t.lanes or 1)
+
+    @cached_property
+    def _swapped(self) -> set[Term]:
+        """The phis that a compare-and-swap feeds, which works on pairs of general registers."""
+        phis = (phi for block in self.function.blocks for phi in block.phis)
+        return {
+            phi.result
+            for phi in phis
+            if any(term.op.operation is ATOMIC_CMP_SWAP for term in phi.incoming.values())
+        }
 
     def joins_stores(self, state: Type) -> bool:
         return True

@@ -15,7 +15,7 @@ from egraph_backend.ir import function as ir
 from egraph_backend.ir import known
 from egraph_backend.ir.core import ADD, SELECT
 from egraph_backend.ir.term import Term, const
-from egraph_backend.ir.types import Type, i32, i64, integer
+from egraph_backend.ir.types import Type, i8, i32, i64, integer
 from egraph_backend.machine import stack
 from egraph_backend.machine.code import Apply, Pseudo, Register, Value
 
@@ -59,7 +59,7 @@ def combine(kind: str, code: SystemZLowering, first: Term, second: Term, length:
 
 
 def is_short(length: Term) -> bool:
-    """Whether a length is one that these instructions take. The C library serves the others."""
+    """Whether a length is one that these instructions take without a register."""
     return length.value is not None and length.value < _LONGEST
 
 
@@ -77,13 +77,18 @@ def update(
         combine(kind, code, to, source, length.data)
 
 
-def _loop(opcode: str, code: SystemZLowering, places: list[Term], rest: Term, *more: Value) -> None:
-    """For `memcpy.inline` and `memset.inline`, which may not call the library at any length."""
+def _loop(
+    opcode: str, code: SystemZLowering, places: list[Term], rest: Term, *more: Value
+) -> Register:
+    """Over 256 bytes a turn. `rest` is the length, less the bytes that the opcode implies."""
     operands = (*map(code.base_register, (*places, rest)), *more)
+    if places[1:] == places[:1]:  # From one register, LLVM sees that XC clears.
+        operands = (operands[0], operands[0], operands[2])
     parts = [f"{{{i}}}, 0" if i < len(places) else f"{{{i}}}" for i in range(len(operands))]
-    syntax, what = ", ".join(parts), Opaque("a copy of unknown length")
+    state, what = Register(CC), Opaque("a block of unknown length")
     code.plan.barrier()
-    code.plan.line(Pseudo((Register(CC),), operands, opcode=opcode, syntax=syntax, detail=what))
+    code.plan.line(Pseudo((state,), operands, opcode=opcode, syntax=", ".join(parts), detail=what))
+    return state
 
 
 def with_copies(code: SystemZLowering, call: ir.Call) -> ir.Call:
@@ -111,7 +116,9 @@ def move(code: SystemZLowering, to: Term, source: Term, length: Term, *_: Term) 
 def fill(code: SystemZLowering, to: Term, byte: Term, length: Term, *_: Term) -> None:
     """Since MVC goes byte by byte, a copy from one byte before spreads that byte."""
     size = length.data
-    if not is_short(length):
+    if not is_short(length) and byte.value == 0:
+        _loop("XCReg", code, [to, to], length.zext(i64) - 1)
+    elif not is_short(length):
         _loop("MemsetRegReg", code, [to], length.zext(i64) - 2, code.plan.need(byte, GR32))
     elif size in (1, 2, 4, 8) and byte.value in (0, 0xFF) or size == 2 and byte.value is not None:
         code.store(to, const(int.from_bytes([byte.data] * size), 8 * size), 1)
@@ -127,10 +134,16 @@ def _order(code: SystemZLowering, state: Register) -> Term:
     return (read_code(code, state) << 2).ashr(30)
 
 
-def _compare(code: SystemZLowering, a: Term, b: Term, length: Term) -> Term:
-    return (
-        _order(code, combine("compare", code, b, a, length.data)) if length.data else const(0, 32)
-    )
+def _compare(
+    code: SystemZLowering, a: Term, b: Term, length: Term, *, is_ordered: bool = True
+) -> Term:
+    if length.value == 0:
+        return const(0, i32)
+    if is_short(length):
+        state = combine("compare", code, b, a, length.data)
+    else:
+        state = _loop("CLCReg", code, [b, a], length - 1)
+    return _order(code, state) if is_ordered else read_code(code, state) & 3 << 28
 
 
 def _string(
@@ -165,9 +178,11 @@ def _find(code: SystemZLowering, start: Term, byte: Term, length: Term) -> Term:
     return SELECT(end.eq(limit), 0, end)
 
 
-FUNCTIONS: dict[str, tuple[tuple[Type, ...], Callable[..., Term]]] = {
+FUNCTIONS: dict[str, tuple[tuple[Type, ...], Callable[..., Term | None]]] = {
     "@memcmp": ((i32, i64, i64, i64), _compare),
-    "@bcmp": ((i32, i64, i64, i64), _compare),
+    "@bcmp": ((i32, i64, i64, i64), partial(_compare, is_ordered=False)),
+    "&memcpy": ((i64, i64, i64), partial(update, "copy")),
+    "&memset": ((i64, i8, i64), fill),
     "@memchr": ((i64, i64, i32, i64), _find),
     "@strcmp": ((i32, i64, i64), _compare_strings),
     "@strcpy": ((i64, i64, i64), partial(_copy_string, gives_end=False)),

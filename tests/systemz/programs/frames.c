@@ -33,12 +33,19 @@ __attribute__((noinline)) static int note(char *outer) {
   return (char *)__builtin_frame_address(0) < outer && (long)outer % 64 == 0;
 }
 
+__attribute__((noinline)) static void blocks(long size, int byte) {
+  static char a[700], b[700];
+  memset(a, byte, size), memcpy(b + 1, a, size), memset(a + 2, 0, size / 2);
+  printf("%d %d %d ", memcmp(a, b + 1, size) < 0, !memcmp(a + size / 2 + 2, b + 1, size / 3), b[size]);
+}
+
 int main(void) {
   static const char *const names[] = {"zero", "one", "two", "three"};
   for (volatile int i = 0; i < 4; i++) {
     _Alignas(64) char here;
     printf("%s %ld %d ", names[i], grow(3000 * i + 1), note(&here));
     printf("%d ", (unsigned long)((char *)returned - (char *)main) < 4096);
+    blocks(i * i * 70 + i % 2, 100 + i);
     if (setjmp(back)) puts("smashed");
     else printf("%d\n", overrun(PROTECTED && i == 2 ? 40 : 32));
   }
