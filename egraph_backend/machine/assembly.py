@@ -97,6 +97,8 @@ class _Statement:
         self.values: list[Value] = []
         self.copies: list[Line] = []
         self.homes: dict[int, _Home] = {}
+        self.pointers: dict[int, Term] = {}
+        """Where each indirect output goes."""
         self.accesses_memory = False
 
     def _name(self, value: Value) -> str:
@@ -123,13 +125,15 @@ class _Statement:
         self.parts += [str(_MEMORY + 8 * len(rest) | _ANY_MEMORY), self._name(base), *rest]
         self.accesses_memory = True
 
-    def output(self, number: int, c: _Constraint, t: Type | None, pointer: Term | None) -> None:
+    def output(self, number: int, c: _Constraint, t: Type, pointer: Term | None = None) -> None:
+        if pointer is not None:
+            self.pointers[number] = pointer
         if pointer is not None and self._takes_memory(c):
             return self._memory(pointer)
         if pointer is None and (flag := self.table.flags.get(c.codes[0])):
             self.parts += [str(_DEFINITION), f"implicit-def {flag[0]}"]
             return None
-        if not t or not (found := self._register(c, t)):
+        if not (found := self._register(c, t)):
             raise _unmet(c, t)
         place, kind = found
         word = _EARLY if c.is_early else _DEFINITION
@@ -168,6 +172,9 @@ class _Statement:
             raise _unmet(c, None)
         elif c.codes[0].isdigit() and (home := self.homes.get(int(c.codes[0]))):
             self._tie(int(c.codes[0]), home, value)
+        elif c.codes[0].isdigit() and (pointer := self.pointers.get(int(c.codes[0]))) is not None:
+            stack.store(self.code, pointer, value, 1)
+            self._memory(pointer)
         elif found := self._register(c, value.type):
             place, kind = found
             word = _USE if isinstance(place, Physical) else _USE | kind.number + 1 << 16
@@ -231,7 +238,8 @@ def assemble(
     if any(len(argument) != 1 for argument in call.arguments):
         raise Unsupported("inline assembly with an aggregate as an operand")
     statement, plan = _Statement(code, table, call), code.plan
-    arguments, results = iter(term for (term,) in call.arguments), iter(call.results)
+    arguments = zip((term for (term,) in call.arguments), call.signature.parameters, strict=True)
+    results, stored = iter(call.results), dict[int, Type]()
     outputs: dict[int, tuple[_Constraint, Term]] = {}
     ways = iter(range(len(labels)))
     for number, c in enumerate(map(_parsed, call.constraints)):
@@ -240,12 +248,14 @@ def assemble(
         elif c.role == "!":
             statement.parts += [str(_IMMEDIATE), f"{{others[{next(ways)}]}}"]
         elif not c.role:
-            statement.input(c, next(arguments))
+            statement.input(c, next(arguments)[0])
         elif c.is_indirect:
-            statement.output(number, c, None, code.value(next(arguments)))
+            pointer, parameter = next(arguments)
+            stored[number] = integer(8 * max(parameter.size, 1))
+            statement.output(number, c, stored[number], code.value(pointer))
         else:
             outputs[number] = c, next(results)
-            statement.output(number, c, outputs[number][1].type, None)
+            statement.output(number, c, outputs[number][1].type)
     statement.write(labels)
     held = {number: Register(home.kind.bank) for number, home in statement.homes.items()}
     for number, register in held.items():
@@ -253,6 +263,9 @@ def assemble(
     for number, (c, term) in outputs.items():
         if number not in held:
             code.bind(term, table.flags[c.codes[0]][1](code).zext(term.type))
-    for number, register in held.items():
-        term = outputs[number][1]
-        code.bind(term, join([plan.given(register, statement.homes[number].kind.type)], term.type))
+    values = {n: plan.given(register, statement.homes[n].kind.type) for n, register in held.items()}
+    for number, value in values.items():
+        if number in stored:
+            stack.store(code, statement.pointers[number], join([value], stored[number]), 1)
+        else:
+            code.bind(outputs[number][1], join([value], outputs[number][1].type))

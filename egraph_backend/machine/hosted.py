@@ -146,11 +146,14 @@ class HostedLowering(Lowering):
             link = self.plan.read(self.link_register)
             self._link = self.keep(self.plan.given(link, link.bank.type))
             self.code.frame["isReturnAddressTaken"] = True
+        if self.uses("eh.unwind.init"):
+            self.code.header.append("callsUnwindInit: true")
         super().enter()
 
     def address(self, place: ir.Symbol | ir.Slot, t: Type) -> Term:
         if isinstance(place, ir.Symbol) and place.thread_local:
-            least = THREAD_MODELS[2 * (not self.linking.pic) + place.local]
+            is_library = self.is_pic and "PIE Level" not in self.function.module.flags
+            least = THREAD_MODELS[place.local if is_library else 2 + place.local]
             model = max(least, place.thread_local, key=THREAD_MODELS.index)
             return super().address(replace(place, thread_local=model), t)
         if isinstance(place, ir.Slot) and place in self.function.guarded:
@@ -237,5 +240,6 @@ _BUILTINS: dict[str, Builtin] = {
     "stackrestore": lambda code, address: code.set_stack_pointer(address),
     "returnaddress": lambda code, depth: code.return_address(depth),
     "threadlocal.address": lambda code, address: address,
+    "eh.unwind.init": lambda code: None,  # `enter` has asked for all registers to be saved.
     "va_end": lambda code, cursor: None,
 }

@@ -41,7 +41,10 @@ def _scalar(operation: Operation, operands: list[Term], t: Type, condition: str)
         return quads.applied(operation, operands[0], quads.word_for(t)).trunc(t)
     if operation in (floats.SINT_TO_FP, floats.UINT_TO_FP):
         extend = Term.sext if operation is floats.SINT_TO_FP else Term.zext
-        return quads.applied(operation, extend(operands[0], quads.word_for(operands[0].type)), t)
+        word = extend(operands[0], quads.word_for(operands[0].type))
+        if t is f16:  # What a float cannot hold exactly is too large for a half anyway.
+            return floats.FP_ROUND(operation(word, f32), t)
+        return quads.applied(operation, word, t)
     if operation in (floats.FP_EXTEND, floats.FP_ROUND):
         return quads.applied(operation, operands[0], t)
     value = quads.applied(operation, *operands)

@@ -3,6 +3,8 @@
 from functools import partial
 
 from egraph_backend.frontend.dialect import Dialect, Intrinsic
+from egraph_backend.ir.floats import FSETCC, bits_of
+from egraph_backend.ir.ieee import quiet_nan
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type
 from egraph_backend.machine import Instruction
@@ -29,8 +31,15 @@ def _apply(
     return tuple(map(_result, values, types if isinstance(types, tuple) else (types,)))
 
 
+def _canonical(t: Type, a: Term) -> Term:
+    """Denormals are kept, so only a signalling NaN changes."""
+    quiet = FSETCC(a, a, "uno").sext(t.width) & quiet_nan(t)
+    return (bits_of(a) | quiet).bitcast(t)
+
+
 INTRINSICS: dict[str, Intrinsic] = {
     **{f"s390.{name}": partial(_apply, instruction) for name, instruction in NAMED.items()},
+    "canonicalize": _canonical,
     "s390.tdc": lambda t, a, mask: _result(TDC(a, mask), t),
 }
 

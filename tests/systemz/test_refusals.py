@@ -41,6 +41,7 @@ CASES = {
     "Frames of callers": {
         "void @N() {\ncall ptr @llvm.returnaddress(i32 1)": "return address",
         "void @N() {\ncall ptr @llvm.frameaddress(i32 1)": "frame address",
+        "void @N() {\ncall ptr @llvm.eh.dwarf.cfa(i32 0)": "cfa",
         "void @N(ptr %p) {\ncall i32 @llvm.eh.sjlj.setjmp(ptr %p)": "setjmp",
     },
     "A dynamic `alloca`": {

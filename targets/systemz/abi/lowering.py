@@ -95,6 +95,11 @@ class SystemZLowering(HostedLowering):
             frames.save_arguments(self, f64)
 
     def builtin(self, call: ir.Call) -> Builtin | None:
+        if (
+            call.name == "@llvm.read_register.i64"
+            and "r15" in call.signature.parameters[0].attributes
+        ):
+            return lambda code: code.stack_pointer()
         return super().builtin(call) or c_function(self, call)
 
     def call_function(self, call: ir.Call) -> None:

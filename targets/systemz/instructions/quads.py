@@ -18,7 +18,7 @@ from ..abi.steps import plain
 from ..features import Z14_VECTORS
 from ..float_codes import QUAD_FCMP
 from .floats import rounding
-from .operands import BANKS, CC, FLOAT_BANKS, VECTOR_BANKS, R, V
+from .operands import BANKS, CC, FLOAT_BANKS, GR64, GR128, VECTOR_BANKS, R, V, same
 
 PAIR = Bank("fp128bit", i128)
 _ARITHMETIC = (
@@ -71,12 +71,27 @@ def _multiply_and_add(line: Apply) -> Iterator[Line]:
     yield Copy(line.results, (total,))
 
 
+def _from_general(line: Apply) -> Iterator[Line]:
+    yield plain("VLVGP", line.results[0], "{0}.subreg_h64, {0}.subreg_l64", *line.operands)
+
+
+def _to_general(line: Apply) -> Iterator[Line]:
+    halves = Register(GR64), Register(GR64)
+    for lane, half in enumerate(halves):
+        yield plain("VLGVG", half, f"{{0}}, $noreg, {lane}", *line.operands)
+    yield plain("PAIR128", line.results[0], "{0}, {1}", *halves)
+
+
 def _to(convert: Callable[..., Term], t: Type) -> Callable[[Term], Term]:
     return lambda a: convert(a, t)
 
 
 def instructions() -> Iterator[Instruction]:
     whole, bank = V[i128], VECTOR_BANKS[i128]
+    # Atomic accesses take a pair of general registers.
+    move = partial(Instruction, meaning=same, latency=4)
+    yield move("VLVGP_128", operands=[R[i128]], results=bank, expand=_from_general, size=6)
+    yield move("VLGVG_128", operands=[whole], results=GR128, expand=_to_general, count=2, size=12)
     direct = partial(Instruction, needs=Z14_VECTORS, size=6)
     for stem, meaning, latency in _ARITHMETIC:
         types = [i128] * (meaning.arity or 0)

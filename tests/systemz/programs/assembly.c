@@ -42,9 +42,10 @@ int main(void) {
     __asm__("agsi %0,5" : "+S"(table[n]) : : "cc");
     __asm__("ag %0,%1" : "+d"(b) : "m"(local[1]) : "cc");
     __asm__("la %0,%a1" : "=d"(local[2]) : "p"((char *)n + 8));
+    __asm__ volatile("" : "+m,r"(local[0]), "+r,m"(b) : : "memory");
     __asm__("cgr %1,%2" : "=@cc"(code) : "d"(n), "d"(3L));
     __asm__ volatile("lghi %%r13,0\n\tlghi %%r2,0\n\tlzdr %%f8" : : : "r13", "r2", "f8");
-    printf("%ld %ld %ld %d %d %ld %ld %d\n", a, b, early, word, byte, table[n], local[2], code);
+    printf("%ld %ld %ld %d %d %ld %ld %d\n", a, b, early, word, byte, table[n], local[0] + local[2], code);
 
     unsigned __int128 pair = n * 1000003;
     double x = n;

@@ -21,6 +21,8 @@ __attribute__((noinline)) static void wide(long double a, long double b, long n)
   printf("%La %La %La %La %La\n", a + b, a - n, a * b + 0.1L, -a / b, sqrtl(fabsl(a)));
   printf("%La %La %La %La %d\n", fmal(a, b, n), part, whole, fraction, exponent);
   printf("%La %La %La %La\n", copysignl(b, a), floorl(a), fminl(a, b), ldexpl(a, n));
+  static _Alignas(16) _Atomic long double sum;
+  printf("%La %a ", sum += a, __builtin_canonicalize((double)b));
   printf("%d%d%d%d%d ", a < b, a >= b, a != b, isinf(a) != 0, fpclassify(a));
   printf("%a %a %La\n", (float)a, (double)a, total(2, (long double)(unsigned char)n, b));
   if (fabsl(a) < 100) printf("%d %ld %lx\n", (short)a, lrintl(a), (long)((__int128)(a * 1e25L) >> 30));
