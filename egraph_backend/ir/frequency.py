@@ -1,7 +1,7 @@
 """How likely each branch is, and from that how often each block runs for one call.
 
 Where the IR has no `!prof`, the guesses are those of Ball and Larus: a loop goes on, a path to an
-abort or an exception is not taken, and two values are rarely equal.
+abort or an exception is not taken, a call is avoided, and two values are rarely equal.
 """
 
 from collections import defaultdict
@@ -35,7 +35,7 @@ def weight(frequency: float) -> float:
 
 class Frequencies:
     def __init__(self, function: Function) -> None:
-        self._cfg = cfg = cfg_of(function)
+        self.cfg = cfg = cfg_of(function)
         self._warmth = _warmth(cfg)
         self.chances = {block: self._chances(block) for block in cfg.order}
         """For each block, the probability of each successor."""
@@ -77,11 +77,12 @@ class Frequencies:
         weights = [self._weight(block, successor) for successor in end.successors]
         if end.opcode == "br" and weights[0] == weights[1]:
             taken = _chance_of(end.operands[0])
-            weights = [taken, 1 - taken]
+            first, second = end.successors
+            weights = [taken * _odds(first, second), (1 - taken) * _odds(second, first)]
         return _normalized(zip(end.successors, weights, strict=True))
 
     def _weight(self, block: Block, successor: Block) -> float:
-        loop = self._cfg.loop_of.get(block)
+        loop = self.cfg.loop_of.get(block)
         leaves = loop is not None and successor not in loop.blocks
         return self._warmth[successor] / (_TURNS - 1 if leaves else 1)
 
@@ -104,6 +105,12 @@ def _warmth(cfg: Cfg[Block]) -> Mapping[Block, float]:
             own = _NEVER
         found[block] = min(own, max((found.get(s, 1) for s in end.successors), default=1))
     return found
+
+
+def _odds(way: Block, other: Block) -> float:
+    """A way that calls is the less likely, unless the other leads there too."""
+    calls = any(isinstance(s, Call) and not s.is_intrinsic for s in way.body)
+    return 1 / 2 if calls and way not in other.terminator.successors else 1
 
 
 def _chance_of(condition: Term) -> float:

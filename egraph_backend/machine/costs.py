@@ -15,8 +15,10 @@ COPY = 1
 """Of a register, before an instruction overwrites it."""
 HELD = TIE_BREAK
 """Of a value that comes into a block in a register, while there are registers to spare."""
-RELOAD = 1
-"""Of the same, where there are none."""
+RELOAD = 3 / 4
+"""Of the same, where there are none. Some reloads become the memory operand of their user."""
+TAKEN = _BYTE
+"""Of the register that a constant takes: where it is as short, an immediate wins."""
 
 
 def encoded_size(instruction: Instruction, kinds: Sequence[Kind]) -> int:

@@ -6,18 +6,18 @@ at the price of the register that holds it. Hoisting, sinking, rebuilding and sh
 
 So that the problem stays linear, a value is offered only a few dominators: its *home*, where the
 input computes it; the block before the loops in which it does not change; and the first block that
-has its operands.
+has its operands. A dear constant is also offered the last block that dominates all its users.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 from ..extract import Choice, Problem
 from ..ir import core, integers
 from .choices import Choices, Given, Result, Same, Use
-from .costs import COPY, HELD, RELOAD
+from .costs import COPY, HELD, RELOAD, TAKEN
 from .instruction import BRANCH, EFFECT, Bank
 from .liveness import Liveness
 from .plan import Held, Plan
@@ -88,8 +88,10 @@ class Placed:
         expected, uses = self._choices.sharing, self.liveness.uses
         found = {}
         for goal, (origin, plan) in enumerate(zip(self._origins, self.blocks, strict=True)):
-            if origin in expected:
-                c, bank = self.goals[goal]
+            c, bank = self.goals[goal]
+            if not self.level[c] and self._meeting.get(c) is plan:
+                found[goal] = len(self._users_of_constants[c])
+            elif origin in expected:
                 is_home = not bank or plan in self.homes.get(c, ()) or plan is self.first_block(c)
                 if (count := expected[origin] if is_home else uses[plan][c]) > 1:
                     found[goal] = count
@@ -111,7 +113,7 @@ class Placed:
         is_here, above = self._places(c, plan) if _is_kept(bank) else (True, [])
         found = [Choice(self._price(plan, bank), (self._goal(origin, d),), ABOVE) for d in above]
         weight, numbers = self.weights[plan], self._numbers[plan]
-        here = []
+        here, extra = [], TAKEN if c in self.graph.constants and _is_kept(bank) else 0
         for (cost, operands, action), pins in zip(own, self._pins_of(origin), strict=True):
             if not is_here and not self._is_copy(c, operands):
                 continue
@@ -120,7 +122,7 @@ class Placed:
                     continue
                 cost += COPY * self._copies(pins, c, plan)
             goals = tuple([numbers[o] if o in numbers else self._goal(o, plan) for o in operands])
-            here.append(Choice(cost * weight, goals, action))
+            here.append(Choice((cost + extra if cost else 0) * weight, goals, action))
         return here + found
 
     def _is_copy(self, c: int, operands: tuple[int, ...]) -> bool:
@@ -146,10 +148,32 @@ class Placed:
                 return False, [home]
         first = self.first_block(c)
         others = [self._before_loops(first, plan)]
-        if self.level[c] and self._distance[c] <= _NEAR:
+        if not self.level[c]:
+            others.append(self._meeting.get(c))
+        elif self._distance[c] <= _NEAR:
             others.append(first)
         above = [d for d in others if d and d is not plan and self.may_share(c, d, plan)]
         return True, list(dict.fromkeys([home, *above] if home else above))
+
+    @cached_property
+    def _users_of_constants(self) -> dict[int, list[Plan]]:
+        """The blocks that use each address, and each constant that takes several instructions."""
+        choices, found = self._choices, defaultdict(list)
+        dear = {
+            c
+            for (c, bank), own in zip(choices.goals, choices.choices, strict=True)
+            if not self.level[c] and _is_kept(bank) and all(x.operands or x.cost >= 2 for x in own)
+        }
+        for plan, uses in self.liveness.uses.items():
+            for c in dear.intersection(uses):
+                found[c].append(plan)
+        return found
+
+    @cached_property
+    def _meeting(self) -> dict[int, Plan]:
+        """The last block that dominates all that use such a constant."""
+        shared = self._users_of_constants.items()
+        return {c: reduce(self._cfg.common_dominator, own) for c, own in shared if len(own) > 1}
 
     def may_share(self, c: int, above: Plan, plan: Plan) -> bool:
         """What a loop does not change is not taken out of it: lanes that left early lack it."""

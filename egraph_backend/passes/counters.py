@@ -60,7 +60,7 @@ class _Sum:
 
     def on(self, counter: Term, *more: Term) -> Term:
         parts = [*self.fixed, *more]
-        total = sum(parts[1:], parts[0]) + counter if parts else counter
+        total = _gathered(sum(parts[1:], parts[0])) + counter if parts else counter
         return total + self.offset if self.offset else total
 
 
@@ -170,12 +170,12 @@ class _Work:
         is_copied = (
             len(users) == 1 and isinstance(users[0], Term) and users[0].op.operation is STORE
         )
-        return is_copied or access.op.operation is not LOAD
+        return is_copied and not access.args[0].data.align or access.op.operation is not LOAD
 
     def _follows(self, counter: _Counter, leader: _Counter, loop: Loop[ir.Block]) -> bool:
         if counter.phi.result.type is not leader.phi.result.type:
             return False
-        is_mirrored = counter.step == -leader.step and not (counter.addresses or counter.others)
+        is_mirrored = counter.step == -leader.step and not counter.addresses
         setup = self.runs.weight(self.cfg.dominator[loop.header])
         is_cheaper = self._price(counter) + setup < self.runs.weight(loop.header)
         return is_cheaper and (counter.step == leader.step or is_mirrored)
@@ -193,6 +193,10 @@ class _Work:
             self.forms[counter.phi.result] = leader.phi.result + gap
             for term, _ in counter.addresses:
                 self.forms[term] = self._sums[term].on(leader.phi.result, gap)
+        else:
+            self.forms[counter.phi.result] = (
+                _gathered(counter.start + leader.start) - leader.phi.result
+            )
         for test in counter.tests:
             left = self._left(counter, test)
             end = leader.start + (left if counter.step == leader.step else -left)

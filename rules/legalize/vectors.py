@@ -12,7 +12,7 @@ from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import OPERATIONS, Term
 from egraph_backend.ir.types import Type
 from egraph_backend.ir.vectors import CONCAT_VECTORS, EXTRACT_SUBVECTOR, WIDEN_VECTOR, halves
-from egraph_backend.rewrite import I1, Legality, Refine, Rewrite, T, each, rule, var
+from egraph_backend.rewrite import I1, Const, Legality, Refine, Rewrite, T, U, each, rule, var
 
 from .expand import ON_VECTORS
 
@@ -88,6 +88,45 @@ def scalarize(op: Operator, legal: Legality) -> Rewrite | None:
     lanes = ([a.lane(i) for a in op.parameters] for i in range(op.lanes))
     scalar = SELECT if op.operation is vectors.VSELECT else op.scalar
     return Rewrite(op(*op.parameters), BUILD_VECTOR(*(scalar(*each_lane) for each_lane in lanes)))
+
+
+@rule(
+    op=each(
+        integers.UDIV, integers.UREM, integers.SDIV, integers.SREM, where=lambda op: op.lanes > 1
+    ),
+    required=True,
+)
+def split_constant_division(op: Operator, legal: Legality, a: T, d: Const[T]) -> Rewrite | None:
+    """On a legal vector it becomes a high product."""
+    carrier = legal.carrier(a.type)
+    if not carrier or carrier.lanes >= op.lanes or not legal.has(integers.MULHU.at((carrier,) * 2)):
+        return None
+    return Rewrite(op(a, d), resized(lambda xs: apply(op, xs), (a, d), carrier.lanes))
+
+
+@rule(
+    op=each(
+        floats.SINT_TO_FP,
+        floats.UINT_TO_FP,
+        floats.FP_TO_SINT,
+        floats.FP_TO_UINT,
+        where=lambda op: op.lanes > 1,
+    ),
+    required=True,
+)
+def convert_at_one_width(op: Operator, legal: Legality, a: U) -> Rewrite | None:
+    """A vector conversion keeps the width of its lanes, so the integers take the floats'."""
+    is_inward = a.type is a.type.as_int
+    whole, narrow = (op.type, a.type) if is_inward else (a.type, op.type)
+    if not 1 < narrow.width < whole.width:
+        return None
+    if is_inward:
+        result = op.operation(
+            (a.sext if op.operation is floats.SINT_TO_FP else a.zext)(whole.width), op.type
+        )
+        return Rewrite(op(a), result) if carried(result.op, legal) else None
+    result = op.operation(a, whole.as_int)
+    return Refine(op(a), result.trunc(op.type)) if carried(result.op, legal) else None
 
 
 @rule(op=each(SELECT, where=lambda op: op.type.lanes), required=True)

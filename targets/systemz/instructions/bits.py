@@ -38,7 +38,7 @@ _COMBINED: dict[str, Callable[[Term, Term], Term]] = {
     "NO": lambda a, b: ~(a | b),
     "NX": lambda a, b: ~(a ^ b),
 }
-_SHIFTS = {integers.SHL: "SLL", integers.SRL: "SRL", integers.SRA: "SRA", integers.ROTL: "RLL"}
+_SHIFTS = {integers.SHL: "SLL", integers.SRL: "SRL", integers.ROTL: "RLL"}
 
 
 def _update(op: Operation, m: Term, p: Term, c: Term) -> Term:
@@ -102,13 +102,19 @@ def _immediates() -> Iterator[Instruction]:
         )
 
 
+def _shift_and_test(a: Term, amount: Term) -> tuple[Term, Term]:
+    shifted = nodes.SHIFTS[integers.SRA](a, amount)
+    return shifted, nodes.ICMP(shifted, 0, "s")
+
+
 def _shifts() -> Iterator[Instruction]:
+    for t, opcode in ((i32, "SRAK"), (i64, "SRAG")):
+        operands = [R[t], operand(i32, SHIFT)]
+        yield Instruction(opcode, _shift_and_test, operands, [BANKS[t], CC], size=6)
     for generic, stem in _SHIFTS.items():
         for t, suffix in ((i32, "" if stem == "RLL" else "K"), (i64, "G")):
-            operands, clobbers = [R[t], operand(i32, SHIFT)], [CC] if stem == "SRA" else []
-            yield Instruction(
-                stem + suffix, nodes.SHIFTS[generic], operands, BANKS[t], clobbers=clobbers, size=6
-            )
+            operands = [R[t], operand(i32, SHIFT)]
+            yield Instruction(stem + suffix, nodes.SHIFTS[generic], operands, BANKS[t], size=6)
 
 
 def _run(flag: int) -> Operand:

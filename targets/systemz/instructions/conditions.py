@@ -20,8 +20,10 @@ from ..nodes import BR_CCMASK, ICMP, IPM, SELECT_CCMASK, TM, cc
 from .bits import FIELDS
 from .operands import (
     BANKS,
+    BD12,
     CC,
     GR32,
+    MEMORY,
     S8,
     S16,
     S32,
@@ -96,6 +98,11 @@ def _in_memory(test: Operation | partial[Term], m: Term, p: Term, c: Term) -> Te
     return test(LOAD(m, p, c.type), c)
 
 
+def _compare_bytes(t: Type, m: Term, p: Term, q: Term) -> Term:
+    wide = max(t.width, 32)
+    return ICMP(LOAD(m, p, t).zext(wide), LOAD(m, q, t).zext(wide), "u")
+
+
 def _tests() -> Iterator[Instruction]:
     for sign, t, second, opcode, opcodes in _COMPARISONS:
         if opcode:
@@ -117,6 +124,11 @@ def _tests() -> Iterator[Instruction]:
         yield from addressed(
             opcodes, meaning, [operand(t, kind)], CC, indexed=False, at=0, **options
         )
+    for t in (i8, i16, i32, i64):
+        yield Instruction(
+            "CLC", partial(_compare_bytes, t), [MEMORY, operand(i64, BD12), operand(i64, BD12)], CC,
+            syntax=f"{{1}}, {t.bytes}, {{2}}", accepts=is_plain, size=6, latency=6,
+        )  # fmt: skip
     for name, (offset, bits) in FIELDS.items():
         for t, suffix in ((i32, ""), (i64, "64"))[offset >= 32 :] if bits == 16 else ():
             yield Instruction(f"TM{name}{suffix}", TM, [R[t], operand(t, field(offset, bits))], CC)

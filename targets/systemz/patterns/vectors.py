@@ -213,7 +213,11 @@ def merge_with_zeros(op: Operator, a: T) -> Rewrite:
 _FILLS = (nodes.UNPACKS[ZERO_EXTEND, 0], nodes.UNPACKS[ZERO_EXTEND, 1])
 
 
-@rule(op=each(*_FILLS, where=lambda op: op.operands[0] in INTEGER_VECTORS[1:3]), first=(0, 1))
+@rule(
+    op=each(*_FILLS, where=lambda op: op.operands[0] in INTEGER_VECTORS[1:3]),
+    first=(0, 1),
+    required=True,
+)
 def unpack_twice_by_permuting(op: Operator, first: int) -> Rewrite:
     """The indices start with a 0, so they also supply the zeros. It pays in a loop."""
     a, size = var("a", nodes.halved(op.operands[0])), op.type.width // 32
@@ -222,6 +226,19 @@ def unpack_twice_by_permuting(op: Operator, first: int) -> Rewrite:
     indices = const_bits(int.from_bytes([b for lane in lanes for b in lane], "little"), v16i8)
     permuted = nodes.PERMUTE(indices, viewed(a, v16i8), indices)
     return Rewrite(op(_FILLS[first](a)), viewed(permuted, op.type))
+
+
+def _among_zeros(outer: Term, inner: Term) -> Term:
+    """Indices as `unpack_twice_by_permuting` has them, for the bytes that `inner` picks."""
+    picked = nodes.PERMUTE(inner, inner, outer) & 15 | 16
+    return picked & outer.uge(16).sext(8)
+
+
+@rule(op=each(nodes.PERMUTE, where=lambda op: op.type is v16i8), required=True)
+def permute_then_fill(op: Operator, a: T, c: Const[T], d: Const[T]) -> Rewrite:
+    both, is_zero = _among_zeros(d, c), d.eq(0)
+    guards = [d.lane(0).eq(0), (is_zero | (d & 0xF0).eq(16)).all()]
+    return Rewrite(op(d, op(a, a, c), d), op(both, a, both), when=guards)
 
 
 @rule(
