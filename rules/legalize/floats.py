@@ -84,9 +84,11 @@ def class_by_bits(op: Operator, a: U) -> Rewrite:
 
 
 @rule(op=any_lanes(floats.FMULADD), required=True)
-def fused_or_not(op: Operator, a: T, b: T, c: T) -> Iterator[Rewrite]:
+def fused_or_not(op: Operator, legal: Legality, a: T, b: T, c: T) -> Iterator[Rewrite]:
+    """Where a CPU fuses, that is never worse than a sum, even of a product that is there anyway."""
     yield Refine(op(a, b, c), floats.FMA(a, b, c))
-    yield Refine(op(a, b, c), floats.FADD(floats.FMUL(a, b), c))
+    if a.type.element not in legal.native.get(floats.FMA, ()):
+        yield Refine(op(a, b, c), floats.FADD(floats.FMUL(a, b), c))
 
 
 @rule(op=each(floats.FROUND), only_if=missing, required=True)

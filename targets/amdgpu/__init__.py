@@ -37,6 +37,7 @@ def target(cpu: str) -> Target:
         lowering=GcnLowering,
         costs=MODELS,
         registers=registers(chip),
+        keeps_order=True,
         jump="S_BRANCH",
         is_divergent=is_divergent,
         prepare=partial(prepare, chip),

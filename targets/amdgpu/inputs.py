@@ -55,7 +55,7 @@ def denial(name: str) -> str:
 
 def free_scalars(attributes: Collection[str]) -> list[int]:
     """The registers of the inputs that a function denies. They take `inreg` arguments."""
-    found = []
+    found: list[int] = []
     for name, place in INPUTS.items():
         denials = {denial(name), denial(name).replace("workgroup", "cluster")}
         if place.bank.uniform and denials.issubset(attributes):

@@ -83,6 +83,7 @@ ON_RDNA = {
     "(<16 x half> splat (half 1.0), <16 x half> poison, <8 x float> zeroinitializer)": "v_wmma",
 }
 STATEMENTS = {
+    "store i32 %a, ptr %p, !nontemporal !{i32 1}": "slc",
     "%z = load <2 x bfloat>, ptr %p\n%sum = fadd <2 x bfloat> %z, splat (bfloat 3.0)\n"
     "store <2 x bfloat> %sum, ptr %p": "v_add_f32",
     "%z = fptrunc double %d to bfloat\n%root = call bfloat @llvm.exp2(bfloat %z)\n"

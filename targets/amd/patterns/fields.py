@@ -88,7 +88,7 @@ def insert_shifted(mask: I32, a: I32, b: I32, n: I32) -> Rewrite:
     return Refine(b & ~(mask << n) | (a & mask) << n, BFI(mask << n, a << n, b))
 
 
-@rule
+@rule(once=True)
 def select_by_bit(a: I32, x: I32, y: I32, c: Const[I32]) -> Iterator[Rewrite]:
     """A signed field of one bit is a mask."""
     chosen, is_bit = BFI(BFE_I32(a, CTTZ(c), 1), x, y), [is_power_of_two(c)]

@@ -21,8 +21,6 @@ STACK_BUFFER = "$sgpr0_sgpr1_sgpr2_sgpr3"
 _FLAT_SCRATCH = f"{EXEC}, implicit $flat_scr"
 _NEW_ZERO = HELD / 2
 """What a register of zeros adds to the count. One serves all accesses, so it beats any other."""
-_TO_THE_VECTOR_CACHE = 3
-"""The stall of a load that the scalar cache could serve: its latency is four times as long."""
 
 
 @dataclass(frozen=True)
@@ -147,10 +145,9 @@ def addressed(
             registers = [f"{{{i}}}" for i in range(count)]
             with_zero = partial(_with_zero, spell(*registers, f"{{{len(operands)}}}"))
             total = 1 + _NEW_ZERO if lacks_register else 1
-            stall = _TO_THE_VECTOR_CACHE if lacks_register and space is CONSTANT else 0
             yield Instruction(
                 mode.opcode.format(name) + ending, partial(_addressed, mode, has_offset, access),
                 operands, result, syntax=spell(*registers, "zero"), implicit=mode.implicit,
-                count=total, stall=stall, size=8, latency=mode.latency,
+                count=total, size=8, latency=mode.latency,
                 expand=with_zero if lacks_register else None, **options,
             )  # fmt: skip

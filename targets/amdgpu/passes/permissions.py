@@ -58,7 +58,8 @@ class _Picker:
         return None if picked is None else [builder.define(picked)]
 
     def _pick(self, define: ir.Define, block: ir.Block) -> Term | None:
-        term, make = define.term, None
+        term = define.term
+        make: _Maker | None = None
         operation, t = term.op.operation, term.type.element
         if operation in (FADD, FSUB):
             return self._fused(define, block)

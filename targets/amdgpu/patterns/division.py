@@ -17,7 +17,7 @@ from egraph_backend.ir.floats import (
     bits_of,
     fconst,
 )
-from egraph_backend.ir.integers import SDIV, SREM, UDIV, UREM
+from egraph_backend.ir.integers import ABS, SDIV, SREM, UDIV, UREM
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import f16, f32, f64, i32, i64
@@ -77,10 +77,14 @@ def divide_low_words(op: Operator, a: I64, b: I64) -> Rewrite:
 
 
 @rule(op=each(SDIV, SREM, where=lambda op: op.type is i64), required=True)
-def divide_signed_low_words(op: Operator, a: I64, b: I64) -> Rewrite:
-    """The least word is left out, since its quotient by -1 needs more than a word."""
+def divide_signed_low_words(op: Operator, a: I64, b: I64) -> Iterator[Rewrite]:
+    """The quotient of the least word by -1 needs more than a word, though its size does not."""
     narrow = op.operation(a.lo, b.lo).sext(64)
-    return Refine(op(a, b), narrow, when=[a.fits_signed(31), b.fits_signed(32)])
+    yield Refine(op(a, b), narrow, when=[a.fits_signed(31), b.fits_signed(32)])
+    divide, sign = (UDIV, a.hi ^ b.hi) if op.operation is SDIV else (UREM, a.hi)
+    size, signs = divide(ABS(a.lo), ABS(b.lo)).zext(64), BUILD_PAIR(sign, sign)
+    words = [a.fits_signed(32), ~a.fits_signed(31), b.fits_signed(32), b.is_variable()]
+    yield Refine(op(a, b), (size ^ signs) - signs, when=words)
 
 
 def _half_quotient(a: Term, b: Term) -> Term:
