@@ -1,6 +1,6 @@
 """What the generic rules are told of GCN."""
 
-from egraph_backend.ir import core, floats, integers, memory, vectors
+from egraph_backend.ir import core, floats, integers, memory
 from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.types import Type, f16, f32, f64, i16, i32, i64
 from egraph_backend.rewrite import Legality
@@ -34,10 +34,6 @@ _NATIVE: dict[Operation, tuple[Type, ...]] = {
     **dict.fromkeys(_ON_FLOATS, (f16, f32, f64)),
     **dict.fromkeys(_PACKING, (f16, f32, f64, v2f16)),
     **dict.fromkeys((core.AND, core.OR, core.XOR), (v2i16,)),
-    **dict.fromkeys(
-        (vectors.EXTRACT_VECTOR_ELT, vectors.INSERT_VECTOR_ELT),
-        tuple(t.with_lanes(count) for t in (i32, f32) for count in (16, 32)),
-    ),
     floats.FSUB: (f16, f32),
     core.SELECT: PACKED,
 }

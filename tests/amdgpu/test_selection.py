@@ -186,3 +186,86 @@ def test_accesses_are_joined_up_to_the_stated_limit(count, is_joined):
     text = f"define void @f(ptr addrspace(1) %p, i32 %a) {{\n{stores}ret void\n}}"
     prepared = find("gfx900").prepare(parse(text, "gfx900"))
     assert ("store <4 x i32>" in prepared.text) == is_joined
+
+
+SHORTER = """
+define float @indexed(ptr addrspace(1) inreg %p, i32 %i) {
+  %q = getelementptr float, ptr addrspace(1) %p, i32 %i
+  %r = load float, ptr addrspace(1) %q
+  ret float %r
+}
+define i32 @atomic_read(ptr addrspace(1) %p) {
+  %r = atomicrmw or ptr addrspace(1) %p, i32 0 acquire
+  ret i32 %r
+}
+define i32 @atomic_release(ptr addrspace(1) %p) {
+  %r = atomicrmw and ptr addrspace(1) %p, i32 -1 release
+  ret i32 %r
+}
+define half @aligned_half(ptr addrspace(3) %p, half %x) {
+  %r = atomicrmw fmax ptr addrspace(3) %p, half %x monotonic, align 4
+  ret half %r
+}
+define i32 @signed_dot(i32 %a, i32 %b) {
+  %u = bitcast i32 %a to <4 x i8>
+  %v = bitcast i32 %b to <4 x i8>
+  %wu = sext <4 x i8> %u to <4 x i32>
+  %wv = sext <4 x i8> %v to <4 x i32>
+  %m = mul <4 x i32> %wu, %wv
+  %r = call i32 @llvm.vector.reduce.add(<4 x i32> %m)
+  ret i32 %r
+}
+define float @accumulated(float %a, float %b, float %c) {
+  %r = call float @llvm.fma(float %a, float %b, float %c)
+  ret float %r
+}
+define float @inverse_root(float %a, float %b, float %c) {
+  %root = call afn float @llvm.sqrt(float %a)
+  %x = fdiv afn float %b, %root
+  %y = fdiv afn float %c, %root
+  %r = fadd float %x, %y
+  ret float %r
+}
+define amdgpu_kernel void @group_size(ptr addrspace(1) %out) {
+  %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+  %at = getelementptr i8, ptr addrspace(4) %hidden, i64 14
+  %size = load i16, ptr addrspace(4) %at
+  %word = zext i16 %size to i32
+  %square = mul i32 %word, %word
+  store i32 %square, ptr addrspace(1) %out
+  ret void
+}
+define amdgpu_kernel void @private_array(ptr addrspace(1) %out, <4 x i32> %v, i32 %i) {
+  %array = alloca [4 x i32], addrspace(5)
+  store <4 x i32> %v, ptr addrspace(5) %array
+  %at = getelementptr inbounds i32, ptr addrspace(5) %array, i32 %i
+  %r = load i32, ptr addrspace(5) %at
+  store i32 %r, ptr addrspace(1) %out
+  ret void
+}
+"""
+
+
+def test_what_kernels_do_most_takes_its_short_form():
+    selection = select(SHORTER, "gfx1100")
+    chosen = {f.name: " ".join(opcodes(f)) for f in selection.functions}
+    assert chosen["indexed"] == "V_MAD_I64_I32_gfx11_e64 GLOBAL_LOAD_DWORD"
+    assert chosen["atomic_read"] == "GLOBAL_LOAD_DWORD"
+    assert "GLOBAL_ATOMIC_ADD" in chosen["atomic_release"]
+    assert "LSH" not in chosen["aligned_half"]
+    assert chosen["signed_dot"] == "V_DOT4_I32_IU8"
+    assert chosen["accumulated"] == "V_FMAC_F32_e64"
+    assert re.findall("RSQ|RCP|SQRT", chosen["inverse_root"]) == ["RSQ"]
+    assert "GLOBAL_LOAD" not in chosen["group_size"]
+    assert "SCRATCH" not in chosen["private_array"]
+    assert [x.function for x in check(selection) if x.verdict == "wrong"] == []
+
+
+@pytest.mark.parametrize(("size", "opcode"), [(64, "WAVE_BARRIER"), (65, "S_BARRIER")])
+def test_a_group_of_one_wave_waits_for_no_other(size, opcode):
+    text = f"""
+define amdgpu_kernel void @f() "amdgpu-flat-work-group-size"="1,{size}" {{
+  call void @llvm.amdgcn.s.barrier()
+  ret void
+}}"""
+    assert opcode in listing(select(text, "gfx900"))
