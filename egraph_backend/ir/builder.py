@@ -141,10 +141,13 @@ For a terminator it must end every block that it enters.
 def substituted(
     function: ir.Function,
     forms: Mapping[Term, Term],
-    phis: Mapping[ir.Block, Sequence[ir.Phi]] | None = None,
+    added: Mapping[ir.Block, Sequence[ir.Statement]] | None = None,
 ) -> ir.Function:
-    """A copy with other terms in the place of some, with further phis, and with no unused phi."""
-    result = rebuilt(function, lambda builder, statement: None, forms, phis)
+    """A copy with other terms in the place of some, and with no unused phi.
+
+    What is `added` to a block comes after its other phis, or at the end of its body.
+    """
+    result = rebuilt(function, lambda builder, statement: None, forms, added)
     uses = Uses(result)
     for block in result.blocks:
         block.phis = [phi for phi in block.phis if uses[phi.result]]
@@ -156,7 +159,7 @@ def rebuilt(
     function: ir.Function,
     expand: Expansion,
     forms: Mapping[Term, Term] | None = None,
-    phis: Mapping[ir.Block, Sequence[ir.Phi]] | None = None,
+    added: Mapping[ir.Block, Sequence[ir.Statement]] | None = None,
 ) -> ir.Function:
     """A copy in which each statement has been offered to `expand`, operands before their users."""
     copies = {block: ir.Block(block.name) for block in function.blocks}
@@ -174,7 +177,8 @@ def rebuilt(
 
     for block, copy in copies.items():
         builder.enter(copy)
-        for statement in (*block.body, block.terminator):
+        more = [s for s in (added or {}).get(block, ()) if not isinstance(s, ir.Phi)]
+        for statement in (*block.body, *more, block.terminator):
             builder.position, before = statement.position, builder.block
             if isinstance(statement, ir.Define) and (
                 statement.term in new or statement.term in (forms or ())
@@ -190,7 +194,8 @@ def rebuilt(
                 builder.add(own)
         ends[block] = _until(before, set(map(copies.__getitem__, block.terminator.successors)))
     for block, copy in copies.items():
-        for phi in (*block.phis, *(phis or {}).get(block, ())):
+        new_phis = [s for s in (added or {}).get(block, ()) if isinstance(s, ir.Phi)]
+        for phi in (*block.phis, *new_phis):
             edges = ((end, term) for b, term in phi.incoming.items() for end in ends[b])
             incoming = {e: renamed(term) for e, term in edges if copy in e.terminator.successors}
             copy.phis.append(replace(phi, incoming=incoming))

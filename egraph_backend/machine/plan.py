@@ -61,8 +61,11 @@ class Need:
     """That of the phi which it feeds."""
 
 
+@dataclass(eq=False)
 class Barrier:
     """Memory changes here, so all that reads its present state must come before."""
+
+    position: int | None = None
 
 
 Step = list[Need] | Barrier | Line
@@ -116,7 +119,7 @@ class Plan:
             self.steps.append([])
         for state in self._epochs.values():
             state.data.until = len(self.steps)
-        self.steps.append(Barrier())
+        self.steps.append(Barrier(self.position))
         self._epochs, self._epoch_start = {}, len(self.steps) + 1
 
     def need(self, term: Term, bank: Bank, target: MachineBlock | None = None) -> Register:

@@ -11,13 +11,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from ..extract import Choice
+from ..ir.core import EXTRACT_LANE, TRUNCATE
 from ..ir.function import Undefined
+from ..ir.integers import EXTRACT_ELEMENT
 from .choices import Given, Result, Same, Use
 from .code import Apply, Jump, Line, Literal, MachineBlock, Pseudo, Register, Undefine, Value
 from .instruction import BRANCH, EFFECT, Bank, Immediate
 from .places import Above, Placed
 from .plan import Barrier, Epoch, Held, Need, Plan
 
+_PARTS = (EXTRACT_LANE, EXTRACT_ELEMENT, TRUNCATE)
 _LOOKAHEAD = 16
 """How many instructions may be pulled forward to use a flag before it is lost."""
 
@@ -66,7 +69,11 @@ class Schedule:
         self._lines = self.blocks[plan] = []
         self._holder, start = {}, self.choices.region.start[plan]
         for self._step, step in enumerate(plan.steps, start):
-            if not isinstance(step, Line) and self._step - start <= (plan.closing or -1):
+            if (
+                not isinstance(step, Line)
+                and plan.closing is not None
+                and self._step - start <= plan.closing
+            ):
                 self._catch_up(plan, self._step - start)
             if isinstance(step, Barrier):
                 for node in self._due[self._step]:
@@ -141,11 +148,24 @@ class Schedule:
             for term, position in plan.positions.items()
             if term in class_of and class_of[term] not in self.choices.graph.constants
         }
+        for goal in self._source:  # A lane or a half is computed where the whole is.
+            (c, _), plan = goals[goal], blocks[goal]
+            nodes = self.choices.graph.nodes[c].items()
+            wholes = (args[0] for op, rows in nodes if op.operation in _PARTS for args in rows)
+            if places := [positions[w, plan] for w in wholes if (w, plan) in positions]:
+                positions.setdefault((c, plan), min(places))
         found: dict[Plan, list[tuple[int, int]]] = defaultdict(list)
         for goal, (node, _) in self._source.items():
             use, key = self.picks[node].action, (goals[goal][0], blocks[node])
             is_value = isinstance(use, Use) and use.instruction.banks[0].is_register
-            if key in positions and is_value and not self._is_ordered(node):
+            # A load, or a name for a part of it, only takes registers until its first use.
+            is_early = is_value and (use.instruction.accesses or not use.instruction.count)
+            if (
+                key in positions
+                and is_value
+                and not (self._keeps_order and is_early)
+                and not self._is_ordered(node)
+            ):
                 found[blocks[node]].append((positions[key], node))
         return {plan: sorted(queue, reverse=True) for plan, queue in found.items()}
 
@@ -157,6 +177,8 @@ class Schedule:
                 n for step in plan.steps[index : index + 2] if isinstance(step, list) for n in step
             )
             limit = max((need.position or 0 for need in needs), default=0)
+            if isinstance(barrier := plan.steps[index], Barrier):
+                limit = max(limit, barrier.position or 0)
         while queue and queue[-1][0] < limit:
             node = queue[-1][1]
             if self.choices.level[self.choices.goals[node][0]] > self._step:

@@ -58,10 +58,8 @@ class _Sum:
     fixed: tuple[Term, ...] = ()
     offset: int = 0
 
-    def on(self, counter: Term, *more: Term) -> Term:
-        parts = [*self.fixed, *more]
-        total = _gathered(sum(parts[1:], parts[0])) + counter if parts else counter
-        return total + self.offset if self.offset else total
+    def on(self, counter: Term) -> Term:
+        return _gathered(sum(self.fixed, counter) + self.offset)
 
 
 def counters(counting: Counting) -> Pass:
@@ -82,7 +80,7 @@ class _Work:
         self.counting, self.cfg = counting, cfg_of(function)
         self.uses, self.runs = Uses(function), Frequencies(function)
         self.forms: dict[Term, Term] = {}
-        self.added: dict[ir.Block, list[ir.Phi]] = defaultdict(list)
+        self.added: dict[ir.Block, list[ir.Statement]] = defaultdict(list)
         self._sums: dict[Term, _Sum] = {}
 
     def improve(self, loop: Loop[ir.Block]) -> None:
@@ -94,7 +92,7 @@ class _Work:
             if self._count_down(counter, loop):
                 continue
             if leader:
-                self._merge(counter, leader)
+                self._merge(counter, leader, loop)
             else:
                 kept.append(counter)
                 self._test_new_value(counter)
@@ -173,10 +171,14 @@ class _Work:
         return is_copied and not access.args[0].data.align or access.op.operation is not LOAD
 
     def _follows(self, counter: _Counter, leader: _Counter, loop: Loop[ir.Block]) -> bool:
-        if counter.phi.result.type is not leader.phi.result.type:
+        before = self.cfg.dominator[loop.header]
+        if (
+            counter.phi.result.type is not leader.phi.result.type
+            or before not in counter.phi.incoming
+        ):
             return False
         is_mirrored = counter.step == -leader.step and not counter.addresses
-        setup = self.runs.weight(self.cfg.dominator[loop.header])
+        setup = self.runs.weight(before)
         is_cheaper = self._price(counter) + setup < self.runs.weight(loop.header)
         return is_cheaper and (counter.step == leader.step or is_mirrored)
 
@@ -187,12 +189,16 @@ class _Work:
         moving, limit = self._sides(test)
         return limit - self._sums[moving].on(counter.start)
 
-    def _merge(self, counter: _Counter, leader: _Counter) -> None:
+    def _merge(self, counter: _Counter, leader: _Counter, loop: Loop[ir.Block]) -> None:
         if counter.step == leader.step:
             gap = _gathered(counter.start - leader.start)
             self.forms[counter.phi.result] = leader.phi.result + gap
+            bases: dict[tuple[Term, ...], Term] = {}
             for term, _ in counter.addresses:
-                self.forms[term] = self._sums[term].on(leader.phi.result, gap)
+                own = self._sums[term]
+                if own.fixed not in bases:
+                    bases[own.fixed] = self._before(loop, _gathered(sum(own.fixed, gap)))
+                self.forms[term] = bases[own.fixed] + leader.phi.result + own.offset
         else:
             self.forms[counter.phi.result] = (
                 _gathered(counter.start + leader.start) - leader.phi.result
@@ -201,6 +207,15 @@ class _Work:
             left = self._left(counter, test)
             end = leader.start + (left if counter.step == leader.step else -left)
             self.forms[test] = self._comparing(leader, test, _gathered(end))
+
+    def _before(self, loop: Loop[ir.Block], value: Term) -> Term:
+        """A base takes the register of the counter that it replaces, so it is made only once."""
+        base, offset = based(value)
+        if base is None or not base.args:
+            return value
+        block, held = self.cfg.dominator[loop.header], leaf(ir.Named("%base"), value.type)
+        self.added[block].append(ir.Freeze(block.terminator.position, held, base))
+        return held + offset
 
     def _comparing(self, counter: _Counter, test: Term, end: Term) -> Term:
         """Once the next value is made, a test of the old one would need a copy of that."""
