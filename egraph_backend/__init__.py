@@ -39,6 +39,7 @@ _LAZY = {
 
 _SERVICES = {
     "RuleSet": "rewrite.ruleset",
+    "admits": "verify.gate",
     "cases": "verify.testing",
     "dag_picture": "author.pictures",
     "dump": "frontend.dumps.writer",

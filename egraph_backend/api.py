@@ -82,7 +82,8 @@ def rules_for(
     for glob in globs:
         if not target.rules.matching(glob):
             raise UsageError(f"no rule or group matches {glob!r}; see `egsel rules`")
-    return target.rules.without(*globs) + own
+    every = target.rules.without(*globs) + own
+    return every.trusted() if trusted else every
 
 
 def select(
@@ -99,7 +100,8 @@ def select(
 ) -> Selection:
     """Select a module, a `Dag`, or the file at a path.
 
-    `rules` are added to those of the target. A wrong one is refused, unless they are trusted.
+    `rules` are added to those of the target. Unless they are trusted, a wrong one is refused, and
+    none is used at a type where it has no verdict.
     `without` switches off the target's rules by name or group.
     """
     target = find(target)
@@ -113,17 +115,20 @@ def verify(
     target: str | Target | None = None,
     *,
     quick: bool = False,
+    solver: str = "z3",
 ) -> list[Verdict]:
     """A verdict for each of these rules, of those in a file, or of all that are installed."""
     from .verify.family import verify_rule
     from .verify.suite import installed_rules, scope_of
 
+    if solver not in ("z3", "cvc5"):
+        raise UsageError(f"unknown solver {solver!r}; the known ones are z3, cvc5")
     if isinstance(rules, str | Path):
         rules = RuleSet.read(rules)
     every = installed_rules(target) if rules is None else rules
     scope = scope_of(target, quick=quick)
     every = [every] if isinstance(every, Rule) else every
-    return Verdicts(verify_rule(rule, scope) for rule in every)
+    return Verdicts(verify_rule(rule, scope, solver=solver) for rule in every)
 
 
 def refuse_wrong(rules: RuleSet, target: Target, way_round: str) -> None:

@@ -42,8 +42,9 @@ def command(
     as_json: bool,
 ) -> None:
     """Select each FILE, and check the machine code against the IR."""
-    settings = options.Settings(cpu, strategy, cost, rule_files, relocation_model == "pic")
-    options.vet(settings, trusted=trust_rules)
+    pic = relocation_model == "pic"
+    settings = options.Settings(cpu, strategy, cost, rule_files, pic, trusted=trust_rules)
+    options.vet(settings)
     counts, found, failed = Counter[str](), set(), False
     outcomes = each_selection(
         files, settings, check_selection, functions=functions, jobs=jobs, batch_bytes=_BATCH_BYTES

@@ -49,17 +49,17 @@ def command(
         raise UsageError("give one file, or --stats")
     if graph and graph.resolve() == Path(files[0]).resolve():
         raise UsageError(f"--graph would overwrite the input {graph}")
-    options.vet(options.Settings(cpu, strategy, cost, rule_files), trusted=trust_rules)
+    options.vet(options.Settings(cpu, strategy, cost, rule_files, trusted=trust_rules))
     rules = sum(map(RuleSet.read, rule_files), RuleSet())
     settings: dict[str, Any] = {"strategy": strategy, "cost": cost, "rules": rules}
     if stats:
         only = [name] if name else []
-        frame = rule_statistics(files, cpu, trust_rules=True, functions=only, **settings)
+        frame = rule_statistics(files, cpu, trust_rules=trust_rules, functions=only, **settings)
         if name and not (frame.attrs["selected"] or frame.attrs["refused"]):
             raise UsageError(f"no function is named {name!r}")
         _print_statistics(frame, as_json=as_json)
         sys.exit(bool(frame.attrs["refused"]))
-    explanation = Explanation(files[0], cpu, name, trust_rules=True, **settings)
+    explanation = Explanation(files[0], cpu, name, trust_rules=trust_rules, **settings)
     answers: list[Any] = [*map(explanation.why_not, unused)]
     for value in values or ([] if unused else [None]):
         reasons = explanation.why(value)

@@ -28,7 +28,9 @@ cost = click.option("--cost", metavar="MODEL", help="`size` (the default) or `la
 rules = click.option(
     "--rules", "rule_files", multiple=True, metavar="FILE.py", help="Add these rules."
 )
-trust = click.option("--trust-rules", is_flag=True, help="Use added rules even if they are wrong.")
+trust = click.option(
+    "--trust-rules", is_flag=True, help="Use rules without a verdict, even wrong ones."
+)
 functions = click.option("-f", "--function", "functions", multiple=True, help="Only this function.")
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(1), default=os.cpu_count() or 1, help="Worker processes."
@@ -49,20 +51,22 @@ class Settings:
     rule_files: tuple[str, ...] = ()
     pic: bool = False
     stop_after: str | None = None
+    trusted: bool = False
 
     @cache  # noqa: B019
     def selector(self) -> Selector:
         every = sum(map(RuleSet.read, self.rule_files), find(self.cpu).rules)
+        every = every.trusted() if self.trusted else every
         options: dict[str, Any] = {"strategy": self.strategy, "cost": self.cost, "pic": self.pic}
         if self.stop_after in (None, "legalize"):
             return (Legalizer if self.stop_after else Selector)(self.cpu, rules=every, **options)
         return Stopper(self.cpu, str(self.stop_after), rules=every, **options)
 
 
-def vet(settings: Settings, *, trusted: bool) -> None:
+def vet(settings: Settings) -> None:
     """Report bad settings, and wrong rules unless they are trusted, before any work starts."""
     target = settings.selector().target
-    for path in () if trusted else settings.rule_files:
+    for path in () if settings.trusted else settings.rule_files:
         refuse_wrong(RuleSet.read(path), target, "pass --trust-rules")
 
 

@@ -55,8 +55,8 @@ def command(
     if stop_after and emit != "listing":
         raise UsageError(f"--stop-after gives a listing, so it cannot go with --emit {emit}")
     pic = relocation_model == "pic"
-    settings = options.Settings(cpu, strategy, cost, rule_files, pic, stop_after)
-    options.vet(settings, trusted=trust_rules)
+    settings = options.Settings(cpu, strategy, cost, rule_files, pic, stop_after, trust_rules)
+    options.vet(settings)
     paths = _destinations(files, emit, output, out_dir)
     render = {None: FORMATS[emit].render, "legalize": legal_dags}.get(stop_after, stopped_text)
     for tool in FORMATS[emit].tools:

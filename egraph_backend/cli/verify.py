@@ -12,10 +12,9 @@ from tqdm import tqdm
 
 from ..errors import UsageError
 from ..rewrite import Refine
-from ..verify.claim import Claim
 from ..verify.family import VERDICTS
 from ..verify.members import members
-from ..verify.prove import counterexamples
+from ..verify.stated import queries
 from ..verify.suite import Suite
 from . import options
 
@@ -26,6 +25,7 @@ from . import options
 @click.option("--rule", "globs", multiple=True, metavar="GLOB", help="Only these names or groups.")
 @click.option("--quick", is_flag=True, help="At a few types only.")
 @click.option("--no-cache", is_flag=True, help="Prove again what was proved before.")
+@click.option("--solver", type=click.Choice(["z3", "cvc5"]), default="z3", show_default=True)
 @click.option("--smtlib", type=Path, metavar="FILE", help="Write the queries, and solve nothing.")
 @options.as_json
 @options.jobs
@@ -36,12 +36,13 @@ def command(
     globs: tuple[str, ...],
     quick: bool,
     no_cache: bool,
+    solver: str,
     smtlib: Path | None,
     as_json: bool,
     jobs: int,
 ) -> None:
     """Prove the rules of FILE.py, or else the installed rules and analyses."""
-    suite = Suite(file, cpu, globs, quick, not no_cache)
+    suite = Suite(file, cpu, globs, quick, not no_cache, solver)
     if smtlib:
         if file and smtlib.resolve() == Path(file).resolve():
             raise UsageError(f"--smtlib would overwrite the input {file}")
@@ -70,8 +71,7 @@ def _queries(suite: Suite) -> str:
     scripts = []
     for rule in suite.rules():
         for instance in members(rule, suite.scope()).values():
-            claim = Claim(instance.rewrite, apart=isinstance(instance.rewrite, Refine))
-            query = counterexamples(claim.goal(claim.pairs or [(claim.guard, claim.guard)]))
             title = " ".join(f"{instance}: {instance.rewrite}".split())
-            scripts.append(f"; {title}\n{query.text}(check-sat)\n(reset)\n")
+            for query in queries(instance.rewrite, apart=isinstance(instance.rewrite, Refine)):
+                scripts.append(f"; {title}\n(set-logic ALL)\n{query.text}(check-sat)\n(reset)\n")
     return "".join(scripts)

@@ -6,7 +6,8 @@ from itertools import product
 from ..ir import core, integers, vectors
 from ..ir.operation import Operation, Operator
 from ..ir.types import Type
-from .encoded import Answer, Encoded, Pattern
+from ..services import service
+from .encoded import Answer, Encoded, Pattern, static_terms
 from .legality import Legality
 from .rule import Operators, Rule
 from .ruleset import RuleSet
@@ -35,6 +36,7 @@ class Catalog:
         """By how the questions about their matches start."""
         self._answers: dict[str, dict[str, list[Answer]]] = defaultdict(dict)
         """By the start of the question, and its rest."""
+        self._admitted: dict[Encoded, bool] = {}
         self._fixed: dict[Operator | Type, list[Encoded]] = defaultdict(list)
         self._made: dict[tuple[Operator | Type, ...], list[Encoded]] = {}
         self._families: dict[tuple[Operation | None, ...], list[Rule]] = defaultdict(list)
@@ -76,11 +78,21 @@ class Catalog:
         if (found := self._answers[start].get(rest)) is None:
             facts = rest.split()
             if start[0] == "p":
-                each = [encoded.on_match(facts) for encoded in self._enlisted.get(start, ())]
+                asked = ((e, e.on_match(facts)) for e in self._enlisted.get(start, ()))
+                found = [a for e, a in asked if a and (_only_watches(e) or self._admits(e))]
             else:
-                each = [self.encoded[int(start[1:])].on_facts(list(map(int, facts)))]
-            found = self._answers[start][rest] = list(filter(None, each))
+                encoded = self.encoded[int(start[1:])]
+                answer = encoded.on_facts(list(map(int, facts)))
+                found = [answer] if answer and self._admits(encoded) else []
+            self._answers[start][rest] = found
         return found
+
+    def _admits(self, encoded: Encoded) -> bool:
+        """An instance needs a verdict of its own before it first fires."""
+        if encoded not in self._admitted:
+            instance = encoded.instance
+            self._admitted[encoded] = instance.rule.is_trusted or service("admits")(instance)
+        return self._admitted[encoded]
 
     def passes_offers(self, op: Operator) -> bool:
         """Whether `op` takes part of a value that is too large to be selected whole.
@@ -91,3 +103,8 @@ class Catalog:
         t = op.operands[0]
         is_large = t.lanes or t.is_int and t.width > self.legal.integers[0]
         return op.operation in _PARTS and bool(is_large) and not self.legal.is_legal(t)
+
+
+def _only_watches(encoded: Encoded) -> bool:
+    """Whether a match builds nothing yet, since the guards wait for facts."""
+    return not static_terms(encoded.subjects).issuperset(encoded.subjects)

@@ -55,7 +55,9 @@ def compare(
     """
     named = dict(strategies) if isinstance(strategies, Mapping) else {s: s for s in strategies}
     llc = _llc_version()
-    setup = Setup(target, cost, tuple(rules), tuple(without), llc is not None, cycles, check)
+    setup = Setup(
+        target, cost, tuple(rules), tuple(without), llc is not None, cycles, check, trust_rules
+    )
     _validate(setup, named, trust_rules)
     about = _describe(setup, llc)
     trials, rows = _trials(files, find(target), named, functions)

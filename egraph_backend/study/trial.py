@@ -34,11 +34,13 @@ class Setup:
     assemble: bool
     cycles: bool
     check: bool
+    trusted: bool = False
 
     @cache  # noqa: B019
     def rule_set(self) -> RuleSet:
         added = (RuleSet.read(rules) if isinstance(rules, str) else rules for rules in self.rules)
-        return sum(added, find(self.target).rules).without(*self.without)
+        every = sum(added, find(self.target).rules).without(*self.without)
+        return every.trusted() if self.trusted else every
 
     @cache  # noqa: B019
     def selector(self, strategy: str | Strategy) -> Selector:

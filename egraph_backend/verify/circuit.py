@@ -89,6 +89,19 @@ def variables(roots: Iterable[Gate]) -> list[Gate]:
     return [gate for gate in cone(roots) if gate.kind == "var"]
 
 
+def conjuncts(bit: Gate) -> list[Gate]:
+    found, seen, pending = [], set(), [bit]
+    while pending:
+        gate = pending.pop()
+        if gate not in seen:
+            seen.add(gate)
+            if gate.kind == "and":
+                pending += gate.args
+            elif gate.value != 1:
+                found.append(gate)
+    return found[::-1]
+
+
 def low_zeros(a: Gate) -> int:
     first = a.parts[0]
     if first.value is None:
@@ -144,8 +157,10 @@ class Circuit:
         may_swap = kind in _COMMUTATIVE and values[1] is None
         if may_swap and (values[0] is not None or args[0].index > args[1].index):
             args = args[::-1]
-        simpler: Gate | None = _SIMPLIFY[kind](self, kind, *args)
-        return simpler or self.raw(kind, width, args)
+        return self.simplified(kind, args) or self.raw(kind, width, args)
+
+    def simplified(self, kind: str, args: tuple[Gate, ...]) -> Gate | None:
+        return _SIMPLIFY[kind](self, kind, *args)
 
     def apply(self, kind: str, function: Any, width: int, args: Sequence[Gate]) -> Gate:
         """An `ieee` gate or a `call`: `function` is callable on the operands' values."""
@@ -394,6 +409,8 @@ def _equal(c: Circuit, kind: str, a: Gate, b: Gate) -> Gate | None:
         return c.const(i == j, 1)
     if a.width == 1:
         return c.invert(c.gate("xor", a, b))
+    if a.kind == "fill" and b.value is not None:
+        return c.gate("ite", a.args[0], *(c.const(b.value == x, 1) for x in (ones(a.width), 0)))
     if a.kind == "xor" and b.value is not None and a.args[1].value is not None:
         return c.equals(a.args[0], b.value ^ a.args[1].value)
     if (a.kind, b.value) in (("and", ones(a.width)), ("or", 0)):

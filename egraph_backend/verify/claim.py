@@ -10,12 +10,11 @@ from ..ir.evaluate import evaluator
 from ..ir.term import Term, postorder
 from ..rewrite.encoded import static_terms
 from ..rewrite.rule import Refine, Rewrite
-from .circuit import Circuit, Gate, variables
-from .expand import Expander, Policy, Value, origins
-
-
-class Commutes(Refine):
-    """An operation allows what it gives with its operands swapped."""
+from .circuit import Circuit, Gate, conjuncts, variables
+from .commuting import Commutes
+from .effects import Effects, has_effects
+from .expand import Contents, Expander, Policy, Value, origins
+from .safety import Duty, duties
 
 
 @dataclass(frozen=True)
@@ -31,20 +30,41 @@ class Goal:
 
 
 class Claim:
-    def __init__(self, rewrite: Rewrite, *, apart: bool = False) -> None:
+    def __init__(
+        self, rewrite: Rewrite, *, apart: bool = False, circuit: Circuit | None = None
+    ) -> None:
         """With `apart`, the sides share only their common terms, and nothing within meanings."""
-        self.rewrite, self.expander = rewrite, Expander()
+        self.rewrite, self.expander = rewrite, Expander(circuit)
         self.expander.commute = not isinstance(rewrite, Commutes)
         self.circuit = self.expander.circuit
         self.values: dict[Term, Value] = {}
         self.computed: dict[Gate, Gate] = {}
         """For the variable that stands for each computed constant, the call that gives it."""
+        self._manners: dict[Contents, tuple[Gate, Gate]] = {}
         self._static = static_terms([rewrite.lhs, rewrite.rhs, *rewrite.when])
         self.guard = self.circuit.all([self._expand(guard) for guard in rewrite.when])
         self._expand(rewrite.rhs)
+        self._new = self._effects(rewrite.rhs)
         if apart:
             self.expander.forget()
         self._expand(rewrite.lhs)
+        self._old = self._effects(rewrite.lhs)
+
+    def _effects(self, root: Term) -> Effects:
+        """Constants are computed during selection, so they neither trap nor read."""
+        found = Effects(self.expander)
+        for term in postorder([root], stop=self._static):
+            if term.args and has_effects(term.op):
+                found.add(term.op, [self.values[a] for a in term.args], self.circuit.true)
+        return found
+
+    def _manner(self, memory: Contents) -> tuple[Gate, Gate]:
+        """Whether its accesses are known to be plain, and whether known not to be atomic."""
+        if memory not in self._manners:
+            c, name = self.circuit, memory.name
+            plain = c.var(f"{name} is plain", 1)
+            self._manners[memory] = plain, c.any([plain, c.var(f"{name} is divisible", 1)])
+        return self._manners[memory]
 
     def _expand(self, root: Term) -> Value:
         for term in postorder([root], stop=self.values):
@@ -73,6 +93,8 @@ class Claim:
     def _fact(self, term: Term, subject: Value) -> Gate:
         """Any true claim: a variable says what is known, and counts only where it is right."""
         c, operation = self.circuit, term.op.operation
+        if operation in (core.KNOWN_PLAIN, core.KNOWN_DIVISIBLE) and len(origins(subject)) == 1:
+            return self._manner(*origins(subject))[operation is core.KNOWN_DIVISIBLE]
         claimed: Gate = self.expander.fresh(operation.name, term.type)
         if operation is core.KNOWN_ZEROS:
             return c.gate("and", claimed, c.invert(subject))
@@ -106,8 +128,26 @@ class Claim:
         return [(read(a, place), read(b, place)) for place in places]
 
     @cached_property
+    def duties(self) -> list[Duty]:
+        """Those that the guard does not plainly meet."""
+        c, found = (
+            self.circuit,
+            duties(self._old, self._new, self._manner, by_words=self.rewrite.by_words),
+        )
+        given = dict.fromkeys(conjuncts(self.guard), c.true)
+        for plain, divisible in self._manners.values():
+            if plain in given:
+                given[divisible] = c.true
+        return [(what, bit) for what, bit in found if c.rebuild([bit], given)[0] is not c.true]
+
+    @cached_property
     def pairs(self) -> list[tuple[Gate, Gate]]:
-        """What must be equal: each lane of a value, and each byte of a memory."""
+        """What must be equal: the results, and each duty with 1."""
+        return self.results + [(bit, self.circuit.true) for _, bit in self.duties]
+
+    @cached_property
+    def results(self) -> list[tuple[Gate, Gate]]:
+        """On both sides: each lane of a value, and each byte of a memory."""
         c, lhs, rhs = self.circuit, self.rewrite.lhs, self.rewrite.rhs
         a, b, t = self.values[lhs], self.values[rhs], lhs.type
         if t.is_memory:
@@ -126,7 +166,8 @@ class Claim:
         if not isinstance(self.rewrite, Refine):
             return {}
         others = [self.guard, *(right for _, right in self.pairs), *self.expander.addresses]
-        fixed = set(variables(others))
+        others += [gate for a in self._new.accesses for gate in (a.address, a.condition)]
+        fixed = set(variables([*others, *self._new.traps]))
         return {v: default for v, default in self.expander.choices.items() if v not in fixed}
 
     def goal(self, pairs: list[tuple[Gate, Gate]]) -> Goal:

@@ -51,8 +51,11 @@ def describe(claim: Claim, model: Model) -> list[str]:
     for title, side in (("pattern", rewrite.lhs), ("replacement", rewrite.rhs)):
         lines += [title, *(line(t) for t in postorder([side]) if t.args or t is side)]
     if rewrite.lhs.type.is_memory or any(t.args and t.op.written is not None for t in terms):
-        differing = [(value(a), value(b)) for a, b in claim.pairs if value(a) != value(b)]
+        differing = [(value(a), value(b)) for a, b in claim.results if value(a) != value(b)]
         lines += [f"the pattern leaves {a:#x}, the replacement {b:#x}" for a, b in differing[:4]]
+    lines += dict.fromkeys(
+        f"the replacement {what}" for what, bit in claim.duties if not value(bit)
+    )
     sides = [gate for pair in claim.pairs for gate in pair]
     if claim.expander.choices.keys() & set(variables(sides)):
         some = "no resolution of the pattern matches" if claim.choices else "all must agree"

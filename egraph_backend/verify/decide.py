@@ -10,7 +10,7 @@ from random import Random
 from . import integers
 from .abstraction import abstract, is_hard
 from .bitwise import SHIFTS, at_one_position
-from .circuit import Circuit, Gate, compile_gates, cone, ones, variables
+from .circuit import Circuit, Gate, compile_gates, cone, conjuncts, ones, variables
 from .conversions import without_conversions
 from .samples import Sampler
 from .smt import Model, Query
@@ -25,17 +25,6 @@ Method = Callable[[Circuit, Gate, Gate, int], Answer]
 _MOST_GATES = 400
 """In a circuit that is worth writing as polynomials."""
 _ARITHMETIC = ("mul", "udiv", "urem", "add", "sub", "ctpop")
-
-
-def conjuncts(bit: Gate) -> list[Gate]:
-    found, pending = [], [bit]
-    while pending:
-        gate = pending.pop()
-        if gate.kind == "and":
-            pending += gate.args
-        elif gate.value != 1:
-            found.append(gate)
-    return list(dict.fromkeys(found[::-1]))
 
 
 def relevant(c: Circuit, given: Gate, bit: Gate) -> Gate:
@@ -201,7 +190,10 @@ class Ladder:
         both = c.all([given, bit])
         if both.value is not None:
             return {} if both.value else False
-        key = Query(both).text  # Lanes, and vectors of several lengths, ask alike.
+        query = Query(both)
+        if query.has_calls:  # Its text does not say which functions they are.
+            return self._climb(c, given, bit, tries)
+        key = query.text  # Lanes, and vectors of several lengths, ask alike.
         if key in self._impossible:
             return False
         found = self._climb(c, given, bit, tries)

@@ -99,6 +99,15 @@ class Expander:
         """From now on, operations make choices of their own."""
         self._applied.clear()
 
+    def open_applications(self) -> list[tuple[Operator, Sequence[Gate], Gate]]:
+        """Each use of an open operation on values, with its operands and its result."""
+        return [
+            (key[0], args, value)
+            for key, (value, args) in self._applied.items()
+            if key[0].is_open and key[1] == "any"
+            if all(isinstance(each, Gate) for each in (value, *args))
+        ]
+
     def fresh(self, name: str, t: Type) -> Value:
         """Any value. Each lane has a variable of its own."""
         if t.is_memory:

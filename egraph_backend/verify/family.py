@@ -2,34 +2,30 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
-import os
-import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache
-from hashlib import blake2b
 from itertools import groupby
-from pathlib import Path
-
-import platformdirs
-import z3
 
 from ..errors import RuleError
-from ..ir import core
 from ..ir.types import Type
 from ..rewrite import Rule
-from ..rewrite.rule import Instance
+from ..rewrite.rule import Instance, Rewrite
 from ..services import rendered
-from . import smt
+from . import smt, stated, store
+from .claim import Claim
+from .content import content
 from .counterexample import describe, shrink
 from .decide import EFFORT, GLANCE, Ladder, satisfy
-from .members import Scope, members
-from .prove import TRIES, judge
+from .limit import OutOfTime, limited
+from .members import Members, Scope, members
+from .prove import TRIES, Outcome, judge
 
 VERDICTS = ("proved", "tested", "unknown", "vacuous", "refuted")
 """From best to worst."""
+
+SECONDS = 100
+"""Of processor time, for one family of a user's."""
 
 _FEWER_TRIES = 300
 
@@ -79,7 +75,12 @@ def _summary(types: Iterable[Type]) -> str:
     return " ".join(f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
 
 
-def _judge(rule: Rule, instances: dict[str, Instance], effort: int) -> Verdict:
+def _judge(
+    rule: Rule,
+    instances: Members,
+    effort: int,
+    judge: Callable[[Rewrite, Ladder, int], tuple[Claim, Outcome]] = judge,
+) -> Verdict:
     smt.restart()
     verdict = Verdict(rule.name, "proved", len(instances))
     is_met, ladder = False, Ladder(effort)
@@ -102,42 +103,40 @@ def _judge(rule: Rule, instances: dict[str, Instance], effort: int) -> Verdict:
     if not is_met:
         why = "no guard can be met" if instances else "it has no member at any type or target"
         return replace(verdict, verdict="vacuous", reason=why)
-    return replace(verdict, types=_summary(set(map(_subject, instances.values())) - open_types))
+    types = set(map(_subject, instances.values())) - open_types
+    if (partly := types & instances.sampled) and not verdict.reason:
+        why = (
+            f"at {_summary(partly)} for drawn attributes, and for each other when it is first used"
+        )
+        verdict = replace(verdict, reason=why)
+    return replace(verdict, types=_summary(types - partly))
 
 
-@cache
-def _prover() -> bytes:
-    """A digest of all code that a verdict rests on, besides the meanings in the rule."""
-    primitives = [Path(core.__file__).with_name(name) for name in ("core.py", "ieee.py")]
-    files = [*sorted(Path(__file__).parent.glob("*.py")), *primitives]
-    return blake2b(
-        z3.get_version_string().encode() + b"".join(map(Path.read_bytes, files))
-    ).digest()
-
-
-def _cached(rule: Rule, instances: dict[str, Instance], effort: int) -> Verdict:
+def _cached(rule: Rule, instances: Members, effort: int) -> Verdict:
     """Only proofs are kept: the other verdicts also depend on code that computes constants."""
-    folder = Path(os.environ.get("EGSEL_CACHE") or platformdirs.user_cache_dir("egsel"))
-    key = blake2b(_prover() + " ".join(instances).encode(), digest_size=20).hexdigest()
-    with contextlib.suppress(OSError, ValueError, TypeError):
-        return replace(Verdict(**json.loads((folder / key).read_text())), rule=rule.name)
+    key = " ".join(content(instance.rewrite) for instance in instances.values())
+    if text := store.recall(key):
+        return replace(Verdict(**json.loads(text)), rule=rule.name)
     verdict = _judge(rule, instances, effort)
     if verdict.verdict == "proved":
-        with contextlib.suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as file:
-                json.dump(asdict(verdict), file)
-            Path(file.name).replace(folder / key)
+        store.remember(key, json.dumps(asdict(verdict)))
     return verdict
 
 
-def verify_rule(rule: Rule, scope: Scope, *, use_cache: bool = True) -> Verdict:
+def verify_rule(rule: Rule, scope: Scope, *, use_cache: bool = True, solver: str = "z3") -> Verdict:
+    seconds = SECONDS // 10 if scope.quick else SECONDS
     try:
-        instances = members(rule, scope)
-        effort = GLANCE if rule.unproved else EFFORT // 10 if scope.quick else EFFORT
-        verdict = (_cached if use_cache else _judge)(rule, instances, effort)
+        with limited(seconds * (20 if rule.is_installed else 1), f"proving {rule.name}"):
+            instances = members(rule, scope)
+            effort = GLANCE if rule.unproved else EFFORT // 10 if scope.quick else EFFORT
+            if solver == "cvc5":
+                verdict = _judge(rule, instances, effort, stated.judge)
+            else:
+                verdict = (_cached if use_cache else _judge)(rule, instances, effort)
     except (RuleError, TypeError) as error:
         verdict = Verdict(rule.name, "unknown", reason=str(error))
+    except OutOfTime:
+        verdict = Verdict(rule.name, "unknown", reason=f"no verdict within {seconds} seconds")
     if verdict.verdict == "tested" and rule.unproved:
         verdict = replace(verdict, reason=rule.unproved)
     return replace(verdict, location=rule.location)

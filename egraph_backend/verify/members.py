@@ -6,16 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from hashlib import blake2b
 from itertools import product
 from typing import Any
 
 from ..ir.core import CAST_WIDTHS
 from ..ir.operation import Operation, Operator
-from ..ir.term import Term, postorder
 from ..ir.types import Type, f16, f32, f64, i1, i8, i16, i32, i64, integer
 from ..rewrite import Legality, Rule
-from ..rewrite.rule import Instance, Operators, Rewrite
+from ..rewrite.rule import Instance, Operators
+from .attributes import varied
+from .commuting import relied_on, swapped
+from .content import computers, content, meaning
 
 _WIDTHS = (*range(1, 65), 65, 96, 128)
 _FEW_WIDTHS = (1, 5, 8, 16, 32, 64, 128)
@@ -43,6 +44,8 @@ class Scope:
     quick: bool
     others: tuple[Legality, ...]
     """For a family that has no member on these targets, those of the rest."""
+    variations: int
+    """How many settings of attributes, such as a shuffle's mask, a family is also taken at."""
 
     @classmethod
     def of(
@@ -53,7 +56,8 @@ class Scope:
         found += [t.with_lanes(count) for t, counts in shapes.items() for count in counts]
         found += sorted((t for legal in legalities for t in legal.vectors), key=repr)
         distinct = {_spelling(legal): legal for legal in (*legalities, _BARE)}
-        return cls(tuple(dict.fromkeys(found)), tuple(distinct.values()), quick, tuple(others))
+        types, variations = tuple(dict.fromkeys(found)), 100 if quick else 7000
+        return cls(types, tuple(distinct.values()), quick, tuple(others), variations)
 
 
 def _spelling(legal: Legality) -> str:
@@ -79,7 +83,7 @@ def _with_scalars(operation: Operation, t: Type) -> Iterator[Operator]:
 def _has_meaning(op: Operator) -> bool:
     """An operation that states its result type finds a bad operand only in its meaning."""
     try:
-        return bool(_meaning(op))
+        return bool(meaning(op))
     except TypeError:
         return False
 
@@ -112,47 +116,27 @@ def _odd_widths(op: Operator) -> frozenset[int]:
     return frozenset(t.width for t in (op.type, *op.operands)) - frozenset(CAST_WIDTHS)
 
 
-def _digest(text: str) -> str:
-    return blake2b(text.encode(), digest_size=12).hexdigest()
+class Members(dict[str, Instance]):
+    """The distinct instances of a family, by content."""
+
+    sampled: frozenset[Type] = frozenset()
+    """The types at which an attribute, such as a shuffle's mask, has too many values to try."""
 
 
-@cache
-def _meaning(op: Operator) -> str:
-    """The name and all that stands behind it."""
-    if op.lanes:
-        return _digest(f"{op.lanes} {_meaning(op.scalar)}")
-    defined = [term for term in (op.meaning, op.written) if term is not None]
-    return _digest(f"{op.name} {op.commutes} {_terms(defined)}")
-
-
-def _terms(roots: Sequence[Term]) -> str:
-    number: dict[Term, int] = {}
-    rows = []
-    for term in postorder(roots):
-        number[term] = len(number)
-        head = _meaning(term.op) if term.args else f"{term.type} {term.data!r}"
-        rows.append(f"{head}{[number[a] for a in term.args]}")
-    return f"{rows}{[number[root] for root in roots]}"
-
-
-def content(rewrite: Rewrite) -> str:
-    """A digest of what a rewrite says, down to the primitives."""
-    return _digest(type(rewrite).__name__ + _terms([rewrite.lhs, rewrite.rhs, *rewrite.when]))
-
-
-def members(rule: Rule, scope: Scope) -> dict[str, Instance]:
-    """The distinct instances, by content."""
+def members(rule: Rule, scope: Scope) -> Members:
     halved_twice = (integer(256),) * (rule.reads_legality and not scope.quick)
-    subjects = _subjects(rule, scope.types + halved_twice)
-
-    def every() -> Iterator[Instance]:
-        for subject in subjects:
-            for legal in scope.legalities[: None if rule.reads_legality else 1]:
-                yield from rule.instances(legal, *subject)
-
-    found: dict[str, Instance] = {}
-    for instance in every():
-        found.setdefault(content(instance.rewrite), instance)
+    subjects = list(_subjects(rule, scope.types + halved_twice))
+    found = Members()
+    more, found.sampled = varied(subjects, scope.variations)
+    for subject in dict.fromkeys([*subjects, *more]):
+        for legal in scope.legalities[: None if rule.reads_legality else 1]:
+            for instance in rule.instances(legal, *subject):
+                found.setdefault(content(instance.rewrite) + computers(instance.rewrite), instance)
     if not found and scope.others and rule.reads_legality:
         return members(rule, Scope.of(scope.others, (), quick=scope.quick))
+    for instance in [] if rule.is_installed else list(found.values()):
+        for op in relied_on(instance.rewrite):
+            if not op.operation.meaning.__module__.startswith("egraph_backend."):
+                claim = Instance(rule, {"commutative": op}, swapped(op))
+                found.setdefault(content(claim.rewrite), claim)
     return found

@@ -9,7 +9,7 @@ from ..ir.transfer import TRANSFERS, Bits, tighten
 from ..ir.types import Type
 from ..machine.target import Target
 from ..rewrite import Rewrite, Rule, each, types, var
-from .claim import Commutes
+from .commuting import swapped
 
 _COUNTED = (core.MUL, core.QUOTIENT)
 
@@ -20,12 +20,11 @@ def _named(rule: Rule, group: str) -> Rule:
 
 
 def _commutes(operation: Operation) -> Rule:
-    def swapped(op: Operator) -> Rewrite:
-        a, b, *rest = op.parameters
-        return Commutes(op(a, b, *rest), op(b, a, *rest))
+    def commutes(op: Operator) -> Rewrite:
+        return swapped(op)
 
     domain = each(operation, where=lambda op: op.commutes and not op.lanes)
-    return _named(Rule(swapped, {"op": domain}, name=f"{operation}.commutes"), "operations")
+    return _named(Rule(commutes, {"op": domain}, name=f"{operation}.commutes"), "operations")
 
 
 def _known(a: Term) -> Bits:

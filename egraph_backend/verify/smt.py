@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
-
-import z3
+from typing import Any
 
 from ..errors import ToolError
 from ..ir.ieee import FRACTION_BITS, quiet_nan
@@ -65,6 +64,7 @@ def _scaled(x: str, n: str, t: Type, exponent: Type) -> str:
 
 
 def _ieee(op: Operator, names: Sequence[str]) -> str:
+    """A float, or the bits of an integer."""
     name, t, source = op.operation.name.removeprefix("ieee_"), op.type, op.operands[0]
     pairs = zip(names, op.operands, strict=True)
     xs = [f"({_format(u)} {x})" if u.is_float else x for x, u in pairs]
@@ -81,8 +81,17 @@ def _ieee(op: Operator, names: Sequence[str]) -> str:
         value = _scaled(xs[0], xs[1], t, op.operands[1])
     else:
         value = f"(fp.{name} RNE {' '.join(xs)})"
+    return value
+
+
+def _bits(value: str, t: Type, encoder: str) -> str:
     nan = literal(quiet_nan(t), t.width)
-    return f"(let ((r {value})) (ite (fp.isNaN r) {nan} (fp.to_ieee_bv r)))"
+    return f"(let ((r {value})) (ite (fp.isNaN r) {nan} ({encoder} r)))"
+
+
+def _encoder(t: Type) -> str:
+    sort = _format(t).replace("to_fp", "FloatingPoint")
+    return f"(declare-fun bits{t.width} ({sort}) (_ BitVec {t.width}))\n"
 
 
 def _expression(gate: Gate, xs: list[str]) -> str:
@@ -103,7 +112,8 @@ def _expression(gate: Gate, xs: list[str]) -> str:
         text, bits = _population(xs[0], 0, width)
         return _widen(text, width - bits)
     if kind == "ieee":
-        return _ieee(gate.data.op, xs)
+        op = gate.data.op
+        return _bits(_ieee(op, xs), op.type, "fp.to_ieee_bv") if op.type.is_float else _ieee(op, xs)
     return f"(bv{kind} {xs[0]} {xs[1]})"
 
 
@@ -111,10 +121,12 @@ class Query:
     """Whether a bit can be 1, for some values of the variables and all values of `every`.
 
     Names follow the shape of the circuit, so queries that differ in their variables read alike.
-    A `call` has no formula, and stands for any value.
+    A `call` has no formula, and stands for any value. A `standard` query does without z3's
+    `fp.to_ieee_bv`: the bits of a float are any that read as it.
     """
 
-    def __init__(self, root: Gate, every: Collection[Gate] = ()) -> None:
+    def __init__(self, root: Gate, every: Collection[Gate] = (), *, standard: bool = False) -> None:
+        encoded: dict[str, Type] = {}
         self.variables: list[Gate] = []
         names: dict[Gate, str] = {}
         lets, stack = [], [root]
@@ -133,13 +145,24 @@ class Query:
             else:
                 names[gate] = f"g{len(names)}"
                 text = _expression(gate, [names[a] for a in gate.args])
+                if standard and gate.kind == "ieee" and (t := gate.data.op.type).is_float:
+                    name = f"f{names[gate]}"
+                    lets.append(
+                        f"(let (({name} {_ieee(gate.data.op, [names[a] for a in gate.args])}))"
+                    )
+                    text = _bits(name, t, f"bits{t.width}")
+                    encoded[f"(= ({_format(t)} {names[gate]}) {name})"] = t
                 lets.append(f"(let (({names[gate]} {text}))")
-        body = "\n".join([*lets, f"(= {names[root]} #b1){')' * len(lets)}"])
+        goal = f"(= {names[root]} #b1)"
+        goal = f"(and {goal} {' '.join(encoded)})" if encoded else goal
+        body = "\n".join([*lets, goal + ")" * len(lets)])
         if bound := "".join(f"({names[v]} (_ BitVec {v.width}))" for v in every if v in names):
             body = f"(forall ({bound}) {body})"
         self._names = tuple(names[v] for v in self.variables)
         declared = (f"(declare-const {names[v]} (_ BitVec {v.width}))\n" for v in self.variables)
-        self.text = f"{''.join(declared)}(assert {body})\n"
+        encoders = map(_encoder, dict.fromkeys(encoded.values()))
+        self.text = f"{''.join([*encoders, *declared])}(assert {body})\n"
+        self.has_calls = any(gate.kind == "call" for gate in names)
         floats = any(gate.kind == "ieee" for gate in names)
         self._tactic = (
             "smt" if bound and floats else "bv" if bound else _FLOATS if floats else _BITS
@@ -152,7 +175,9 @@ class Query:
 
 
 @cache
-def _context() -> z3.Context:
+def _context() -> Any:
+    import z3  # It is slow to load, and most claims are proved without it.
+
     return z3.Context()
 
 
@@ -163,6 +188,8 @@ def restart() -> None:
 
 
 def _say(text: str) -> str:
+    import z3
+
     try:
         return str(z3.Z3_eval_smtlib2_string(_context().ref(), text))
     except z3.Z3Exception as error:

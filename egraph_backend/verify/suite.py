@@ -40,6 +40,7 @@ class Suite:
     globs: tuple[str, ...] = ()
     quick: bool = False
     use_cache: bool = True
+    solver: str = "z3"
 
     @cache  # noqa: B019
     def rules(self) -> list[Rule]:
@@ -61,7 +62,10 @@ class Suite:
 
 def _work(suite: Suite, indices: Sequence[int]) -> list[Verdict]:
     rules, scope = suite.rules(), suite.scope()
-    return [verify_rule(rules[i], scope, use_cache=suite.use_cache) for i in indices]
+    return [
+        verify_rule(rules[i], scope, use_cache=suite.use_cache, solver=suite.solver)
+        for i in indices
+    ]
 
 
 def _crashed(suite: Suite, index: int) -> Verdict:

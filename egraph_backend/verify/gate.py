@@ -1,0 +1,80 @@
+"""The gate that each member of a rule family passes before it first changes an e-graph.
+
+Most members are in the ledger, or are proved by building their two sides. Only the others load the
+solver, and what it decides is cached.
+"""
+
+import logging
+
+from ..errors import RuleError
+from ..rewrite.rule import Instance, Rewrite, Rule
+from . import store
+from .commuting import relied_on, swapped
+from .content import content, digest
+
+SECONDS = 30
+"""Of processor time, for the proof of one member."""
+
+_PROVED: set[str] = set()
+
+
+def tested_entry(key: str, rule: Rule) -> str:
+    """How the ledger lists a member that is only tested. It serves no other rule."""
+    return digest(f"{key} tested as {rule.group}.{rule.name}")
+
+
+def _decide(rewrite: Rewrite, key: str, rule: Rule, title: str) -> tuple[str, list[str]]:
+    """The verdict depends on nothing that was decided before, so the cache cannot change it."""
+    from . import smt
+    from .claim import Claim
+    from .counterexample import describe, shrink
+    from .decide import EFFORT, GLANCE, Ladder
+    from .limit import OutOfTime, limited
+    from .prove import judge
+
+    is_declared = bool(rule.unproved)
+    try:
+        with limited(SECONDS, f"proving {title}"):
+            if not Claim(rewrite).goals() or store.recall(f"{key} {is_declared}") == "proved":
+                return "proved", []
+            smt.restart()
+            claim, outcome = judge(rewrite, Ladder(GLANCE if is_declared else EFFORT // 4))
+            if outcome.model is not None:
+                return "refuted", [str(rewrite), *describe(claim, shrink(claim, outcome.model))]
+    except OutOfTime:
+        return f"not decided within {SECONDS} seconds", []
+    if outcome.verdict == "proved":
+        store.remember(f"{key} {is_declared}", "proved")
+    return outcome.verdict, []
+
+
+def _passes(rewrite: Rewrite, instance: Instance, title: str) -> bool:
+    rule, key, listed = instance.rule, content(rewrite), store.ledger()
+    may_be_tested = bool(rule.unproved) and rewrite is instance.rewrite
+    if key in listed or key in _PROVED:
+        return True
+    if may_be_tested and rule.is_installed and tested_entry(key, rule) in listed:
+        return True
+    verdict, lines = _decide(rewrite, key, rule, title)
+    if verdict == "proved" and not rule.unproved:
+        _PROVED.add(key)
+    if verdict == "proved" or verdict == "tested" and may_be_tested:
+        return True
+    if verdict == "refuted" and not rule.is_installed:
+        way_round = "to insist, pass --trust-rules or trust_rules=True"
+        raise RuleError("\n    ".join([f"{rule.location}: {title} is wrong; {way_round}", *lines]))
+    why = {
+        "tested": "only tested, since the solver gave up; declare that with rule(unproved=...)",
+        "unknown": "neither proved nor tested",
+    }
+    logging.getLogger("egsel").warning(
+        f"{rule.location}: {title} is not used: it is {why.get(verdict, verdict)}"
+    )
+    return False
+
+
+def admits(instance: Instance) -> bool:
+    """Whether it is proved, or tested and declared so. A user's wrong rule raises `RuleError`."""
+    claims = [(swapped(op), f"the claim that {op} commutes") for op in relied_on(instance.rewrite)]
+    claims.append((instance.rewrite, f"the rule {instance}"))
+    return all(_passes(rewrite, instance, title) for rewrite, title in claims)
