@@ -46,7 +46,7 @@ def python(kind: str, width: int, operands: Sequence[str]) -> str:
 
 
 @cache
-def _folder(kind: str, width: int, arity: int) -> Callable[..., int]:
+def folder(kind: str, width: int, arity: int) -> Callable[..., int]:
     names = "abc"[:arity]
     function: Callable[..., int] = eval(f"lambda {','.join(names)}: {python(kind, width, names)}")
     return function
@@ -153,7 +153,7 @@ class Circuit:
         width = 1 if kind in ("eq", "ult") else args[-1].width
         values = [a.value for a in args]
         if None not in values:
-            return self.const(_folder(kind, width, len(args))(*values), width)
+            return self.const(folder(kind, width, len(args))(*values), width)
         may_swap = kind in _COMMUTATIVE and values[1] is None
         if may_swap and (values[0] is not None or args[0].index > args[1].index):
             args = args[::-1]

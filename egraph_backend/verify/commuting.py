@@ -22,8 +22,7 @@ def _behind(op: Operator) -> tuple[Operator, ...]:
     if op.lanes:
         return _behind(op.scalar)
     inner = _in_terms([term for term in (op.meaning, op.written) if term is not None])
-    is_ours = op.meaning is None and op.operation.python.__module__.startswith("egraph_backend.")
-    return (*inner, op) if op.commutes and not is_ours else inner
+    return (*inner, op) if op.commutes and op.meaning is not None else inner
 
 
 def _in_terms(roots: list[Term]) -> tuple[Operator, ...]:

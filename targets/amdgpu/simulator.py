@@ -43,6 +43,7 @@ class Simulator(Machine):
     """Two lanes show a wrong uniformity, and a test runs a third."""
 
     stack = PRIVATE
+    has_cut_points = keeps_accesses = False
 
     def __init__(
         self, world: World, function: code.MachineFunction, source: ir.Function, target: Target
@@ -63,6 +64,13 @@ class Simulator(Machine):
 
     def space(self, space: int) -> int:
         return FLAT.space if space in (GLOBAL.space, CONSTANT.space) else space
+
+    def is_shared(self, space: int) -> bool:
+        return space != PRIVATE.space
+
+    def unit(self, space: int) -> int | None:
+        """The scalar unit loads whole words."""
+        return 4
 
     def is_uniform(self, parameter: ir.Parameter) -> bool:
         return self.layout.kind == "kernel" or "inreg" in parameter.attributes

@@ -21,6 +21,13 @@ from .registers import GPR, v4f32
 
 class Simulator(Machine):
     stack = PRIVATE
+    has_cut_points = keeps_accesses = False
+
+    def is_shared(self, space: int) -> bool:
+        return space != PRIVATE.space
+
+    def unit(self, space: int) -> int | None:
+        return None if space == ARGUMENTS.space else 4
 
     def address(self, place: ir.Symbol | ir.Slot, width: int) -> Gate:
         layout = self.function.placement

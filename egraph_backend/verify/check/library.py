@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from ...ir import function as ir
 from ..circuit import Gate
 from .memory import Memory
-from .poison import Datum
+from .poison import Datum, exact
+from .world import World
 
 if TYPE_CHECKING:
     from .source import Source
@@ -44,6 +45,15 @@ def block_kind(name: str) -> str | None:
     return kind if kind in _BLOCKS else None
 
 
+def is_opaque(world: World, length: Gate) -> bool:
+    """Whether a block move is compared as a call, in place of byte by byte."""
+    return length.value is None and not world.follows_lengths
+
+
+def routine(world: World, kind: str) -> Gate:
+    return world.aligned(f"@{kind}", 64, 1)
+
+
 def in_source(
     name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
 ) -> Sequence[Datum] | None:
@@ -56,7 +66,16 @@ def in_source(
     world, c = source.world, source.world.circuit
     target, second, length = arguments[:3]
     world.assume(c.equals(length.loose, 0))
-    if count := world.number(length.bits, LONGEST):
+    if is_opaque(world, length.bits):
+        operands = [
+            target,
+            second,
+            length._replace(bits=c.resize(length.bits, 64), loose=c.const(0, 64)),
+        ]
+        if kind == "memset":
+            operands[1] = Datum(c.slice(second.bits, 0, 8), c.slice(second.loose, 0, 8))
+        source.unknown_call(exact(world, routine(world, kind)), operands, ir.Parameter(()))
+    elif count := world.number(length.bits, LONGEST):
         if count > _SHORT:
             world.notes["long block"] = True
         to, origin = (source.machine.space(p.space or 0) for p in call.signature.parameters[:2])
@@ -67,9 +86,7 @@ def in_source(
         else:
             other = source.reach(second, count)
             if kind == "memcpy" and to == origin:
-                gaps = c.gate("sub", start, other), c.gate("sub", other, start)
-                apart = (c.invert(c.gate("ult", gap, c.const(count, gap.width))) for gap in gaps)
-                world.assume(c.any([c.equals(gaps[0], 0), c.all(apart)]))
+                source.copies(start, other, count)
             for spaces in (source.memory, source.loose):
                 move(spaces[to], start, spaces[origin], other, count)
     if any(flag.bits.value for flag in arguments[3:]):

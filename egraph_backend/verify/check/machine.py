@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -16,11 +16,12 @@ from ...machine.convention import Passing, Place
 from ...machine.instruction import BRANCH, EFFECT, Instruction
 from ...machine.target import Target
 from ..circuit import Gate
+from ..effects import Effects, has_effects, may_trap
 from ..expand import Either, State, Value, Written
 from . import library
 from .memory import Memory, Spaces, View
 from .poison import Datum, exact
-from .trace import Event
+from .trace import Event, Marked
 from .world import Skip, World, Wrong
 
 if TYPE_CHECKING:
@@ -33,6 +34,10 @@ class Machine:
     lanes = 1
     stack = memory(64)
     """The type of the memory that holds the stack."""
+    has_cut_points = True
+    """Whether one lane runs, through the blocks that the source has."""
+    keeps_accesses = True
+    """Whether the target's preparation leaves each load as and where it is."""
 
     def __init__(
         self, world: World, function: code.MachineFunction, source: ir.Function, target: Target
@@ -46,13 +51,22 @@ class Machine:
         self.events: list[list[Event]] = [[] for _ in self.active]
         self.readable: list[range] = []
         """Parts of the stack's region that the source may read, though they hold no `alloca`."""
-        self._volatile = [0] * self.lanes
+        self._marked: list[list[Marked]] = [[] for _ in self.active]
+        self._traps: list[list[Gate]] = [[] for _ in self.active]
 
     # What the source shares with the machine code.
 
     def space(self, space: int) -> int:
         """Address spaces that overlap have one number."""
         return space
+
+    def is_shared(self, space: int) -> bool:
+        """Whether another thread or a device may see how a space is accessed."""
+        return True
+
+    def unit(self, space: int) -> int | None:
+        """The code may read the aligned so many bytes around one that the source reads, or any."""
+        return 1
 
     def is_uniform(self, parameter: ir.Parameter) -> bool:
         return True
@@ -70,7 +84,10 @@ class Machine:
         """What an unknown callee gives."""
         where = f" in lane {lane}" if self.lanes > 1 else ""
         members = range(len(result.types))
-        return [self._input(f"result {i} of call {call}{where}", result, i) for i in members]
+        return [
+            self._input(f"result {i} of call {call}{where}{self.world.scope}", result, i)
+            for i in members
+        ]
 
     def _input(self, name: str, parameter: ir.Parameter, member: int) -> Gate:
         c, t = self.circuit, parameter.types[member]
@@ -204,7 +221,8 @@ class Machine:
     def observe(self, kind: str, received: Sequence[tuple[Gate, Gate]], lane: int) -> None:
         values = [exact(self.world, value) for value, _ in received]
         extended = {i: bit for i, (_, bit) in enumerate(received) if bit.value != 1}
-        event = Event(kind, values, self.memory[lane], self._volatile[lane], extended=extended)
+        event = Event(kind, values, self.memory[lane], self._marked[lane], extended=extended)
+        event.traps, self._traps[lane], self._marked[lane] = self._traps[lane], [], []
         self.events[lane].append(event)
 
     def leave(self) -> None:
@@ -216,16 +234,25 @@ class Machine:
         self, call: ir.Call, callee: Gate, arguments: Sequence[tuple[Gate, Gate]], lane: int
     ) -> list[Gate]:
         """Run a callee for one lane, and give its results."""
+        c = self.circuit
         if kind := library.block_kind(base_name(call.name).lstrip("@&")):
             (target, _), (second, _), (length, _) = arguments[:3]
-            memory, count = self.memory[lane][0], self.world.number(length, library.LONGEST)
-            library.move(memory, target, None if kind == "memset" else memory, second, count)
+            if library.is_opaque(self.world, length):
+                second = c.slice(second, 0, 8) if kind == "memset" else second
+                values = library.routine(self.world, kind), target, second, c.resize(length, 64)
+                self._call_out([(value, c.true) for value in values], lane)
+            else:
+                memory, count = self.memory[lane][0], self.world.number(length, library.LONGEST)
+                library.move(memory, target, None if kind == "memset" else memory, second, count)
             return [target][: len(call.signature.result.types)]
-        self.observe("call", [(callee, self.circuit.true), *arguments], lane)
+        self._call_out([(callee, c.true), *arguments], lane)
+        return self.returned(len(self.events[lane]), call.signature.result, lane)
+
+    def _call_out(self, values: Sequence[tuple[Gate, Gate]], lane: int) -> None:
+        self.observe("call", values, lane)
         count = len(self.events[lane])
         shared = self.world.notes.get(("shared", lane, count), ())
         self.memory[lane] = self.memory[lane].renewed(lambda at: not any(at in s for s in shared))
-        return self.returned(count, call.signature.result, lane)
 
     def forget_physical(self) -> None:
         """A callee may change any register that is not virtual."""
@@ -244,16 +271,30 @@ class Machine:
                 raise Wrong(f"{instruction.opcode} cannot encode {operand.bits:#x}")
             values[parameter] = self.get(operand, parameter.type, lane)
         results = [world.term(meaning, values) for meaning in instruction.meanings]
-        for access in instruction.accesses:
-            manner = line.operands[access.operand]
-            if isinstance(manner, ir.State) and manner.volatile and not manner.ordering:
-                self._volatile[lane] += access.bits // 8
+        self._note_effects(line, values, lane)
         states = [r for r, bank in zip(results, instruction.banks, strict=True) if bank is EFFECT]
         for term in _updates(instruction):
             states.append(world.apply(term.op, [values[a] for a in term.args], written=True))
         for state in states:
             _origin(state).commit(state)
         return results
+
+    def _note_effects(self, line: code.Apply, values: dict[Term, Value], lane: int) -> None:
+        for term, operand in _effectful(line.instruction):
+            manner = None if operand is None else line.operands[operand]
+            is_marked = isinstance(manner, ir.State) and not manner.is_plain
+            if is_marked or may_trap(term.op):
+                found = Effects(self.world)
+                found.add(term.op, [values[a] for a in term.args], self.circuit.true)
+                self._traps[lane] += found.traps
+                if (
+                    isinstance(manner, ir.State)
+                    and is_marked
+                    and self.is_shared(term.args[0].type.space)
+                ):
+                    self._marked[lane] += (
+                        Marked(a.verb, a.address, a.size, manner) for a in found.accesses
+                    )
 
     def running(self, line: code.Line) -> Sequence[int]:
         """The lanes in which a line runs."""
@@ -268,7 +309,8 @@ class Machine:
             if register.bank is BRANCH:
                 return self.branch(values)
             if register.bank is not EFFECT and (values or not register.bank.uniform):
-                self.put(register, values)
+                t = line.instruction.meanings[i].type
+                self.put(register, {lane: self.world.settled(v, t) for lane, v in values.items()})
         return False
 
     def branch(self, conditions: dict[int, Gate]) -> bool:
@@ -309,18 +351,26 @@ class Machine:
 
     def run(self) -> list[list[Event]]:
         self.enter()
-        block = self.function.blocks[0]
+        self.run_from(self.function.blocks[0], ())
+        return self.events
+
+    def run_from(
+        self, block: code.MachineBlock, stops: Container[code.MachineBlock]
+    ) -> code.MachineBlock | None:
+        """Run until the function ends, or until it has arrived at one of some blocks."""
         while True:
             self.world.spend(len(block.lines) + 1)
             for line in block.lines:
                 if taken := self._taken(line):
                     break
                 if isinstance(line, code.Return):
-                    return self.events
+                    return None
             else:
-                return self.events
+                return None
             before, block = block, taken
             self.arrive(block, before)
+            if block in stops:
+                return block
 
     def _taken(self, line: code.Line) -> code.MachineBlock | None:
         """Run a line, and give the block that it branches to."""
@@ -331,6 +381,22 @@ class Machine:
             if self.world.decide(self.circuit.equals(index, number)):
                 return block
         raise Wrong("a jump leaves its table")
+
+
+@cache
+def _effectful(instruction: Instruction) -> list[tuple[Term, int | None]]:
+    """The terms that touch memory or may trap, each with the operand that is its state."""
+    found: list[tuple[Term, int | None]] = []
+    for term in postorder(instruction.meanings):
+        if term.args and has_effects(term.op):
+            state = term.args[0]
+            while state.type.is_memory and state.args:
+                state = state.args[0]
+            if not state.type.is_memory:
+                found.append((term, None))
+            elif instruction.reads or term.op.operation is not LOAD:
+                found.append((term, instruction.parameters.index(state)))
+    return found
 
 
 @cache

@@ -24,11 +24,13 @@ class Memory:
     def __init__(self, world: World, name: str, below: Callable[[str, Gate], Gate]) -> None:
         self.world, self.name, self._below = world, name, below
         self._runs: list[_Run] = []
+        self.reads: dict[Gate, None] = {}
 
     def read(self, address: Gate) -> Gate:
         c, (base, offset) = self.world.circuit, split_offset(address)
         if base is None and offset in self.world.fixed:
             return self._below(self.name, address)
+        self.reads[address] = None
         others: list[tuple[Gate, Gate]] = []
         for run in reversed(self._runs):
             if run.base is not base:

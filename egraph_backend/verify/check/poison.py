@@ -80,7 +80,8 @@ def _broken(op: Operator, flags: frozenset[str]) -> tuple[Term, list[Term]]:
             found.append(floats.is_nan(x))
         if x.type.is_float and flags & {"ninf", "fast"}:
             found.append(floats.bits_of(floats.FABS(x)).eq(ieee.infinity(x.type)))
-    if op.operation in (floats.FDIV, floats.FSQRT) and flags & _APPROXIMATE:
+    is_estimated = op.operation in (floats.FDIV, floats.FSQRT) or op.operation.errors
+    if is_estimated and flags & _APPROXIMATE:
         found.append(const(1, i1))
     return result, found
 
@@ -129,6 +130,8 @@ def apply(
             operands = [values[i] if i == at else mask for i, mask in enumerate(masks)]
             loose = world.apply(op, operands, policy="default")
             poisons = [] if at is None else [poisons[at]]
+            if operation is core.ZERO_EXTEND:
+                poisons = [c.equals(masks[0], -1)]
         elif operation in _SIGNS:
             loose = c.gate(
                 "or", masks[0], c.gate("and", masks[-1], c.const(op.type.sign_bit, width))

@@ -15,7 +15,7 @@ from ..circuit import Gate, split_offset
 from . import library, poison
 from .memory import Memory, Spaces
 from .poison import Datum, exact
-from .trace import Event
+from .trace import Event, Marked
 from .world import Skip, Undefined, World
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Source:
         self._escaped: frozenset[ir.Slot] = frozenset()
         self._places: dict[ir.Slot, range] = {}
         self._invariant: list[tuple[int, Gate, int]] = []
-        self._volatile = 0
+        self._marked: list[Marked] = []
         self._definitions: dict[Term, ir.Statement] = {}
         """A no-op such as a pointer cast names a term again, which does not compute it again."""
 
@@ -52,21 +52,40 @@ class Source:
         offset = c.gate("sub", address, c.const(part.start, address.width))
         return c.gate("ult", offset, c.const(max(len(part) - size + 1, 0), address.width))
 
-    def run(self) -> list[Event]:
+    def enter(self) -> None:
         for index, terms in enumerate(self.function.arguments):
             for member, term in enumerate(terms):
-                self.values[term] = exact(
-                    self.world, self.machine.argument(index, member, self.lane)
-                )
-        block: ir.Block | None = self.function.blocks[0]
-        while block:
-            self.world.spend(len(block.body) + 1)
-            for statement in block.body:
-                self._statement(statement)
-            before, block = block, self._terminate(block.terminator)
-            if block:
-                self.values |= {phi.result: self.value(phi.incoming[before]) for phi in block.phis}
+                bits = self.machine.argument(index, member, self.lane)
+                self.values[term] = exact(self.world, bits)
+
+    def run(self) -> list[Event]:
+        self.enter()
+        block = self.function.blocks[0]
+        while ways := self.through(block):
+            *others, last = ways
+            before, block = block, next((b for b in others if self.world.decide(ways[b])), last)
+            self.arrive(block, before)
         return self.events
+
+    def through(self, block: ir.Block) -> dict[ir.Block, Gate]:
+        """Run a block, and give the condition under which each successor comes next."""
+        self.world.spend(len(block.body) + 1)
+        for statement in block.body:
+            self._statement(statement)
+        return self._terminate(block.terminator)
+
+    def arrive(self, block: ir.Block, before: ir.Block) -> None:
+        self.values |= {phi.result: self.value(phi.incoming[before]) for phi in block.phis}
+
+    def compute(self, term: Term, args: Sequence[Datum], flags: frozenset[str]) -> Datum:
+        return poison.apply(self.world, term.op, args, flags)
+
+    def copies(self, target: Gate, origin: Gate, size: int) -> None:
+        """Assume that the two sides of a `memcpy` are the same, or do not overlap."""
+        c = self.world.circuit
+        gaps = c.gate("sub", target, origin), c.gate("sub", origin, target)
+        apart = (c.invert(c.gate("ult", gap, c.const(size, gap.width))) for gap in gaps)
+        self.world.assume(c.any([c.equals(gaps[0], 0), c.all(apart)]))
 
     def value(self, root: Term, flags: frozenset[str] = frozenset()) -> Datum:
         """Terms that no statement defines are parts of an instruction, and are not remembered."""
@@ -83,7 +102,7 @@ class Source:
                 found[term] = self._access(term, args)
             else:
                 own = flags if term is root else frozenset()
-                found[term] = poison.apply(self.world, term.op, args, own)
+                found[term] = self.compute(term, args, own)
                 if own & {"contract", "fast"}:
                     found[term] = poison.allow_fusing(self.world, term, found[term], self.values)
                 if "fast" in own:
@@ -124,7 +143,9 @@ class Source:
         address = self.reach(args[0], t.bytes, manner.align or 1 << (t.bytes - 1).bit_length())
         space = self.machine.space(state.space)
         memory, loose = self.memory[space], self.loose[space]
-        self._volatile += t.bytes * (manner.volatile and not manner.ordering)
+        if not manner.is_plain and self.machine.is_shared(space):
+            verb = "store" if term.type.is_memory else "load" if op.written is None else "update"
+            self._marked.append(Marked(verb, address, t.bytes, manner))
         self._escaped = self._escaped.union(*(a.slots for a in args[1:]))
         operands = [address, *(a.bits for a in args[1:])]
         if op.operation is STORE:
@@ -179,6 +200,8 @@ class Source:
         arguments = [self.value(term) for argument in call.arguments for term in argument]
         name = base_name(call.name).removeprefix("@")
         results = self.machine.intrinsic(name, call, arguments, self)
+        if results is not None and not call.is_intrinsic:
+            self.world.notes["inexact reads"] = True  # A string function may read ahead.
         if results is None:
             results = library.in_source(name, call, arguments, self)
         if results is not None:
@@ -205,7 +228,8 @@ class Source:
     def _observe(self, kind: str, values: list[Datum]) -> None:
         self._keep_invariants()
         shared = [self._places[slot] for slot in self._escaped if kind == "call"]
-        self.events.append(Event(kind, values, self.memory, self._volatile, self.loose, shared))
+        self.events.append(Event(kind, values, self.memory, self._marked, self.loose, shared))
+        self._marked = []
 
     def _keep_invariants(self) -> None:
         """Nothing writes what an invariant load reads."""
@@ -220,21 +244,26 @@ class Source:
         self.world.assume(self.world.circuit.equals(datum.loose, 0))
         return datum.bits
 
-    def _terminate(self, terminator: ir.Terminator) -> ir.Block | None:
-        world, successors = self.world, terminator.successors
+    def _terminate(self, terminator: ir.Terminator) -> dict[ir.Block, Gate]:
+        c, successors = self.world.circuit, terminator.successors
         if terminator.opcode == "ret":
             self._observe("return", [self.value(term) for term in terminator.operands])
-            return None
+            return {}
         if terminator.opcode == "unreachable":
             if self.events:  # The last callee may never return.
-                return None
+                return {}
             raise Undefined
+        if terminator.opcode not in ("br", "switch"):
+            raise Skip(f"`{terminator.opcode}` has no meaning in the checker")
         if not terminator.operands:
-            return successors[0]
+            return {successors[0]: c.true}
         value, *cases = map(self._condition, terminator.operands)
         if terminator.opcode == "br":
-            return successors[not world.decide(value)]
-        for case, successor in zip(cases, successors[1:], strict=True):
-            if world.decide(world.circuit.gate("eq", value, case)):
-                return successor
-        return successors[0]
+            bits = [value, c.invert(value)]
+        else:
+            hits = [c.gate("eq", value, case) for case in cases]
+            bits = [c.invert(c.any(hits)), *hits]
+        ways: dict[ir.Block, Gate] = {}
+        for successor, bit in zip(successors, bits, strict=True):
+            ways[successor] = c.any([ways.get(successor, c.false), bit])
+        return ways

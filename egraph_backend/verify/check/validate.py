@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from ...errors import Unsupported
 from ...ir import function as ir
 from ...ir.term import postorder
+from ...machine.code import MachineFunction
 from ...machine.target import Target
 from ...selection import Refused, Selected, Selection
 from ...services import rendered
@@ -17,9 +19,10 @@ from ..circuit import Gate, variables
 from ..decide import GLANCE, PLAIN_METHODS, Ladder
 from ..prove import constants
 from ..smt import Model, restart
+from .cuts import unproved
 from .machine import Machine
 from .source import Source
-from .trace import differences
+from .trace import differences, effects, strays
 from .world import Skip, TooLong, Trial, Undefined, World, Wrong
 
 VERDICTS = ("proved", "tested", "skipped", "wrong")
@@ -40,7 +43,7 @@ class Checked:
     counterexample: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        detail = self.reason or (f"{self.inputs} inputs" if self.inputs else "")
+        detail = "; ".join(filter(None, [f"{self.inputs} inputs" * bool(self.inputs), self.reason]))
         head = f"{self.verdict:8} {self.file}: {self.function}{f' ({detail})' * bool(detail)}"
         return "\n    ".join([head, *self.counterexample])
 
@@ -61,6 +64,8 @@ Difference = tuple[str, Gate | None, Gate | None, Gate]
 class _Validator:
     def __init__(self, source: ir.Function, machine: Callable[[World], Machine]) -> None:
         self.source, self.machine = source, machine
+        self.has_same_accesses = True
+        """False if LLVM's preparation may have widened a load, or moved one out of a branch."""
         statements = [s for b in source.blocks for s in (*b.phis, *b.body, b.terminator)]
         terms = postorder(t for s in statements for t in ir.operands_of(s))
         self.constants = [term.data for term in terms if term.value]
@@ -81,6 +86,7 @@ class _Validator:
                 return [("the machine code runs on where the source ends", None, None, true)]
             raise
         found: list[Difference] = []
+        unit = machine.unit if self.has_same_accesses else lambda space: None
         for lane, (wanted, got) in enumerate(zip(traces, runs, strict=True)):
             shapes = [
                 [(e.kind, [v.bits.width for v in e.values]) for e in t] for t in (wanted, got)
@@ -91,7 +97,9 @@ class _Validator:
                 where = f" at call {n}" if a.kind == "call" else ""
                 if len(lanes) > 1:
                     where += f" in lane {lane}"
-                found += [(what + where, *rest) for what, *rest in differences(world, a, b)]  # type: ignore[misc]
+                faults = [*effects(world, a, b), *strays(world, a, b, unit)]
+                found += [(what + where, x, y, bit) for what, x, y, bit in differences(world, a, b)]
+                found += [(what + where, None, None, bit) for what, bit in faults]
         world.steps = budget - spent
         if found := [difference for difference in found if difference[3].value != 0]:
             machine.excuse(lanes)
@@ -99,8 +107,7 @@ class _Validator:
 
     def prove(self) -> bool:
         """Whether every path is proved, and some input is defined."""
-        order = {block: i for i, block in enumerate(self.source.blocks)}
-        if any(order[s] <= i for block, i in order.items() for s in block.terminator.successors):
+        if _has_cycle(self.source):
             return False
         pending: list[list[bool]] = [[]]
         is_met, ladder = False, Ladder(GLANCE, PLAIN_METHODS)
@@ -124,7 +131,7 @@ class _Validator:
                 return is_met
         return False
 
-    def test(self) -> tuple[int, str]:
+    def test(self, share: float = 1) -> tuple[int, str]:
         """How many defined inputs agree, and if none, why."""
         count, steps, why = 0, 0, "the source has undefined behaviour on every input tried"
         for seed in range(_MOST_TRIALS):
@@ -138,9 +145,14 @@ class _Validator:
             except TooLong:
                 why = "the source runs too long on every defined input tried"
             steps += Trial.steps - world.steps + len(world.circuit) // 4
-            if count == _ENOUGH or steps > _TRIAL_STEPS:
+            if count >= _ENOUGH * share or steps > _TRIAL_STEPS * share:
                 break
         return count, why
+
+
+def _has_cycle(function: ir.Function) -> bool:
+    order = {block: i for i, block in enumerate(function.blocks)}
+    return any(order[s] <= i for block, i in order.items() for s in block.terminator.successors)
 
 
 def _refutation(world: World, found: list[Difference], model: Model) -> _Refuted:
@@ -165,6 +177,19 @@ def simulator(target: Target) -> type[Machine]:
     return importlib.import_module(target.simulator).Simulator if target.simulator else Machine
 
 
+def _by_cut_points(selection: Selection, symbol: str, code: MachineFunction) -> str | None:
+    """What is not proved. LLVM's preparation gives loops other counters, so it comes first there."""
+    source, machine = selection.source.function(symbol), simulator(selection.target)
+    if _has_cycle(source):
+        source = selection.module.function(symbol)
+    try:
+        return unproved(source, code, lambda w: machine(w, code, source, selection.target))
+    except Skip as error:
+        return str(error)
+    except RecursionError:
+        return "a chain of values that is too long"
+
+
 def check_function(selection: Selection, symbol: str, selected: Selected) -> Checked:
     file, name, target = selection.source.name, selected.name, selection.target
     machine = simulator(target)
@@ -172,6 +197,17 @@ def check_function(selection: Selection, symbol: str, selected: Selected) -> Che
     try:
         source = selection.source.function(symbol, literal=True)
         validator = _Validator(source, lambda w: machine(w, selected.code, source, target))
+        before, after = (m.opcodes[symbol] for m in (selection.source, selection.module))
+        is_plain = before["load"] == after["load"] and not before["br"] and not before["switch"]
+        validator.has_same_accesses = is_plain or machine.keeps_accesses
+        rest = (
+            "" if not machine.has_cut_points else _by_cut_points(selection, symbol, selected.code)
+        )
+        if rest is None:
+            if _has_cycle(source):
+                with suppress(Skip):
+                    validator.test(share=0.05)  # These runs cover the preparation as well.
+            return Checked(file, name, "proved")
         if validator.prove():
             return Checked(file, name, "proved")
         count, why = validator.test()
@@ -179,11 +215,9 @@ def check_function(selection: Selection, symbol: str, selected: Selected) -> Che
         return Checked(file, name, "wrong", fault.reason, counterexample=fault.lines)
     except (Skip, Unsupported) as error:
         return Checked(file, name, "skipped", str(error))
-    return (
-        Checked(file, name, "tested", inputs=count)
-        if count
-        else Checked(file, name, "skipped", why)
-    )
+    if not count:
+        return Checked(file, name, "skipped", why + (f"; not proved: {rest}" if rest else ""))
+    return Checked(file, name, "tested", f"not proved: {rest}" if rest else "", count)
 
 
 def check_selection(selection: Selection) -> list[Checked]:

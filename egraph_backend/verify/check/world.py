@@ -46,12 +46,16 @@ class World(Expander):
     steps = 4000
     """How many statements or lines may run."""
     gates = 40_000
+    follows_lengths = True
+    """Whether a block move of unknown length ends the run. Otherwise it counts as a call."""
+    scope = ""
+    """What sets the results of this run's calls apart from those of others."""
 
     def __init__(self, decisions: Sequence[bool] = ()) -> None:
         super().__init__()
         self.inputs: dict[str, Gate] = {}
         self.path = self.defined = self.circuit.true
-        self.decisions, self._made = list(decisions), 0
+        self.decisions, self.made = list(decisions), 0
         self.others: list[list[bool]] = []
         """The paths that branch off this one."""
         self.slots: dict[Any, int] = {}
@@ -75,6 +79,10 @@ class World(Expander):
 
     def junk(self, width: int) -> Gate:
         value: Gate = self.fresh("junk", integer(width))
+        return value
+
+    def settled(self, value: Gate, t: Type, *, in_source: bool = False) -> Gate:
+        """A result as it is to be kept."""
         return value
 
     def unwritten(self, memory: str, address: Gate) -> Gate:
@@ -122,11 +130,11 @@ class World(Expander):
         if bit.value is not None:
             return bool(bit.value)
         if bit not in self._decided:
-            if self._made == len(self.decisions):
+            if self.made == len(self.decisions):
                 possible = [way for way in (True, False) if self._may(bit, way)] or [True]
                 self.others += [[*self.decisions, way] for way in possible[1:]]
                 self.decisions.append(possible[0])
-            way, self._made = self.decisions[self._made], self._made + 1
+            way, self.made = self.decisions[self.made], self.made + 1
             self._decided |= {bit: way, c.invert(bit): not way}
             self.path = c.gate("and", self.path, bit if way else c.invert(bit))
         return self._decided[bit]

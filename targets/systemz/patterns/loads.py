@@ -35,14 +35,15 @@ def gather_one_byte(op: Operator, p: I64, c: Const[I64]) -> Iterator[Rewrite]:
 @rule(t=WORDS, required=True)
 def move_gathered_bytes(p: I64, c: Const[I64], s: Const[T]) -> Iterator[Rewrite]:
     for n in range(8, s.width, 8):
-        yield Rewrite(GATHER_BYTES(_MEMORY, p, c, s) << n, GATHER_BYTES(_MEMORY, p, c, s << n))
+        moved = GATHER_BYTES(_MEMORY, p, c, s << n)
+        yield Rewrite(GATHER_BYTES(_MEMORY, p, c, s) << n, moved, when=[_MEMORY.is_plain()])
 
 
 @rule(t=WORDS, required=True, unproved="at 64 bits, its 24 open addresses are beyond the solver")
 def join_gathered_bytes(p: I64, c: Const[I64], s: Const[T], r: Const[T]) -> Rewrite:
     some, more, both = (GATHER_BYTES(_MEMORY, p, c, selectors) for selectors in (s, r, s | r))
     apart = reduce(AND, (x.eq(0) | y.eq(0) for x, y in zip(_bytes(s), _bytes(r), strict=True)))
-    return Rewrite(some | more, both, when=[apart])
+    return Rewrite(some | more, both, when=[apart, _MEMORY.is_plain()])
 
 
 @rule(t=WORDS, count=(2, 3, 4, 8), is_swapped=(False, True), required=True)
@@ -55,7 +56,7 @@ def load_gathered_bytes(
         guards = [s.eq(run.zext(s.type) << 8 * skipped), (first - 1).ult(_WINDOW)]
         value = _loaded(p + (c + (first - 1).zext(i64)), count, is_swapped).zext(s.type)
         moved = value << 8 * skipped if skipped else value
-        yield Rewrite(GATHER_BYTES(_MEMORY, p, c, s), moved, when=guards)
+        yield Rewrite(GATHER_BYTES(_MEMORY, p, c, s), moved, when=[*guards, _MEMORY.is_plain()])
 
 
 def _loaded(address: Term, count: int, is_swapped: bool) -> Term:
