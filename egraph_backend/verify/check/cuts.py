@@ -28,7 +28,7 @@ class _Proof:
         self, source: ir.Function, code: MachineFunction, machine: Callable[[World], Machine]
     ) -> None:
         self.world, self.machine, self.cfg = Lockstep(), machine, cfg_of(source)
-        named = {block.name: block for block in code.blocks[1:]}
+        named = {block.name: block for block in code.blocks[:0:-1]}  # The first of each name.
         live = (b for b in self.cfg.order[1:] if b.body or b.terminator.opcode != "unreachable")
         self.cuts = {source.blocks[0]: code.blocks[0]}
         self.cuts |= {block: named[block.name] for block in live if block.name in named}
@@ -47,7 +47,8 @@ class _Proof:
                 continue
             invariant = Invariant(self.world, block, self.refuted)
             is_loop = any(place[p] >= place[block] for p in self.cfg.predecessors[block])
-            state = invariant.guess(arrivals[block], twin, is_loop=is_loop)
+            may_store = is_loop and self._may_store(block)
+            state = invariant.guess(arrivals[block], twin, is_loop=is_loop, may_store=may_store)
             for arrival in arrivals.pop(block):
                 self._fail(block, self.failure or invariant.unkept(arrival))
             if is_loop:
@@ -62,6 +63,11 @@ class _Proof:
                     self._fail(cut, "a cycle that is entered in two places")
             if self.failure and not any(loop.is_guessed for loop in loops.values()):
                 return
+
+    def _may_store(self, header: ir.Block) -> bool:
+        loop = self.cfg.loop_of.get(header)
+        statements = (s for block in (loop.blocks if loop else ()) for s in block.body)
+        return not loop or any(isinstance(s, ir.Effect | ir.Call) for s in statements)
 
     def _fail(self, block: ir.Block, what: str | None) -> None:
         if what and not self.failure:

@@ -18,10 +18,21 @@ from .memory import Memory, Spaces
 
 @dataclass
 class _Run:
+    epoch: Hashable
     base: Gate | None
     bytes: dict[int, Gate] = field(default_factory=dict)
     loose: dict[int, Gate] = field(default_factory=dict)
     is_open: bool = True
+
+
+@dataclass(frozen=True)
+class Image:
+    """A space at a cut point: an epoch, and the latest runs if they have one base."""
+
+    epoch: Hashable
+    runs: tuple[_Run, ...] = ()
+    touched: frozenset[Place] = field(default=frozenset(), compare=False)
+    """What the source has accessed since the last call, so that the code may load it again."""
 
 
 class Epochs(Memory):
@@ -29,18 +40,18 @@ class Epochs(Memory):
 
     world: Lockstep
 
-    def __init__(self, world: Lockstep, start: Hashable, space: int) -> None:
-        self.world, self.name, self.start = world, f"memory{space}", start
-        self.runs: list[_Run] = []
-        self.touched: dict[Gate | None, set[int]] = {}
+    def __init__(self, world: Lockstep, start: Image, space: int, calls: int) -> None:
+        self.world, self.name, self.start, self.calls = world, f"memory{space}", start, calls
+        self.runs = list(start.runs)
+        self.touched: set[Place] = set()
 
     def _place(self, address: Gate) -> Place:
-        base, offset = self.world.locate(address)
-        self.touched.setdefault(base, set()).add(offset)
-        return base, offset
+        place = self.world.locate(address)
+        self.touched.add(place)
+        return place
 
     def epoch(self, count: int) -> Hashable:
-        return (self.world.scope, self.start, count) if count else self.start
+        return self.runs[count - 1].epoch if count else self.start.epoch
 
     def byte(self, place: Place, count: int) -> Gate:
         """After so many runs."""
@@ -58,7 +69,7 @@ class Epochs(Memory):
     def write(self, address: Gate, byte: Gate) -> None:
         base, offset = self._place(address)
         if not self.runs or self.runs[-1].base is not base or not self.runs[-1].is_open:
-            self.runs.append(_Run(base))
+            self.runs.append(_Run((self.world.scope, self.calls, len(self.runs)), base))
         self.runs[-1].bytes[offset] = byte
         self.runs[-1].loose.pop(offset, None)
 
@@ -88,9 +99,10 @@ class Looseness(Memory):
 class Follower(Epochs):
     """The same space in the machine code, which may touch only what the source has touched."""
 
-    def __init__(self, source: Epochs, private: dict[int, Gate], calls: int) -> None:
+    def __init__(self, source: Epochs, private: dict[int, Gate]) -> None:
         self.world, self.name, self.start = source.world, source.name, source.start
-        self.runs, self.source, self._private, self._calls = [], source, private, calls
+        self.runs, self.source, self.calls = list(source.start.runs), source, source.calls
+        self._private, self._allowed = private, source.touched | source.start.touched
         self._distances: dict[tuple[Gate, Gate], int | None] = {}
 
     def _is_private(self, address: Gate) -> bool:
@@ -98,25 +110,25 @@ class Follower(Epochs):
 
     def _place(self, address: Gate) -> Place:
         base, offset = self.world.locate(address)
-        if offset in self.source.touched.get(base, ()) or self.world.on_stack(address).value:
+        if (base, offset) in self._allowed or self.world.on_stack(address).value:
             return base, offset
-        for other, offsets in self.source.touched.items():
-            if base and other and other is not base and other.width == base.width:
-                if (distance := self._distance(base, other, offset, offsets)) is not None:
+        for other in sorted({b for b, _ in self._allowed if b}, key=lambda gate: -gate.index):
+            if base and other is not base and other.width == base.width:
+                if (distance := self._distance(base, other, offset)) is not None:
                     return other, offset + distance & ones(base.width)
         self.world.failures.append("the code touches a byte that the source may not")
         return base, offset
 
-    def _distance(self, base: Gate, other: Gate, offset: int, offsets: set[int]) -> int | None:
+    def _distance(self, base: Gate, other: Gate, offset: int) -> int | None:
         """Two bases may be a constant apart only because an overflow would be poison."""
         c, names, mask = self.world.circuit, self.world.names, ones(base.width)
         pairs = zip(names.signature(base), names.signature(other), strict=True)
         ((usual, count),) = Counter(a - b & mask for a, b in pairs).most_common(1)
-        if count < 3 or offset + usual & mask not in offsets:
+        if count < 3 or (other, offset + usual & mask) not in self._allowed:
             return None
         if (base, other) not in self._distances:
             moved = c.gate("add", other, c.const(usual, base.width))
-            is_proved = names.equal(moved, base, self.world.known(self._calls))
+            is_proved = names.equal(moved, base, self.world.known(self.calls))
             self._distances[base, other] = usual if is_proved else None
         return self._distances[base, other]
 
@@ -130,7 +142,7 @@ class Follower(Epochs):
 
     def _is_copying(self, run: _Run, place: Place) -> bool:
         """Whether the run is an unfinished `memcpy` from here, whose two sides do not overlap."""
-        for target, origin, size in self.world.copies[self._calls] if run.is_open else ():
+        for target, origin, size in self.world.copies[self.calls] if run.is_open else ():
             if (target[0], origin[0]) == (run.base, place[0]) and run.base is not place[0]:
                 done, index = len(run.bytes), place[1] - origin[1]
                 if 0 <= index < size and done < size and target[1] + index not in run.bytes:
@@ -146,10 +158,12 @@ class Follower(Epochs):
 
     def is_proved(self) -> bool:
         """Whether each run leaves what that of the source does."""
-        c, names, facts = self.world.circuit, self.world.names, self.world.known(self._calls)
+        c, names, facts = self.world.circuit, self.world.names, self.world.known(self.calls)
         if [run.base for run in self.runs] != [run.base for run in self.source.runs]:
             return False
         for count, (wanted, got) in enumerate(zip(self.source.runs, self.runs, strict=True), 1):
+            if wanted is got:
+                continue
             if not got.bytes.keys() <= wanted.bytes.keys():
                 return False
             for offset, byte in wanted.bytes.items():
@@ -162,6 +176,16 @@ class Follower(Epochs):
                 ):
                     return False
         return True
+
+    def image(self) -> Image:
+        """The code's bytes stand for both sides, since they differ only where those are loose."""
+        first = len(self.runs)
+        while first and self.runs[first - 1].base is self.runs[-1].base:
+            first -= 1
+        runs = tuple(
+            _Run(run.epoch, run.base, run.bytes, is_open=False) for run in self.runs[first:]
+        )
+        return Image(self.epoch(first), runs, frozenset(self._allowed))
 
 
 def _same_word(world: Lockstep, a: Gate, b: Gate) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from ...ir import function as ir
@@ -16,6 +16,7 @@ from ...ir import known
 from ...ir.term import Term
 from ...machine import code
 from ..circuit import Gate, conjuncts, ones
+from .epochs import Image
 from .lockstep import Lockstep
 from .poison import Datum
 from .segment import State
@@ -52,8 +53,13 @@ class Invariant:
     links: list[_Link] = field(default_factory=list)
     shapes: dict[Term, Guess] = field(default_factory=dict)
     """The known bits of some phis."""
+    _kept: State = field(default_factory=State)
+    _memory: State | None = None
+    """An arrival whose memory all are taken to have."""
 
-    def guess(self, arrivals: Sequence[State], twin: code.MachineBlock, *, is_loop: bool) -> State:
+    def guess(
+        self, arrivals: Sequence[State], twin: code.MachineBlock, *, is_loop: bool, may_store: bool
+    ) -> State:
         """The state at the cut point. Each arrival must then be shown to `keep` it."""
         first, *others = arrivals
         if not others and not is_loop:
@@ -81,8 +87,13 @@ class Invariant:
             registers[register] = [world.variable((name, register), width)]
         for link in self.links:
             registers[link.register] = [self._content(link, values[link.term], arrivals, facts)]
-        is_same = not is_loop and all(a.memory == first.memory for a in others)
-        return State(values, registers, facts, first.memory if is_same else name, private)
+        if may_store or not all(_has_memory(a, first) for a in others):
+            return State(values, registers, facts, name, {}, private)
+        self._memory, images = first, {}
+        for space, image in first.images.items():
+            touched = (a.images[space].touched if space in a.images else () for a in others)
+            images[space] = replace(image, touched=image.touched.intersection(*touched))
+        return State(values, registers, facts, first.epoch, images, private)
 
     @property
     def is_guessed(self) -> bool:
@@ -99,7 +110,7 @@ class Invariant:
         arrivals: Sequence[State],
     ) -> None:
         """Prefer the hint, then no offset, then the order in which both sides list their phis."""
-        size, origin = arrivals[0].registers[register][0].width, getattr(phi, "origin", None)
+        size, origin = arrivals[0].registers[register][0].width, phi and phi.origin
         hinted = [term for term in terms if origin and str(term.data) == str(origin.data)]
         taken = {(link.term, link.start) for link in self.links}
         options = [(t, at) for t in hinted or terms for at in range(0, t.type.bits, size)]
@@ -114,8 +125,8 @@ class Invariant:
         if found:
             link = found[0] if found[-1].offset else found[-1]
             self.links.append(link)
-            if (facts := getattr(phi, "known", 0)) and hinted and link.term.type.is_int:
-                self.shapes[link.term] = (self.block.name, link.term, facts)
+            if phi and phi.known and hinted and link.term.type.is_int:
+                self.shapes[link.term] = (self.block.name, link.term, phi.known)
 
     def _offset(self, link: _Link, arrivals: Sequence[State]) -> int | None:
         signature, mask = self.world.names.signature, ones(link.width)
@@ -251,6 +262,8 @@ class Invariant:
         for guess in self.shapes.values():
             if not self._has(guess, arrival):
                 self._refute(guess, lambda g: self._has(g, arrival))
+        if self._memory and not _has_memory(arrival, self._memory):
+            return "memory that the loop should not change"
         kept = self._kept
         for key, held in kept.registers.items():
             if arrival.registers.get(key) != held:
@@ -265,6 +278,14 @@ class Invariant:
     def _refute(self, guess: Guess, holds: Callable[[Guess], bool]) -> None:
         weaker = (*guess[:-1], True)
         self.refuted |= {guess} if guess != weaker and holds(weaker) else {guess, weaker}
+
+
+def _has_memory(state: State, other: State) -> bool:
+    plain = Image(state.epoch)
+    pairs = (
+        (s.images.get(n, plain) for s in (state, other)) for n in {*state.images, *other.images}
+    )
+    return state.epoch == other.epoch and all(a == b for a, b in pairs)
 
 
 def _split(

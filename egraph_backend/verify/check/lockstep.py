@@ -49,13 +49,12 @@ class Lockstep(World):
 
     def begin(self, cut: str, decisions: Sequence[bool], facts: Facts) -> None:
         self.scope, self.steps, self._junk = f" after {cut}", 100_000, 0
-        self.path, self.decisions, self.made = self.circuit.true, list(decisions), 0
+        self.path, self.decisions, self._made = self.circuit.true, list(decisions), 0
         self.others, self.notes, self._decided = [], {}, {}
         self.facts = dict.fromkeys(facts)
         self.horizons: list[int] = []
         """How many facts there were at each call. A callee may not return, so later ones wait."""
         self.failures: list[str] = []
-        self.decisions_of_source: list[bool] = []
         self.copies: dict[int, list[tuple[Place, Place, int]]] = defaultdict(list)
         """By the count of calls before it: the target, origin and size of each `memcpy`."""
 

@@ -12,7 +12,7 @@ from ...ir.term import Term
 from ...machine.code import MachineBlock
 from ..circuit import Gate, conjuncts
 from . import poison
-from .epochs import Epochs, Follower, Generations, Looseness
+from .epochs import Epochs, Follower, Generations, Image, Looseness
 from .lockstep import Lockstep
 from .machine import Machine
 from .poison import Datum, exact
@@ -28,8 +28,9 @@ class State:
     values: dict[Term, Datum] = field(default_factory=dict)
     registers: dict[object, list[Gate]] = field(default_factory=dict)
     facts: Sequence[Gate] = ()
-    memory: Hashable = "entry"
-    """The epoch."""
+    epoch: Hashable = "entry"
+    images: dict[int, Image] = field(default_factory=dict)
+    """Those spaces that have been accessed since that epoch."""
     private: dict[int, Gate] = field(default_factory=dict)
     """The bytes of those stack objects that only the machine code has."""
 
@@ -67,6 +68,7 @@ class _Source(Source):
         return datum._replace(bits=self.world.settled(datum.bits, term.type, in_source=True))
 
     def _observe(self, kind: str, values: list[Datum]) -> None:
+        self._escaped = frozenset()
         super()._observe(kind, values)
         self.world.horizons.append(len(self.world.facts))
 
@@ -96,8 +98,8 @@ class Segment:
 
         @cache
         def epochs(space: int, calls: int) -> Epochs:
-            start = (world.scope, "call", calls) if calls else state.memory
-            return Epochs(world, start, space)
+            start = None if calls else state.images.get(space)
+            return Epochs(world, start or Image(self._epoch(calls)), space, calls)
 
         self._epochs: Callable[[int, int], Epochs] = epochs
         self._followers: dict[tuple[int, int], Follower] = {}
@@ -105,12 +107,13 @@ class Segment:
         source.loose = Generations(lambda space, calls: Looseness(epochs(space, calls)))
         machine.memory = [Generations(self._follower)]
 
+    def _epoch(self, calls: int) -> Hashable:
+        return (self.world.scope, "call", calls) if calls else self.state.epoch
+
     def _follower(self, space: int, calls: int) -> Follower:
         if (space, calls) not in self._followers:
             self._survive(calls)
-            self._followers[space, calls] = Follower(
-                self._epochs(space, calls), self._private, calls
-            )
+            self._followers[space, calls] = Follower(self._epochs(space, calls), self._private)
         return self._followers[space, calls]
 
     def _survive(self, calls: int) -> None:
@@ -132,7 +135,6 @@ class Segment:
             if not source.events:
                 return None
         self._taken = world.path
-        world.decisions_of_source = world.decisions[: world.made]
         world.is_met = True
         if is_entry:
             machine.enter()
@@ -165,11 +167,12 @@ class Segment:
         ):
             world.failures.append(f"the branch to {cut.name}")
         self._survive(calls)
-        spaces = source.memory.spaces.values()
-        is_same = not calls and not any(isinstance(m, Epochs) and m.runs for m in spaces)
-        memory = self.state.memory if is_same else (world.scope, *world.decisions_of_source, "end")
+        images = {} if calls else dict(self.state.images)
+        images |= {space: self._follower(space, calls).image() for space in source.memory.spaces}
         facts = [*world.facts, *conjuncts(self._taken), *conjuncts(way)]
-        return State(source.values, machine.registers, facts, memory, self._private)
+        return State(
+            source.values, machine.registers, facts, self._epoch(calls), images, self._private
+        )
 
     def _compare(self, wanted: Sequence[Event], got: Sequence[Event], checks: bool) -> None:
         shapes = [[(e.kind, [v.bits.width for v in e.values]) for e in t] for t in (wanted, got)]

@@ -55,7 +55,7 @@ class World(Expander):
         super().__init__()
         self.inputs: dict[str, Gate] = {}
         self.path = self.defined = self.circuit.true
-        self.decisions, self.made = list(decisions), 0
+        self.decisions, self._made = list(decisions), 0
         self.others: list[list[bool]] = []
         """The paths that branch off this one."""
         self.slots: dict[Any, int] = {}
@@ -130,11 +130,11 @@ class World(Expander):
         if bit.value is not None:
             return bool(bit.value)
         if bit not in self._decided:
-            if self.made == len(self.decisions):
+            if self._made == len(self.decisions):
                 possible = [way for way in (True, False) if self._may(bit, way)] or [True]
                 self.others += [[*self.decisions, way] for way in possible[1:]]
                 self.decisions.append(possible[0])
-            way, self.made = self.decisions[self.made], self.made + 1
+            way, self._made = self.decisions[self._made], self._made + 1
             self._decided |= {bit: way, c.invert(bit): not way}
             self.path = c.gate("and", self.path, bit if way else c.invert(bit))
         return self._decided[bit]
