@@ -92,13 +92,16 @@ def main(*, audit: bool, glob: str | None, jobs: int) -> None:
     results = in_workers(
         partial(_work, audit), batches, jobs, lambda i: ([], [f"{_rules()[i]} aborted"])
     )
+    before = store.ledger()
     found, failed = set(store.ledger() if glob else ()), False
     for entries, failures in tqdm(results, total=len(batches), disable=None, leave=False):
         found.update(entries)
+        if not audit and not store.ledger().issuperset(entries):
+            store.write_ledger([*store.ledger(), *entries])  # An interrupted run loses nothing.
         for failure in failures[:3]:
             tqdm.write(failure)
         failed |= bool(failures)
-    new, stale = found - store.ledger(), store.ledger() - found
+    new, stale = found - before, before - found
     click.echo(
         f"{len(found)} entries: {len(new)} new, {len(stale)} without a proof today", err=True
     )

@@ -6,7 +6,7 @@ from itertools import permutations
 from egraph_backend.ir import floats, ieee
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type, i32, i64, integer
+from egraph_backend.ir.types import Type, i64, integer
 from egraph_backend.machine import BRANCH, Bank, Target, code
 from egraph_backend.machine.calls import CallSite
 from egraph_backend.verify.check.library import places
@@ -19,7 +19,7 @@ from egraph_backend.verify.expand import Value
 
 from .abi.convention import Layout
 from .features import CHIPS
-from .inputs import GROUP_IDS, IMPLICIT, INPUTS, ITEM_IDS, KERNARG
+from .inputs import IMPLICIT, INPUTS, ITEM_IDS, KERNARG
 from .instructions.operands import MASKS, S32, SCC
 from .types import CONSTANT, FLAT, GLOBAL, PRIVATE
 
@@ -114,7 +114,7 @@ class Simulator(Machine):
             return c.gate("ite", c.gate("ult", value, c.const(limit, 32)), value, c.const(0, 32))
         if name.endswith(".ptr"):
             return world.aligned(name, 64, 8)
-        return world.input(name, i32 if name in GROUP_IDS else i64)
+        return world.input(name, integer(INPUTS[name].bits))
 
     def intrinsic(
         self, name: str, call: ir.Call, arguments: Sequence[Datum], source: Source

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import count
 
 from egraph_backend.frontend.intrinsics import INTRINSICS
+from egraph_backend.ir import floats
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.types import Type, f32, f64, i64, integer
@@ -11,8 +12,8 @@ from egraph_backend.ir.vectors import bitcast
 from egraph_backend.machine import code
 from egraph_backend.machine.calls import CallSite
 from egraph_backend.machine.convention import Indirect, Passing
-from egraph_backend.verify.check import poison
-from egraph_backend.verify.check.library import LONGEST, places
+from egraph_backend.passes.library import is_builtin
+from egraph_backend.verify.check.library import LONGEST, places, routine
 from egraph_backend.verify.check.machine import Machine
 from egraph_backend.verify.check.memory import Memory
 from egraph_backend.verify.check.poison import Datum, exact
@@ -29,6 +30,9 @@ _MATHEMATICS = {
     **{name: name for name in "exp exp2 exp10 log log2 log10 lrint llrint lround llround".split()},
     "frem": "fmod",
 }
+_ROOTS = {"@sqrtf": f32, "@sqrt": f64}
+_TRAPS = ("trap", "debugtrap", "ubsantrap")
+_WITHOUT_EFFECT = ("ADJCALLSTACKDOWN", "ADJCALLSTACKUP", "MEMBARRIER", "Serialize", "PFD")
 _STRINGS = {
     **dict.fromkeys(("memcmp", "bcmp", "memchr"), 3),
     **dict.fromkeys(("strcmp", "strcpy", "stpcpy", "strnlen"), 2),
@@ -111,16 +115,29 @@ class Simulator(Machine):
             name = (
                 f"__powi{'ds'[is_single]}f2"
                 if name == "powi"
-                else _MATHEMATICS[name] + ("f" if is_single else "")
+                else _MATHEMATICS[name]
+                + ("f" if is_single else "l" if call.arguments[0][0].type.bits > 64 else "")
             )
             callee = exact(world, self.address(ir.Symbol(f"&{name}", is_function=True), 64))
             return source.unknown_call(callee, arguments, call.signature.result)
         if name == "threadlocal.address":
             return arguments
+        if name in _TRAPS and call.is_intrinsic:
+            return source.unknown_call(exact(world, routine(world, "trap")), [], ir.Parameter(()))
+        if not is_builtin(self.source, call):
+            return None
         if op := _exact_function(call):
-            return [poison.apply(world, op, arguments, frozenset())]
+            return [source.compute(op, arguments)]
+        if [t.type for t in call.results] == [_ROOTS.get(call.name)]:
+            t = call.results[0].type
+            root = source.compute(floats.FSQRT.at((t,)), arguments)
+            is_nan = world.compute(floats.is_nan, (root.bits, t))[0]
+            return None if world.decide(is_nan) else [root]  # Only then may it set `errno`.
         if not _is_string_function(call):
             return None
+        world.notes["inexact reads"] = True
+        if not world.follows_lengths:
+            return self._without_loop(name, arguments, source)
 
         def read(operand: int, distance: int) -> Gate:
             at = arguments[operand]._replace(bits=self._offset(arguments[operand].bits, distance))
@@ -139,12 +156,31 @@ class Simulator(Machine):
         result = self._library(name, values, read, source.memory[0])
         return [exact(world, result)._replace(slots=arguments[0].slots)]
 
+    def _without_loop(
+        self, name: str, arguments: Sequence[Datum], source: Source
+    ) -> Sequence[Datum] | None:
+        """In a proof, a search is a call on both sides, and a short comparison reads every byte."""
+        world, c = self.world, self.circuit
+        world.assume(c.all(c.equals(a.loose, 0) for a in arguments))
+        if name == "strlen":
+            values = routine(world, "search"), c.const(0, 64), arguments[0].bits, c.const(0, 8)
+            callee, *operands = (exact(world, value) for value in values)
+            (end,) = source.unknown_call(callee, operands, ir.Parameter((i64,)))
+            return [exact(world, c.gate("sub", end.bits, arguments[0].bits))]
+        if name not in ("memcmp", "bcmp") or arguments[2].bits.value is None:
+            return None
+        memory, count = source.memory[0], world.number(arguments[2].bits, 256)
+        order = self._compare(memory, *(places(memory, a.bits, count) for a in arguments[1::-1]))
+        return [exact(world, c.resize(order, 32, signed=True))]
+
     def called(
         self, call: ir.Call, callee: Gate, arguments: Sequence[tuple[Gate, Gate]], lane: int
     ) -> list[Gate]:
+        if not is_builtin(self.source, call):
+            return super().called(call, callee, arguments, lane)
         if op := _exact_function(call):
             return self.world.compute(op, *zip((a for a, _ in arguments), op.operands, strict=True))
-        if not _is_string_function(call):
+        if not _is_string_function(call) or not self.world.follows_lengths:
             return super().called(call, callee, arguments, lane)
         memory, values = self.memory[0][0], [value for value, _ in arguments]
 
@@ -232,6 +268,12 @@ class Simulator(Machine):
         unequal = c.gate("ite", c.gate("ult", a, b), c.const(1, bits), c.const(2, bits))
         return c.gate("ite", c.gate("eq", a, b), otherwise, unequal)
 
+    def _compare(self, memory: Memory, first: Sequence[Gate], second: Sequence[Gate]) -> Gate:
+        order = self.circuit.const(0, CC.type.bits)
+        for a, b in zip(first[::-1], second[::-1], strict=True):
+            order = self._order(memory.read(a), memory.read(b), order)
+        return order
+
     def _storage(self, line: code.Pseudo, step: Storage) -> None:
         c, memory = self.circuit, self.memory[0][0]
         length = self.world.number(c.const(step.length, 64), LONGEST << 16)
@@ -240,10 +282,7 @@ class Simulator(Machine):
             places(memory, self._offset(self.get(b, i64), n), length) for b, n in bases
         )
         if step.kind == "compare":
-            order = c.const(0, CC.type.bits)
-            for a, b in zip(first[::-1], second[::-1], strict=True):
-                order = self._order(memory.read(a), memory.read(b), order)
-            return self._set_code(order)
+            return self._set_code(self._compare(memory, first, second))
         for a, b in zip(first, second, strict=True):
             byte = memory.read(b)
             memory.write(
@@ -254,6 +293,12 @@ class Simulator(Machine):
     def _string(self, line: code.Pseudo, kind: str) -> None:
         c, memory = self.circuit, self.memory[0][0]
         a, b, last = (self.get(operand) for operand in line.operands)
+        if kind == "search" and not self.world.follows_lengths:
+            values = routine(self.world, "search"), a, b, c.slice(last, 0, 8)
+            self.call_out([(value, c.true) for value in values], 0)
+            (end,) = self.returned(len(self.events[0]), ir.Parameter((i64,)), 0)
+            self.put(line.results[0], {0: end})
+            return self.clobber(code.Register(CC))
 
         def byte(start: Gate, i: int) -> Gate:
             return memory.read(self._offset(start, i))
@@ -283,8 +328,12 @@ class Simulator(Machine):
                 self._storage(line, line.detail)
             case String(kind=kind):
                 self._string(line, kind)
+            case Opaque(what="Trap"):
+                self.call_out([(routine(self.world, "trap"), self.circuit.true)], 0)
             case Opaque(what=what):
                 raise Skip(f"{what} has no meaning in the checker")
+            case _ if line.opcode not in _WITHOUT_EFFECT and not isinstance(line, code.Return):
+                return super().pseudo(line)
         if isinstance(line, code.Return):
             self.leave()
         return False

@@ -31,7 +31,8 @@ class _Proof:
         named = {block.name: block for block in code.blocks[:0:-1]}  # The first of each name.
         live = (b for b in self.cfg.order[1:] if b.body or b.terminator.opcode != "unreachable")
         self.cuts = {source.blocks[0]: code.blocks[0]}
-        self.cuts |= {block: named[block.name] for block in live if block.name in named}
+        named.pop(source.blocks[0].name, None)
+        self.cuts |= {block: named.pop(block.name) for block in live if block.name in named}
         self.refuted: set[Guess] = set()
         self.failure: str | None = None
 

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ...ir import function as ir
+from ...ir.memory import LOAD, STORE
+from ...ir.term import leaf, var
 from ..circuit import Gate
 from .memory import Memory
 from .poison import Datum, exact
-from .world import World
+from .world import Skip, World
 
 if TYPE_CHECKING:
     from .source import Source
@@ -21,6 +23,7 @@ _SHORT = 1024
 """A loop that moves more bytes may outlast the machine's steps, though nothing is wrong."""
 
 _WITHOUT_EFFECT = frozenset(("fence", "prefetch"))
+_MASKED = ("masked.load", "masked.gather", "masked.store", "masked.scatter")
 _BLOCKS = ("memcpy", "memmove", "memset")
 
 
@@ -54,12 +57,51 @@ def routine(world: World, kind: str) -> Gate:
     return world.aligned(f"@{kind}", 64, 1)
 
 
+def _masked(name: str, call: ir.Call, arguments: Sequence[Datum], source: Source) -> list[Datum]:
+    """One access for each lane whose mask is set, in their order."""
+    world, c, is_load = source.world, source.world.circuit, name in _MASKED[:2]
+    typed = [(datum, term.type) for datum, (term,) in zip(arguments, call.arguments, strict=True)]
+    (data, t), (pointer, u), (mask, _) = [typed[i] for i in ((2, 0, 1) if is_load else (0, 1, 2))]
+    if t.width % 8:
+        raise Skip(f"a masked access of {t} has no meaning in the checker")
+    space = call.signature.parameters[0 if is_load else 1].space or 0
+    state = leaf(ir.State(0, align=1), source.function.module.state_type(space))
+    p, value = var("p", u.element), var("value", t.element)
+    access = LOAD(state, p, t.element) if is_load else STORE(state, p, value)
+
+    def lane(datum: Datum, i: int, width: int) -> Datum:
+        return Datum(
+            c.slice(datum.bits, i * width, width),
+            c.slice(datum.loose, i * width, width),
+            datum.slots,
+        )
+
+    world.assume(c.equals(mask.loose, 0))
+    found = [lane(data, i, t.width) for i in range(t.lanes)]
+    for i in range(t.lanes):
+        if world.decide(c.slice(mask.bits, i, 1)):
+            step = c.const(0 if u.lanes else i * t.element.bytes, u.width)
+            at = lane(pointer, i if u.lanes else 0, u.width)
+            at = at._replace(bits=c.gate("add", at.bits, step))
+            found[i] = source.access(access, [at] if is_load else [at, found[i]])
+    if not is_load:
+        return []
+    return [Datum(c.concat(d.bits for d in found), c.concat(d.loose for d in found), data.slots)]
+
+
 def in_source(
     name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
 ) -> Sequence[Datum] | None:
     """The results, or None if the call has no meaning here."""
     if name in _WITHOUT_EFFECT and not call.name.startswith(f"@{name}"):
         return ()
+    if name in _MASKED and call.is_intrinsic:
+        return _masked(name, call, arguments, source)
+    if name == "resume" and call.is_intrinsic:
+        callee = exact(
+            source.world, source.world.aligned("&_Unwind_Resume", arguments[0].bits.width, 1)
+        )
+        return source.unknown_call(callee, arguments[:1], ir.Parameter(()))
     kind = block_kind(name)
     if kind is None or len(arguments) < 3 or call.signature.parameters[0].space is None:
         return None

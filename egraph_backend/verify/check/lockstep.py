@@ -55,6 +55,8 @@ class Lockstep(World):
         self.horizons: list[int] = []
         """How many facts there were at each call. A callee may not return, so later ones wait."""
         self.failures: list[str] = []
+        self.taken: Gate | None = None
+        """The condition of the source's path, once that has ended."""
         self.copies: dict[int, list[tuple[Place, Place, int]]] = defaultdict(list)
         """By the count of calls before it: the target, origin and size of each `memcpy`."""
 
@@ -86,8 +88,11 @@ class Lockstep(World):
         return [*list(self.facts)[:count], *conjuncts(self.path)]
 
     def _may(self, bit: Gate, way: bool) -> bool:
-        """A path that cannot be taken is ruled out only if it goes wrong."""
-        return True
+        """The code follows the source's turns. Other paths are ruled out only if they go wrong."""
+        c = self.circuit
+        if self.taken is None or self.taken is c.true:
+            return True
+        return not self.names.implies(bit if way else c.invert(bit), c.invert(self.taken))
 
     # Values.
 

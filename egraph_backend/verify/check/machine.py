@@ -10,7 +10,7 @@ from ...frontend.intrinsics import base_name
 from ...ir import function as ir
 from ...ir.memory import LOAD, STORE
 from ...ir.term import Term, postorder
-from ...ir.types import Type, integer, memory
+from ...ir.types import Type, i1, integer, memory
 from ...machine import code
 from ...machine.convention import Passing, Place
 from ...machine.instruction import BRANCH, EFFECT, Instruction
@@ -88,6 +88,15 @@ class Machine:
             self._input(f"result {i} of call {call}{where}{self.world.scope}", result, i)
             for i in members
         ]
+
+    def throws(self, call: int) -> Gate:
+        """Whether a callee that is invoked leaves by an exception."""
+        return self.world.input(f"whether call {call} throws{self.world.scope}", i1)
+
+    def caught(self, landing: ir.Landing, calls: int) -> list[Gate]:
+        """The exception, and the number of its type."""
+        names = (f"part {i} of what call {calls} throws{self.world.scope}" for i in range(2))
+        return [self.world.input(n, t.type) for n, t in zip(names, landing.results, strict=True)]
 
     def _input(self, name: str, parameter: ir.Parameter, member: int) -> Gate:
         c, t = self.circuit, parameter.types[member]
@@ -240,15 +249,15 @@ class Machine:
             if library.is_opaque(self.world, length):
                 second = c.slice(second, 0, 8) if kind == "memset" else second
                 values = library.routine(self.world, kind), target, second, c.resize(length, 64)
-                self._call_out([(value, c.true) for value in values], lane)
+                self.call_out([(value, c.true) for value in values], lane)
             else:
                 memory, count = self.memory[lane][0], self.world.number(length, library.LONGEST)
                 library.move(memory, target, None if kind == "memset" else memory, second, count)
             return [target][: len(call.signature.result.types)]
-        self._call_out([(callee, c.true), *arguments], lane)
+        self.call_out([(callee, c.true), *arguments], lane)
         return self.returned(len(self.events[lane]), call.signature.result, lane)
 
-    def _call_out(self, values: Sequence[tuple[Gate, Gate]], lane: int) -> None:
+    def call_out(self, values: Sequence[tuple[Gate, Gate]], lane: int) -> None:
         self.observe("call", values, lane)
         count = len(self.events[lane])
         shared = self.world.notes.get(("shared", lane, count), ())
@@ -270,6 +279,8 @@ class Machine:
             ):
                 raise Wrong(f"{instruction.opcode} cannot encode {operand.bits:#x}")
             values[parameter] = self.get(operand, parameter.type, lane)
+        for term in _joints(instruction):
+            values[term] = world.settled(world.term(term, values), term.type)
         results = [world.term(meaning, values) for meaning in instruction.meanings]
         self._note_effects(line, values, lane)
         states = [r for r, bank in zip(results, instruction.banks, strict=True) if bank is EFFECT]
@@ -340,6 +351,12 @@ class Machine:
         match line:
             case code.Apply():
                 return self.apply(line)
+            case code.Pseudo(detail=ir.Landing() as landing):
+                values = self.caught(landing, len(self.events[0]))
+                for register, value in zip(line.results, values, strict=True):
+                    self.put(register, {0: value})
+            case code.Pseudo(opcode="EH_LABEL"):
+                pass
             case code.Pseudo():
                 return self.pseudo(line)
             case code.Copy():
@@ -375,12 +392,22 @@ class Machine:
     def _taken(self, line: code.Line) -> code.MachineBlock | None:
         """Run a line, and give the block that it branches to."""
         if not isinstance(line, code.TableJump):
-            return line.target if self.step(line) else None
+            if self.step(line):
+                return line.target
+            is_thrown = line.others and self.world.decide(self.throws(len(self.events[0])))
+            return line.others[0] if is_thrown else None
         index = self.get(line.operands[0])
         for number, block in enumerate(line.others):
             if self.world.decide(self.circuit.equals(index, number)):
                 return block
         raise Wrong("a jump leaves its table")
+
+
+@cache
+def _joints(instruction: Instruction) -> list[Term]:
+    """The loads and the floats within a meaning, which the source is likely to have as well."""
+    inner = (t for t in postorder(instruction.meanings) if t.args and t not in instruction.meanings)
+    return [t for t in inner if t.op.operation is LOAD or t.type.element.is_float]
 
 
 @cache

@@ -19,7 +19,7 @@ Facts = Sequence[Gate]
 Choice = Callable[[set[Gate], set[Gate]], set[Gate]]
 """From the names on each side of a claim, those to unfold next."""
 
-_MOST_GATES, _MOST_FACTS, _MOST_QUESTIONS = 900, 12, 5
+_MOST_GATES, _MOST_FACTS, _MOST_QUESTIONS = 900, 12, 9
 
 
 def _unshared(left: set[Gate], right: set[Gate]) -> set[Gate]:
@@ -42,7 +42,8 @@ class Names:
         self._names: dict[Gate, Gate] = {}
         self._variables: dict[Gate, frozenset[Gate]] = {}
         self._answers: dict[tuple[Gate, Gate, str], bool] = {}
-        self._ladder = Ladder(3 * GLANCE, PLAIN_METHODS)
+        self._ladders = Ladder(3 * GLANCE, PLAIN_METHODS), Ladder(GLANCE, PLAIN_METHODS[:1])
+        """The second never looks inside float arithmetic."""
 
     def name(self, gate: Gate) -> Gate:
         """Constant bits, copies of a sign and a constant addend stay in sight."""
@@ -96,7 +97,7 @@ class Names:
         asked: set[Gate] = set()
         ways: list[tuple[Choice, int]] = [(_unshared, 24), (set.union, 8)]
         for choose, steps in ways:
-            before = len(asked)
+            left = _MOST_QUESTIONS
             for bit in islice(self._unfoldings(a, b, how, facts, choose), steps):
                 if bit.value == 0:
                     return True
@@ -104,7 +105,8 @@ class Names:
                     asked.add(bit)
                     if (answer := self._solve(bit)) is False:
                         return True
-                    if answer is None or len(asked) - before == _MOST_QUESTIONS:
+                    left -= 1 if isinstance(answer, dict) else 4
+                    if left <= 0:
                         break
         return False
 
@@ -113,7 +115,8 @@ class Names:
         is_sum = sum(gate.kind in ("add", "sub", "mul") for gate in cone([bit])) > 1
         if is_sum and integers.is_impossible(c, c.true, bit, 0):
             return False
-        return self._ladder.satisfy(c, c.true, bit, tries=0)
+        has_floats = any(gate.kind == "ieee" for gate in cone([bit]))
+        return self._ladders[has_floats].satisfy(c, c.true, bit, tries=0)
 
     def _unfoldings(
         self, a: Gate, b: Gate, how: str, facts: Facts, choose: Choice

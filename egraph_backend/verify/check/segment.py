@@ -8,6 +8,7 @@ from functools import cache
 
 from ...ir import floats
 from ...ir import function as ir
+from ...ir.operation import Operator
 from ...ir.term import Term
 from ...machine.code import MachineBlock
 from ..circuit import Gate, conjuncts
@@ -49,20 +50,22 @@ class _Source(Source):
         world = self.world
         world.copies[len(self.events)].append((world.locate(target), world.locate(origin), size))
 
-    def compute(self, term: Term, args: Sequence[Datum], flags: frozenset[str]) -> Datum:
+    def compute(
+        self, op: Operator, args: Sequence[Datum], flags: frozenset[str] = frozenset()
+    ) -> Datum:
         """Of the results that the source allows, the fused one is what a target gives."""
-        world, op = self.world, term.op
+        world = self.world
         if op.operation is floats.FMULADD:
             op = floats.FMA.at(op.operands)
         datum = poison.apply(world, op, args, flags)
-        bits = world.settled(datum.bits, term.type, in_source=True)
+        bits = world.settled(datum.bits, op.type, in_source=True)
         if op.is_open and not op.operation.errors:
             plain = poison.apply(world, op, [exact(world, a.bits) for a in args])
             world.opens(bits, plain.loose)
         return datum._replace(bits=bits)
 
-    def _access(self, term: Term, args: Sequence[Datum]) -> Datum:
-        datum = super()._access(term, args)
+    def access(self, term: Term, args: Sequence[Datum]) -> Datum:
+        datum = super().access(term, args)
         if term.type.is_memory:
             return datum
         return datum._replace(bits=self.world.settled(datum.bits, term.type, in_source=True))
@@ -134,7 +137,7 @@ class Segment:
         except Undefined:
             if not source.events:
                 return None
-        self._taken = world.path
+        self._taken = world.taken = world.path
         world.is_met = True
         if is_entry:
             machine.enter()

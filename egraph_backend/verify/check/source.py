@@ -9,7 +9,7 @@ from ...frontend.intrinsics import base_name
 from ...ir import function as ir
 from ...ir.atomics import ATOMIC_RMW, UPDATES
 from ...ir.memory import LOAD, STORE
-from ...ir.operation import Operation
+from ...ir.operation import Operation, Operator
 from ...ir.term import Term, postorder
 from ..circuit import Gate, split_offset
 from . import library, poison
@@ -20,6 +20,8 @@ from .world import Skip, Undefined, World
 
 if TYPE_CHECKING:
     from .machine import Machine
+
+_SPECIAL = {ir.Assembly: "inline assembly", ir.Strict: "a strict float operation"}
 
 
 class Source:
@@ -35,6 +37,9 @@ class Source:
         self._escaped: frozenset[ir.Slot] = frozenset()
         self._places: dict[ir.Slot, range] = {}
         self._invariant: list[tuple[int, Gate, int]] = []
+        self._pad: ir.Block | None = None
+        """Where the next call goes if it throws."""
+        self._before = function.blocks[0]
         self._marked: list[Marked] = []
         self._definitions: dict[Term, ir.Statement] = {}
         """A no-op such as a pointer cast names a term again, which does not compute it again."""
@@ -53,6 +58,8 @@ class Source:
         return c.gate("ult", offset, c.const(max(len(part) - size + 1, 0), address.width))
 
     def enter(self) -> None:
+        if self.machine.function.source.guarded:
+            raise Skip("a stack protector has no meaning in the checker")
         for index, terms in enumerate(self.function.arguments):
             for member, term in enumerate(terms):
                 bits = self.machine.argument(index, member, self.lane)
@@ -72,13 +79,26 @@ class Source:
         self.world.spend(len(block.body) + 1)
         for statement in block.body:
             self._statement(statement)
-        return self._terminate(block.terminator)
+        pad, self._pad = self._pad, None
+        ways = self._terminate(block.terminator)
+        if pad is None:
+            self._before = block
+            return ways
+        throws = self.machine.throws(len(self.events))
+        return {**dict.fromkeys(ways, self.world.circuit.invert(throws)), pad: throws}
 
     def arrive(self, block: ir.Block, before: ir.Block) -> None:
-        self.values |= {phi.result: self.value(phi.incoming[before]) for phi in block.phis}
+        """The edge to a landing pad leaves the block before that of the call."""
+        edges = (
+            (phi, phi.incoming[before if before in phi.incoming else self._before])
+            for phi in block.phis
+        )
+        self.values |= {phi.result: self.value(term) for phi, term in edges}
 
-    def compute(self, term: Term, args: Sequence[Datum], flags: frozenset[str]) -> Datum:
-        return poison.apply(self.world, term.op, args, flags)
+    def compute(
+        self, op: Operator, args: Sequence[Datum], flags: frozenset[str] = frozenset()
+    ) -> Datum:
+        return poison.apply(self.world, op, args, flags)
 
     def copies(self, target: Gate, origin: Gate, size: int) -> None:
         """Assume that the two sides of a `memcpy` are the same, or do not overlap."""
@@ -99,10 +119,10 @@ class Source:
             if not term.args:
                 found[term] = self._leaf(term)
             elif term.args[0].type.is_memory:
-                found[term] = self._access(term, args)
+                found[term] = self.access(term, args)
             else:
                 own = flags if term is root else frozenset()
-                found[term] = self.compute(term, args, own)
+                found[term] = self.compute(term.op, args, own)
                 if own & {"contract", "fast"}:
                     found[term] = poison.allow_fusing(self.world, term, found[term], self.values)
                 if "fast" in own:
@@ -136,7 +156,7 @@ class Source:
         world.assume(c.any(own if is_local else [outside, *own]))
         return at
 
-    def _access(self, term: Term, args: Sequence[Datum]) -> Datum:
+    def access(self, term: Term, args: Sequence[Datum]) -> Datum:
         world, op = self.world, term.op
         state, manner = term.args[0].type, term.args[0].data
         t = term.args[-1].type if term.type.is_memory else term.type
@@ -197,11 +217,13 @@ class Source:
                 self.values |= zip(statement.results, self._call(statement), strict=True)
 
     def _call(self, call: ir.Call) -> Sequence[Datum]:
+        if isinstance(call, ir.Landing):
+            return [exact(self.world, bits) for bits in self.machine.caught(call, len(self.events))]
+        if isinstance(call, ir.Assembly | ir.Strict):
+            raise Skip(f"{_SPECIAL[type(call)]} has no meaning in the checker")
         arguments = [self.value(term) for argument in call.arguments for term in argument]
         name = base_name(call.name).removeprefix("@")
         results = self.machine.intrinsic(name, call, arguments, self)
-        if results is not None and not call.is_intrinsic:
-            self.world.notes["inexact reads"] = True  # A string function may read ahead.
         if results is None:
             results = library.in_source(name, call, arguments, self)
         if results is not None:
@@ -253,6 +275,9 @@ class Source:
             if self.events:  # The last callee may never return.
                 return {}
             raise Undefined
+        if terminator.opcode == "invoke":
+            self._pad = successors[1] if len(successors) == 2 else None
+            return {successors[0]: c.true}
         if terminator.opcode not in ("br", "switch"):
             raise Skip(f"`{terminator.opcode}` has no meaning in the checker")
         if not terminator.operands:

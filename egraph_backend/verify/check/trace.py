@@ -12,7 +12,6 @@ from .memory import Spaces
 from .poison import Datum
 from .world import World
 
-
 _STRENGTH = {
     "unordered": 0,
     "monotonic": 1,
