@@ -79,15 +79,15 @@ class Catalog:
             facts = rest.split()
             if start[0] == "p":
                 asked = ((e, e.on_match(facts)) for e in self._enlisted.get(start, ()))
-                found = [a for e, a in asked if a and (_only_watches(e) or self._admits(e))]
+                found = [a for e, a in asked if a and (_only_watches(e) or self.admits(e))]
             else:
                 encoded = self.encoded[int(start[1:])]
                 answer = encoded.on_facts(list(map(int, facts)))
-                found = [answer] if answer and self._admits(encoded) else []
+                found = [answer] if answer and self.admits(encoded) else []
             self._answers[start][rest] = found
         return found
 
-    def _admits(self, encoded: Encoded) -> bool:
+    def admits(self, encoded: Encoded) -> bool:
         """An instance needs a verdict of its own before it first fires."""
         if encoded not in self._admitted:
             instance = encoded.instance

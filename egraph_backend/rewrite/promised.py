@@ -20,10 +20,11 @@ def improved(
     facts: Callable[[Term], int],
 ) -> tuple[Term, Instance] | None:
     """What the first such rule that matches makes of a term. There is no going back from it."""
-    for instance in (each.instance for each in catalog.about(term.op) if each.promises):
-        rewrite = instance.rewrite
+    for encoded in (each for each in catalog.about(term.op) if each.promises):
+        instance, rewrite = encoded.instance, encoded.instance.rewrite
         for binding in _matches(rewrite.lhs, term, {}):
-            if all(_holds(guard, binding, flags, facts) for guard in rewrite.when):
+            is_met = all(_holds(guard, binding, flags, facts) for guard in rewrite.when)
+            if is_met and catalog.admits(encoded):
                 return _filled(rewrite.rhs, binding, facts), instance
     return None
 

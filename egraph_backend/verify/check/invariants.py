@@ -16,6 +16,7 @@ from ...ir import known
 from ...ir.term import Term
 from ...machine import code
 from ..circuit import Gate, conjuncts, ones
+from .derived import Derived, derived
 from .epochs import Image
 from .lockstep import Lockstep
 from .poison import Datum
@@ -53,6 +54,10 @@ class Invariant:
     links: list[_Link] = field(default_factory=list)
     shapes: dict[Term, Guess] = field(default_factory=dict)
     """The known bits of some phis."""
+    derived: list[Derived] = field(default_factory=list)
+    _unnamed: dict[str, object] = field(default_factory=dict)
+    """The registers of phis that selection has made up, by name."""
+    _entry: State = field(default_factory=State)
     _kept: State = field(default_factory=State)
     _memory: State | None = None
     """An arrival whose memory all are taken to have."""
@@ -85,6 +90,14 @@ class Invariant:
         for register in changing:
             width = first.registers[register][0].width
             registers[register] = [world.variable((name, register), width)]
+        self._entry = first
+        self.derived = derived(self.block, {link.term for link in self.links}, self._unnamed)
+        state = State(values, registers)
+        for each in self.derived:
+            bits = self._follow(each, lambda key: _held(state, key))
+            bits = world.settled(bits, each.term.type, in_source=True)
+            values[each.term] = values[each.term]._replace(bits=bits)
+            facts += conjuncts(self._is_counting(each, state))
         for link in self.links:
             registers[link.register] = [self._content(link, values[link.term], arrivals, facts)]
         if may_store or not all(_has_memory(a, first) for a in others):
@@ -110,8 +123,12 @@ class Invariant:
         arrivals: Sequence[State],
     ) -> None:
         """Prefer the hint, then no offset, then the order in which both sides list their phis."""
-        size, origin = arrivals[0].registers[register][0].width, phi and phi.origin
-        hinted = [term for term in terms if origin and str(term.data) == str(origin.data)]
+        size, hinted = arrivals[0].registers[register][0].width, []
+        if phi and phi.origin is not None:
+            hinted = [term for term in terms if str(term.data) == str(phi.origin.data)]
+            if not hinted:
+                self._unnamed[str(phi.origin.data)] = register
+                return
         taken = {(link.term, link.start) for link in self.links}
         options = [(t, at) for t in hinted or terms for at in range(0, t.type.bits, size)]
         found: list[_Link] = []
@@ -125,8 +142,11 @@ class Invariant:
         if found:
             link = found[0] if found[-1].offset else found[-1]
             self.links.append(link)
-            if phi and phi.known and hinted and link.term.type.is_int:
-                self.shapes[link.term] = (self.block.name, link.term, phi.known)
+            if phi and phi.origin is not None and phi.known and link.term.type.is_int:
+                t = link.term.type
+                zeros, set_bits, signs = known.unpack(phi.known, phi.origin.type)
+                if own := known.pack(zeros & t.mask, set_bits & t.mask, signs & t.mask, t):
+                    self.shapes[link.term] = (self.block.name, link.term, own)
 
     def _offset(self, link: _Link, arrivals: Sequence[State]) -> int | None:
         signature, mask = self.world.names.signature, ones(link.width)
@@ -199,11 +219,28 @@ class Invariant:
         wide = c.resize(c.slice(bits, link.start, link.width), size, signed=signed)
         return c.gate("add", wide, c.resize(c.const(link.offset, link.width), size, signed=True))
 
+    def _follow(self, phi: Derived, now: Callable[[object], Gate]) -> Gate:
+        return phi.value(self.world.circuit, now, lambda key: self._at(key, self._entry))
+
+    def _is_counting(self, phi: Derived, state: State) -> Gate:
+        """A register that counts down the turns is between its start and 1."""
+        c, width = self.world.circuit, phi.term.width
+        if isinstance(phi.leader, Term) or abs(phi.factor) == 1:
+            return c.true
+        counts = (c.slice(_held(each, phi.leader), 0, width) for each in (self._entry, state))
+        return c.invert(c.gate("ult", *(c.gate("add", n, c.const(-1, width)) for n in counts)))
+
     # Proving.
+
+    def _at(self, key: object, arrival: State) -> Gate:
+        return self._witness(key, arrival) if isinstance(key, Term) else _held(arrival, key)
 
     def _witness(self, term: Term, arrival: State) -> Gate:
         """The value of a phi's unknown: what the first register for each of its bits says."""
         c, bits = self.world.circuit, arrival.values[term].bits
+        for each in self.derived:
+            if each.term is term and (arrival is not self._entry or each.gap is not None):
+                return self._follow(each, lambda key: self._at(key, arrival))
         for link in reversed(self.links):
             if link.term is term:
                 held = c.slice(arrival.registers[link.register][0], 0, link.width)
@@ -252,6 +289,15 @@ class Invariant:
             is_right = names.agree(datum.bits, bits, datum.loose, arrival.facts)
             if not is_right or not names.equal(self._low(link, bits), held, arrival.facts):
                 return f"the phi {link.term}"
+        for each in self.derived:
+            datum, bits = (
+                arrival.values[each.term],
+                self._follow(each, lambda k: self._at(k, arrival)),
+            )
+            if not names.agree(datum.bits, bits, datum.loose, arrival.facts):
+                return f"the phi {each.term}"
+            if not names.implies(c.true, self._is_counting(each, arrival), arrival.facts):
+                return f"the count of turns for {each.term}"
         return None
 
     def comes_back(self, arrival: State) -> str | None:
@@ -278,6 +324,10 @@ class Invariant:
     def _refute(self, guess: Guess, holds: Callable[[Guess], bool]) -> None:
         weaker = (*guess[:-1], True)
         self.refuted |= {guess} if guess != weaker and holds(weaker) else {guess, weaker}
+
+
+def _held(state: State, key: object) -> Gate:
+    return state.values[key].bits if isinstance(key, Term) else state.registers[key][0]
 
 
 def _has_memory(state: State, other: State) -> bool:

@@ -41,7 +41,7 @@ class Lockstep(World):
         ]
         """The values of the source and of the machine code, by width and signature."""
         self._settled: list[dict[Gate, Gate]] = [{}, {}]
-        self._openings: deque[tuple[Gate, Gate]] = deque(maxlen=24)
+        self._openings: deque[tuple[Gate, Gate]] = deque(maxlen=48)
         """The latest results of open operations in the source, each with its open bits."""
         self._resolved: dict[Gate, Gate] = {}
         self._bases: dict[Gate, Place] = {}
@@ -101,7 +101,10 @@ class Lockstep(World):
         if t.kind is Kind.FLAGS or t.width == 1 or value.value is not None:
             return value
         lanes = (c.slice(value, at, t.width) for at in range(0, t.bits, t.width))
-        named = c.concat([self.names.name(lane) for lane in lanes])
+        if t.lanes and in_source:  # The code may compute them one by one.
+            named = c.concat([self.settled(lane, t.element, in_source=True) for lane in lanes])
+        else:
+            named = c.concat([self.names.name(lane) for lane in lanes])
         mine = self._settled[not in_source]
         if (
             not in_source

@@ -61,6 +61,10 @@ class _Source(Source):
         bits = world.settled(datum.bits, op.type, in_source=True)
         if op.is_open and not op.operation.errors:
             plain = poison.apply(world, op, [exact(world, a.bits) for a in args])
+            for at in range(0, op.type.bits, op.type.width) if op.type.lanes else ():
+                world.opens(
+                    *(world.circuit.slice(x, at, op.type.width) for x in (bits, plain.loose))
+                )
             world.opens(bits, plain.loose)
         return datum._replace(bits=bits)
 
@@ -172,7 +176,7 @@ class Segment:
         self._survive(calls)
         images = {} if calls else dict(self.state.images)
         images |= {space: self._follower(space, calls).image() for space in source.memory.spaces}
-        facts = [*world.facts, *conjuncts(self._taken), *conjuncts(way)]
+        facts = [*world.facts, *conjuncts(world.path), *conjuncts(way)]
         return State(
             source.values, machine.registers, facts, self._epoch(calls), images, self._private
         )
