@@ -99,5 +99,5 @@ def duties(old: Effects, new: Effects, manner: Manner, *, by_words: bool) -> Ite
                 "changes an access that may be atomic; see `is_divisible`",
                 c.any([is_divisible, same]),
             )
-            counted = c.any([is_plain, _same_bytes(c, before, after)])
+            counted = c.any([is_plain, _same_bytes(c, before, after) if same is c.false else same])
             yield "changes an access that may be volatile; see `is_plain`", counted

@@ -29,7 +29,8 @@ class _Proof:
     ) -> None:
         self.world, self.machine, self.cfg = Lockstep(), machine, cfg_of(source)
         named = {block.name: block for block in code.blocks[:0:-1]}  # The first of each name.
-        live = (b for b in self.cfg.order[1:] if b.body or b.terminator.opcode != "unreachable")
+        # A tail call returns by itself, and so passes by a block that does nothing else.
+        live = (b for b in self.cfg.order[1:] if b.body or b.terminator.successors)
         self.cuts = {source.blocks[0]: code.blocks[0]}
         named.pop(source.blocks[0].name, None)
         self.cuts |= {block: named.pop(block.name) for block in live if block.name in named}

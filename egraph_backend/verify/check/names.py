@@ -10,8 +10,11 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 from .. import integers
+from ..abstraction import abstract
 from ..circuit import Circuit, Gate, cone, conjuncts, variables
-from ..decide import GLANCE, PLAIN_METHODS, Ladder
+from ..decide import BLINK, GLANCE, PLAIN_METHODS, Ladder
+from ..smt import Query
+from .linear import normalized
 from .signatures import Signatures
 
 Facts = Sequence[Gate]
@@ -114,6 +117,8 @@ class Names:
         c = self.circuit
         is_sum = sum(gate.kind in ("add", "sub", "mul") for gate in cone([bit])) > 1
         if is_sum and integers.is_impossible(c, c.true, bit, 0):
+            return False
+        if is_sum and Query(abstract(c, normalized(c, bit))).solve(BLINK) is False:
             return False
         has_floats = any(gate.kind == "ieee" for gate in cone([bit]))
         return self._ladders[has_floats].satisfy(c, c.true, bit, tries=0)
