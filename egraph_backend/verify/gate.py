@@ -32,31 +32,33 @@ def _decide(rewrite: Rewrite, key: str, rule: Rule, title: str) -> tuple[str, li
     from .limit import OutOfTime, limited
     from .prove import judge
 
-    is_declared = bool(rule.unproved)
+    # An installed member that the ledger lacks gets all that it would have had there.
+    seconds, effort = (20 * SECONDS, EFFORT) if rule.is_installed else (SECONDS, EFFORT // 4)
+    effort = GLANCE if rule.unproved else effort
     try:
-        with limited(SECONDS, f"proving {title}"):
-            if not Claim(rewrite).goals() or store.recall(f"{key} {is_declared}") == "proved":
+        with limited(seconds, f"proving {title}"):
+            if not Claim(rewrite).goals() or store.recall(f"{key} {effort}") == "proved":
                 return "proved", []
             smt.restart()
-            claim, outcome = judge(rewrite, Ladder(GLANCE if is_declared else EFFORT // 4))
+            claim, outcome = judge(rewrite, Ladder(effort))
             if outcome.model is not None:
                 return "refuted", [str(rewrite), *describe(claim, shrink(claim, outcome.model))]
     except OutOfTime:
-        return f"not decided within {SECONDS} seconds", []
+        return f"not decided within {seconds} seconds", []
     if outcome.verdict == "proved":
-        store.remember(f"{key} {is_declared}", "proved")
+        store.remember(f"{key} {effort}", "proved")
     return outcome.verdict, []
 
 
 def _passes(rewrite: Rewrite, instance: Instance, title: str) -> bool:
     rule, key, listed = instance.rule, content(rewrite), store.ledger()
     may_be_tested = bool(rule.unproved) and rewrite is instance.rewrite
-    if key in listed or key in _PROVED:
+    if key in listed or rule.is_installed and not rule.unproved and key in _PROVED:
         return True
     if may_be_tested and rule.is_installed and tested_entry(key, rule) in listed:
         return True
     verdict, lines = _decide(rewrite, key, rule, title)
-    if verdict == "proved" and not rule.unproved:
+    if verdict == "proved" and rule.is_installed and not rule.unproved:
         _PROVED.add(key)
     if verdict == "proved" or verdict == "tested" and may_be_tested:
         return True

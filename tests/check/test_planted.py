@@ -153,7 +153,7 @@ def before_and_after():
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_planted_fault_is_caught(before_and_after, name):
     before, after = before_and_after
-    assert before[name].verdict == ("tested" if name == "sum" else "proved")
+    assert before[name].verdict == "proved"
     assert after[name].verdict == "wrong" and after[name].counterexample
 
 

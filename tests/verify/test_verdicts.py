@@ -15,9 +15,9 @@ from egraph_backend.cli import main
 from egraph_backend.errors import RuleError
 from egraph_backend.ir import transfer
 from egraph_backend.ir.atomics import ATOMIC_RMW
-from egraph_backend.ir.core import ADD, OR, SHIFT_LEFT, SUB
+from egraph_backend.ir.core import ADD, OR, SELECT, SHIFT_LEFT, SUB
 from egraph_backend.ir.floats import FADD, FMA, FMUL, FMULADD, FNEG, FSUB, fconst
-from egraph_backend.ir.integers import MULHU, UDIV
+from egraph_backend.ir.integers import MULHU, UDIV, UMAX
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.types import f32, i8, i16, i32, i64, memory
 from egraph_backend.rewrite import (
@@ -49,6 +49,8 @@ a, b, n, c = var("a", i32), var("b", i32), var("n", i32), const_var("c", i32)
 x, y, z = (var(name, f32) for name in "xyz")
 m, p, q = var("m", memory(64)), var("p", i64), var("q", i64)
 byte, lanes = var("byte", i8), var("lanes", i16.with_lanes(4))
+halves = STORE(STORE(m, p, a.lo), p + 2, a.hi)
+word = LOAD(m, p, i32)
 half = computed(lambda value: value // 2, i32, c)
 
 PROVED = {
@@ -62,7 +64,10 @@ PROVED = {
     "facts": Rewrite(a + b, a | b, when=[(a.zeros | b.zeros).eq(-1)]),
     "checked constant": Rewrite(a * c, a * half + a * half, when=[(half + half).eq(c)]),
     "magic number": Rewrite(UDIV(a, 3), MULHU(a, 0xAAAAAAAB) >> 1),
-    "forwarded": Rewrite(LOAD(STORE(m, p, a), p, i32), a),
+    "forwarded": Rewrite(LOAD(STORE(m, p, a), p, i32), a, when=[m.is_plain()]),
+    "plain store cut": Rewrite(STORE(m, p, a), halves, when=[m.is_plain()]),
+    "volatile store cut": Rewrite(STORE(m, p, a), halves, when=[m.is_divisible()]),
+    "division guarded": Refine(UDIV(a, b), UDIV(a, UMAX(b, 1))),
     "atomic negated": Rewrite(ATOMIC_RMW(m, p, a, "sub"), ATOMIC_RMW(m, p, -a, "add")),
     "lanes": Rewrite((lanes + lanes).lane(2), lanes.lane(2) << 1),
 }
@@ -80,6 +85,16 @@ REFUTED = {
     "stores may overlap": Rewrite(STORE(STORE(m, p, a), q, b), STORE(STORE(m, q, b), p, a)),
     "atomic leaves another value": Rewrite(ATOMIC_RMW(m, p, a, "sub"), ATOMIC_RMW(m, p, a, "add")),
     "atomic dropped": Rewrite(ATOMIC_RMW(m, p, a, "add"), LOAD(m, p, i32)),
+    "atomic store torn": Rewrite(STORE(m, p, a), halves),
+    "volatile load dropped": Rewrite(word & 0, 0, when=[m.is_divisible()]),
+    "volatile load narrowed": Rewrite(word.lo, LOAD(m, p, i16), when=[m.is_divisible()]),
+    "read past the end": Rewrite(LOAD(m, p, i16), word.lo, when=[m.is_plain()]),
+    "store invented": Rewrite(
+        STORE(m, p, a.lo), STORE(m, p, word & -65536 | a.low(16)), when=[m.is_plain()]
+    ),
+    "trap in the unused arm": Rewrite(
+        SELECT(b.eq(0), a, UDIV(a, UMAX(b, 1))), SELECT(b.eq(0), a, UDIV(a, b))
+    ),
     "another lane": Rewrite((lanes + lanes).lane(2), lanes.lane(3) << 1),
 }
 
@@ -96,6 +111,20 @@ def test_proved(name):
 @pytest.mark.parametrize("name", REFUTED)
 def test_refuted(name):
     assert verdict(REFUTED[name]).verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    "rewrite, wanted",
+    [(PROVED[name], "proved") for name in ("shift masked", "negated", "facts", "plain store cut")]
+    + [
+        (REFUTED[name], "refuted")
+        for name in ("zero's sign", "facts too weak", "read past the end")
+    ],
+)
+def test_cvc5_agrees(rewrite, wanted):
+    pytest.importorskip("cvc5")
+    it = Rule(lambda: rewrite, {}, name="it")
+    assert egraph_backend.verify(it, "z15", solver="cvc5")[0].verdict == wanted
 
 
 def test_a_guard_that_cannot_be_met_is_vacuous():
@@ -200,8 +229,9 @@ def test_the_command_prints_json_and_a_line_that_replays(egsel):
 
 def test_exported_queries_say_the_same(egsel, tmp_path):
     egsel("verify 'my rules.py' -t z15 --smtlib out.smt2")
-    context = z3.Context()
-    answers = z3.Z3_eval_smtlib2_string(context.ref(), (tmp_path / "out.smt2").read_text())
+    context, script = z3.Context(), (tmp_path / "out.smt2").read_text()
+    answers = z3.Z3_eval_smtlib2_string(context.ref(), script)
+    assert "bvadd" in script and "bvshl" in script
     assert answers.split() == ["unsat", "sat"]
 
 

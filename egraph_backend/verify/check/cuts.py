@@ -1,8 +1,8 @@
 """A proof by cut points: blocks at which both sides are shown to be in step.
 
-Each block of the source whose name a machine block has is one. Only the short paths from each to the
-next are followed, so the work grows with the number of blocks. The names are no more than a guess: a
-wrong one makes the proof fail.
+Each block of the source whose name a machine block has is one. Only the short paths from each to
+the next are followed, so the work grows with the number of blocks. The names are no more than a
+guess: a wrong one makes the proof fail.
 """
 
 from __future__ import annotations

@@ -113,9 +113,9 @@ class Follower(Epochs):
         if (base, offset) in self._allowed or self.world.on_stack(address).value:
             return base, offset
         for other in sorted({b for b, _ in self._allowed if b}, key=lambda gate: -gate.index):
-            if base and other is not base and other.width == base.width:
-                if (distance := self._distance(base, other, offset)) is not None:
-                    return other, offset + distance & ones(base.width)
+            is_alike = other is not base and other.width == address.width
+            if base and is_alike and (distance := self._distance(base, other, offset)) is not None:
+                return other, offset + distance & ones(base.width)
         self.world.failures.append("the code touches a byte that the source may not")
         return base, offset
 
@@ -144,10 +144,10 @@ class Follower(Epochs):
         """Whether the run is an unfinished `memcpy` from here, whose two sides do not overlap."""
         for target, origin, size in self.world.copies[self.calls] if run.is_open else ():
             if (target[0], origin[0]) == (run.base, place[0]) and run.base is not place[0]:
-                done, index = len(run.bytes), place[1] - origin[1]
-                if 0 <= index < size and done < size and target[1] + index not in run.bytes:
-                    if all(0 <= at - target[1] < size for at in run.bytes):
-                        return True
+                index = place[1] - origin[1]
+                is_next = 0 <= index < size and target[1] + index not in run.bytes
+                if is_next and all(0 <= at - target[1] < size for at in run.bytes):
+                    return True
         return False
 
     def write(self, address: Gate, byte: Gate) -> None:

@@ -271,7 +271,7 @@ class Invariant:
         return self._holds(term, guess, arrival, self._shaped(bits, guess), bits)
 
     def _is_whole(self, term: Term, arrival: State) -> bool:
-        """Whether the value is either poison or exact, so that it is its unknown where not poison."""
+        """Whether the value is either poison or exact, and has no single loose bits."""
         loose = arrival.values[term].loose
         return loose.kind == "fill" or loose.value == 0
 
@@ -301,7 +301,7 @@ class Invariant:
         return None
 
     def comes_back(self, arrival: State) -> str | None:
-        """For a path around a loop: refute the guesses that it breaks, and say what else it does."""
+        """Refute the guesses that a path around a loop breaks, and say what else it breaks."""
         for link in self.links:
             if link.extension and not self._extends(link, link.extension, arrival):
                 self._refute(link.extension, lambda g, link=link: self._extends(link, g, arrival))

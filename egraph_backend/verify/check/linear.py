@@ -12,7 +12,9 @@ def _terms(a: Gate, b: Gate) -> Counter[Gate]:
     pending, found = [(a, 1), (b, -1)], Counter[Gate]()
     for gate, factor in pending:
         if gate.kind in ("add", "sub") and len(pending) < _MOST_TERMS:
-            pending += zip(gate.args, (factor, factor if gate.kind == "add" else -factor), strict=True)
+            pending += zip(
+                gate.args, (factor, factor if gate.kind == "add" else -factor), strict=True
+            )
         elif gate.kind == "mul" and gate.args[1].value is not None:
             pending.append((gate.args[0], factor * gate.args[1].data))
         else:

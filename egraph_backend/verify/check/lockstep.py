@@ -149,10 +149,10 @@ class Lockstep(World):
                 masks = names.signature(mask)
                 rows = list(zip(names.signature(result), signature, masks, strict=True))
                 is_telling = len({a & ~m for a, _, m in rows}) > 1
-                if is_telling and not any((a ^ b) & ~m for a, b, m in rows):
-                    if names.agree(result, value, mask, ()):
-                        self._resolved[result] = value
-                        return result
+                is_likely = is_telling and not any((a ^ b) & ~m for a, b, m in rows)
+                if is_likely and names.agree(result, value, mask, ()):
+                    self._resolved[result] = value
+                    return result
         return None
 
     def _with_low(self, value: Gate, low: Gate) -> Gate:

@@ -398,7 +398,7 @@ class Machine:
             return line.others[0] if is_thrown else None
         index = self.get(line.operands[0])
         for number, block in enumerate(line.others):
-            if self.world.decide(self.circuit.equals(index, number)):
+            if self.world.decide(self.circuit.equals(index, number << line.shift)):
                 return block
         raise Wrong("a jump leaves its table")
 

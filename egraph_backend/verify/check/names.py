@@ -1,7 +1,7 @@
 """Names for computed values, which keep each question to the solver small.
 
-A name is a variable that stands for a gate over earlier names. A claim is first tried with all names
-taken as unknowns, and their definitions are put in only as far as it needs them.
+A name is a variable that stands for a gate over earlier names. A claim is first tried with all
+names taken as unknowns, and their definitions are put in only as far as it needs them.
 """
 
 from __future__ import annotations

@@ -41,8 +41,6 @@ class Source:
         """Where the next call goes if it throws."""
         self._before = function.blocks[0]
         self._marked: list[Marked] = []
-        self._definitions: dict[Term, ir.Statement] = {}
-        """A no-op such as a pointer cast names a term again, which does not compute it again."""
 
     def _unwritten(self, memory: str, address: Gate) -> Gate:
         """Fresh stack memory is undef. What a callee may have written is not."""
@@ -207,7 +205,7 @@ class Source:
     def _statement(self, statement: ir.Statement) -> None:
         match statement:
             case ir.Define(term=term) | ir.Effect(term=term):
-                if term.args and self._definitions.setdefault(term, statement) is statement:
+                if term.args and self.world.definitions.setdefault(term, statement) is statement:
                     self.values.pop(term, None)
                     self.values[term] = self.value(term, getattr(statement, "flags", frozenset()))
             case ir.Freeze(result=result, operand=operand):

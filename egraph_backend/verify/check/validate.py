@@ -177,8 +177,8 @@ def simulator(target: Target) -> type[Machine]:
     return importlib.import_module(target.simulator).Simulator if target.simulator else Machine
 
 
-def _by_cut_points(selection: Selection, symbol: str, code: MachineFunction) -> str | None:
-    """What is not proved. LLVM's preparation gives loops other counters, so it comes first there."""
+def by_cut_points(selection: Selection, symbol: str, code: MachineFunction) -> str | None:
+    """What is not proved. A loop is read after LLVM's preparation, which changes its counters."""
     source, machine = selection.source.function(symbol), simulator(selection.target)
     if _has_cycle(source):
         source = selection.module.function(symbol)
@@ -200,9 +200,7 @@ def check_function(selection: Selection, symbol: str, selected: Selected) -> Che
         before, after = (m.opcodes[symbol] for m in (selection.source, selection.module))
         is_plain = before["load"] == after["load"] and not before["br"] and not before["switch"]
         validator.has_same_accesses = is_plain or machine.keeps_accesses
-        rest = (
-            "" if not machine.has_cut_points else _by_cut_points(selection, symbol, selected.code)
-        )
+        rest = "" if not machine.has_cut_points else by_cut_points(selection, symbol, selected.code)
         if rest is None:
             if _has_cycle(source):
                 with suppress(Skip):

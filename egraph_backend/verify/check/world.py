@@ -11,7 +11,7 @@ from random import Random
 from typing import Any
 
 from ...ir.evaluate import evaluator
-from ...ir.function import Slot
+from ...ir.function import Slot, Statement
 from ...ir.operation import Operator
 from ...ir.term import Term, var
 from ...ir.types import Kind, Type, i8, integer
@@ -63,6 +63,8 @@ class World(Expander):
         """What the source's run leaves for the machine's."""
         self.fixed: dict[int, Gate] = {}
         """Bytes that nothing writes, by address, such as a kernel's arguments."""
+        self.definitions: dict[Term, Statement] = {}
+        """A no-op such as a pointer cast names a term again, which does not compute it again."""
         self._contents: dict[str, Contents] = {}
         self._decided: dict[Gate, bool] = {}
         self._top = 0
