@@ -1,7 +1,7 @@
 """Keeps the ledger: `python -m egraph_backend.verify.ledger [--audit]`.
 
-It lists the members of the installed rules, at the types that programs use, that only a solver can
-decide. Selection then needs none. An update proves what is new; an audit proves everything again.
+It lists the members of the installed rules that have a verdict, at the types that programs use.
+Selection then needs no solver. An update proves what is new; an audit proves everything again.
 """
 
 import os
@@ -18,7 +18,6 @@ from ..ir.types import f16, f32, f64, i1, i8, i16, i32, i64, integer
 from ..rewrite import Rule, RuleSet
 from ..workers import in_workers
 from . import smt, store
-from .claim import Claim
 from .commuting import relied_on, swapped
 from .content import content
 from .decide import EFFORT, GLANCE, Ladder
@@ -64,7 +63,7 @@ def _entries(rule: Rule, known: frozenset[str]) -> tuple[list[str], list[str]]:
         names = [key, tested_entry(key, rule)] if may_be_tested else [key]
         if listed := [name for name in names if name in known or name in _DECIDED]:
             entries.append(listed[0])
-        elif Claim(rewrite).goals():
+        else:
             verdict = judge(rewrite, Ladder() if rewrite in claims else ladder, _TRIES)[1].verdict
             if verdict == "proved" or verdict == "tested" and may_be_tested:
                 entries.append(names[verdict == "tested"])
