@@ -77,6 +77,8 @@ def _passes(rewrite: Rewrite, instance: Instance, title: str) -> bool:
 
 def admits(instance: Instance) -> bool:
     """Whether it is proved, or tested and declared so. A user's wrong rule raises `RuleError`."""
-    claims = [(swapped(op), f"the claim that {op} commutes") for op in relied_on(instance.rewrite)]
+    claims: list[tuple[Rewrite, str]] = [
+        (swapped(op), f"the claim that {op} commutes") for op in relied_on(instance.rewrite)
+    ]
     claims.append((instance.rewrite, f"the rule {instance}"))
     return all(_passes(rewrite, instance, title) for rewrite, title in claims)

@@ -16,6 +16,7 @@ from tqdm import tqdm
 from ..errors import RuleError
 from ..ir.types import f16, f32, f64, i1, i8, i16, i32, i64, integer
 from ..rewrite import Rule, RuleSet
+from ..rewrite.rule import Rewrite
 from ..workers import in_workers
 from . import smt, store
 from .commuting import relied_on, swapped
@@ -57,7 +58,8 @@ def _entries(rule: Rule, known: frozenset[str]) -> tuple[list[str], list[str]]:
     entries, failures = [], []
     ladder = Ladder(GLANCE if rule.unproved else EFFORT)
     instances = sorted(members(rule, _scope()).values(), key=lambda i: i.rewrite.lhs.type.bits)
-    claims = {swapped(op): op.name for i in instances for op in relied_on(i.rewrite)}
+    operators = {op: None for instance in instances for op in relied_on(instance.rewrite)}
+    claims: dict[Rewrite, str] = {swapped(op): op.name for op in operators}
     for rewrite, title in {**claims, **{i.rewrite: str(i) for i in instances}}.items():
         key, may_be_tested = content(rewrite), rule.unproved and rewrite not in claims
         names = [key, tested_entry(key, rule)] if may_be_tested else [key]

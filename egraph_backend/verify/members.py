@@ -44,7 +44,7 @@ class Scope:
     quick: bool
     others: tuple[Legality, ...]
     """For a family that has no member on these targets, those of the rest."""
-    variations: int
+    variations: int = 0
     """How many settings of attributes, such as a shuffle's mask, a family is also taken at."""
 
     @classmethod

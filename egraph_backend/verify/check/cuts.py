@@ -76,7 +76,7 @@ class _Proof:
             self.failure = f"{what}, in {block.name}"
 
     def _paths(self, block: ir.Block, state: State) -> list[tuple[ir.Block, State]]:
-        world, found = self.world, []
+        world, found = self.world, list[tuple[ir.Block, State]]()
         pending: list[list[bool]] = [[]]
         for _ in range(_MOST_PATHS):
             world.begin(block.name, pending.pop(), state.facts)

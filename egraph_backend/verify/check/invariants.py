@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 from ...ir import function as ir
@@ -70,7 +71,9 @@ class Invariant:
         if not others and not is_loop:
             return first
         world, name = self.world, self.block.name
-        phis = {phi.results[0]: phi for phi in twin.lines if isinstance(phi, code.Phi)}
+        phis: dict[object, code.Phi] = {
+            phi.results[0]: phi for phi in twin.lines if isinstance(phi, code.Phi)
+        }
         values, terms = _split([a.values for a in arrivals], [p.result for p in self.block.phis])
         registers, changing = _split([a.registers for a in arrivals], list(phis))
         private, _ = _split([a.private for a in arrivals], [])
@@ -304,7 +307,7 @@ class Invariant:
         """Refute the guesses that a path around a loop breaks, and say what else it breaks."""
         for link in self.links:
             if link.extension and not self._extends(link, link.extension, arrival):
-                self._refute(link.extension, lambda g, link=link: self._extends(link, g, arrival))
+                self._refute(link.extension, partial(self._extends, link, arrival=arrival))
         for guess in self.shapes.values():
             if not self._has(guess, arrival):
                 self._refute(guess, lambda g: self._has(g, arrival))

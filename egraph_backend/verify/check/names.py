@@ -146,7 +146,7 @@ class Names:
 
     def _about(self, facts: Facts, seen: set[Gate]) -> list[Gate]:
         """The latest facts that speak of these variables and of no others, but single bits."""
-        found, bits, flags = [], set(seen), []
+        found, bits, flags = list[Gate](), set(seen), list[Gate]()
         for fact in reversed(facts):
             if fact not in self._variables:
                 self._variables[fact] = frozenset(variables([fact]))
