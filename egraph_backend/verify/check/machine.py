@@ -22,7 +22,7 @@ from . import library
 from .memory import Memory, Spaces, View
 from .poison import Datum, exact
 from .trace import Event, Marked
-from .world import Skip, World, Wrong
+from .world import Skip, TooLong, World, Wrong
 
 if TYPE_CHECKING:
     from .source import Source
@@ -375,7 +375,11 @@ class Machine:
         self, block: code.MachineBlock, stops: Container[code.MachineBlock]
     ) -> code.MachineBlock | None:
         """Run until the function ends, or until it has arrived at one of some blocks."""
+        seen = set()
         while True:
+            if stops and block in seen:
+                raise TooLong  # A loop without a cut point.
+            seen.add(block)
             self.world.spend(len(block.lines) + 1)
             for line in block.lines:
                 if taken := self._taken(line):

@@ -19,7 +19,7 @@ from .machine import Machine
 from .poison import Datum, exact
 from .source import Source
 from .trace import Event, effects
-from .world import Undefined, Wrong
+from .world import TooLong, Undefined, Wrong
 
 
 @dataclass
@@ -84,7 +84,9 @@ class _Source(Source):
 
     def until(self, block: ir.Block, cuts: Mapping[ir.Block, MachineBlock]) -> dict[ir.Block, Gate]:
         """Run from a block, and give the condition of each cut point that may come next."""
-        while True:
+        seen = set()
+        while block not in seen:
+            seen.add(block)
             self.block = block
             ways = self.through(block)
             inner = (b for b, bit in ways.items() if b not in cuts and self.world.decide(bit))
@@ -92,6 +94,7 @@ class _Source(Source):
                 return {b: bit for b, bit in ways.items() if b in cuts}
             self.arrive(after, block)
             block = after
+        raise TooLong
 
 
 class Segment:
