@@ -58,14 +58,13 @@ CALLS = CallTable(
 
 def through_table(line: TableJump) -> Iterator[Line]:
     """Position-independent entries are words, which count from the start of the table."""
-    table, offset, entry, target = (Register(ADDRESS) for _ in range(4))
+    table, offset, target = (Register(ADDRESS) for _ in range(3))
     is_relative = line.kind != "block-address"
-    opcode, bits = ("LGF", 32) if is_relative else ("LG", 64)
     yield plain("LARL", table, f"%jump-table.{line.number}")
     yield plain("SLLG", offset, f"{{0}}, $noreg, {2 if is_relative else 3}", *line.operands)
-    yield plain(
-        opcode, entry, f"{{0}}, 0, {{1}} :: (load (s{bits}) from jump-table)", offset, table
-    )
     if is_relative:
-        yield plain("LA", target, "{0}, 0, {1}", entry, table)
-    yield plain("BR", None, "{0}", target if is_relative else entry)
+        syntax = "{0}, {0}, 0, {1}, implicit-def dead $cc :: (load (s32) from jump-table)"
+        yield plain("AGF", target, syntax, table, offset)
+    else:
+        yield plain("LG", target, "{0}, 0, {1} :: (load (s64) from jump-table)", table, offset)
+    yield plain("BR", None, "{0}", target)

@@ -54,8 +54,8 @@ _ARITHMETIC: tuple[tuple[str, Callable[..., Term], int, int], ...] = (
     ("MS", lambda a, b, c: FMA(a, b, FNEG(c)), 3, 6),
 )
 _NEGATED: dict[str, Callable[..., Term]] = {
-    "NMA": lambda a, b, c: FNEG(FMA(a, b, c)),
-    "NMS": lambda a, b, c: FNEG(FMA(a, b, FNEG(c))),
+    "NMA": lambda fused, a, b, c: FNEG(fused(a, b, c)),
+    "NMS": lambda fused, a, b, c: FNEG(fused(a, b, FNEG(c))),
 }
 
 
@@ -166,7 +166,8 @@ def _on_vector_registers(t: Type) -> Iterator[Instruction]:
     for stem, meaning, arity, latency in _ARITHMETIC:
         yield rounding(form(stem, meaning, arity, latency=latency))
     for stem, meaning in _NEGATED.items():
-        yield rounding(form(stem, meaning, 3, needs=Z14_VECTORS))
+        exact, loose = partial(meaning, FMA), partial(meaning, floats.FMULADD)
+        yield rounding(form(stem, exact, 3, covers=[loose], needs=Z14_VECTORS))
     for operation, mode in _ROUNDINGS.items():
         yield rounding(form("I", operation, 1, syntax=f"{{0}}, 4, {mode}"))
     for operation, (stem, mode) in _EXTREMES.items():
