@@ -19,7 +19,7 @@ from ..ir.term import Term
 from ..ir.types import Type, i1
 from . import assembly, exceptions, stack, strict
 from .assembly import AssemblyTable
-from .code import Copy, Line, MachineBlock, Physical, Pseudo, Register, TableJump, flattened
+from .code import Copy, Line, MachineBlock, Physical, Pseudo, TableJump, flattened
 from .lowering import Lowering
 
 THREAD_MODELS = ("generaldynamic", "localdynamic", "initialexec", "localexec")
@@ -195,8 +195,7 @@ class HostedLowering(Lowering):
                 replace(self.jump_through(self.value(*terminator.operands)), others=ways)
             )
         elif terminator.opcode == "table":
-            index = self.plan.need(self.value(*terminator.operands), self.stack_register.bank)
-            self.plan.line(self._table_jump(index, ways))
+            self.plan.line(self._table_jump(self.value(*terminator.operands), ways))
         else:
             super().terminate(terminator)
 
@@ -209,9 +208,12 @@ class HostedLowering(Lowering):
         if any(v in addressed.values() for line in lines for v in flattened(line.operands)):
             raise Unsupported("the address of a block that is never reached")
 
-    def _table_jump(self, index: Register, ways: tuple[MachineBlock, ...]) -> TableJump:
+    def _table_jump(self, index: Term, ways: tuple[MachineBlock, ...]) -> TableJump:
+        """Selection scales the index, and may do so in the instruction that extends it."""
+        shift = 2 if self.is_pic else 3
         return TableJump(
-            operands=(index,),
+            operands=(self.plan.need(index << shift, self.stack_register.bank),),
+            shift=shift,
             others=ways,
             opcode="BR",
             syntax="{0}",

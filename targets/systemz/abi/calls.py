@@ -61,7 +61,7 @@ def through_table(line: TableJump) -> Iterator[Line]:
     table, offset, target = (Register(ADDRESS) for _ in range(3))
     is_relative = line.kind != "block-address"
     yield plain("LARL", table, f"%jump-table.{line.number}")
-    yield plain("SLLG", offset, f"{{0}}, $noreg, {2 if is_relative else 3}", *line.operands)
+    yield Copy((offset,), line.operands)
     if is_relative:
         syntax = "{0}, {0}, 0, {1}, implicit-def dead $cc :: (load (s32) from jump-table)"
         yield plain("AGF", target, syntax, table, offset)
