@@ -7,21 +7,25 @@ from .problem import Choice, Extraction, Problem, Trees, needed
 
 _SWEEPS = 4
 _EPSILON = 1e-9
+_LARGE = 1000
+"""With more goals, the first start and all rounds but one take most of the time and gain 0.3%."""
 
 
 def greedy(problem: Problem) -> Extraction:
     """Local search from two starts: one expects no sharing, the other that of the input."""
     trees = Trees(problem)
+    if len(problem.choices) > _LARGE and problem.sharing:
+        return _improved(problem, trees, trees.cheapest(shared=True), rounds=1)
     starts = [trees.cheapest(shared=shared) for shared in {False, bool(problem.sharing)}]
     if starts[1:] and needed(problem, starts[0]) == needed(problem, starts[-1]):
         del starts[1:]
     return min((_improved(problem, trees, start) for start in starts), key=lambda found: found.cost)
 
 
-def _improved(problem: Problem, trees: Trees, start: dict[int, Choice]) -> Extraction:
+def _improved(problem: Problem, trees: Trees, start: dict[int, Choice], rounds: int = _SWEEPS) -> Extraction:
     search = _Search(problem, start)
     search.descend()
-    for _ in range(_SWEEPS):
+    for _ in range(rounds):
         # What is already paid for is free, which changes the best way to each unused goal.
         live = needed(problem, search.picks)
         search.picks = trees.cheapest(free=live) | live
