@@ -30,9 +30,10 @@ from .rewrite import RuleSet
 from .rewrite.catalog import Catalog
 from .rewrite.engine import Budget, saturate
 from .rewrite.graph import Graph
+from .rewrite.rule import Instance
 from .services import rendered
 
-_BATCH = 16_000
+_BATCH = 10_000
 """Terms in one run of egglog. A run declares its rules anew, but a large one takes more memory."""
 _LARGEST_WHOLE = 30_000
 """A function of more statements is selected by block, so that no e-graph reaches its ceiling."""
@@ -64,6 +65,9 @@ class Selected:
     """A lower bound on the cost, if the strategy proves one."""
     seconds: dict[str, float] = field(default_factory=dict, repr=False)
     """By phase. A batch's time in rewriting is shared out by the size of each e-graph."""
+
+    promised: list[tuple[int, Instance]] = field(default_factory=list, repr=False)
+    """The rules that used a promise of the IR, each with the position of that instruction."""
 
     def __repr__(self) -> str:
         return rendered("function_listing", self).rstrip()
@@ -322,6 +326,7 @@ class Selector:
             nodes=sum(graph.size for graph in graphs),
             stop=stop_reason(graphs),
             blocks=blocks if self.keep else [],
+            promised=lowering.promised,
             bound=None if None in bounds else sum(filter(None, bounds)),
         )
 

@@ -25,6 +25,7 @@ from ..rewrite import Rule
 from ..rewrite.catalog import Catalog
 from ..rewrite.engine import Budget, saturate
 from ..selection import Selected, Selector
+from .formulas import rewrite_text
 from .history import History
 from .obstacles import Obstacle, after_firing, before_firing
 from .reasons import Reasons, reason
@@ -105,6 +106,13 @@ class Explanation:
         rule, catalog = rules[name], recorder.catalogs[0]
         if not self.target.has(rule.needs):
             return Obstacle(name, "feature off", [f"{self.target.name} lacks {rule.needs}"])
+        if any(each.promises for each in catalog.encoded if each.instance.rule is rule):
+            used = [rewrite_text(i.rewrite) for _, i in self.function.promised if i.rule is rule]
+            if used:
+                return Obstacle(name, "chosen", [used[0], "the input's promise allowed it"])
+            return Obstacle(
+                name, "no match", ["no instruction has its pattern with the promise that it needs"]
+            )
         found = after_firing(rule, self._histories, self.function.cost)
         found = found or before_firing(rule, self._histories, catalog)
         if found.outcome in ("no match", "guard false") and self.function.stop != "saturated":

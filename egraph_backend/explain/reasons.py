@@ -9,6 +9,7 @@ from ..extract import STRATEGIES, Choice, Extraction, Problem, cheapest_trees, v
 from ..ir import known
 from ..ir.types import Type
 from ..machine.choices import Use
+from ..machine.plan import Plan
 from .formulas import bit_ranges, formula, rewrite_text
 from .history import Firing, History
 
@@ -42,6 +43,8 @@ class Reason:
     """Of the best selection that does not use this opcode for this value, if there is one."""
     instead: tuple[str, ...] = ()
     """The opcodes that it has in addition."""
+    place: str = ""
+    """Why it is in its block, if the input has it in another."""
 
     def __repr__(self) -> str:
         steps = [f"  {line}" for step in self.steps for line in step.lines()]
@@ -52,7 +55,10 @@ class Reason:
             using = f", with {' and '.join(self.instead)}" if self.instead else ""
             other = f"the best selection without it costs {price}{using}"
         steps = steps or ["  its own pattern matches the input, with no rule"]
-        return "\n".join([self.instruction, f"  computes {self.value}", *steps, f"  {other}"])
+        place = [f"  {self.place}"] if self.place else []
+        return "\n".join(
+            [self.instruction, f"  computes {self.value}", *steps, *place, f"  {other}"]
+        )
 
 
 class Reasons(list[Reason]):
@@ -103,12 +109,45 @@ def reason(history: History, goal: int, line: str, total: float) -> Reason:
         is_alike = isinstance(choice.action, Use) and choice.action.instruction.opcode == opcode
         return not (is_alike and goals[other][0] == c)
 
-    other = best(history, differs)
+    other, place = best(history, differs), _place(history, goal, total)
     steps = tuple(step(history, firing) for firing in history.chain(history.parts(goal)))
     if other is None:
-        return Reason(line, history.text(c, 4), steps, total, None)
+        return Reason(line, history.text(c, 4), steps, total, None, place=place)
     without, instead = total - extraction.cost + other.cost, _opcodes(other) - _opcodes(extraction)
-    return Reason(line, history.text(c, 4), steps, total, without, tuple(instead))
+    return Reason(line, history.text(c, 4), steps, total, without, tuple(instead), place)
+
+
+def _place(history: History, goal: int, total: float) -> str:
+    placed, picks = history.block.choices, history.block.extraction.picks
+    (c, bank), here = placed.goals[goal], placed.blocks[goal]
+    homes = placed.homes.get(c, [])
+    names = {goal}
+    for other, choice in picks.items():
+        if not isinstance(choice.action, Use) and not names.isdisjoint(choice.operands):
+            names.add(other)
+    users = [
+        plan for plan in dict.fromkeys(placed.blocks[g] for g in sorted(names)) if plan is not here
+    ]
+    if here in homes or not (users or homes) or bank and not bank.is_register:
+        return ""
+
+    def described(plans: Sequence[Plan]) -> str:
+        return " and ".join(f"{plan.block.name} (frequency {plan.frequency:.3g})" for plan in plans)
+
+    def is_elsewhere(other: int, choice: Choice) -> bool:
+        is_same = placed.goals[other][0] == c and placed.blocks[other] is here
+        return not (is_same and isinstance(choice.action, Use))
+
+    if users:
+        move = f"it is computed early, in {described([here])}, for {described(users)}"
+    else:
+        move = (
+            f"it is computed late, in {described([here])}; the input has it in {described(homes)}"
+        )
+    if (other_way := best(history, is_elsewhere)) is None:
+        return f"{move}, and no other block can compute it"
+    cost = total - history.block.extraction.cost + other_way.cost
+    return f"{move}; anywhere else the function costs {cost:.3f}, against {total:.3f}"
 
 
 def _opcodes(extraction: Extraction) -> Counter[str]:

@@ -22,7 +22,9 @@ def greedy(problem: Problem) -> Extraction:
     return min((_improved(problem, trees, start) for start in starts), key=lambda found: found.cost)
 
 
-def _improved(problem: Problem, trees: Trees, start: dict[int, Choice], rounds: int = _SWEEPS) -> Extraction:
+def _improved(
+    problem: Problem, trees: Trees, start: dict[int, Choice], rounds: int = _SWEEPS
+) -> Extraction:
     search = _Search(problem, start)
     search.descend()
     for _ in range(rounds):

@@ -6,6 +6,7 @@ abort or an exception is not taken, a call is avoided, and two values are rarely
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from .cfg import Cfg, cfg_of
 from .core import SETCC
@@ -31,6 +32,12 @@ Chances = dict[Block, float]
 def weight(frequency: float) -> float:
     """What an instruction costs in a block that runs so often. It is 1 in the entry."""
     return _SPACE + (1 - _SPACE) * min(frequency, _HOTTEST)
+
+
+@lru_cache(maxsize=1)
+def frequencies_of(function: Function) -> "Frequencies":
+    """Most passes leave most functions alone, so the last answer often serves the next."""
+    return Frequencies(function)
 
 
 class Frequencies:

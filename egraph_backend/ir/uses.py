@@ -1,6 +1,7 @@
 """Where a function computes each value, and who uses it."""
 
 from collections import defaultdict
+from functools import lru_cache
 from typing import NamedTuple
 
 from . import function as ir
@@ -61,3 +62,7 @@ def based(term: Term) -> tuple[Term | None, int]:
         term, offset = term.args[0], offset + step
     base = term if term.value is None else None
     return base, offset + (term.value or 0) & term.type.mask
+
+
+uses_of = lru_cache(maxsize=1)(Uses)
+"""For a function that is finished. Most passes leave most functions alone."""

@@ -18,6 +18,7 @@ from ..ir.memory import LOAD
 from ..ir.operation import Operator
 from ..ir.types import Type, integer
 from ..rewrite.graph import Graph
+from .costs import TIE_BREAK
 from .instruction import BRANCH, EFFECT, Bank, Instruction, Kind
 from .matching import Form
 from .plan import Epoch, Held
@@ -30,6 +31,11 @@ _FREE = (core.TRUNCATE, integers.ANY_EXTEND, core.BITCAST)
 
 _EXTENSIONS = (core.ZERO_EXTEND, core.SIGN_EXTEND)
 
+_SLACK = TIE_BREAK / 4
+"""The bytes that a longer immediate adds are not worth a register."""
+
+Key = tuple[Any, ...]
+"""What names a goal: a class and a bank, or an instruction with its kinds and operands."""
 Source = tuple[Kind, int]
 """How an operand is supplied, and its class."""
 
@@ -86,17 +92,21 @@ class Choices:
         self.goals = self._numbers.goals
         """The class and bank of each. The bank is None for an instruction with several results."""
         self._matched: dict[tuple[int, Bank], list[tuple[Form, tuple[int, ...], list[Way]]]] = {}
-        self._wholes: dict[int, Choice] = {}
+        self._wholes: dict[int, tuple[float, tuple[Key, ...], Use]] = {}
         self._constants = {(graph.types[c], bits): c for c, bits in graph.constants.items()}
         self._supply = list(map(self._supply_of, range(len(graph.types))))
         self.level = _levels(graph, region)
         self.roots = [self._numbers[graph.class_of[n.term], n.register.bank] for n in region.needs]
         choices: list[list[Choice]] = []
         for goal, (c, bank) in enumerate(self.goals):
-            self._found: dict[tuple[int, ...], Choice] = {}
+            self._found: dict[
+                tuple[frozenset[Key], int | None], tuple[float, tuple[Key, ...], Any]
+            ] = {}
             if bank:
                 self._expand(c, bank)
-            choices.append(list(self._found.values()) if bank else [self._wholes[goal]])
+            else:
+                self._add(*self._wholes[goal])
+            choices.append(self._kept())
         self._order(choices)
         self.choices, self.sharing = choices, self._sharing()
 
@@ -168,26 +178,31 @@ class Choices:
             return self._supplier.constant(t, graph.constants[c])
         return self._supplier.value(t, c in self._divergent, graph.leaves.get(c))
 
-    def _add(self, cost: float, operands: tuple[int, ...], action: Any) -> None:
+    def _add(self, cost: float, operands: tuple[Key, ...], action: Any) -> None:
         """Of the choices that need the same goals, only the cheapest can ever be wanted."""
-        key = operands if len(operands) < 2 else tuple(sorted(operands))
-        if isinstance(action, Use) and action.instruction.tied is not None:
-            key = (-1, action.classes[action.instruction.tied], *key)  # It may cost a copy too.
+        tied = action.instruction.tied if isinstance(action, Use) else None
+        key = frozenset(operands), None if tied is None else action.classes[tied]
         old = self._found.get(key)
-        if (
-            old is None
-            or cost < old.cost
-            or cost == old.cost
-            and self._rank(action) < self._rank(old.action)
-        ):
-            self._found[key] = Choice(cost, operands, action)
+        if old is None or (cost, self._rank(action)) < (old[0], self._rank(old[2])):
+            self._found[key] = (cost, operands, action)
+
+    def _kept(self) -> list[Choice]:
+        """Nor can one that needs all that another does, and more, for as many instructions."""
+        found, number = self._found, self._numbers.__getitem__
+        free = [(needs, own[0]) for (needs, tied), own in found.items() if tied is None]
+        return [
+            Choice(cost, tuple(map(number, operands)), action)
+            for (needs, _), (cost, operands, action) in found.items()
+            if len(needs) < 2
+            or not any(less < needs and price < cost + _SLACK for less, price in free)
+        ]
 
     def _rank(self, action: Any) -> int:
         return self._matcher.rank[action.instruction] if isinstance(action, Use) else -1
 
     def _alias(self, c: int, other: int, bank: Bank) -> None:
         if other != c and self.level[other] <= self.level[c] and self._supply[other].fits(bank):
-            self._add(0, (self._numbers[other, bank],), _SAME)
+            self._add(0, ((other, bank),), _SAME)
 
     def _expand(self, c: int, bank: Bank) -> None:
         graph, supplier, supply = self.graph, self._supplier, self._supply
@@ -197,7 +212,7 @@ class Choices:
             return self._build_constant(c, bank)
         if (data := graph.leaves.get(c)) is not None and _is_given(data, bank):
             return self._add(0, (), Given(data))
-        for move, ways in supplier.moves(bank, supply[c]):
+        for move, ways in () if self._is_only_offset(c, bank) else supplier.moves(bank, supply[c]):
             useful = [w for w in ways if not w.banks or self._adds(c, w.banks[0][1], bank)]
             self._use(c, move, 0, (c,), useful)
         for other in graph.offers.get(c, ()):
@@ -209,6 +224,39 @@ class Choices:
         for form, operands, ways in self._forms(c, bank):
             self._use(c, form.instruction, form.result, operands, ways)
         return None
+
+    def _is_only_offset(self, c: int, bank: Bank) -> bool:
+        """Whether an address needs no register of its own: it is another plus a displacement."""
+        if not bank.inline or c not in self._addresses:
+            return False
+        base = self._addresses[c]
+        ways = ((operands, way) for _, operands, own in self._forms(c, bank) for way in own)
+        return any(
+            not way.cost and [classes[i] for i, _ in way.banks] == [base] for classes, way in ways
+        )
+
+    @cached_property
+    def _addresses(self) -> dict[int, int]:
+        """The sums with a constant that the input uses only as addresses, each with its base."""
+        class_of = self.graph.class_of
+        others = {class_of[need.term] for need in self.region.needs}
+        for term in class_of:
+            is_access = bool(term.args) and term.args[0].type.is_memory
+            others.update(map(class_of.__getitem__, term.args[2:] if is_access else term.args))
+        sums = (t for t in class_of if t.op.operation is core.ADD and t.args[1].value is not None)
+        found = {class_of[t]: class_of[t.args[0]] for t in sums}
+        return {
+            c: base
+            for c, base in found.items()
+            if c not in others and self.level[base] <= self.level[c] and base != c
+        }
+
+    def _is_possible(self, c: int, bank: Bank) -> bool:
+        """Most addresses are of no use to most addressing modes."""
+        is_plain = c not in self.graph.constants and c not in self.graph.offers and not bank.holds
+        return not is_plain or bool(
+            self._supplier.moves(bank, self._supply[c]) or self._forms(c, bank)
+        )
 
     def _adds(self, c: int, source: Bank, bank: Bank) -> bool:
         """Whether a class can come into `source` other than from the bank that it is wanted in."""
@@ -260,20 +308,21 @@ class Choices:
             return
         is_shared = len(instruction.banks) > 1 and self._has_other(instruction, result, classes)
         for cost, kinds, banks in ways:
-            goals: tuple[int, ...] = ()
-            for i, bank in banks:
-                goals += (numbers[classes[i], bank],)
+            goals = tuple([(classes[i], bank) for i, bank in banks])
+            if any(goal[1].inline and not self._is_possible(*goal) for goal in goals):
+                continue
+            key = instruction, kinds, classes
             if result and instruction.stores:
-                if (whole := numbers.get((instruction, kinds, classes))) is not None:
-                    self._add(0, (whole,), Result(result))
+                if key in numbers:
+                    self._add(0, (key,), Result(result))
                 continue
             use = Use(instruction, kinds, classes, result)
             if is_shared:
-                whole = numbers.setdefault((instruction, kinds, classes), len(self.goals))
+                whole = numbers.setdefault(key, len(self.goals))
                 if whole == len(self.goals):
                     self.goals.append((c, None))
-                self._wholes[whole] = Choice(cost, goals, use)
-                self._add(0, (whole,), Result(result))
+                self._wholes[whole] = (cost, goals, use)
+                self._add(0, (key,), Result(result))
             if not is_shared or instruction.stores:
                 self._add(cost, goals, use)
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from ..errors import Unsupported
 from ..ir import core, floats, integers, known
 from ..ir import function as ir
-from ..ir.frequency import Frequencies
+from ..ir.frequency import Frequencies, frequencies_of
 from ..ir.memory import LOAD
 from ..ir.term import Term, const_bits, leaf, postorder
 from ..ir.types import Type, i1, integer
@@ -177,7 +177,7 @@ class Lowering(ABC):
 
     @cached_property
     def frequencies(self) -> Frequencies:
-        return Frequencies(self.function)
+        return frequencies_of(self.function)
 
     @cached_property
     def regions(self) -> list[Region]:

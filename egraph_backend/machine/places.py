@@ -64,7 +64,6 @@ class Placed:
         """That of each goal."""
         self._near: dict[Plan, set[int]] = {}
         self._pins: dict[int, list[_Pins | None]] = {}
-        self._targets: dict[tuple[int, Plan], tuple[bool, list[Plan]]] = {}
         wanted = iter(choices.roots)
         roots = [self._goal(next(wanted), plan) for plan in self.region.plans for _ in plan.needs]
         every = list(map(self._expand, self._origins, self.blocks))  # Both lists grow meanwhile.
@@ -110,7 +109,8 @@ class Placed:
             if first is plan or not isinstance(given.data, Held):
                 return own
             return [Choice(self._price(plan, bank), (), given)] if _is_kept(bank) else []
-        is_here, above = self._places(c, plan) if _is_kept(bank) else (True, [])
+        may_move = _is_kept(bank) and len(self.region.plans) > 1
+        is_here, above = self._places(c, bank, plan) if bank and may_move else (True, [])
         found = [Choice(self._price(plan, bank), (self._goal(origin, d),), ABOVE) for d in above]
         weight, numbers = self.weights[plan], self._numbers[plan]
         here, extra = [], TAKEN if c in self.graph.constants and _is_kept(bank) else 0
@@ -130,27 +130,22 @@ class Placed:
 
     # Where a value may be.
 
-    def _places(self, c: int, plan: Plan) -> tuple[bool, list[Plan]]:
+    def _places(self, c: int, bank: Bank, plan: Plan) -> tuple[bool, list[Plan]]:
         """Whether a block may compute a class, and the dominators that it may take it from."""
-        if len(self.region.plans) == 1:
-            return True, []
-        if (c, plan) not in self._targets:
-            self._targets[c, plan] = self._find_places(c, plan)
-        return self._targets[c, plan]
-
-    def _find_places(self, c: int, plan: Plan) -> tuple[bool, list[Plan]]:
         homes = self.homes.get(c, ())
         nearest = (h for h in reversed(homes) if h is not plan and self.may_share(c, h, plan))
         home = next(nearest, None)
         if home and plan not in homes:
             is_fixed = self.is_open(c) and not self._is_view(c)
-            if is_fixed or c not in self._near_to(plan):
+            may_sink = self.weights[home] > self.weights[plan] and not self.liveness.uses[home][c]
+            may_pay = may_sink or self.liveness.is_crowded(plan, bank)
+            if is_fixed or not may_pay or c not in self._near_to(plan):
                 return False, [home]
         first = self.first_block(c)
         others = [self._before_loops(first, plan)]
         if not self.level[c]:
             others.append(self._meeting.get(c))
-        elif self._distance[c] <= _NEAR:
+        elif self._distance[c] <= (1 if self.weights[first] > self.weights[plan] else _NEAR):
             others.append(first)
         above = [d for d in others if d and d is not plan and self.may_share(c, d, plan)]
         return True, list(dict.fromkeys([home, *above] if home else above))

@@ -184,6 +184,8 @@ class Schedule:
             if self.choices.level[self.choices.goals[node][0]] > self._step:
                 break
             queue.pop()
+            if node in self._flag_users:  # It waits for the user of its flag.
+                continue
             if node not in self._values and (self._keeps_order or self._frees(node, plan)):
                 self._emit(node)
 

@@ -12,14 +12,14 @@ from functools import partial
 from ..ir import function as ir
 from ..ir import known
 from ..ir.builder import substituted
-from ..ir.cfg import Loop, cfg_of
+from ..ir.cfg import Loop
 from ..ir.core import ADD, SETCC, SUB
 from ..ir.facts import facts_of
-from ..ir.frequency import Frequencies
+from ..ir.frequency import frequencies_of
 from ..ir.memory import LOAD, STORE
 from ..ir.term import Term, const, leaf
 from ..ir.types import Type
-from ..ir.uses import Use, Uses, based
+from ..ir.uses import Use, based, uses_of
 from . import Pass
 from .phis import is_address
 
@@ -77,8 +77,8 @@ def _run(counting: Counting, function: ir.Function) -> ir.Function:
 
 class _Work:
     def __init__(self, counting: Counting, function: ir.Function) -> None:
-        self.counting, self.cfg = counting, cfg_of(function)
-        self.uses, self.runs = Uses(function), Frequencies(function)
+        self.uses, self.runs = uses_of(function), frequencies_of(function)
+        self.counting, self.cfg = counting, self.runs.cfg
         self.forms: dict[Term, Term] = {}
         self.added: dict[ir.Block, list[ir.Statement]] = defaultdict(list)
         self._sums: dict[Term, _Sum] = {}

@@ -2,16 +2,16 @@
 
 from ..ir import function as ir
 from ..ir.builder import Builder, rebuilt
-from ..ir.frequency import Frequencies, weight
+from ..ir.frequency import frequencies_of, weight
 from ..ir.term import Term
-from ..ir.uses import Uses
+from ..ir.uses import Uses, uses_of
 from . import Pass
 
 
 def _run(function: ir.Function) -> ir.Function:
     if not any(block.phis for block in function.blocks):
         return function
-    uses, runs = Uses(function), Frequencies(function)
+    uses, runs = uses_of(function), frequencies_of(function)
 
     def pays(block: ir.Block, successor: ir.Block) -> bool:
         """The new block also costs a jump."""

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING
 from ..ir import function as ir
 from ..ir.builder import substituted
 from ..ir.core import SELECT, SETCC, SIGN_EXTEND, TRUNCATE, ZERO_EXTEND
-from ..ir.frequency import Frequencies
+from ..ir.frequency import Frequencies, frequencies_of
 from ..ir.integers import SRA, SRL
 from ..ir.memory import LOAD
 from ..ir.operation import Operation
 from ..ir.term import Term, leaf
 from ..ir.types import Type, i1, integer
-from ..ir.uses import Use, Uses, based
+from ..ir.uses import Use, Uses, based, uses_of
 from . import Pass
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def _derive(function: ir.Function) -> ir.Function:
     """A phi that is another one truncated, or plus a constant, needs no register of its own."""
     if not any(len(block.phis) > 1 for block in function.blocks):
         return function
-    uses, runs, forms = Uses(function), Frequencies(function), dict[Term, Term]()
+    uses, runs, forms = uses_of(function), frequencies_of(function), dict[Term, Term]()
     for block in function.blocks:
         kept: list[ir.Phi] = []
         live = (phi for phi in block.phis if phi.result.type.is_int and uses[phi.result])
@@ -98,7 +98,7 @@ def _widen(legal: Legality, function: ir.Function) -> ir.Function:
     every = (phi.result.type for block in function.blocks for phi in block.phis)
     if not any(t.is_int and t.width < legal.integers[-1] for t in every):
         return function
-    uses, runs = Uses(function), Frequencies(function)
+    uses, runs = uses_of(function), frequencies_of(function)
     forms: dict[Term, Term] = {}
     added: dict[ir.Block, list[ir.Phi]] = defaultdict(list)
     for web in _webs(uses):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import SELECT, SETCC, SIGN_EXTEND, ZERO_EXTEND
+from egraph_backend.ir.core import AND, OR, SELECT, SETCC, SIGN_EXTEND, XOR, ZERO_EXTEND
 from egraph_backend.ir.integers import (
     ABS,
     SMAX,
@@ -15,7 +15,7 @@ from egraph_backend.ir.integers import (
     USUBO,
     USUBSAT,
 )
-from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i1
 from egraph_backend.ir.vectors import VSELECT
@@ -261,3 +261,12 @@ def _bounded(op: Operator, a: Term, d: Term) -> Iterator[tuple[Term, Term, bool]
     is_strict = op.attrs[0] == "ult"
     yield op(a, d), d - 1 if is_strict else d, True
     yield op(d, a), d if is_strict else d - 1, False
+
+
+@rule(
+    op=each(ZERO_EXTEND, where=lambda op: op.operands == (i1,) and op.type.width in (32, 64)),
+    kind=(AND, OR, XOR),
+)
+def logic_on_numbers(op: Operator, kind: Operation, c: I1, d: I1) -> Rewrite:
+    """Conditions that are 0 or 1 already need no mask after they are joined."""
+    return Rewrite(op(kind(c, d)), kind(op(c), op(d)), when=[d.is_variable(), c.is_variable()])
