@@ -26,8 +26,6 @@ class Copying:
     """Whether other blocks get a loop. If not, they are left to the C library."""
     per_turn: int = 1
     """How many of the widest pieces are under way at once, where the length is a constant."""
-    in_turns: int = 0
-    """The most bytes for which the turns of such a loop are written out."""
     misaligned: bool = True
     """Whether a piece may be wider than its alignment."""
     comparable: Callable[[Term, int], Term] = lambda pointer, space: pointer
@@ -71,11 +69,6 @@ class _Block:
         length, widest = self.length.value, self.pieces[0]
         if length is not None and length <= self.how.unrolled:
             return self._unrolled(0, length)
-        if length is not None and length <= self.how.in_turns and self.verb != "memmove":
-            step = self.how.per_turn * widest.bytes
-            for start in range(0, length, step):
-                self._unrolled(start, min(start + step, length))
-            return []
         is_up = None
         if self.verb == "memmove":
             to, source = self.sides

@@ -83,6 +83,12 @@ ON_RDNA = {
     "(<16 x half> splat (half 1.0), <16 x half> poison, <8 x float> zeroinitializer)": "v_wmma",
 }
 STATEMENTS = {
+    "%own = insertelement <8 x i32> %i, i32 %a, i32 0\n%z = call float "
+    "@llvm.amdgcn.image.load.1d(i32 1, i32 %a, <8 x i32> %own, i32 0, i32 0)\n"
+    "store float %z, ptr %p": "(?s)v_readfirstlane.*image_load.*s_cbranch_execnz",
+    "call void @llvm.amdgcn.raw.buffer.store(float %x, <4 x i32> %r, i32 0, i32 %a, i32 0)": (
+        "(?s)v_readfirstlane.*buffer_store.*s_cbranch_execnz"
+    ),
     "store i32 %a, ptr %p, !nontemporal !{i32 1}": "slc",
     "%z = load <2 x bfloat>, ptr %p\n%sum = fadd <2 x bfloat> %z, splat (bfloat 3.0)\n"
     "store <2 x bfloat> %sum, ptr %p": "v_add_f32",
@@ -121,7 +127,7 @@ def test_each_intrinsic_reaches_its_instruction(cpu):
 
 REFUSED = {
     # As the manual names it, a case of it, and words of the refusal.
-    "Inline assembly": ('call void asm sideeffect "s_nop 0", ""()', "inline assembly"),
+    "Inline assembly": ('call void asm "", "a"(i32 %a)', "inline assembly"),
     "Buffer fat pointers": ("store i32 0, ptr addrspace(7) null", "buffer fat pointer"),
     "Variadic functions": ("call void (...) %p(i32 1)", "variadic"),
     "Misaligned atomics": ("atomicrmw add ptr %p, i32 1 monotonic, align 2", "misaligned"),
@@ -132,9 +138,8 @@ REFUSED = {
         "llvm.exp at type f64",
     ),
     "Variable integer powers": (statement("float @llvm.powi(float %x, i32 %a)"), "llvm.powi"),
-    "Divergent descriptors": (
-        "%own = insertelement <8 x i32> %i, i32 %a, i32 0\n"
-        + statement("float @gcn.image.load.1d(i32 1, i32 %a, <8 x i32> %own, i32 0, i32 0)"),
+    "Divergent scalar loads": (
+        statement("float @gcn.s.buffer.load(<4 x i32> %r, i32 %a, i32 0)"),
         "differs between lanes",
     ),
     "Short image coordinates": (

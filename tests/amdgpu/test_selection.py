@@ -269,3 +269,15 @@ define amdgpu_kernel void @f() "amdgpu-flat-work-group-size"="1,{size}" {{
   ret void
 }}"""
     assert opcode in listing(select(text, "gfx900"))
+
+
+def test_a_load_outlives_a_call_whose_target_differs_between_lanes():
+    text = """
+define i32 @f(ptr %callee, ptr addrspace(1) %p) {
+  %before = load i32, ptr addrspace(1) %p
+  %r = call i32 %callee()
+  %sum = add i32 %r, %before
+  ret i32 %sum
+}"""
+    lines = listing(select(text, "gfx900"))
+    assert lines.index("GLOBAL_LOAD") < lines.index("SI_CALL")

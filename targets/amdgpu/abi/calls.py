@@ -12,16 +12,16 @@ from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import i32, i64
 from egraph_backend.machine import Bank
 from egraph_backend.machine.calls import CallSite, CallTable, Link
-from egraph_backend.machine.code import Copy, Jump, Line, MachineBlock, Physical, Pseudo, Register
+from egraph_backend.machine.code import Copy, Line, Physical, Pseudo, Register
 from egraph_backend.machine.convention import Placement
 
 from ..inputs import INPUTS, ITEM_IDS, denial
 from ..instructions.addresses import STACK_BUFFER
-from ..instructions.operands import S32, S64, V32, scalar_bank
+from ..instructions.operands import S32, S64, V32
 from ..nodes.integers import BASE, LANE_ADDRESS
-from ..types import words
 from . import convention, entry
 from .surroundings import inputs_of
+from .waterfall import for_each_value
 
 if TYPE_CHECKING:
     from .lowering import GcnLowering
@@ -140,34 +140,12 @@ def _inputs_for(code: GcnLowering, call: ir.Call) -> Iterator[tuple[Physical, Te
 
 
 def _each_target(code: GcnLowering, site: CallSite, link: Link) -> list[Register]:
-    """Each turn calls the first lane's target, with all the lanes that have the same."""
     if code.is_uniform(site.call.callee):
         return link(_callee(code, site))
-    wave, active = code.chip.wave, code.chip.exec
-    saved, pointer = scalar_bank(words(wave // 32)), code.value(site.call.callee)
-    halves = [code.plan.need(half, V32) for half in (pointer.lo, pointer.hi)]
-    everyone = code.emit(saved, f"S_MOV_B{wave}", active)
-    turn, after = MachineBlock("each target"), MachineBlock("called")
-    code.plan.line(Jump(target=turn))
-    code.start(turn)
-    low, high = (code.held(half, i32) for half in halves)
-    first = BUILD_PAIR(code.first_lane(low), code.first_lane(high))
-    callee = code.plan.need(first, S64)
-    same = code.plan.need(first.eq(BUILD_PAIR(low, high)), code.mask)
-    syntax = "{0}, implicit-def $exec, implicit-def $scc, implicit $exec"
-    waiting = code.emit(saved, f"S_AND_SAVEEXEC_B{wave}", syntax, same)
-    code.plan.line(Jump(target=(body := MachineBlock("one target"))))
-    code.start(body)
-    results = link(callee)
-    opcode, syntax = f"{active} = S_XOR_B{wave}_term", f"{active}, {{0}}, implicit-def $scc"
-    code.plan.line(Pseudo((), (waiting,), opcode=opcode, syntax=syntax, detail=opcode))
-    code.plan.line(
-        Pseudo(target=turn, opcode="SI_WATERFALL_LOOP", syntax="{target}, implicit $exec")
+    pointer = code.value(site.call.callee)
+    return for_each_value(
+        code, [pointer.lo, pointer.hi], lambda first: link(code.plan.need(BUILD_PAIR(*first), S64))
     )
-    code.plan.line(Jump(target=after))
-    code.start(after)
-    code.plan.line(Copy((Physical(active, saved),), (everyone,)))
-    return results
 
 
 CALLS = CallTable(

@@ -169,8 +169,8 @@ def _line(code: GcnLowering, row: Row, arguments: list[Term], results: list[Type
             code.set_m0(value << (16 if letter == "r" else 0))
     banks = [(scalar_bank if row.result == "s" else vector_bank)(t) for t in results]
     syntax = row.syntax.format(*texts)
-    registers = _emit(code, row.opcode, syntax, operands, banks, is_ordered=row.is_ordered)
-    return [_read(code, register, t) for register, t in zip(registers, results, strict=True)]
+    registers = emit_line(code, row.opcode, syntax, operands, banks, is_ordered=row.is_ordered)
+    return [read_result(code, register, t) for register, t in zip(registers, results, strict=True)]
 
 
 def one_instruction(code: GcnLowering, name: str, call: ir.Call) -> None:
@@ -203,7 +203,7 @@ def one_instruction(code: GcnLowering, name: str, call: ir.Call) -> None:
         code.bind(term, value)
 
 
-def _emit(
+def emit_line(
     code: GcnLowering,
     opcode: str,
     syntax: str,
@@ -219,7 +219,7 @@ def _emit(
     return results
 
 
-def _read(code: GcnLowering, register: Register, t: Type) -> Term:
+def read_result(code: GcnLowering, register: Register, t: Type) -> Term:
     if t.bits <= 32:
         return code.plan.given(register, t)
     whole = code.plan.given(register, register.bank.type)
@@ -237,6 +237,6 @@ def opaque(
     is_ordered: bool = True,
 ) -> None:
     """The one line for a call, whose results come in these banks."""
-    results = _emit(code, opcode, syntax, operands, banks, is_ordered=is_ordered)
+    results = emit_line(code, opcode, syntax, operands, banks, is_ordered=is_ordered)
     for term, register in zip(call.results, results, strict=True):
-        code.bind(term, _read(code, register, term.type))
+        code.bind(term, read_result(code, register, term.type))

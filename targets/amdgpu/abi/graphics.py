@@ -13,7 +13,8 @@ from egraph_backend.machine.code import Register
 
 from ..instructions.encodings import EXEC
 from ..instructions.operands import scalar_bank, vector_bank
-from .effects import opaque, words_of
+from .effects import emit_line, opaque, read_result, words_of
+from .waterfall import for_each_value
 
 if TYPE_CHECKING:
     from .lowering import GcnLowering
@@ -38,10 +39,37 @@ def _vectors(code: GcnLowering, sources: list[Term]) -> Register:
     return in_a_row(code, [word for source in sources for word in words_of(code.value(source))])
 
 
-def scalars(code: GcnLowering, source: Term) -> Register:
+def _scalars(code: GcnLowering, source: Term) -> Register:
     if not code.is_uniform(source):
-        raise Unsupported("a descriptor or a scalar offset that differs between lanes")
+        raise Unsupported("a scalar load from a buffer or at an offset that differs between lanes")
     return in_a_row(code, words_of(code.value(source)), scalar=True)
+
+
+def through_descriptors(
+    code: GcnLowering,
+    call: ir.Call,
+    opcode: str,
+    syntax: str,
+    operands: list[Register],
+    descriptors: list[Term],
+) -> None:
+    """One access, whose last operands are source terms that must be in scalar registers."""
+    banks = [vector_bank(result.type) for result in call.results]
+    rows = [words_of(code.value(source)) for source in descriptors]
+    uniform = {i: _scalars(code, d) for i, d in enumerate(descriptors) if code.is_uniform(d)}
+
+    def write(first: list[Term]) -> tuple[Register, ...]:
+        words = iter(first)
+        given = [
+            uniform.get(i) or in_a_row(code, [next(words) for _ in row], scalar=True)
+            for i, row in enumerate(rows)
+        ]
+        return emit_line(code, opcode, syntax, [*operands, *given], banks, is_ordered=True)
+
+    parts = [word for i, row in enumerate(rows) if i not in uniform for word in row]
+    results = for_each_value(code, parts, write) if parts else write([])
+    for term, register in zip(call.results, results, strict=True):
+        code.bind(term, read_result(code, register, term.type))
 
 
 def cache_policy(term: Term) -> int:
@@ -81,10 +109,9 @@ def buffer(code: GcnLowering, name: re.Match[str], call: ir.Call) -> None:
     )
     opcode = f"{family.upper()}_{verb.upper()}_{what}_{mode}{'_exact' if data else ''}"
     operands = [_vectors(code, terms) for terms in (data, address) if terms]
-    operands += [scalars(code, term) for term in (descriptor, base)]
-    registers = ", ".join(f"{{{i}}}" for i in range(len(operands)))
+    registers = ", ".join(f"{{{i}}}" for i in range(len(operands) + 2))
     syntax = f"{registers}, 0, {layout}{cache_policy(policy)}, 0, {EXEC} :: {access(verb, t.bits)}"
-    opaque(code, call, opcode, syntax, operands, ([] if data else [vector_bank(t)]))
+    through_descriptors(code, call, opcode, syntax, operands, [descriptor, base])
 
 
 def constant_buffer(code: GcnLowering, call: ir.Call) -> None:
@@ -92,10 +119,10 @@ def constant_buffer(code: GcnLowering, call: ir.Call) -> None:
     t = call.results[0].type
     if t.width != 32 or (count := t.lanes or 1) not in (1, 2, 4, 8, 16):
         raise Unsupported(f"a buffer access of type {t}")
-    operands, mode, place = [scalars(code, descriptor)], "IMM", f"{offset.value}"
+    operands, mode, place = [_scalars(code, descriptor)], "IMM", f"{offset.value}"
     if offset.value is None or offset.value >= 1 << 20:
         operands, mode, place = (
-            [*operands, scalars(code, offset)],
+            [*operands, _scalars(code, offset)],
             "SGPR_IMM",
             "{1}, 0",
         )

@@ -12,9 +12,8 @@ from egraph_backend.ir.types import i32
 from egraph_backend.machine.code import Register
 
 from ..instructions.encodings import EXEC
-from ..instructions.operands import vector_bank
-from .effects import opaque, words_of
-from .graphics import access, cache_policy, in_a_row, scalars
+from .effects import words_of
+from .graphics import access, cache_policy, in_a_row, through_descriptors
 
 if TYPE_CHECKING:
     from .lowering import GcnLowering
@@ -55,7 +54,7 @@ def image(code: GcnLowering, found: re.Match[str], call: ir.Call) -> None:
         raise Unsupported(f"an image access of type {t} to {count} channels, or that may fail")
     size, address = -(-t.bits // 32), _address(code, coordinates)
     operands = [in_a_row(code, words_of(code.value(term))) for term in data]
-    operands += [*address, *(scalars(code, term) for term in descriptors)]
+    operands += address
 
     stem = name.replace("getresinfo", "get_resinfo").upper().replace(".", "_")
     opcode = f"IMAGE_{stem}_V{size}_V{len(coordinates)}"
@@ -68,8 +67,10 @@ def image(code: GcnLowering, found: re.Match[str], call: ir.Call) -> None:
         fields = [channels, is_raw, bits, 0, 0, 0, int(found["dimension"] in _LAYERED)]
     if verb not in ("atomic", "getresinfo"):
         fields.append(int(t.width == 16))
-    syntax = ", ".join([*(f"{{{i}}}" for i in range(len(operands))), *map(str, fields), EXEC])
+    syntax = ", ".join(
+        [*(f"{{{i}}}" for i in range(len(operands) + len(descriptors))), *map(str, fields), EXEC]
+    )
     if verb != "getresinfo":
         kind = {"store": "store", "atomic": "load store"}.get(verb, "load")
         syntax += f" :: {access(kind, 32 * size, volatile=verb == 'atomic')}"
-    opaque(code, call, opcode, syntax, operands, [vector_bank(t) for _ in call.results])
+    through_descriptors(code, call, opcode, syntax, operands, descriptors)

@@ -43,9 +43,12 @@ class Homes:
         defines = [s for s in function.statements if isinstance(s, ir.Define)]
         self.flags = {define.term: define.flags for define in reversed(defines)}
         self._unclobbered = {d.term for d in defines if d.metadata.keys() & _UNCLOBBERED}
-        self._in_vector_unit = uniformity.in_vector_unit(
-            lambda load: self.is_unchanged(load) and load.type.bits >= 32
-        )
+        self._in_vector_unit = uniformity.in_vector_unit(self._is_scalar_load)
+
+    def _is_scalar_load(self, access: Term) -> bool:
+        """A part of a word is, where its place in the word is known, as for a group's size."""
+        is_whole = access.type.bits >= 32 or access.args[0].type is CONSTANT
+        return is_whole and self.is_unchanged(access)
 
     def is_unchanged(self, access: Term) -> bool:
         """Whether it reads what the kernel was started with, as the scalar cache has it."""

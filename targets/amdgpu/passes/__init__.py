@@ -20,7 +20,6 @@ _COPYING = Copying(
     unrolled=256,
     loops=True,  # A GPU has no library to call.
     per_turn=4,
-    in_turns=1024,
     comparable=lambda p, space: DIALECT.cast_address(p, space, FLAT.space),
 )
 

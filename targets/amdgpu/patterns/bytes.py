@@ -29,7 +29,7 @@ def _moved(a: Term, whole: Term, selectors: Term, c: Term) -> Iterator[Rewrite]:
     yield Rewrite(whole >> c, PICK_BYTES(a, selectors >> c | _ZEROS << 32 - c), when=by_bytes)
 
 
-@rule(once=True)
+@rule
 def pick_bytes(a: I32, c: Const[I32]) -> Iterator[Rewrite]:
     yield from _moved(a, a, _IN_PLACE, c)
     yield Rewrite(BSWAP(a), PICK_BYTES(a, 0x0001_0203))

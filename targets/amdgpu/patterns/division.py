@@ -169,7 +169,8 @@ def reciprocal_by_parts(op: Operator, b: F32) -> Iterator[Rewrite]:
     reciprocal = floats.FLDEXP(RCP(FREXP_MANT(b)), -FREXP_EXP(b))
     if op.operation is DIV_BY_PARTS:
         yield Refine(op(fconst(1.0, f32), b), reciprocal)
-        yield Refine(op(fconst(-1.0, f32), b), FNEG(reciprocal))
+        negated = floats.FLDEXP(FNEG(RCP(FREXP_MANT(b))), -FREXP_EXP(b))
+        yield Refine(op(fconst(-1.0, f32), b), negated)
     else:
         yield Refine(op(b), reciprocal)
         is_small = FSETCC(b, fconst(LEAST_NORMAL, f32), "olt")
