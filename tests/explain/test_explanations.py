@@ -64,7 +64,7 @@ def pixels():
         ("feature_off", "feature off", "gfx900 lacks teleport"),
         ("no_match", "no match", "where it needs a << b, there is"),
         ("guard_false", "guard false", "unknown: bits 12-15, which would have to be 0"),
-        ("lost_on_cost", "lost on cost", "against 2.062"),
+        ("lost_on_cost", "lost on cost", "against 3.062"),
         ("no_instruction", "no instruction", "no selection can use its result"),
         ("same_product", "redundant", "the rule product_of_24_bits builds it too"),
         ("unsigned_field", "chosen", "n = 8, m = 255"),
