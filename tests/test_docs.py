@@ -1,9 +1,14 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import os
 import re
+import shlex
 
 import pytest
+from click.testing import CliRunner
 from support import ROOT
+
+from egraph_backend.cli import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -24,3 +29,20 @@ def test_links_lead_to_files():
     ]
     assert links
     assert not [link for link in links if not link.exists()]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/walkthrough.md"])
+def test_commands_print_what_is_shown(page, monkeypatch):
+    """With EGSEL_BLESS=1, the page gets the present output."""
+    monkeypatch.chdir(ROOT)
+
+    def shown(found):
+        result = CliRunner().invoke(main, shlex.split(found[1]))
+        assert result.exit_code == 0, result.output
+        return f"```console\n$ egsel {found[1]}\n{result.stdout}```"
+
+    text = (ROOT / page).read_text()
+    now, count = re.subn(r"```console\n\$ egsel (.*?)\n.*?```", shown, text, flags=re.S)
+    if os.environ.get("EGSEL_BLESS"):
+        (ROOT / page).write_text(text := now)
+    assert count and now == text

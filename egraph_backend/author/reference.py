@@ -15,6 +15,7 @@ from ..ir.types import f32, f64, i32, i64, i128
 from ..machine.instruction import Instruction
 from ..machine.target import Target, find, generic_rules
 from ..rewrite import Rule
+from .api_page import api_page
 from .display import sample_members
 
 _GENERIC = "egraph_backend.ir"
@@ -115,7 +116,7 @@ def _target_page(package: str, targets: Sequence[Target]) -> str:
 
 
 def pages() -> dict[str, str]:
-    """By file name: one for what all targets share, and one for each package of targets."""
+    """By file name: the API, what all targets share, and one for each package of targets."""
     packages: dict[str, list[Target]] = defaultdict(list)
     for point in sorted(entry_points(group="egsel.cpus"), key=lambda point: point.name):
         packages[point.module].append(find(point.name))
@@ -127,4 +128,5 @@ def pages() -> dict[str, str]:
         "`=>` is a `Rewrite` and `~>` a `Refine`. `<u` and `<s` compare unsigned and signed.\n\n"
         f"## Operations\n\n{_operations(generic)}\n## Rules\n\n{_rules(generic_rules())}"
     )
-    return {"reference.md": shared} | {names[p]: _target_page(p, packages[p]) for p in packages}
+    targets = {names[p]: _target_page(p, packages[p]) for p in packages}
+    return {"api.md": api_page(_NOTICE), "reference.md": shared, **targets}

@@ -30,8 +30,8 @@ def _parts(spelling: Spelling, line: Line) -> tuple[list[str], str, str]:
 
 
 def instruction_count(function: Selected) -> float:
-    """Without the copies, jumps and frame code that LLVM's later passes settle."""
-    return sum(line.instruction.count for line in function.code.instructions)
+    """Without tie-breaks, or the copies, jumps and frame code that LLVM's later passes settle."""
+    return sum(round(2 * line.instruction.count) / 2 for line in function.code.instructions)
 
 
 def function_listing(function: Selected) -> str:

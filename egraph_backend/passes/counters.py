@@ -250,6 +250,8 @@ class _Work:
             return False
         left = self._left(counter, test) + counter.step
         left = _gathered(left if counter.step > 0 else -left)
+        if left is counter.start and counter.step == -1:
+            return False  # It counts down already.
         if size.bit_count() > 1 or ~known.unpack(facts_of(left), t)[0] & size - 1:
             return False
         if size > 1:  # No way left is the whole way round, which now takes fewer turns than 0 does.
@@ -288,4 +290,4 @@ def _gathered(total: Term) -> Term:
                 result = term if result.value == 0 else result + term
     if result.value == 0:
         return const(offset, total.type)
-    return result + offset if offset else result
+    return result + offset if offset & total.type.mask else result
