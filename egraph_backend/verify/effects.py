@@ -15,6 +15,7 @@ from .circuit import Gate
 from .expand import Expander, Value
 
 _VERBS = {LOAD: "load", core.READ: "load", STORE: "store", core.WRITE: "store"}
+_QUOTIENTS = (core.QUOTIENT, core.REMAINDER)
 _DIVISIONS = (integers.UDIV, integers.UREM, integers.SDIV, integers.SREM)
 
 
@@ -27,20 +28,30 @@ class Access(NamedTuple):
     condition: Gate
 
 
+def _is_division(term: Term) -> bool:
+    """A target's own division traps where its meaning leaves the result open."""
+    inner = postorder(term.args[1:]) if term.op.operation is core.UNSPECIFIED else []
+    return any(t.op.operation in _QUOTIENTS and t.args[1].value is None for t in inner)
+
+
 @cache
 def has_effects(op: Operator) -> bool:
     if op.lanes:
         return has_effects(op.scalar)
     if op.operation in _VERBS or op.operation in _DIVISIONS:
         return True
-    return op.meaning is not None and any(has_effects(t.op) for t in postorder([op.meaning]))
+    return op.meaning is not None and any(
+        has_effects(t.op) or _is_division(t) for t in postorder([op.meaning])
+    )
 
 
 @cache
 def may_trap(op: Operator) -> bool:
     if op.lanes or op.operation in _DIVISIONS:
         return not op.lanes or may_trap(op.scalar)
-    return op.meaning is not None and any(may_trap(t.op) for t in postorder([op.meaning]))
+    return op.meaning is not None and any(
+        may_trap(t.op) or _is_division(t) for t in postorder([op.meaning])
+    )
 
 
 @dataclass
@@ -86,6 +97,8 @@ class Effects:
             for operand, way in zip(term.args, ways, strict=True):
                 reached[operand] = c.any([reached.get(operand, c.false), way])
         for term in order:
+            if _is_division(term):
+                self.traps.append(c.all([reached[term], self.expander.term(term.args[0], values)]))
             if term.args and has_effects(term.op):
                 args = [self.expander.term(operand, values) for operand in term.args]
                 self.add(term.op, args, reached[term])

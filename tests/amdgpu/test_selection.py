@@ -246,10 +246,6 @@ define amdgpu_kernel void @private_array(ptr addrspace(1) %out, <4 x i32> %v, i3
 """
 
 
-ATOMIC_FORMS = {"atomic_read", "aligned_half"}
-"""The checker knows neither that an update by 0 may be a load, nor an alignment past the size."""
-
-
 def test_what_kernels_do_most_takes_its_short_form():
     selection = select(SHORTER, "gfx1100")
     chosen = {f.name: " ".join(opcodes(f)) for f in selection.functions}
@@ -262,7 +258,7 @@ def test_what_kernels_do_most_takes_its_short_form():
     assert re.findall("RSQ|RCP|SQRT", chosen["inverse_root"]) == ["RSQ"]
     assert "GLOBAL_LOAD" not in chosen["group_size"]
     assert "SCRATCH" not in chosen["private_array"]
-    assert {x.function for x in check(selection) if x.verdict == "wrong"} <= ATOMIC_FORMS
+    assert not [x for x in check(selection) if x.verdict == "wrong"]
 
 
 @pytest.mark.parametrize(("size", "opcode"), [(64, "WAVE_BARRIER"), (65, "S_BARRIER")])

@@ -22,6 +22,14 @@ if TYPE_CHECKING:
     from .machine import Machine
 
 _SPECIAL = {ir.Assembly: "inline assembly", ir.Strict: "a strict float operation"}
+_IDENTITIES = {"or": 0, "xor": 0, "add": 0, "sub": 0, "umax": 0, "and": -1, "umin": -1}
+
+
+def _only_reads(update: Operator, operand: Gate, manner: ir.State) -> bool:
+    """Whether an atomic update changes nothing and releases nothing, so that a load will do."""
+    identity = _IDENTITIES.get(update.attrs[0])
+    is_idle = identity is not None and operand.value == identity & update.type.mask
+    return is_idle and not manner.volatile and manner.ordering in ("monotonic", "acquire")
 
 
 class Source:
@@ -163,6 +171,8 @@ class Source:
         memory, loose = self.memory[space], self.loose[space]
         if not manner.is_plain and self.machine.is_shared(space):
             verb = "store" if term.type.is_memory else "load" if op.written is None else "update"
+            if op.operation is ATOMIC_RMW and _only_reads(op, args[1].bits, manner):
+                verb = "load"
             self._marked.append(Marked(verb, address, t.bytes, manner))
         self._escaped = self._escaped.union(*(a.slots for a in args[1:]))
         operands = [address, *(a.bits for a in args[1:])]
@@ -206,6 +216,8 @@ class Source:
         match statement:
             case ir.Define(term=term) | ir.Effect(term=term):
                 if term.args and self.world.definitions.setdefault(term, statement) is statement:
+                    for align in statement.metadata.get("egsel.align", ()):
+                        self.reach(self.value(term.args[1]), 1, align)
                     self.values.pop(term, None)
                     self.values[term] = self.value(term, getattr(statement, "flags", frozenset()))
             case ir.Freeze(result=result, operand=operand):
