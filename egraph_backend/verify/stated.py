@@ -70,7 +70,8 @@ def _solve(text: str, milliseconds: int, options: dict[str, str]) -> str:
     for name, value in {"tlimit-per": str(milliseconds), "incremental": "false", **options}.items():
         solver.setOption(name, value)
     parser = cvc5.InputParser(solver)
-    logic = "ALL" if "forall" in text or "to_fp" in text else "QF_BV"
+    is_plain = "forall" not in text and "to_fp" not in text and "solve-bv-as-int" not in options
+    logic = "QF_BV" if is_plain else "ALL"
     parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, f"(set-logic {logic}){text}", "claim")
     try:
         while not (command := parser.nextCommand()).isNull():
@@ -83,7 +84,10 @@ def _solve(text: str, milliseconds: int, options: dict[str, str]) -> str:
 
 def _answer(rewrite: Rewrite, milliseconds: int, *, apart: bool) -> str:
     for text in dict.fromkeys(query.text for query in queries(rewrite, apart=apart)):
-        if (answer := _solve(text, milliseconds, {"fp-exp": "true"})) != "unsat":
+        answer = _solve(text, milliseconds // 2, {"fp-exp": "true"})
+        if answer == "unknown" and "to_fp" not in text and "forall" not in text:
+            answer = _solve(text, milliseconds // 2, {"solve-bv-as-int": "sum"})
+        if answer != "unsat":
             return answer
     return "unsat"
 

@@ -31,6 +31,12 @@ _MATHEMATICS = {
     "frem": "fmod",
 }
 _ROOTS = {"@sqrtf": f32, "@sqrt": f64}
+_BLOCK_LOOPS = {
+    "MVCReg": ("memcpy", 2, 1),
+    "XCReg": ("memset", 2, 1),
+    "MemsetRegReg": ("memset", 1, 2),
+}
+"""What each does, which operand is its count, and how many more bytes it moves."""
 _TRAPS = ("trap", "debugtrap", "ubsantrap")
 _WITHOUT_EFFECT = ("ADJCALLSTACKDOWN", "ADJCALLSTACKUP", "MEMBARRIER", "Serialize", "PFD")
 _STRINGS = {
@@ -290,6 +296,16 @@ class Simulator(Machine):
             )
         return self.clobber(code.Register(CC))
 
+    def _block_loop(self, line: code.Pseudo) -> None:
+        """It does what the library's function does."""
+        c, (kind, at, implied) = self.circuit, _BLOCK_LOOPS[line.opcode]
+        values = [self.get(operand) for operand in line.operands]
+        second = {"MVCReg": values[1], "XCReg": c.const(0, 8)}.get(line.opcode, values[2])
+        if line.opcode == "XCReg" and values[0] is not values[1]:
+            raise Skip("XC of two blocks of unknown length has no meaning in the checker")
+        self.move_block(kind, values[0], second, self._offset(values[at], implied), 0)
+        self.clobber(code.Register(CC))
+
     def _string(self, line: code.Pseudo, kind: str) -> None:
         c, memory = self.circuit, self.memory[0][0]
         a, b, last = (self.get(operand) for operand in line.operands)
@@ -328,6 +344,8 @@ class Simulator(Machine):
                 self._storage(line, line.detail)
             case String(kind=kind):
                 self._string(line, kind)
+            case Opaque() if line.opcode in _BLOCK_LOOPS:
+                self._block_loop(line)
             case Opaque(what="Trap"):
                 self.call_out([(routine(self.world, "trap"), self.circuit.true)], 0)
             case Opaque(what=what):

@@ -246,16 +246,21 @@ class Machine:
         c = self.circuit
         if kind := library.block_kind(base_name(call.name).lstrip("@&")):
             (target, _), (second, _), (length, _) = arguments[:3]
-            if library.is_opaque(self.world, length):
-                second = c.slice(second, 0, 8) if kind == "memset" else second
-                values = library.routine(self.world, kind), target, second, c.resize(length, 64)
-                self.call_out([(value, c.true) for value in values], lane)
-            else:
-                memory, count = self.memory[lane][0], self.world.number(length, library.LONGEST)
-                library.move(memory, target, None if kind == "memset" else memory, second, count)
+            self.move_block(kind, target, second, length, lane)
             return [target][: len(call.signature.result.types)]
         self.call_out([(callee, c.true), *arguments], lane)
         return self.returned(len(self.events[lane]), call.signature.result, lane)
+
+    def move_block(self, kind: str, target: Gate, second: Gate, length: Gate, lane: int) -> None:
+        """`memcpy`, `memmove` or `memset`."""
+        c = self.circuit
+        if library.is_opaque(self.world, length):
+            second = c.slice(second, 0, 8) if kind == "memset" else second
+            values = library.routine(self.world, kind), target, second, c.resize(length, 64)
+            self.call_out([(value, c.true) for value in values], lane)
+        else:
+            memory, count = self.memory[lane][0], self.world.number(length, library.LONGEST)
+            library.move(memory, target, None if kind == "memset" else memory, second, count)
 
     def call_out(self, values: Sequence[tuple[Gate, Gate]], lane: int) -> None:
         self.observe("call", values, lane)

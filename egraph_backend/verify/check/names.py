@@ -23,6 +23,8 @@ Choice = Callable[[set[Gate], set[Gate]], set[Gate]]
 """From the names on each side of a claim, those to unfold next."""
 
 _MOST_GATES, _MOST_FACTS, _MOST_QUESTIONS = 900, 12, 9
+_MOST_UNDECIDED = 16
+"""After so many questions that the solver gave up on, a function's others get only a glance."""
 
 
 def _unshared(left: set[Gate], right: set[Gate]) -> set[Gate]:
@@ -45,6 +47,7 @@ class Names:
         self._names: dict[Gate, Gate] = {}
         self._variables: dict[Gate, frozenset[Gate]] = {}
         self._answers: dict[tuple[Gate, Gate, str], bool] = {}
+        self._undecided = 0
         self._ladders = Ladder(3 * GLANCE, PLAIN_METHODS), Ladder(GLANCE, PLAIN_METHODS[:1])
         """The second never looks inside float arithmetic."""
 
@@ -121,7 +124,12 @@ class Names:
         if is_sum and Query(abstract(c, normalized(c, bit))).solve(BLINK) is False:
             return False
         has_floats = any(gate.kind == "ieee" for gate in cone([bit]))
-        return self._ladders[has_floats].satisfy(c, c.true, bit, tries=0)
+        answer = self._ladders[has_floats].satisfy(c, c.true, bit, tries=0)
+        self._undecided += answer is None
+        if self._undecided == _MOST_UNDECIDED:
+            for ladder in self._ladders:
+                ladder.give_up()
+        return answer
 
     def _unfoldings(
         self, a: Gate, b: Gate, how: str, facts: Facts, choose: Choice
