@@ -5,7 +5,7 @@ abort or an exception is not taken, a call is avoided, and two values are rarely
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from .cfg import Cfg, cfg_of
@@ -75,18 +75,20 @@ class Frequencies:
                 arriving[successor] += runs[block] * chance
         return runs, arriving[blocks[0]]
 
-    def _chances(self, block: Block) -> Chances:
+    def weights(self, block: Block) -> Sequence[float]:
+        """How often each way out of a block is taken, relative to the others."""
         end = block.terminator
-        if len(set(end.successors)) < 2:
-            return dict.fromkeys(end.successors, 1)
-        if end.weights:
-            return _normalized(zip(end.successors, end.weights, strict=True))
-        weights = [self._weight(block, successor) for successor in end.successors]
-        if end.opcode == "br" and weights[0] == weights[1]:
-            taken = _chance_of(end.operands[0])
-            first, second = end.successors
-            weights = [taken * _odds(first, second), (1 - taken) * _odds(second, first)]
-        return _normalized(zip(end.successors, weights, strict=True))
+        weights = end.weights or [self._weight(block, successor) for successor in end.successors]
+        if end.opcode == "br" and not end.weights and weights[0] == weights[1]:
+            taken, (first, second) = _chance_of(end.operands[0]), end.successors
+            return [taken * _odds(first, second), (1 - taken) * _odds(second, first)]
+        return weights
+
+    def _chances(self, block: Block) -> Chances:
+        successors = block.terminator.successors
+        if len(set(successors)) < 2:
+            return dict.fromkeys(successors, 1)
+        return _normalized(zip(successors, self.weights(block), strict=True))
 
     def _weight(self, block: Block, successor: Block) -> float:
         loop = self.cfg.loop_of.get(block)

@@ -6,13 +6,15 @@ Extraction cannot choose it, since the edge back to a loop's header would be a c
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from ..ir import function as ir
+from ..ir import known
 from ..ir.builder import substituted
-from ..ir.core import SELECT, SETCC, SIGN_EXTEND, TRUNCATE, ZERO_EXTEND
+from ..ir.core import ADD, SELECT, SETCC, SIGN_EXTEND, TRUNCATE, ZERO_EXTEND
+from ..ir.facts import phi_facts
 from ..ir.frequency import Frequencies, frequencies_of
 from ..ir.integers import SRA, SRL
 from ..ir.memory import LOAD
@@ -89,26 +91,28 @@ def _is_low_part(narrow: Term, wide: Term) -> bool:
 DERIVED_PHIS = Pass("derived-phis", _derive)
 
 
-def widened_phis(legal: Legality) -> Pass:
-    """Phis that feed each other are extended at their inputs, if their uses would do so more."""
-    return Pass("widened-phis", partial(_widen, legal))
+def widened_phis(legal: Legality, *, adds_in_place: bool = False) -> Pass:
+    """Phis that feed each other are extended at their inputs, if their uses would do so more.
+
+    With `adds_in_place`, a narrow addition leaves the high bits of its register as they were.
+    """
+    return Pass("widened-phis", partial(_widen, legal, adds_in_place))
 
 
-def _widen(legal: Legality, function: ir.Function) -> ir.Function:
+def _widen(legal: Legality, adds_in_place: bool, function: ir.Function) -> ir.Function:
     every = (phi.result.type for block in function.blocks for phi in block.phis)
     if not any(t.is_int and t.width < legal.integers[-1] for t in every):
         return function
-    uses, runs = uses_of(function), frequencies_of(function)
+    scales = _Scales(legal, adds_in_place, function)
     forms: dict[Term, Term] = {}
     added: dict[ir.Block, list[ir.Phi]] = defaultdict(list)
-    for web in _webs(uses):
+    for web in _webs(scales.uses):
         t = web[0].result.type
         wider = [integer(width) for width in legal.integers if t.is_int and width > t.width]
-        gain = partial(_gain, web, uses, runs, legal)
-        options = [(extension, to) for to in wider for extension in _EXTENSIONS]
-        if not options or gain(*(best := max(options, key=lambda option: gain(*option)))) <= 0:
+        gains = {(e, to): scales.gain(web, e, to) for to in wider for e in _EXTENSIONS}
+        if max(gains.values(), default=0) <= 0:
             continue
-        extension, to = best
+        extension, to = max(gains, key=gains.__getitem__)
         wide = {phi.result: leaf(ir.Named(str(phi.result.data)), to) for phi in web}
         for phi in web:
             forms[phi.result] = wide[phi.result].trunc(t)
@@ -116,7 +120,8 @@ def _widen(legal: Legality, function: ir.Function) -> ir.Function:
                 block: wide[term] if term in wide else extension(term, to)
                 for block, term in phi.incoming.items()
             }
-            added[uses.home[phi.result]].append(ir.Phi(phi.position, wide[phi.result], incoming))
+            home = scales.uses.home[phi.result]
+            added[home].append(ir.Phi(phi.position, wide[phi.result], incoming))
     return substituted(function, forms, added) if forms else function
 
 
@@ -136,41 +141,53 @@ def _webs(uses: Uses) -> Iterator[list[ir.Phi]]:
         yield web
 
 
-def _gain(
-    web: Sequence[ir.Phi],
-    uses: Uses,
-    runs: Frequencies,
-    legal: Legality,
-    extension: Operation,
-    to: Type,
-) -> float:
-    """An extension is paid for once in each block that wants it."""
-    wants: Callable[[Term, Use], bool] = partial(_wants, legal, extension, to)
-    members, gain = {phi.result for phi in web}, 0.0
-    for phi in web:
-        blocks = {use.block: None for use in uses[phi.result] if wants(phi.result, use)}
-        gain += min(sum(map(runs.weight, blocks)), runs.weight(uses.home[phi.result]))
-        for block, term in phi.incoming.items():
-            is_free = term in members or _comes_extended(term, extension)
-            if not is_free and not any(wants(term, use) for use in uses[term]):
-                gain -= min(runs.weight(block), runs.weight(uses.home.get(term, block)))
-    return gain
+class _Scales:
+    """Weighs the extensions that a wide phi would save against those that it would cost."""
 
+    def __init__(self, legal: Legality, adds_in_place: bool, function: ir.Function) -> None:
+        self.legal, self.adds_in_place, self.function = legal, adds_in_place, function
+        self.uses, self.runs = uses_of(function), frequencies_of(function)
 
-def _wants(legal: Legality, extension: Operation, to: Type, term: Term, use: Use) -> bool:
-    user, needs_it = use.user, legal.promoted(term.type) is not None
-    if not isinstance(user, Term):
-        return isinstance(user, ir.Terminator) and term.type is i1 and extension is ZERO_EXTEND
-    operation = user.op.operation
-    if operation in _EXTENSIONS:
-        return operation is extension and user.width <= to.width
-    if operation is SETCC:
-        return needs_it and (user.op.attrs[0][0] != "s" or extension is SIGN_EXTEND)
-    implied = {SRL: ZERO_EXTEND, SRA: SIGN_EXTEND, SELECT: ZERO_EXTEND}.get(operation)
-    return needs_it and user.args[0] is term and implied is extension
+    def gain(self, web: Sequence[ir.Phi], extension: Operation, to: Type) -> float:
+        """An extension is paid for once in each block that wants it."""
+        uses, weight = self.uses, self.runs.weight
+        members, gain = {phi.result for phi in web}, 0.0
 
+        def wanting(term: Term) -> dict[ir.Block, None]:
+            return {use.block: None for use in uses[term] if self._wants(term, use, extension, to)}
 
-def _comes_extended(term: Term, extension: Operation) -> bool:
-    """A condition must be made a number anyway, and a load extends at no cost."""
-    is_constant = term.value is not None or isinstance(term.data, ir.Undefined)
-    return is_constant or term.op.operation in (LOAD, SETCC, ZERO_EXTEND, extension)
+        for phi in web:
+            gain += min(sum(map(weight, wanting(phi.result))), weight(uses.home[phi.result]))
+            for block, term in phi.incoming.items():
+                if not (term in members or self._comes(term, extension) or wanting(term)):
+                    gain -= min(weight(block), weight(uses.home.get(term, block)))
+        return gain
+
+    def _wants(self, term: Term, use: Use, extension: Operation, to: Type) -> bool:
+        user, needs_it = use.user, self.legal.promoted(term.type) is not None
+        if not isinstance(user, Term):
+            return isinstance(user, ir.Terminator) and term.type is i1 and extension is ZERO_EXTEND
+        operation = user.op.operation
+        if operation in _EXTENSIONS:
+            return operation is extension and user.width <= to.width
+        if operation is SETCC:
+            return needs_it and (user.op.attrs[0][0] != "s" or extension is SIGN_EXTEND)
+        if operation is ADD and self.adds_in_place and extension is ZERO_EXTEND and not needs_it:
+            later = (use.user for use in self.uses[user])
+            return any(isinstance(x, Term) and x.op.operation is ZERO_EXTEND for x in later)
+        implied = {SRL: ZERO_EXTEND, SRA: SIGN_EXTEND, SELECT: ZERO_EXTEND}.get(operation)
+        return needs_it and user.args[0] is term and implied is extension
+
+    def _comes(self, term: Term, extension: Operation) -> bool:
+        """Whether it is extended at no cost, as a load is, or a condition that becomes a number."""
+        if term.op.operation is TRUNCATE and (whole := term.args[0]) in self.uses.phis:
+            masks = known.unpack(self._facts.get(whole, 0), whole.type)
+            if extension is ZERO_EXTEND:
+                return masks[0] | term.type.mask == whole.type.mask
+            return masks[2] | term.type.mask >> 1 == whole.type.mask
+        is_constant = term.value is not None or isinstance(term.data, ir.Undefined)
+        return is_constant or term.op.operation in (LOAD, SETCC, ZERO_EXTEND, extension)
+
+    @cached_property
+    def _facts(self) -> dict[Term, int]:
+        return phi_facts(self.function)

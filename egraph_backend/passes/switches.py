@@ -3,7 +3,7 @@
 A table is a terminator of its own: `table INDEX, BLOCK...` goes to the block at that index.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ..ir import function as ir
 from ..ir.builder import Builder
 from ..ir.core import SETCC
+from ..ir.frequency import frequencies_of
 from ..ir.term import Term, const
 from ..ir.types import Type, i32
 from . import Pass, Writer, expanding
@@ -48,16 +49,23 @@ class _Run(NamedTuple):
 def switches(word: Type = i32, *, tables: bool = False) -> Pass:
     """`word` holds a mask or an index. With `tables`, the target's lowering must take them."""
 
-    def plan(total: set[int], function: ir.Function, end: ir.Statement) -> Writer | None:
+    def plan(
+        total: set[int],
+        weights: Mapping[int, Sequence[float]],
+        function: ir.Function,
+        end: ir.Statement,
+    ) -> Writer | None:
         if not isinstance(end, ir.Terminator) or end.opcode != "switch":
             return None
         may_jump = tables and function.attributes.get("no-jump-tables") != "true"
 
         def write(builder: Builder) -> list[Term]:
             value, default = end.operands[0], end.successors[0]
-            runs = list(_runs(_ranges(end), word, tables=may_jump and value.width <= word.width))
+            weight, *shares = weights[end.position]
+            runs = list(
+                _runs(_ranges(end, shares), word, tables=may_jump and value.width <= word.width)
+            )
             low = -value.type.sign_bit if _is_signed(end) else 0
-            weight = end.weights[0] if end.weights else 1
             search = _Search(
                 builder, value, default, word, weight, end.position in total, "s" if low else "u"
             )
@@ -67,8 +75,10 @@ def switches(word: Type = i32, *, tables: bool = False) -> Pass:
         return write
 
     def run(function: ir.Function) -> ir.Function:
-        total = {block.terminator.position for block in function.blocks if _is_total(block)}
-        return expanding("switches", partial(plan, total)).run(function)
+        ends = [b for b in function.blocks if b.terminator.opcode == "switch"]
+        total = {block.terminator.position for block in ends if _is_total(block)}
+        weights = {b.terminator.position: frequencies_of(function).weights(b) for b in ends}
+        return expanding("switches", partial(plan, total, weights)).run(function)
 
     return Pass("switches", run)
 
@@ -87,9 +97,8 @@ def _is_signed(end: ir.Terminator) -> bool:
     return value.width > 8 and any(case.data & value.type.sign_bit for case in cases)
 
 
-def _ranges(end: ir.Terminator) -> list[_Range]:
+def _ranges(end: ir.Terminator, weights: Sequence[float]) -> list[_Range]:
     value, *cases = end.operands
-    weights = end.weights[1:] or [1.0] * len(cases)
     numbers = [case.data for case in cases]
     if _is_signed(end):
         numbers = list(map(value.type.signed, numbers))

@@ -23,4 +23,4 @@ REGISTERS = (
 def shaping(legal: Legality) -> list[Pass]:
     """The passes that choose the form of each phi."""
     counting = Counting(index=i64, counts_down=(i32, i64))
-    return [DERIVED_PHIS, counters(counting), widened_phis(legal), RARE_EDGES]
+    return [DERIVED_PHIS, counters(counting), widened_phis(legal, adds_in_place=True), RARE_EDGES]

@@ -257,3 +257,9 @@ def TDC(a: Term, mask: I64) -> Term:
 def TO_FIXED(a: Term, to: Type) -> Term:
     """The signed conversion saturates, and takes a NaN to the least value."""
     return SELECT(floats.is_nan(a), to.sign_bit, floats.FP_TO_SINT_SAT(a, to))
+
+
+@operation()
+def WITH_LOW(a: I64, low: I32) -> Term:
+    """An instruction on words leaves the high half of its register as it was."""
+    return concatenate(low, a.hi)

@@ -323,3 +323,23 @@ def VFTCI_CC(a: Term, mask: I32) -> Term:
 @coded()
 def VTM(a: I128, mask: I128) -> Term:
     return code(((a & mask).eq(0), 0), ((a & mask).eq(mask), 3), otherwise=1)
+
+
+# Scalar floats, which are lane 0 of a vector register.
+
+
+def _scalar_mask(condition: str) -> Operation:
+    @node(f"wfcmp_{condition}")
+    def mask(a: Term, b: Term) -> Term:
+        return floats.FSETCC(a, b, condition).sext(a.width).bitcast(a.type)
+
+    return mask
+
+
+SCALAR_MASKS = {condition: _scalar_mask(condition) for condition in ("oeq", "ogt", "oge")}
+
+
+@node()
+def CHOOSE_BITS(a: Term, b: Term, mask: Term) -> Term:
+    x, y, m = map(floats.bits_of, (a, b, mask))
+    return (x & m | y & ~m).bitcast(a.type)

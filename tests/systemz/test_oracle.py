@@ -124,7 +124,9 @@ class Trial:
         operands, terms = [], []
         for i, operand in enumerate(instruction.operands):
             follows_state = i and instruction.operands[i - 1].type.is_memory
-            is_address = follows_state or instruction.opcode in ("MVC", "NC", "OC", "XC") and i
+            is_address = (
+                follows_state or instruction.opcode in ("MVC", "NC", "OC", "XC", "CLC") and i
+            )
             value, term = self._operand(operand, WINDOW + 16 * (i % 3) if is_address else None)
             operands.append(value)
             terms.append(term)

@@ -86,6 +86,13 @@ _ZERO = Immediate("zero", lambda bits, _: not bits)
 MASK = operand(i8, Immediate("ccmask", encode=lambda bits, _: CCMask.of(bits)))
 INVERTED = operand(i8, Immediate("~ccmask", encode=lambda bits, _: CCMask.of(bits).inverted))
 """With this, an instruction that moves on a condition also serves with its arms swapped."""
+_COMPARED = operand(
+    i8,
+    Immediate(
+        "comparison", lambda bits, _: bits in range(0xE2, 0xEE, 2), lambda bits, _: CCMask.of(bits)
+    ),
+)
+"""The six masks that follow a comparison of integers."""
 _BRANCH = Instruction("BRC", BR_CCMASK, [R[cc], MASK], BRANCH)
 INSERT_CODE = Instruction("IPM", IPM, [R[cc]], GR32, latency=3)
 
@@ -219,7 +226,7 @@ def _compare_and_branch() -> Iterator[Instruction]:
         operands = [R[t], operand(t, kind) if kind else R[t]]
         compare = Instruction(opcode, partial(_compare, sign), operands, CC)
         yield Instruction(
-            joined, partial(_branch_on, sign), [*operands, MASK], BRANCH,
+            joined, partial(_branch_on, sign), [*operands, _COMPARED], BRANCH,
             clobbers=[CC], size=6, expand=partial(_in_two_steps, compare),
         )  # fmt: skip
 

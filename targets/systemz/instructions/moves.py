@@ -12,6 +12,7 @@ from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64, i128
 from egraph_backend.machine import EFFECT, Instruction
 from egraph_backend.machine.costs import TIE_BREAK
 
+from ..nodes import WITH_LOW
 from .operands import (
     BANKS,
     BD12,
@@ -78,6 +79,17 @@ def _subregisters() -> Iterator[Instruction]:
             BANKS[whole],
             syntax=f"{{undef}}, {{0}}, %subreg.{low}",
         )
+    syntax = "{0}, {1}, %subreg.subreg_l32"
+    yield Instruction(
+        "INSERT_SUBREG",
+        WITH_LOW,
+        [R[i64], R[i32]],
+        GR64,
+        syntax=syntax,
+        count=TIE_BREAK,
+        size=0,
+        tied=0,
+    )
     yield free("COPY", lambda a: a.hi, [R[i128]], GR64, syntax="{0}.subreg_h64")
     syntax = "{0}, %subreg.subreg_l64, {1}, %subreg.subreg_h64"
     yield free(

@@ -8,14 +8,16 @@ from egraph_backend.ir.integers import MULHS, MULHU
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i32, i128
 from egraph_backend.machine import Immediate, Instruction, Operand
+from egraph_backend.machine.code import Apply, Line, Register
 
 from .. import vector_nodes as nodes
+from ..abi.steps import plain
 from ..features import Z14_VECTORS, Z15_VECTORS
 from ..string_nodes import SEARCHES, VISTR, VISTR_CC
 from ..vector_nodes import FLOAT_VECTORS, INTEGER_VECTORS, v2i64, v4i32, v8i16, v16i8
 from .floats import rounding
 from .lanes import with_and_without_code, with_code
-from .operands import CC, SHIFT, SUFFIXES, V, small, vector
+from .operands import BANKS, CC, SHIFT, SUFFIXES, VECTOR_BANKS, R, V, small, vector
 
 _Table = dict[str, Callable[..., Term]]
 
@@ -119,12 +121,30 @@ def _strings(t: Type) -> Iterator[Instruction]:
         yield with_code(f"{opcode}S", (value, state), t, *operands)
 
 
+def _in_whole_registers(t: Type, line: Apply) -> Iterator[Line]:
+    part, (empty, result, *wide) = (
+        f"subreg_h{t.width}",
+        (Register(VECTOR_BANKS[t]) for _ in range(5)),
+    )
+    yield plain("IMPLICIT_DEF", empty)
+    for whole, operand in zip(wide, line.operands, strict=True):
+        yield plain("INSERT_SUBREG", whole, f"{{0}}, {{1}}, %subreg.{part}", empty, operand)
+    yield plain("VSEL", result, "{0}, {1}, {2}", *wide)
+    yield plain("COPY", line.results[0], f"{{0}}.{part}", result)
+
+
 def _float_conditions(t: Type) -> Iterator[Instruction]:
     suffix, needs = ("SB", Z14_VECTORS) if t.width == 32 else ("DB", None)
     for stem, condition in (("VFCE", "oeq"), ("VFCH", "ogt"), ("VFCHE", "oge")):
         pair = nodes.COMPARISONS[condition]
         forms = with_and_without_code(stem + suffix, pair, t, V[t], V[t], needs=needs)
         yield from map(rounding, forms)
+    scalar, bank = R[t.element], BANKS[t.element]
+    for stem, condition in (("WFCE", "oeq"), ("WFCH", "ogt"), ("WFCHE", "oge")):
+        mask = nodes.SCALAR_MASKS[condition]
+        yield rounding(Instruction(stem + suffix, mask, [scalar] * 2, bank, needs=needs, size=6))
+    expand = partial(_in_whole_registers, t)
+    yield Instruction("VSEL", nodes.CHOOSE_BITS, [scalar] * 3, bank, size=6, expand=expand)
     pair = nodes.VFTCI, nodes.VFTCI_CC
     yield with_code(f"VFTCI{suffix}", pair, t, V[t], small(12), needs=needs)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import AND, BUILD_PAIR, CTLZ, CTPOP, MUL, OR, SETCC, XOR
+from egraph_backend.ir.core import ADD, AND, BUILD_PAIR, CTLZ, CTPOP, MUL, OR, SETCC, SUB, XOR
 from egraph_backend.ir.integers import ABS, BSWAP, MULHS, MULHU, SDIV, SREM, UDIV, UREM
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const, var
@@ -106,3 +106,10 @@ def sum_as_address(a: I32, b: I32, c: Const[I32]) -> Rewrite:
     """An address adds two registers and a displacement, and its low word is their sum."""
     wide = a.anyext(64) + b.anyext(64) + c.sext(64)
     return Rewrite(a + b + c, wide.lo, when=[c.fits_signed(20), a.is_variable(), b.is_variable()])
+
+
+@rule(kind=(ADD, SUB, XOR, MUL))
+def keep_zero_high_word(kind: Operation, a: I64, b: I32) -> Rewrite:
+    """A word that is changed in place stays extended."""
+    word = kind(a.lo, b)
+    return Rewrite(word.zext(64), nodes.WITH_LOW(a, word), when=[a.fits_unsigned(32)])

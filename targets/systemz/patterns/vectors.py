@@ -8,7 +8,7 @@ from egraph_backend.ir.floats import FLOAT_CONDITIONS, FSETCC, IS_FPCLASS, bits_
 from egraph_backend.ir.integers import ROTL
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const, const_bits, var
-from egraph_backend.ir.types import Type, i32, i64, i128
+from egraph_backend.ir.types import Type, f32, f64, i32, i64, i128
 from egraph_backend.ir.vectors import BITCAST_BE, SPLAT_VECTOR, VECREDUCE, VECTOR_SHUFFLE
 from egraph_backend.rewrite import I32, Const, Legality, Refine, Rewrite, T, U, each, rule
 
@@ -135,6 +135,18 @@ def compare_lanes(op: Operator, a: U, b: U) -> Rewrite:
         inverts, second = op.attrs[0][0] == "u", "ogt" if op.attrs[0] in ("one", "ueq") else "oge"
         mask = COMPARISONS["ogt"][0](b, a) | COMPARISONS[second][0](a, b)
     return Rewrite(op(a, b).sext(a.width), ~mask if inverts else mask)
+
+
+@rule(op=each(FSETCC, where=lambda op: op.operands[0] in (f32, f64)))
+def select_float_by_mask(op: Operator, a: U, b: U, x: U, y: U) -> Rewrite | None:
+    """It needs no branch, and unlike the condition code a mask can be made before a loop."""
+    if not (direct := _direct(op)):
+        return None
+    condition, order, inverts = direct
+    mask = nodes.SCALAR_MASKS[condition](*(a, b)[::order])
+    return Rewrite(
+        core.SELECT(op(a, b), x, y), nodes.CHOOSE_BITS(*(y, x) if inverts else (x, y), mask)
+    )
 
 
 @rule(op=each(FSETCC, where=lambda op: op.operands[0] is v4f32), required=True)
