@@ -16,7 +16,7 @@ from egraph_backend.ir.types import f32, i8, i32
 from egraph_backend.ir.vectors import VECTOR_SHUFFLE
 from egraph_backend.machine.target import find, generic_rules
 from egraph_backend.rewrite import F32, I8, I32, Const, Rewrite, T, computed, each, rule, types
-from egraph_backend.verify import gate
+from egraph_backend.verify import gate, prove
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +54,7 @@ def test_an_endless_proof_is_stopped_and_its_rule_left_out(monkeypatch, caplog):
         return Rewrite(a * c, a, when=[computed(endless, i32, c).eq(c), (c * c * c).eq(77**3)])
 
     monkeypatch.setattr(gate, "SECONDS", 1)
-    monkeypatch.setattr("egraph_backend.verify.prove.judge", lambda *_: endless(0))
+    monkeypatch.setattr(prove, "judge", lambda *_: endless(0))
     monkeypatch.setattr(egraph_backend.api, "refuse_wrong", lambda *_: None)
     assert code("i32", slow, "mul i32 %a, 77") == code("i32", None, "mul i32 %a, 77")
     assert "slow is not used: it is not decided within 1 seconds" in caplog.text

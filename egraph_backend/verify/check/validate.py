@@ -17,6 +17,7 @@ from ...selection import Refused, Selected, Selection
 from ...services import rendered
 from ..circuit import Gate, variables
 from ..decide import GLANCE, PLAIN_METHODS, Ladder
+from ..limit import OutOfTime, limited
 from ..prove import constants
 from ..smt import Model, restart
 from .cuts import unproved
@@ -28,6 +29,8 @@ from .world import Skip, TooLong, Trial, Undefined, World, Wrong
 VERDICTS = ("proved", "tested", "skipped", "wrong")
 
 _MOST_PATHS = 48
+_SECONDS = 40
+"""Of processor time, for a proof by cut points."""
 _ENOUGH, _MOST_TRIALS, _TRIAL_STEPS = 40, 200, 60_000
 """Testing ends after so many defined inputs, so many inputs, or so many steps in all."""
 
@@ -183,7 +186,10 @@ def by_cut_points(selection: Selection, symbol: str, code: MachineFunction) -> s
     if _has_cycle(source):
         source = selection.module.function(symbol)
     try:
-        return unproved(source, code, lambda w: machine(w, code, source, selection.target))
+        with limited(_SECONDS, f"proving {symbol}"):
+            return unproved(source, code, lambda w: machine(w, code, source, selection.target))
+    except OutOfTime:
+        return f"all of it within {_SECONDS} seconds"
     except Skip as error:
         return str(error)
     except RecursionError:
