@@ -11,7 +11,7 @@ from .machine.lowering import Lowering
 from .machine.target import Target
 from .rewrite.catalog import Catalog
 from .rewrite.graph import Graph
-from .selection import Selected, Selector, stop_reason
+from .selection import Decided, Selected, Selector, figures
 
 
 @dataclass
@@ -33,20 +33,14 @@ class Legalizer(Selector):
     def catalogs(self) -> list[Catalog]:
         return [self._catalog(lambda rule, is_pattern: not is_pattern)]
 
-    def _cover(self, lowering: Lowering, graphs: list[Graph]) -> Selected:
-        found = {
-            region: legal_dag(region, graph, self.catalogs[-1], self.strategy)
-            for region, graph in zip(lowering.regions, graphs, strict=True)
-        }
-        return Legalized(
-            display_name(lowering.function.symbol.name),
-            lowering.code,
-            cost=sum(extraction.cost for _, extraction in found.values()),
-            optimal=all(extraction.optimal for _, extraction in found.values()),
-            nodes=sum(graph.size for graph in graphs),
-            stop=stop_reason(graphs),
-            roots={
-                region.plans[0].block.name: [terms[need.term] for need in region.needs]
-                for region, (terms, _) in found.items()
-            },
-        )
+    def _cover(self, lowering: Lowering, graphs: list[Graph]) -> Decided:
+        roots, extractions = {}, []
+        for region, graph in zip(lowering.regions, graphs, strict=True):
+            terms, extraction = legal_dag(region, graph, self.catalogs[-1], self.strategy)
+            roots[region.plans[0].block.name] = [terms[need.term] for need in region.needs]
+            extractions.append(extraction)
+        return Decided(figures={**figures(extractions, graphs), "roots": roots})
+
+    def _joined(self, lowering: Lowering, decided: Decided) -> Selected:
+        name = display_name(lowering.function.symbol.name)
+        return Legalized(name, lowering.code, **decided.figures)

@@ -2,10 +2,11 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from .errors import EgselError, Unsupported, UsageError, describe_fault
 from .extract import STRATEGIES, Extraction, Strategy
@@ -14,7 +15,7 @@ from .extract.phased import Phased, RuleFilter
 from .frontend.module import Module, display_name
 from .ir.function import Function
 from .machine.choices import Choices
-from .machine.code import MachineFunction, Register
+from .machine.code import Line, MachineBlock, MachineFunction, Register
 from .machine.costs import CostModel, weight
 from .machine.cover import cover
 from .machine.finish import finish
@@ -130,11 +131,28 @@ class Selection:
         return rendered("selection_html", self)
 
 
-@dataclass
-class _Job:
+@dataclass(eq=False)
+class Job:
+    """A function that is planned, and waits for its batch."""
+
     selection: Selection
     symbol: str
     lowering: Lowering
+
+    @property
+    def size(self) -> int:
+        return sum(len(region.dag) for region in self.lowering.regions)
+
+
+@dataclass
+class Decided:
+    """The instructions of a function, before its blocks are joined."""
+
+    lines: dict[MachineBlock, list[Line]] = field(default_factory=dict)
+    registers: dict[Register, Register] = field(default_factory=dict)
+    """The register that each need has turned out to be."""
+    figures: dict[str, Any] = field(default_factory=dict)
+    """Further fields of its `Selected`."""
 
 
 class Selector:
@@ -174,6 +192,8 @@ class Selector:
         self.budget, self.linking, self.keep = budget or Budget(), Linking(pic), keep
         self.seconds: dict[str, float] = defaultdict(float)
         """The time spent so far in each phase."""
+        self.on_function: Callable[[], object] = lambda: None
+        """Called when a function is done, as for a progress bar."""
         self.contains_faults = False
         """Whether a fault in egsel or a plug-in only refuses the function that met it."""
 
@@ -226,8 +246,8 @@ class Selector:
                         function = prepared.function(symbol)
                     if job := self._start(selection, symbol, function):
                         batch.append(job)
-                        size += sum(len(region.dag) for region in job.lowering.regions)
-                if size > _BATCH:
+                        size += job.size
+                if size > self._batch_limit():
                     self._run(batch)
                     batch, size = [], 0
         self._run(batch)
@@ -239,7 +259,7 @@ class Selector:
     def select_function(self, function: Function) -> Selected:
         """Select a function that belongs to no module. Raises `Unsupported`."""
         lowering = self.lower(function)
-        return self._cover(lowering, self._rewrite(lowering.regions))
+        return self._joined(lowering, self._cover(lowering, self._rewrite(lowering.regions)))
 
     def lower(self, function: Function) -> Lowering:
         """Run the passes, and plan each block."""
@@ -256,19 +276,22 @@ class Selector:
     def _is_contained(self, error: Exception) -> bool:
         return self.contains_faults and not isinstance(error, EgselError)
 
+    def _as_refusal(self, error: Exception) -> Unsupported:
+        if isinstance(error, Unsupported):
+            return error
+        if not self._is_contained(error):
+            raise error
+        return Unsupported(describe_fault(error))
+
     @contextmanager
     def _refusal(self, selection: Selection, symbol: str) -> Iterator[None]:
         try:
             yield
-        except Unsupported as error:
-            selection.refuse(symbol, error)
         except Exception as error:
-            if not self._is_contained(error):
-                raise
-            selection.refuse(symbol, Unsupported(describe_fault(error)))
+            selection.refuse(symbol, self._as_refusal(error))
 
-    def _start(self, selection: Selection, symbol: str, function: Function) -> _Job | None:
-        return _Job(selection, symbol, self.lower(function))
+    def _start(self, selection: Selection, symbol: str, function: Function) -> Job | None:
+        return Job(selection, symbol, self.lower(function))
 
     def _rewrite(self, regions: Sequence[Region]) -> list[Graph]:
         graphs: list[Graph] = []
@@ -280,7 +303,18 @@ class Selector:
                 graphs = saturate([region.dag for region in regions], catalog, self.budget)
         return graphs
 
-    def _run(self, batch: list[_Job]) -> None:
+    def _batch_limit(self) -> int:
+        return _BATCH
+
+    def _run(self, batch: list[Job]) -> None:
+        for job, decided in zip(batch, self._decide(batch), strict=True):
+            with self._refusal(job.selection, job.symbol):
+                if isinstance(decided, Unsupported):
+                    raise decided
+                job.selection.outcomes[job.symbol] = self._joined(job.lowering, decided)
+            self.on_function()
+
+    def _decide(self, batch: list[Job]) -> Iterator[Decided | Unsupported]:
         start = time.perf_counter()
         try:
             graphs = self._rewrite([r for job in batch for r in job.lowering.regions])[::-1]
@@ -288,47 +322,57 @@ class Selector:
             if not self._is_contained(error):
                 raise
             if len(batch) == 1:
-                batch[0].selection.refuse(batch[0].symbol, Unsupported(describe_fault(error)))
+                yield Unsupported(describe_fault(error))
             else:
-                self._run(batch[: len(batch) // 2])
-                self._run(batch[len(batch) // 2 :])
+                yield from self._decide(batch[: len(batch) // 2])
+                yield from self._decide(batch[len(batch) // 2 :])
             return
         per_node = (time.perf_counter() - start) / max(sum(graph.size for graph in graphs), 1)
         for job in batch:
             own, before = [graphs.pop() for _ in job.lowering.regions], self.seconds.copy()
-            with self._refusal(job.selection, job.symbol):
-                selected = job.selection.outcomes[job.symbol] = self._cover(job.lowering, own)
-                spent = {name: self.seconds[name] - before[name] for name in ("match", "extract")}
-                selected.seconds = {"rewrite": per_node * selected.nodes, **spent}
+            try:
+                decided = self._cover(job.lowering, own)
+            except Exception as error:
+                yield self._as_refusal(error)
+                continue
+            spent = {name: self.seconds[name] - before[name] for name in ("match", "extract")}
+            decided.figures["seconds"] = {"rewrite": per_node * decided.figures["nodes"], **spent}
+            yield decided
 
-    def _cover(self, lowering: Lowering, graphs: list[Graph]) -> Selected:
-        blocks = []
-        registers: dict[Register, Register] = {}
-        cost = self.cost_for(lowering.function)
+    def _cover(self, lowering: Lowering, graphs: list[Graph]) -> Decided:
+        decided, blocks, cost = Decided(), [], self.cost_for(lowering.function)
         for region, graph in zip(lowering.regions, graphs, strict=True):
             with self.phase("match"):
                 weights = {plan: weight(cost, plan.frequency) for plan in region.plans}
                 choices = Placed(Choices(region, graph, self.target, self._supplier(cost)), weights)
             with self.phase("extract"):
                 extraction, schedule = cover(choices, self.strategy)
-            for plan, lines in schedule.blocks.items():
-                plan.block.lines = lines
-            registers.update(schedule.registers)
+            decided.lines |= {plan.block: lines for plan, lines in schedule.blocks.items()}
+            decided.registers |= schedule.registers
             blocks.append(BlockSelection(choices, extraction, schedule))
-        finish(lowering.code, registers)
+        decided.figures = figures([block.extraction for block in blocks], graphs)
+        decided.figures["blocks"] = blocks if self.keep else []
+        return decided
+
+    def _joined(self, lowering: Lowering, decided: Decided) -> Selected:
+        for block, lines in decided.lines.items():
+            block.lines = lines
+        finish(lowering.code, decided.registers)
         lowering.finish()
-        bounds = [block.extraction.bound for block in blocks]
-        return Selected(
-            display_name(lowering.function.symbol.name),
-            lowering.code,
-            cost=sum(block.extraction.cost for block in blocks),
-            optimal=all(block.extraction.optimal for block in blocks),
-            nodes=sum(graph.size for graph in graphs),
-            stop=stop_reason(graphs),
-            blocks=blocks if self.keep else [],
-            promised=lowering.promised,
-            bound=None if None in bounds else sum(filter(None, bounds)),
-        )
+        name = display_name(lowering.function.symbol.name)
+        return Selected(name, lowering.code, promised=lowering.promised, **decided.figures)
+
+
+def figures(extractions: Sequence[Extraction], graphs: Sequence[Graph]) -> dict[str, Any]:
+    """The fields of a `Selected` that sum up its regions."""
+    bounds = [extraction.bound for extraction in extractions]
+    return {
+        "cost": sum(extraction.cost for extraction in extractions),
+        "optimal": all(extraction.optimal for extraction in extractions),
+        "nodes": sum(graph.size for graph in graphs),
+        "stop": stop_reason(graphs),
+        "bound": None if None in bounds else sum(filter(None, bounds)),
+    }
 
 
 def stop_reason(graphs: Sequence[Graph]) -> str:

@@ -18,12 +18,17 @@ def _obey_signals() -> None:
         signal.signal(signal.Signals[name], signal.SIG_DFL)
 
 
+def can_fork() -> bool:
+    """A fork is quick, but would hang on egglog's thread, which it does not inherit."""
+    return "egglog.bindings" not in sys.modules and sys.platform == "linux"
+
+
 def _pool(size: int) -> Executor:
-    if "egglog.bindings" not in sys.modules and sys.platform == "linux":
+    if can_fork():
         return ProcessPoolExecutor(
             size, multiprocessing.get_context("fork"), initializer=_obey_signals
         )
-    import loky  # A fork is quicker, but would hang on egglog's thread, which it does not inherit.
+    import loky
 
     pool: Executor = loky.ProcessPoolExecutor(size, initializer=_obey_signals)
     return pool

@@ -1,5 +1,6 @@
 import json
 import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -159,3 +160,21 @@ def test_a_fault_in_a_plug_in_costs_one_function(tmp_path):
     assert result.exit_code == 1
     assert "f:  ; " in result.stdout
     assert "cannot select g: a fault at costs.py:2: ZeroDivisionError" in result.stderr
+
+
+@pytest.mark.parametrize("cpu", ["z15", "gfx900", "cypress"])
+def test_processes_that_share_one_file_give_the_same_code(tmp_path, cpu):
+    def function(n):
+        steps = (
+            f"%v{i + 1} = {('mul', 'xor', 'sub')[i % 3]} i32 %v{i}, %b" for i in range(700 + n)
+        )
+        body = "\n".join([*steps, f"store i32 %v{700 + n}, ptr addrspace({space}) %p", "ret void"])
+        return f"define void @f{n}(i32 %v0, i32 %b, ptr addrspace({space}) %p) {{\n{body}\n}}\n"
+
+    space = int(cpu != "z15")
+    odd = "define void @odd() {\ncall void @llvm.x86.sse2.pause()\nret void\n}\n"
+    (file := tmp_path / "many.ll").write_text(odd + "".join(map(function, range(4))))
+    command = [sys.executable, "-m", "egraph_backend", "select", file, "-t", cpu, "--emit", "mir"]
+    one, two = (subprocess.run([*command, "-j", j], capture_output=True) for j in "12")
+    assert one.stdout.count(b"\nname:") == 4 and b"cannot select odd" in one.stderr
+    assert (one.stdout, one.stderr) == (two.stdout, two.stderr)

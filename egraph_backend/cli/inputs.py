@@ -1,7 +1,9 @@
 """The input files of a command: read once, then handled in batches by worker processes."""
 
 import gc
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -10,7 +12,8 @@ from ..api import read_module
 from ..errors import EgselError, InputError, describe_fault
 from ..frontend.module import Module, read_bytes
 from ..selection import Selection
-from ..workers import in_workers
+from ..sharing import SharingSelector
+from ..workers import can_fork, in_workers
 from .options import Settings
 
 
@@ -57,7 +60,17 @@ def each_selection(
             batches, size = [*batches, []], 0
         batches[-1].append(item)
         size += more
-    return in_workers(partial(_work, settings, use, functions), batches, jobs, _crashed)
+    alone = jobs if len(inputs) == 1 else 0
+    outcomes = in_workers(partial(_work, settings, use, functions, alone), batches, jobs, _crashed)
+    return (
+        outcomes if alone or not sys.stderr.isatty() else iter(_bar("file", len(inputs), outcomes))
+    )
+
+
+def _bar(unit: str, total: int, items: Iterable[Outcome] | None = None) -> Any:
+    from tqdm import tqdm
+
+    return tqdm(items, total=total, unit=unit, delay=1, leave=False)
 
 
 def _crashed(item: Input) -> Outcome:
@@ -66,8 +79,13 @@ def _crashed(item: Input) -> Outcome:
 
 
 def _work(
-    settings: Settings, use: Callable[[Selection], Any], only: Sequence[str], batch: Sequence[Input]
+    settings: Settings,
+    use: Callable[[Selection], Any],
+    only: Sequence[str],
+    jobs: int,
+    batch: Sequence[Input],
 ) -> list[Outcome]:
+    """`jobs` is how many processes the only input may use, or 0 if there are other inputs."""
     gc.set_threshold(1_000_000, 50, 100)  # Graphs are many small objects, and few become garbage.
     selector = settings.selector()
     selector.contains_faults = True
@@ -80,7 +98,13 @@ def _work(
             modules.append((outcome, read_module(item.data, item.name, selector.target)))
         except InputError as error:
             outcome.errors.append(str(error))
-    selections = selector.select([module for _, module in modules], only)
+    if isinstance(selector, SharingSelector) and can_fork():
+        selector.jobs = max(jobs, 1)
+    with ExitStack() as stack:
+        if jobs and modules and sys.stderr.isatty():
+            bar = stack.enter_context(_bar("function", len(only or modules[0][1].functions)))
+            selector.on_function = bar.update
+        selections = selector.select([module for _, module in modules], only)
     for (outcome, _), selection in zip(modules, selections, strict=True):
         outcome.refusals = list(map(str, selection.refused))
         outcome.functions = [function.name for function in selection.outcomes.values()]

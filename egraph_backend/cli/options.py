@@ -15,6 +15,7 @@ from ..legalization import Legalizer
 from ..machine.target import find
 from ..rewrite import RuleSet
 from ..selection import Selector
+from ..sharing import SharingSelector
 from ..stages import Stopper
 
 files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
@@ -59,7 +60,9 @@ class Settings:
         every = every.trusted() if self.trusted else every
         options: dict[str, Any] = {"strategy": self.strategy, "cost": self.cost, "pic": self.pic}
         if self.stop_after in (None, "legalize"):
-            return (Legalizer if self.stop_after else Selector)(self.cpu, rules=every, **options)
+            return (Legalizer if self.stop_after else SharingSelector)(
+                self.cpu, rules=every, **options
+            )
         return Stopper(self.cpu, str(self.stop_after), rules=every, **options)
 
 
