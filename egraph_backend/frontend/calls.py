@@ -41,7 +41,7 @@ class Calls(Statements):
         before = read_attributes(tokens, self.layout)
         result, fixed = Typed(self.type(), before), self._fixed_count()
         if tokens.accept("asm"):
-            if not self.layout.dialect.is_hosted:
+            if not (self.layout.dialect.is_hosted or self.layout.dialect.has_assembly):
                 raise Unsupported("inline assembly")
             return self._assembly(result, flags)
         symbol = tokens.peek()

@@ -28,5 +28,7 @@ class Dialect:
     has_bfloat: bool = False
     is_hosted: bool = False
     """Whether there are exceptions, inline assembly, computed jumps and a float environment."""
+    has_assembly: bool = False
+    """Whether there is inline assembly, where the target is not hosted."""
     refused_spaces: Mapping[int, str] = field(default_factory=dict)
     """What pointers into each unsupported address space are called."""

@@ -194,6 +194,7 @@ DIALECT = Dialect(
     cast_address=_cast_address,
     intrinsics=_INTRINSICS,
     has_bfloat=True,
+    has_assembly=True,
     constant_spaces=frozenset([CONSTANT.space]),
     refused_spaces={7: "a buffer fat pointer", 9: "a buffer strided pointer"},
 )

@@ -83,6 +83,9 @@ ON_RDNA = {
     "(<16 x half> splat (half 1.0), <16 x half> poison, <8 x float> zeroinitializer)": "v_wmma",
 }
 STATEMENTS = {
+    '%z = call i64 asm "v_lshlrev_b64 $0, $1, $2", "=v,I,0,~{vcc}"(i32 3, i64 %w)\n'
+    "store i64 %z, ptr %p": r"v_lshlrev_b64 (v\S+), 3, \1",
+    'call void asm sideeffect "; $0 $1", "s,{v[8:11]}"(i32 %s, <4 x float> %v)': r"; s\d+ v.8:11",
     "%own = insertelement <8 x i32> %i, i32 %a, i32 0\n%z = call float "
     "@llvm.amdgcn.image.load.1d(i32 1, i32 %a, <8 x i32> %own, i32 0, i32 0)\n"
     "store float %z, ptr %p": "(?s)v_readfirstlane.*image_load.*s_cbranch_execnz",
@@ -127,7 +130,7 @@ def test_each_intrinsic_reaches_its_instruction(cpu):
 
 REFUSED = {
     # As the manual names it, a case of it, and words of the refusal.
-    "Inline assembly": ('call void asm "", "a"(i32 %a)', "inline assembly"),
+    "Other constraints": ('call void asm "", "a"(i32 %a)', "the constraint `a`"),
     "Buffer fat pointers": ("store i32 0, ptr addrspace(7) null", "buffer fat pointer"),
     "Variadic functions": ("call void (...) %p(i32 1)", "variadic"),
     "Misaligned atomics": ("atomicrmw add ptr %p, i32 1 monotonic, align 2", "misaligned"),

@@ -8,6 +8,7 @@ from egraph_backend.ir import function as ir
 from egraph_backend.ir.term import Term, const, leaf
 from egraph_backend.ir.types import Type, i1, i32
 from egraph_backend.machine import Bank, Lowering
+from egraph_backend.machine.assembly import assemble
 from egraph_backend.machine.code import Copy, Physical, Pseudo, Register, Return, Value
 from egraph_backend.machine.convention import Passing, Placement
 from egraph_backend.machine.plan import Held
@@ -18,6 +19,7 @@ from ..instructions.indexing import M0
 from ..instructions.operands import MASKS, S32, V32
 from ..types import FLAT, GLOBAL, PRIVATE, REGION
 from . import calls, control, effects, entry, graphics, images
+from .constraints import CONSTRAINTS
 from .convention import Layout
 from .finish import finish
 from .rows import rows
@@ -126,7 +128,9 @@ class GcnLowering(Lowering):
 
     def call(self, call: ir.Call) -> None:
         name, is_own = intrinsic(call), call.name.startswith("@llvm.amdgcn.")
-        if not name:
+        if isinstance(call, ir.Assembly):
+            assemble(self, CONSTRAINTS, call)
+        elif not name:
             self.denied = calls.denied_by(self, call)
             super().call(call)
         elif lower := _INTRINSICS.get(name):
