@@ -35,9 +35,9 @@ def _call(name: str, value: Any) -> str:
     """Without annotations, and with only the defaults that are plain data."""
     if inspect.isclass(value) and issubclass(value, BaseException):
         return name
-    words = []
+    words: list[str] = []
     for p in inspect.signature(value).parameters.values():
-        stars = {p.VAR_POSITIONAL: "*", p.VAR_KEYWORD: "**"}.get(p.kind, "")
+        stars = {"VAR_POSITIONAL": "*", "VAR_KEYWORD": "**"}.get(p.kind.name, "")
         if p.kind is p.KEYWORD_ONLY and not any(word.startswith("*") for word in words):
             words.append("*")
         is_plain = isinstance(p.default, str | int | float | None) or p.default == ()

@@ -212,7 +212,7 @@ class Choices:
             return self._build_constant(c, bank)
         if (data := graph.leaves.get(c)) is not None and _is_given(data, bank):
             return self._add(0, (), Given(data))
-        for move, ways in () if self._is_only_offset(c, bank) else supplier.moves(bank, supply[c]):
+        for move, ways in supplier.moves(bank, supply[c]):
             useful = [w for w in ways if not w.banks or self._adds(c, w.banks[0][1], bank)]
             self._use(c, move, 0, (c,), useful)
         for other in graph.offers.get(c, ()):
@@ -224,32 +224,6 @@ class Choices:
         for form, operands, ways in self._forms(c, bank):
             self._use(c, form.instruction, form.result, operands, ways)
         return None
-
-    def _is_only_offset(self, c: int, bank: Bank) -> bool:
-        """Whether an address needs no register of its own: it is another plus a displacement."""
-        if not bank.inline or c not in self._addresses:
-            return False
-        base = self._addresses[c]
-        ways = ((operands, way) for _, operands, own in self._forms(c, bank) for way in own)
-        return any(
-            not way.cost and [classes[i] for i, _ in way.banks] == [base] for classes, way in ways
-        )
-
-    @cached_property
-    def _addresses(self) -> dict[int, int]:
-        """The sums with a constant that the input uses only as addresses, each with its base."""
-        class_of = self.graph.class_of
-        others = {class_of[need.term] for need in self.region.needs}
-        for term in class_of:
-            is_access = bool(term.args) and term.args[0].type.is_memory
-            others.update(map(class_of.__getitem__, term.args[2:] if is_access else term.args))
-        sums = (t for t in class_of if t.op.operation is core.ADD and t.args[1].value is not None)
-        found = {class_of[t]: class_of[t.args[0]] for t in sums}
-        return {
-            c: base
-            for c, base in found.items()
-            if c not in others and self.level[base] <= self.level[c] and base != c
-        }
 
     def _is_possible(self, c: int, bank: Bank) -> bool:
         """Most addresses are of no use to most addressing modes."""
