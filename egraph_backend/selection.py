@@ -11,6 +11,7 @@ from typing import Any
 from .errors import EgselError, Unsupported, UsageError, describe_fault
 from .extract import STRATEGIES, Extraction, Strategy
 from .extract.greedy import greedy
+from .extract.macro import macro
 from .extract.phased import Phased, RuleFilter
 from .frontend.module import Module, display_name
 from .ir.function import Function
@@ -344,7 +345,10 @@ class Selector:
         for region, graph in zip(lowering.regions, graphs, strict=True):
             with self.phase("match"):
                 weights = {plan: weight(cost, plan.frequency) for plan in region.plans}
-                choices = Placed(Choices(region, graph, self.target, self._supplier(cost)), weights)
+                supplier, every = self._supplier(cost), self.strategy is macro
+                choices = Placed(
+                    Choices(region, graph, self.target, supplier, every=every), weights
+                )
             with self.phase("extract"):
                 extraction, schedule = cover(choices, self.strategy)
             decided.lines |= {plan.block: lines for plan, lines in schedule.blocks.items()}

@@ -85,7 +85,17 @@ class _Numbers(dict[Any, int]):
 
 
 class Choices:
-    def __init__(self, region: Region, graph: Graph, target: Target, supplier: Supplier) -> None:
+    def __init__(
+        self,
+        region: Region,
+        graph: Graph,
+        target: Target,
+        supplier: Supplier,
+        *,
+        every: bool = False,
+    ) -> None:
+        """With `every`, it keeps even the choices that another is always cheaper than."""
+        self._every = every
         self.region, self.graph, self.target = region, graph, target
         self._supplier, self._matcher = supplier, supplier.matcher
         self._numbers = _Numbers()
@@ -189,7 +199,11 @@ class Choices:
     def _kept(self) -> list[Choice]:
         """Nor can one that needs all that another does, and more, for as many instructions."""
         found, number = self._found, self._numbers.__getitem__
-        free = [(needs, own[0]) for (needs, tied), own in found.items() if tied is None]
+        free = [
+            (needs, own[0])
+            for (needs, tied), own in found.items()
+            if tied is None and not self._every
+        ]
         return [
             Choice(cost, tuple(map(number, operands)), action)
             for (needs, _), (cost, operands, action) in found.items()
