@@ -92,7 +92,12 @@ def _met(facts: Mapping[Term, int], phi: Term, incoming: list[Term], changes: in
     for each in reached:
         common &= each
     is_restless = changes >= _PATIENCE + len(incoming) and common != facts[phi]
-    return _low_bits(common, phi.type) if is_restless else common
+    if not is_restless:
+        return common
+    lasting = common  # What the inputs show by themselves, such as an extension, is no guess.
+    for term in (term for term in incoming if term.args):
+        lasting &= facts_of(term)
+    return _low_bits(common, phi.type) | lasting
 
 
 def _low_bits(facts: int, t: Type) -> int:

@@ -172,3 +172,9 @@ def expanded(line: Line) -> list[Line]:
     else:
         expand = line.expand if isinstance(line, Pseudo) else None
     return list(expand(line)) if expand else [line]
+
+
+def plain(opcode: str, result: Value | None, syntax: str = "", *operands: Value) -> Pseudo:
+    """One line of an expansion."""
+    results = () if result is None else (result,)
+    return Pseudo(results, operands, opcode=opcode, syntax=syntax)  # type: ignore[arg-type]

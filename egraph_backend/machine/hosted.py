@@ -73,6 +73,10 @@ class HostedLowering(Lowering):
         self.set_stack_pointer(top)
         return top
 
+    def scales_index(self) -> bool:
+        """Whether `table_lines` takes the index itself, and not its offset in bytes."""
+        return False
+
     def next_argument(self, cursor: Term, t: Type) -> Term:
         """The instruction `va_arg`, for a `va_list` that is one pointer into a row of words."""
         word, align = cursor.type, max(cursor.type.bytes, t.bytes)
@@ -210,7 +214,7 @@ class HostedLowering(Lowering):
 
     def _table_jump(self, index: Term, ways: tuple[MachineBlock, ...]) -> TableJump:
         """Selection scales the index, and may do so in the instruction that extends it."""
-        shift = 2 if self.is_pic else 3
+        shift = 0 if self.scales_index() else 2 if self.is_pic else 3
         return TableJump(
             operands=(self.plan.need(index << shift, self.stack_register.bank),),
             shift=shift,

@@ -109,6 +109,8 @@ def _widen(legal: Legality, adds_in_place: bool, function: ir.Function) -> ir.Fu
     for web in _webs(scales.uses):
         t = web[0].result.type
         wider = [integer(width) for width in legal.integers if t.is_int and width > t.width]
+        if not legal.has_flags:  # Only a whole register can be compared, and a bit is 0 or 1.
+            wider = [] if t is i1 else wider[-1:]
         gains = {(e, to): scales.gain(web, e, to) for to in wider for e in _EXTENSIONS}
         if max(gains.values(), default=0) <= 0:
             continue
@@ -165,6 +167,11 @@ class _Scales:
 
     def _wants(self, term: Term, use: Use, extension: Operation, to: Type) -> bool:
         user, needs_it = use.user, self.legal.promoted(term.type) is not None
+        is_compared = isinstance(user, Term) and user.op.operation is SETCC
+        if self._is_signed_word(term) and (
+            is_compared or isinstance(user, ir.Call | ir.Terminator)
+        ):
+            return extension is SIGN_EXTEND
         if not isinstance(user, Term):
             return isinstance(user, ir.Terminator) and term.type is i1 and extension is ZERO_EXTEND
         operation = user.op.operation
@@ -185,8 +192,14 @@ class _Scales:
             if extension is ZERO_EXTEND:
                 return masks[0] | term.type.mask == whole.type.mask
             return masks[2] | term.type.mask >> 1 == whole.type.mask
+        if self._is_signed_word(term) and extension is SIGN_EXTEND:
+            return term.op.operation is not TRUNCATE
         is_constant = term.value is not None or isinstance(term.data, ir.Undefined)
         return is_constant or term.op.operation in (LOAD, SETCC, ZERO_EXTEND, extension)
+
+    def _is_signed_word(self, term: Term) -> bool:
+        """A machine without flags computes, compares and passes a word with its sign extended."""
+        return not self.legal.has_flags and term.width in self.legal.integers[:-1]
 
     @cached_property
     def _facts(self) -> dict[Term, int]:

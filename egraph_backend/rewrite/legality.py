@@ -26,6 +26,8 @@ class Legality:
     """Division by a variable of more bits becomes a loop, unless it is listed in `native`."""
     whole_accesses: Mapping[int, Collection[Type]] = field(default_factory=dict)
     """By address space, the vectors that one instruction always moves, so that none is split."""
+    has_flags: bool = True
+    """If not, a comparison reads two registers of the widest integer type, and gives 0 or 1."""
 
     def has(self, op: Operator) -> bool:
         return self.subject(op) in self.native.get(op.operation, ())

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from egraph_backend.machine.code import Line, Pseudo, Value
+from egraph_backend.machine.code import Line, Pseudo
+from egraph_backend.machine.code import plain as plain
 
 CLOBBERS = "csr_systemz_elf, implicit-def dead $r14d, implicit-def dead $cc, implicit $fpc"
 """The operands of a call: what it keeps, and what it changes besides its results."""
@@ -41,9 +42,3 @@ def call_sequence(call: Line, copies: Sequence[Line]) -> list[Line]:
     """For a call that an instruction expands to."""
     opening, closing = brackets(0)
     return [opening, *copies, call, closing]
-
-
-def plain(opcode: str, result: Value | None, syntax: str = "", *operands: Value) -> Pseudo:
-    """One line of an expansion."""
-    results = () if result is None else (result,)
-    return Pseudo(results, operands, opcode=opcode, syntax=syntax)  # type: ignore[arg-type]

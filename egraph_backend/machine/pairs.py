@@ -1,0 +1,44 @@
+"""Values of two words, for the routines of a support library that take or give one whole.
+
+Their bank exists only during selection. In MIR each of its registers is two ordinary ones.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from weakref import WeakKeyDictionary
+
+from ..ir.core import BUILD_PAIR
+from ..ir.types import integer
+from .code import Apply, Copy, Line, Register, Value
+from .instruction import Bank, Instruction, Operand
+
+
+class Pairs:
+    def __init__(self, words: Bank) -> None:
+        self.words, self.bank = words, Bank("pair", integer(2 * words.type.bits))
+        self._halves: WeakKeyDictionary[Register, list[Register]] = WeakKeyDictionary()
+
+    def parts(self, value: Value) -> list[Register]:
+        """The registers that MIR has for one of any bank, the low half first."""
+        assert isinstance(value, Register)
+        if value.bank is not self.bank:
+            return [value]
+        return self._halves.setdefault(value, [Register(self.words), Register(self.words)])
+
+    def _join(self, line: Apply) -> Iterator[Line]:
+        for half, value in zip(self.parts(line.results[0]), line.operands, strict=True):
+            yield Copy((half,), (value,))
+
+    def _take(self, index: int, line: Apply) -> Iterator[Line]:
+        yield Copy(line.results, (self.parts(line.operands[0])[index],))
+
+    def instructions(self) -> Iterator[Instruction]:
+        """Those that make a pair and take it apart, which are only copies."""
+        free, bits = partial(Instruction, count=0, size=0), self.words.type.bits
+        word, pair = Operand(self.words.type, self.words), Operand(self.bank.type, self.bank)
+        yield free(
+            "PAIR", BUILD_PAIR, [word, word], self.bank,
+            expand=self._join, builds=lambda c: [(c, c >> bits)],
+        )  # fmt: skip
+        yield free("PAIR_LOW", lambda a: a.lo, [pair], self.words, expand=partial(self._take, 0))
+        yield free("PAIR_HIGH", lambda a: a.hi, [pair], self.words, expand=partial(self._take, 1))

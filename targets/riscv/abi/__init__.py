@@ -1,0 +1,1 @@
+"""The lp64d convention, and the other code around the e-graph."""

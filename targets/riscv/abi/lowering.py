@@ -1,0 +1,135 @@
+"""The code around the e-graph for RISC-V."""
+
+from collections.abc import Iterable, Sequence
+
+from egraph_backend.errors import Unsupported
+from egraph_backend.ir import function as ir
+from egraph_backend.ir.memory import LOAD, STORE
+from egraph_backend.ir.operation import Operation
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import Type, i1, i32, i64
+from egraph_backend.machine import Bank
+from egraph_backend.machine.code import Line, Literal, Physical, Pseudo, Return, TableJump, expanded
+from egraph_backend.machine.hosted import HostedLowering
+
+from ..features import MISALIGNED, ZBA
+from ..instructions.constants import POOLED, definition
+from ..instructions.operands import BIT, GPR, MEMORY, float_bank, register
+from .builtins import BUILTINS, FENCES, compare, ordered
+from .calls import CALLS, JUMP, held_in, jump_line, through_table
+from .constraints import CONSTRAINTS
+from .convention import ARGUMENTS, STACK_ALIGN, Layout, layout
+
+_AROUND: dict[tuple[Operation, str | None], tuple[str | None, str | None]] = {
+    (LOAD, "acquire"): (None, "acquire"),
+    (LOAD, "seq_cst"): ("seq_cst", "acquire"),
+    (STORE, "release"): ("release", None),
+    (STORE, "seq_cst"): ("release", "seq_cst"),
+}
+"""The fences before and after an atomic access."""
+
+
+class RiscVLowering(HostedLowering):
+    calling, constraints = CALLS, CONSTRAINTS
+    builtins = {**BUILTINS, "va_start": lambda code, cursor: code.store(cursor, code.unnamed())}
+    stack_register, stack_align, link_register = register(2), STACK_ALIGN, register(1)
+    exception_registers = (register(10), register(11))
+
+    def convention(self, signature: ir.Signature) -> Layout:
+        return layout(signature, self.target.features)
+
+    def stack_state(self) -> Type:
+        return MEMORY.type
+
+    def return_line(self, operands: tuple[Physical, ...]) -> Return:
+        return Return((), operands, opcode="PseudoRET")
+
+    def registers_for(self, term: Term) -> Sequence[tuple[Type, Bank]]:
+        t = term.type.element
+        if t.is_float or t is i1:
+            each = [(t, BIT if t is i1 else float_bank(t, self.target.features))]
+        else:
+            each = [(i32, GPR)] if t.width <= 32 else [(i64, GPR)] * -(-t.width // 64)
+        return each * (term.type.lanes or 1)
+
+    def joins_stores(self, state: Type) -> bool:
+        return self.target.has(MISALIGNED)
+
+    def scales_index(self) -> bool:
+        return self.target.has(ZBA)
+
+    def jump_through(self, address: Term) -> Pseudo:
+        return jump_line(held_in(self, address, JUMP))
+
+    def table_lines(self, line: TableJump) -> Iterable[Line]:
+        return through_table(line)
+
+    def compare_strictly(self, a: Term, b: Term, condition: str, *, signals: bool) -> Term:
+        return compare(self, a, b, condition, signals=signals)
+
+    def fence(self, manner: ir.State) -> None:
+        if manner.scope:
+            ordered("MEMBARRIER", self)
+        elif manner.ordering == "acq_rel":
+            ordered("FENCE_TSO", self)
+        else:
+            ordered("FENCE", self, FENCES[str(manner.ordering)])
+
+    def effect(self, effect: ir.Effect) -> None:
+        """An atomic load or store is a plain one between fences, as the psABI maps them."""
+        term, manner = effect.term, effect.state
+        accessed = term.args[-1] if term.op.operation is STORE else term
+        if manner.ordering and (manner.align or accessed.type.bits > 64):
+            raise Unsupported("an atomic access that is misaligned or wider than 64 bits")
+        before, after = _AROUND.get((term.op.operation, manner.ordering), (None, None))
+        if before:
+            ordered("FENCE", self, FENCES[before])
+        super().effect(effect)
+        if after:
+            ordered("FENCE", self, FENCES[after])
+
+    def call_function(self, call: ir.Call) -> None:
+        if any("byval" in parameter.attributes for parameter in call.signature.parameters):
+            raise Unsupported("a `byval` argument, which clang never writes for RISC-V")
+        super().call_function(call)
+
+    def enter(self) -> None:
+        for feature in sorted(self.target.features):
+            if f"-{feature}" in self.function.features:
+                raise Unsupported(f"the feature `-{feature}`: egsel uses what the CPU of `-t` has")
+        if (abi := self.function.module.flags.get("target-abi", "lp64d")) != "lp64d":
+            raise Unsupported(f"the ABI {abi}; only lp64d is supported")
+        super().enter()
+        if self.uses("va_start"):
+            self._save_arguments()
+
+    def _save_arguments(self) -> None:
+        """The registers that may hold unnamed arguments go just below those on the stack."""
+        where = self.code.placement
+        assert isinstance(where, Layout)
+        saved = [self.plan.read(register(number)) for number in ARGUMENTS[where.integers :]]
+        values = [self.plan.given(each, i64) for each in saved]
+        if not values:
+            self._unnamed = self.keep(self.incoming(where.named_bytes))
+            return
+        size = 8 * (len(values) + len(values) % 2)
+        self.code.header.append(f"machineFunctionInfo: {{ varArgsSaveSize: {size} }}")
+        self.code.slots.append(area := ir.Slot(size, STACK_ALIGN, -size))
+        start = self.address(area, i64) + (size - 8 * len(values))
+        self._unnamed = self.keep(start)
+        for i, value in enumerate(values):
+            self.store(start + 8 * i, value)
+
+    def unnamed(self) -> Term:
+        """The address of the first unnamed argument."""
+        return self.value(self._unnamed)
+
+    def finish(self) -> None:
+        for line in self.code.instructions:
+            if isinstance(pooled := line.operands[0], Literal) and pooled.kind is POOLED:
+                self.code.data.append(definition(pooled.bits, line.instruction.operands[0].type))
+        parts = (part for line in self.code.instructions for part in expanded(line))
+        if self.has_calls or any(isinstance(x, Pseudo) and x.opcode == "PseudoCALL" for x in parts):
+            self.code.frame |= {"hasCalls": True, "adjustsStack": True}
+        self.code.header.append("noPhis: false")  # The branches of selects bring their own.
+        super().finish()

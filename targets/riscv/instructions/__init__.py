@@ -1,0 +1,17 @@
+"""RISC-V's instructions, by family."""
+
+from egraph_backend.machine import Instruction
+
+from . import bits, conditions, constants, floats, integers, library, memory
+
+
+def instructions(features: frozenset[str]) -> list[Instruction]:
+    return [
+        *integers.instructions(),
+        *bits.instructions(),
+        *conditions.instructions(),
+        *constants.instructions(),
+        *memory.instructions(features),
+        *floats.instructions(features),
+        *library.instructions(features),
+    ]

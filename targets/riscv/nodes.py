@@ -1,0 +1,42 @@
+"""RISC-V's target nodes, each with its meaning."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir.core import SELECT
+from egraph_backend.ir.floats import (
+    FCEIL,
+    FFLOOR,
+    FP_TO_SINT_SAT,
+    FP_TO_UINT_SAT,
+    FROUND,
+    FROUNDEVEN,
+    FTRUNC,
+    is_nan,
+)
+from egraph_backend.ir.ieee import IEEE_ROUND
+from egraph_backend.ir.operation import Signature, operation
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import Type, f32, f64, i32, i64
+
+MODES = {"even": FROUNDEVEN, "trunc": FTRUNC, "floor": FFLOOR, "ceil": FCEIL, "away": FROUND}
+"""The rounding modes in the order of their numbers, each with the operation that rounds so."""
+
+
+def _conversions(_: Type) -> Iterator[Signature]:
+    return (((t,), (to, mode)) for t in (f32, f64) for to in (i32, i64) for mode in MODES)
+
+
+@operation(signatures=_conversions)
+def FCVT_X(a: Term, to: Type, mode: str) -> Term:
+    """To a signed integer. It saturates, and a NaN gives the greatest."""
+    return SELECT(is_nan(a), to.sign_bit - 1, FP_TO_SINT_SAT(_rounded(a, mode), to))
+
+
+@operation(signatures=_conversions)
+def FCVT_XU(a: Term, to: Type, mode: str) -> Term:
+    """The same, to an unsigned integer."""
+    return SELECT(is_nan(a), -1, FP_TO_UINT_SAT(_rounded(a, mode), to))
+
+
+def _rounded(a: Term, mode: str) -> Term:
+    return a if mode == "trunc" else IEEE_ROUND(a, mode)

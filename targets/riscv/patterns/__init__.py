@@ -1,0 +1,1 @@
+"""The rules of RISC-V alone."""

@@ -1,0 +1,75 @@
+"""Constants that do not fit 12 bits, and what saves building them."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir.core import ADD, AND, CTLZ, SETCC
+from egraph_backend.ir.integers import CTTZ, SHL, SRL, in_signed_range, is_power_of_two
+from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import i32, i64
+from egraph_backend.rewrite import I32, I64, Const, Rewrite, T, U, each, rule
+
+
+def _on_words(op: Operator) -> bool:
+    return op.operands[0] in (i32, i64)
+
+
+def _is_large(c: Term) -> Term:
+    return ~in_signed_range(c, 12)
+
+
+def _is_low_mask(c: Term) -> Term:
+    return is_power_of_two(c + 1) & c.ne(0)
+
+
+@rule(op=each(ADD, where=_on_words), once=True)
+def add_in_two_steps(a: T, c: Const[T]) -> Iterator[Rewrite]:
+    """The second step may be a displacement, and then neighbours share the first."""
+    low, most = c.trunc(12).sext(a.type), c.ashr(a.width - 1) ^ 2047
+    is_near = in_signed_range(c - most, 12)
+    yield Rewrite(a + c, (a + most) + (c - most), when=[_is_large(c), is_near])
+    if a.type is i64:
+        guards = [_is_large(c), ~is_near, low.ne(0), in_signed_range(c, 24)]
+        yield Rewrite(a + c, (a + (c - low)) + low, when=guards)
+
+
+@rule(op=each(AND, where=_on_words))
+def mask_by_shifts(a: T, c: Const[T], n: Const[T]) -> Iterator[Rewrite]:
+    above, below = CTLZ(c), CTTZ(c)
+    is_low = [_is_large(c), _is_low_mask(c)]
+    yield Rewrite(a & c, a << above >> above, when=is_low)
+    yield Rewrite(a & c, a >> below << below, when=[_is_large(c), _is_low_mask(~c), c.ne(0)])
+    yield Rewrite(a >> n & c, a << above - n >> above, when=[*is_low, n.ult(above)])
+    is_field = [_is_large(c), n.eq(below), c.ne(0), _is_low_mask(c >> below)]
+    yield Rewrite(a << n & c, a << above + n >> above, when=is_field)
+
+
+@rule(op=each(AND, where=lambda op: op.type is i64))
+def mask_as_extension(a: I64) -> Rewrite:
+    return Rewrite(a.low(32), a.lo.zext(i64))
+
+
+@rule(op=each(SHL, where=lambda op: op.type is i64))
+def scale_unsigned_word(a: I32, n: Const[I64]) -> Rewrite:
+    return Rewrite(a.zext(i64) << n, a.anyext(i64) << 32 >> 32 - n, when=[n.ult(32)])
+
+
+@rule(op=each(SRL, where=lambda op: op.type is i64))
+def shift_unsigned_word(a: I32, n: Const[I64]) -> Rewrite:
+    return Rewrite(a.zext(i64) >> n, (a >> n.lo).sext(i64), when=[n.ult(32), n.ne(0)])
+
+
+@rule(op=each(SETCC, where=lambda op: _on_words(op) and op.commutes))
+def test_by_shift(op: Operator, a: U, c: Const[U]) -> Iterator[Rewrite]:
+    """The bits that are not asked for are shifted out."""
+    top, test, large = a << CTLZ(c), op(a & c, 0), _is_large(c)
+    sign = top.sge(0) if op.attrs == ("eq",) else top.slt(0)
+    yield Rewrite(test, sign, when=[large, is_power_of_two(c)])
+    yield Rewrite(test, op(top, 0), when=[large, _is_low_mask(c)])
+    yield Rewrite(test, op(a >> CTTZ(c), 0), when=[large, _is_low_mask(~c), c.ne(0)])
+
+
+@rule(op=each(SETCC, where=lambda op: _on_words(op) and op.attrs == ("ult",)))
+def bound_by_shift(a: U, c: Const[U]) -> Iterator[Rewrite]:
+    yield Rewrite(a.ult(c), (a >> CTTZ(c)).eq(0), when=[_is_large(c), is_power_of_two(c)])
+    yield Rewrite(c.ult(a), (a >> CTTZ(~c)).ne(0), when=[_is_large(c), _is_low_mask(c)])

@@ -1,0 +1,46 @@
+"""Operations on an i32 that have no W form, and the W forms' liking for the sign."""
+
+from collections.abc import Iterator
+
+from egraph_backend.ir.core import ZERO_EXTEND
+from egraph_backend.ir.integers import ABS, BSWAP, MULHU, SMAX, SMIN, UMAX, UMIN
+from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.types import i32, i64
+from egraph_backend.rewrite import I32, Rewrite, T, each, nneg, rule
+
+from ..features import ZBB
+
+
+def _on_word(op: Operator) -> bool:
+    return op.operands[0] is i32
+
+
+@rule(op=each(ZERO_EXTEND, where=lambda op: _on_word(op) and op.type is i64))
+def extend_sign_instead(a: I32) -> Rewrite:
+    return Rewrite(a.zext(i64), a.sext(i64), when=[nneg(a.zext(i64))])
+
+
+@rule(op=each(SMIN, SMAX, UMIN, UMAX, where=_on_word), needs=ZBB, required=True)
+def extreme_of_words(op: Operator, a: I32, b: I32) -> Iterator[Rewrite]:
+    """Extending the sign keeps the unsigned order too."""
+    wide = op.operation(a.sext(i64), b.sext(i64))
+    yield Rewrite(op(a, b), wide.lo)
+    yield Rewrite(op(a, b).sext(i64), wide)
+
+
+@rule(op=each(BSWAP, where=_on_word), needs=ZBB, required=True)
+def swap_word(a: I32) -> Iterator[Rewrite]:
+    swapped = BSWAP(a.anyext(i64))
+    yield Rewrite(BSWAP(a), swapped.ashr(32).lo)
+    yield Rewrite(BSWAP(a).zext(i64), swapped >> 32)
+
+
+@rule(op=each(ABS, where=lambda op: op.type in (i32, i64)), needs=ZBB)
+def absolute_by_maximum(a: T) -> Rewrite:
+    return Rewrite(ABS(a), SMAX(a, -a))
+
+
+@rule(op=each(MULHU, where=_on_word), unproved="products of two unknowns are beyond the solver")
+def high_product_on_top(a: I32, b: I32) -> Rewrite:
+    """One shift does for an extension, which takes two without Zba."""
+    return Rewrite(MULHU(a, b), (MULHU(a.anyext(i64) << 32, b.anyext(i64) << 32) >> 32).lo)

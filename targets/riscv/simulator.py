@@ -1,0 +1,8 @@
+"""What `egsel check` must know of RISC-V."""
+
+from egraph_backend.verify.check.hosted import HostedMachine
+
+
+class Simulator(HostedMachine):
+    without_effect = ("ADJCALLSTACKDOWN", "ADJCALLSTACKUP", "MEMBARRIER", "FENCE", "FENCE_TSO")
+    traps = ("UNIMP", "EBREAK")
