@@ -9,6 +9,7 @@ from ..errors import Unsupported
 from ..ir import function as ir
 from ..ir.facts import phi_facts
 from ..ir.term import Term, leaf
+from ..ir.types import i1
 from ..rewrite.promised import improved
 from . import calls
 from .code import Register
@@ -80,6 +81,8 @@ def _defined(code: Lowering, statement: ir.Define) -> Term:
     ):
         value, instance = found
         code.promised.append((statement.position, instance))
+    if value.type is i1 and value.op.is_open:  # A pattern does not see what is only offered.
+        return code.hold(statement.term, value)
     return value
 
 
