@@ -28,6 +28,8 @@ class Copying:
     """How many of the widest pieces are under way at once, where the length is a constant."""
     misaligned: bool = True
     """Whether a piece may be wider than its alignment."""
+    most_pieces: int | None = None
+    """Where there are no loops: a block that would take more is left to the library too."""
     comparable: Callable[[Term, int], Term] = lambda pointer, space: pointer
     """A pointer in a form that can be compared with one into another address space."""
 
@@ -42,6 +44,12 @@ def block_copies(how: Copying) -> Pass:
         length = call.arguments[2][0].value
         if not how.loops and (length is None or length > how.unrolled):
             return None
+        if how.most_pieces and length is not None and ".inline" not in call.name:
+            pointers = call.signature.parameters[: 1 if verb == "memset" else 2]
+            aligns = [] if how.misaligned else [p.pointee_align for p in pointers]
+            widest = min([how.pieces[0].bytes, *aligns])
+            if length // widest + (length % widest).bit_count() > how.most_pieces:
+                return None
         return lambda builder: _Block(how, function.module, call, verb, builder).write()
 
     return expanding("block-copies", plan)

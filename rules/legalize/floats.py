@@ -46,7 +46,11 @@ def extend_half_in_steps(a: F16) -> Rewrite:
     return Refine(FP_EXTEND(a, f64), FP_EXTEND(FP_EXTEND(a, f32), f64))
 
 
-@rule(op=each(SELECT, where=lambda op: op.type.is_float), required=True)
+@rule(
+    op=each(SELECT, where=lambda op: op.type.is_float),
+    only_if=lambda op, legal: not legal.has(op),
+    required=True,
+)
 def select_bits_of_floats(op: Operator, c: I1, a: T, b: T) -> Rewrite:
     return Rewrite(op(c, a, b), SELECT(c, bits_of(a), bits_of(b)).bitcast(a.type))
 

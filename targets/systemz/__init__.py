@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from egraph_backend.frontend.loops import reduce_strength
 from egraph_backend.machine import Target
 from egraph_backend.rewrite import RuleSet
 
@@ -14,7 +15,6 @@ from .instructions import INSTRUCTIONS
 from .instructions.symbols import with_relocations
 from .legal import legality
 from .passes import PASSES
-from .prepare import prepare
 
 PATTERNS = RuleSet.of(patterns)
 
@@ -32,7 +32,7 @@ def target(cpu: str) -> Target:
         lowering=SystemZLowering,
         jump="J",
         registers=REGISTERS,
-        prepare=partial(prepare, cpu),
+        prepare=partial(reduce_strength, cpu),
         passes=(*PASSES, *shaping(legal)),
         fix_assembly=with_relocations,
         simulator=f"{__name__}.simulator",
