@@ -9,7 +9,8 @@ from .rewrite.engine import Budget
 from .selection import Selection, Selector
 
 if TYPE_CHECKING:
-    from .explain import Explanation, rule_statistics
+    from .discovery import discover
+    from .explain import Explanation, diff, rule_statistics
     from .frontend.dag import Dag
     from .study import compare
 
@@ -22,6 +23,8 @@ __all__ = [
     "Selector",
     "check",
     "compare",
+    "diff",
+    "discover",
     "load",
     "parse",
     "rule_statistics",
@@ -33,6 +36,8 @@ _LAZY = {
     "Dag": "frontend.dag",
     "Explanation": "explain",
     "compare": "study",
+    "diff": "explain",
+    "discover": "discovery",
     "rule_statistics": "explain",
 }
 """These are too slow to load for every command."""

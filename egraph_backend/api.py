@@ -71,6 +71,12 @@ def as_module(source: Source, target: Target) -> Module:
     return DagModule({source.name: source}, "<dag>", target.dialect)
 
 
+def as_modules(sources: Iterable[Source] | Source, target: Target) -> list[Module]:
+    if isinstance(sources, Iterable) and not isinstance(sources, str):
+        return [as_module(source, target) for source in sources]
+    return [as_module(sources, target)]
+
+
 def rules_for(
     target: Target, added: Iterable[Rule] | Rule | None, without: Sequence[str], *, trusted: bool
 ) -> RuleSet:

@@ -8,7 +8,9 @@ import click
 
 from ..errors import EgselError, UsageError
 
-_COMMANDS = "select verify check explain compare extract export rules targets reference".split()
+_COMMANDS = """
+    select verify check explain diff discover compare extract export rules targets reference
+""".split()
 
 
 class _Commands(click.Group):

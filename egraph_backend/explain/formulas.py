@@ -7,28 +7,28 @@ from ..ir.ieee import to_float
 from ..ir.term import Term, show
 from ..rewrite import Refine, Rewrite
 
-_INFIX = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
-_INFIX |= {"shl": "<<", "srl": ">>"}
+INFIX = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
+INFIX |= {"shl": "<<", "srl": ">>"}
 _RELATIONS = {"eq": "==", "ne": "!=", "ult": "<u", "ule": "<=u", "slt": "<s", "sle": "<=s"}
-_CASTS = {"truncate": "trunc", "zero_extend": "zext", "sign_extend": "sext", "any_extend": "anyext"}
+CASTS = {"truncate": "trunc", "zero_extend": "zext", "sign_extend": "sext", "any_extend": "anyext"}
 
 
-def _inverted(term: Term) -> Term | None:
+def inverted(term: Term) -> Term | None:
     is_not = term.op.operation is core.XOR and term.args[1].value == term.type.mask
     return term.args[0] if is_not else None
 
 
-def _fact_test(term: Term) -> tuple[Term, str, Term | int] | None:
+def fact_test(term: Term) -> tuple[Term, str, Term | int] | None:
     """The subject, method and argument of `is_zero_in` and its kin."""
     if term.op.operation is not core.SETCC:
         return None
     a, b = term.args
-    fact = _inverted(a)
+    fact = inverted(a)
     if term.op.attrs == ("ult",) and fact is not None and fact.op.operation is core.KNOWN_ZEROS:
         return fact.args[0], "is_below", b
     if term.op.attrs != ("eq",) or b.value != 0 or a.op.operation is not core.AND:
         return None
-    fact, mask = _inverted(a.args[0]), a.args[1]
+    fact, mask = inverted(a.args[0]), a.args[1]
     if fact is None or fact.op.operation not in (core.KNOWN_ZEROS, core.KNOWN_SIGNS):
         return None
     is_signed, low = fact.op.operation is core.KNOWN_SIGNS, ~(mask.value or 0) & mask.type.mask
@@ -54,17 +54,17 @@ def formula(term: Term, names: Mapping[Term, str] | None = None, depth: int = 8)
             return text(a, depth - 1, nested=True)
 
         name, first = t.op.operation.name, t.args[0]
-        if test := _fact_test(t):
+        if test := fact_test(t):
             subject, method, given = test
             argument = given if isinstance(given, int) else text(given, depth - 1)
             return f"{inner(subject)}.{method}({argument})"
-        if _inverted(t) is not None:
+        if inverted(t) is not None:
             return f"~{inner(first)}"
         if t.op.operation in core.FACTS[:3]:
             return f"{inner(first)}.{name.removeprefix('known_')}"
-        if name in _CASTS:
-            return f"{inner(first)}.{_CASTS[name]}({t.width})"
-        if sign := _RELATIONS[t.op.attrs[0]] if name == "setcc" else _INFIX.get(name):
+        if name in CASTS:
+            return f"{inner(first)}.{CASTS[name]}({t.width})"
+        if sign := _RELATIONS[t.op.attrs[0]] if name == "setcc" else INFIX.get(name):
             joined = f"{inner(first)} {sign} {inner(t.args[1])}"
             return f"({joined})" if nested else joined
         operands = [text(a, depth - 1) for a in t.args]
