@@ -18,10 +18,10 @@ from .prices import prices
 from .windows import Window
 
 _BINARY = (
-    *(core.ADD, core.SUB, core.AND, core.OR, core.XOR, core.MUL),
+    *(core.ADD, core.SUB, core.AND, core.OR, core.XOR),
     *(integers.SHL, integers.SRL, integers.SRA, integers.ROTL),
     *(integers.UMIN, integers.UMAX, integers.SMIN, integers.SMAX),
-    *(integers.UADDSAT, integers.USUBSAT),
+    *(integers.UADDSAT, integers.USUBSAT, core.MUL),
 )
 _UNARY = (integers.ABS, core.CTPOP, core.CTLZ, integers.CTTZ)
 _MOST_OPERANDS, _MOST_TERMS = 4, 12
@@ -57,6 +57,7 @@ def _usual(t: Type, source: Type) -> Iterator[Term]:
     else:
         yield from (operation(a, b) for operation in _BINARY)
         yield from (operation(a) for operation in _UNARY)
+        yield from (a & ~b, a | ~b)
         yield core.SELECT(var("x", i1), a, b)
         if t.width % 16 == 0:
             yield integers.BSWAP(a)

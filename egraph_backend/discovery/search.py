@@ -25,7 +25,7 @@ _INPUTS, _RANDOM_INPUTS = 1500, 100
 _STAGES = (slice(0, 1), slice(1, 3), slice(3, 8), slice(8, 32))
 _COMBINATIONS, _INNER_COMBINATIONS = 12_000, 120
 """For one choice of which operands are values, constants or built terms."""
-_MOST_TRIED, _MOST_KEPT = 40, 3
+_MOST_TRIED, _MOST_KEPT = 40, 4
 VALUE, CONSTANT, BUILT = range(3)
 
 
@@ -122,7 +122,7 @@ class Search:
     def _fill(self) -> None:
         count = _STAGES[-1].stop
         run = Run({v: column[:count] for v, column in self._inputs.items()})
-        costs = {part.term.op: part.cost for part in self._parts if not part.is_instruction}
+        costs = {p.term.op: p.cost for p in reversed(self._parts) if not p.is_instruction}
         values = [*self._window.variables, *(t for t in self._window.terms[:-1] if t.args)]
         for t, table in self._tables.items():
             likely, own = self._likely(t), len(self._window.constants)

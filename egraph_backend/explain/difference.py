@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
     from ..api import Source
 
-_CONTEXT, _COLUMN = 3, 56
+_CONTEXT, _COLUMN = 3, 64
 _NOISE = 1e-6
 _BATCH = 16
 """Files that are selected together."""
@@ -77,10 +77,10 @@ class Change:
     @property
     def title(self) -> str:
         old, new = (
-            "refused" if s.cost is None else f"{s.instructions:g} instructions, cost {s.cost:.2f}"
+            "refused" if s.cost is None else f"{s.instructions:g} (cost {s.cost:.2f})"
             for s in (self.before, self.after)
         )
-        return f"{self.function} in {self.file}: {old} -> {new}"
+        return f"{self.function} in {self.file}: instructions {old} -> {new}"
 
     def rows(self) -> Iterator[tuple[str, str, str]]:
         """Each line before, a mark, and the line after. Code far from a change is left out."""
