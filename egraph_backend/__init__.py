@@ -46,6 +46,7 @@ _SERVICES = {
     "RuleSet": "rewrite.ruleset",
     "admits": "verify.gate",
     "cases": "verify.testing",
+    "check_loadable": "rewrite.encoded",
     "dag_picture": "author.pictures",
     "dump": "frontend.dumps.writer",
     "find": "machine.target",

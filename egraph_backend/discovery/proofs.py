@@ -1,13 +1,16 @@
 """The most general form of a find that the prover accepts."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 from ..errors import RuleError
+from ..ir.slips import SlipWarning
 from ..ir.term import Term, postorder
 from ..ir.types import i1, i8, i16, i32, i64, i128
 from ..rewrite import Legality, Refine, Rewrite
+from ..rewrite.encoded import check_loadable
 from ..verify import smt
 from ..verify.decide import EFFORT, Ladder
 from ..verify.limit import OutOfTime, limited
@@ -30,9 +33,13 @@ def _is_proved(rewrite: Rewrite) -> bool:
 
 def _holds(source: Source, legal: Legality) -> bool:
     try:
-        return all(_is_proved(each.rewrite) for each in source.rule().instances(legal))
-    except RuleError:  # An operation or a constant does not exist at this type.
+        with warnings.catch_warnings(action="error", category=SlipWarning):
+            instances = source.rule().instances(legal)
+        for instance in instances:
+            check_loadable(instance)
+    except (RuleError, SlipWarning):  # An operation or a constant does not exist at this type.
         return False
+    return all(_is_proved(instance.rewrite) for instance in instances)
 
 
 def _at_other_widths(source: Source, legal: Legality, has_time: Callable[[], bool]) -> Source:

@@ -21,7 +21,7 @@ from ..ir.term import Term
 from ..machine.code import Line
 from ..machine.costs import CostModel
 from ..machine.target import Target, find
-from ..rewrite import Rule
+from ..rewrite import Rule, RuleSet
 from ..rewrite.catalog import Catalog
 from ..rewrite.engine import Budget, saturate
 from ..selection import Selected, Selector
@@ -114,6 +114,9 @@ class Explanation:
                 name, "no match", ["no instruction has its pattern with the promise that it needs"]
             )
         found = after_firing(rule, self._histories, self.function.cost)
+        if found and found.outcome == "chosen" and not self._is_missed(rule):
+            same = "but other rules give code that is as cheap without it"
+            return Obstacle(name, "redundant", [*found.detail, same])
         found = found or before_firing(rule, self._histories, catalog)
         if found.outcome in ("no match", "guard false") and self.function.stop != "saturated":
             budget = recorder.budget
@@ -124,6 +127,16 @@ class Explanation:
                 fires = f"it fires with Budget(rounds={more.rounds}, nodes={more.nodes})"
                 return Obstacle(name, "budget spent", [stop, fires])
         return found
+
+    def _is_missed(self, rule: Rule) -> bool:
+        own = self._recorder
+        rest = RuleSet(other for other in own.rules if other is not rule)
+        cost = own.cost_for(self.function.code.source)
+        selector = Selector(
+            self.target, strategy=own.strategy, cost=cost, rules=rest, budget=own.budget
+        )
+        (selection,) = selector.select([self.selection.source], [self.function.name])
+        return all(other.cost > self.function.cost + 1e-9 for other in selection.functions)
 
     def graph(
         self, value: Term | str | None = None, *, depth: int = 3, nodes: int = 4, block: int = 0

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ..ir import core
 from ..ir.ieee import to_float
-from ..ir.term import Term, show
+from ..ir.term import Term, show, takes_masks
 from ..rewrite import Refine, Rewrite
 
 INFIX = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
@@ -38,25 +38,31 @@ def fact_test(term: Term) -> tuple[Term, str, Term | int] | None:
     return None if is_signed else (fact.args[0], "is_zero_in", mask)
 
 
+def _is_mask(term: Term) -> bool:
+    """Whether a constant operand of some node looks like one: ones, and then two zeros or more."""
+    low = ~(term.value or 0) & term.type.mask
+    return low > 1 and not low & low + 1
+
+
 def formula(term: Term, names: Mapping[Term, str] | None = None, depth: int = 8) -> str:
     """Terms in `names` are not entered, and those below `depth` are left out."""
 
-    def text(t: Term, depth: int, *, nested: bool = False) -> str:
+    def text(t: Term, depth: int, *, nested: bool = False, is_mask: bool = False) -> str:
         if names and t in names:
             return names[t]
         if not t.args:
             is_float = t.value is not None and t.type.is_float
-            return repr(to_float(t.data, t.type)) if is_float else show(t)
+            return repr(to_float(t.data, t.type)) if is_float else show(t, is_mask=is_mask)
         if not depth:
             return "(...)" if nested else "..."
 
         def inner(a: Term) -> str:
-            return text(a, depth - 1, nested=True)
+            return text(a, depth - 1, nested=True, is_mask=takes_masks(t.op))
 
         name, first = t.op.operation.name, t.args[0]
         if test := fact_test(t):
             subject, method, given = test
-            argument = given if isinstance(given, int) else text(given, depth - 1)
+            argument = given if isinstance(given, int) else text(given, depth - 1, is_mask=True)
             return f"{inner(subject)}.{method}({argument})"
         if inverted(t) is not None:
             return f"~{inner(first)}"
@@ -67,7 +73,7 @@ def formula(term: Term, names: Mapping[Term, str] | None = None, depth: int = 8)
         if sign := _RELATIONS[t.op.attrs[0]] if name == "setcc" else INFIX.get(name):
             joined = f"{inner(first)} {sign} {inner(t.args[1])}"
             return f"({joined})" if nested else joined
-        operands = [text(a, depth - 1) for a in t.args]
+        operands = [text(a, depth - 1, is_mask=_is_mask(a)) for a in t.args]
         attributes = [getattr(a, "__name__", str(a)) for a in t.op.attrs]
         return f"{name.upper()}({', '.join(operands + attributes)})"
 

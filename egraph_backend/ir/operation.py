@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any, get_args
 
 from .term import OPERATIONS, Term, Variable, const, postorder
-from .types import Type
+from .types import Kind, Type
 
 Evaluator = Callable[..., Any]
 Signature = tuple[tuple[Type, ...], tuple[Any, ...]]
@@ -72,7 +72,7 @@ class Operation:
         return Term(self._operators.get((types, attrs)) or self.at(types, attrs), operands)
 
     def _coerce(self, operands: tuple[Any, ...]) -> tuple[Term, ...]:
-        """Plain integers take the declared type, or else that of the last generic operand."""
+        """Plain numbers take the declared type, or else that of the last generic operand."""
         declared = self.operand_types + (None,) * len(operands)
         pairs = list(zip(operands, declared, strict=False))
         generic = [a.type for a, t in pairs if isinstance(a, Term) and t is None]
@@ -80,8 +80,8 @@ class Operation:
         for a, t in pairs:
             if isinstance(a, Term):
                 terms.append(a)
-            elif isinstance(a, int) and (t or generic):
-                terms.append(const(a, t or generic[-1]))
+            elif isinstance(a, int | float) and (t or generic):
+                terms.append(_number(a, t or generic[-1]))
             else:
                 raise TypeError(f"{self.name} expects a term, and cannot tell a type for {a!r}")
         return tuple(terms)
@@ -195,6 +195,12 @@ class Operator:
 
     def __repr__(self) -> str:
         return self.name
+
+
+def _number(value: float, t: Type) -> Term:
+    if isinstance(value, float) and t.kind is not Kind.FLOAT:
+        raise TypeError(f"expected an integer beside a term of type {t}, not the float {value}")
+    return const(value, t)
 
 
 def may_trap(terms: Iterable[Term]) -> bool:

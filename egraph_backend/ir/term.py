@@ -10,7 +10,8 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from .types import Type, integer
+from .slips import slip
+from .types import Kind, Type, integer
 
 if TYPE_CHECKING:
     from .operation import Operation, Operator
@@ -26,9 +27,19 @@ def _infix(name: str, *, swap: bool = False) -> Callable[[Term, Term | int], Ter
 
 
 def _compare(condition: str, *, swap: bool = False) -> Callable[[Term, Term | int], Term]:
-    if swap:
-        return lambda a, b: OPERATIONS["setcc"](b, a, condition)
-    return lambda a, b: OPERATIONS["setcc"](a, b, condition)
+    def compare(a: Term, b: Term | int) -> Term:
+        if condition[0] == "s" and isinstance(b, int) and b >= a.type.sign_bit:
+            slip(f"the bound {b} does not fit a signed comparison of this type, and wraps")
+        return OPERATIONS["setcc"](*((b, a) if swap else (a, b)), condition)
+
+    return compare
+
+
+def _unordered(sign: str, methods: str) -> Callable[[Term, object], bool]:
+    def refuse(a: Term, b: object) -> bool:
+        raise TypeError(f"`{sign}` does not say if a term is signed: write {methods}")
+
+    return refuse
 
 
 class Term:
@@ -53,7 +64,16 @@ class Term:
         return self.data if type(self.data) is int else None
 
     def __bool__(self) -> bool:
-        raise TypeError("a term has no truth value: use &, | and ~, or select()")
+        raise TypeError("a term has no truth value: use &, | and ~, SELECT, or a guard in `when`")
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is int or (type(self.data) is Variable and _is_other_value(self, other)):
+            slip("`==` and `!=` compare no values of terms: write a.eq(b) as a guard in `when`")
+        return self is other
+
+    __hash__ = object.__hash__
+    __lt__, __le__ = _unordered("<", ".ult or .slt"), _unordered("<=", ".ule or .sle")
+    __gt__, __ge__ = _unordered(">", ".ugt or .sgt"), _unordered(">=", ".uge or .sge")
 
     def __repr__(self) -> str:
         return show(self)
@@ -102,7 +122,7 @@ class Term:
 
     def low(self, bits: int) -> Term:
         """The low bits, with the others cleared."""
-        return self & (1 << bits) - 1
+        return self & (1 << min(bits, self.width)) - 1
 
     def field(self, offset: int, bits: int) -> Term:
         """Some bits, as a value of their own width."""
@@ -144,10 +164,10 @@ class Term:
         return (~self.zeros & mask).eq(0).all()
 
     def fits_unsigned(self, bits: int) -> Term:
-        return self.is_zero_in(-1 << bits)
+        return self.is_zero_in(-1 << min(bits, self.width))
 
     def fits_signed(self, bits: int) -> Term:
-        return (~self.signs & -1 << bits - 1).eq(0).all()
+        return (~self.signs & -1 << min(bits - 1, self.width)).eq(0).all()
 
     def is_below(self, bound: Term | int) -> Term:
         return (~self.zeros).ult(bound).all()
@@ -167,6 +187,12 @@ class Term:
     def is_misaligned(self, size: int) -> Term:
         """Of a memory state: an access of so many bytes may not be aligned to its size."""
         return OPERATIONS["known_misaligned"](self, size)
+
+
+def _is_other_value(variable: Term, other: object) -> bool:
+    if isinstance(other, Term):
+        return other is not variable and variable.data.constant
+    return isinstance(other, float)
 
 
 @dataclass(frozen=True)
@@ -197,9 +223,30 @@ def const_bits(bits: int, t: Type) -> Term:
     return Term(OPERATIONS["constant"].at((), (t,)), (), int(bits) & t.mask)
 
 
-def const(value: int, t: Type | int) -> Term:
-    """A constant, wrapped to the width. A vector holds it in every lane."""
+def _float_bits(value: float, t: Type) -> int:
+    from . import ieee  # Its operations are made of terms.
+
+    if not isinstance(value, int):
+        return ieee.to_bits(value, t)
+    if 0 < abs(value) < 1 << ieee.FRACTION_BITS.get(t.width, 0):
+        slip(f"the integer {value} is taken as the bits of a float: write {value}.0 for the number")
+    return value
+
+
+def const(value: float, t: Type | int) -> Term:
+    """A constant. A vector holds it in every lane.
+
+    An integer gives the bits, and wraps to the width. A Python float gives the nearest float.
+    """
     t = integer(t) if isinstance(t, int) else t
+    if t.kind is Kind.FLOAT:
+        value = _float_bits(value, t.element)
+    elif type(value) is not int:
+        if value != int(value):
+            slip(f"the float {value} does not fit an integer type, and loses its fraction")
+        value = int(value)
+    if value >> t.width not in (0, -1):
+        slip(f"the constant {value} ({value:#x}) does not fit its type, and wraps")
     if t.lanes:
         lane = t.element.mask
         value = (value & lane) * (t.mask // lane)
@@ -251,11 +298,16 @@ def shared(roots: Iterable[Term]) -> list[Term]:
     return [new[root] for root in roots]
 
 
-def show(term: Term, depth: int = 12) -> str:
+def takes_masks(op: Operator) -> bool:
+    return op.operation.name in ("and", "or", "xor")
+
+
+def show(term: Term, depth: int = 12, *, is_mask: bool = False) -> str:
     if term.value is not None:
         signed = term.type.signed(term.data) if term.type.is_int and term.width > 1 else term.data
-        return str(signed) if abs(signed) < 256 else hex(term.data)
+        return str(signed) if (-2 if is_mask else -256) < signed < 256 else hex(term.data)
     if not term.args:
         return str(term.data)
-    operands = ", ".join(show(a, depth - 1) for a in term.args) if depth else "..."
+    shown = (show(a, depth - 1, is_mask=takes_masks(term.op)) for a in term.args)
+    operands = ", ".join(shown) if depth else "..."
     return f"{term.op.label}.{term.type}({operands})"

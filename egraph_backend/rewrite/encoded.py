@@ -18,6 +18,7 @@ from .rule import Instance, Refine
 
 Need = tuple[Any, ...]
 """A function that gives egglog commands, and its arguments."""
+_READABLE = "declare it Const[...], or use its facts, as in a.is_zero_in(mask)"
 
 
 class Pattern(NamedTuple):
@@ -199,7 +200,7 @@ class Encoded:
         while pending:
             t = pending.pop()
             if t not in self._static:
-                raise self._error(f"a guard reads `{t}`, which is not constant; use its facts")
+                raise self._error(f"a guard reads `{t}`, which is not constant; {_READABLE}")
             if t.op.operation in FACTS or isinstance(t.data, Variable):
                 if (t.args or [t])[0] not in self._classes:
                     raise self._error(f"`{(t.args or [t])[0]}` is not part of the pattern")
@@ -333,6 +334,13 @@ class Encoded:
         constants = [str(known.of_constant(value, t.type)) for value, t in pairs]
         replacement, texts = self._replacement
         return Answer(replacement, constants + texts, self.builds)
+
+
+def check_loadable(instance: Instance) -> None:
+    """Raise the `RuleError` that selection would, at the latest when the instance first matched."""
+    encoded = Encoded(instance, 0)
+    if not encoded.promises:
+        _ = encoded.pattern, encoded.subjects, encoded._replacement
 
 
 def _bits(term: Term) -> Type:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice, product
 from typing import TYPE_CHECKING, Any, get_args, overload
 
 from ..errors import RuleError
 from ..ir.core import COMPUTED
 from ..ir.operation import Operation, Operator
+from ..ir.slips import SlipWarning, slip
 from ..ir.term import Term, Variable, const, shared
-from ..ir.types import Type, i1
+from ..ir.types import Type, i1, i32
 from ..services import rendered, service
 from .legality import Legality
 
@@ -35,10 +38,17 @@ class Rewrite:
     """
 
     def __init__(
-        self, lhs: Term, rhs: Term | int, when: Sequence[Term] = (), *, by_words: bool = False
+        self, lhs: Term, rhs: Term | float, when: Sequence[Term] = (), *, by_words: bool = False
     ) -> None:
         self.by_words = by_words
-        rhs = const(rhs, lhs.type) if isinstance(rhs, int) else rhs
+        if not isinstance(lhs, Term) or not isinstance(rhs, Term | int | float):
+            raise TypeError(f"expected a term on each side, not {lhs!r} and {rhs!r}")
+        if isinstance(rhs, bool) and lhs.type is not i1:
+            slip(f"the replacement is Python's {rhs}: write a.eq(b), and not `==`")
+        rhs = rhs if isinstance(rhs, Term) else const(rhs, lhs.type)
+        when = [when] if isinstance(when, Term | bool) else list(when)
+        if any(isinstance(guard, bool) for guard in when):
+            raise TypeError("expected each guard to be a term of type i1: write a.eq(b), not `==`")
         if rhs.type is not lhs.type:
             raise TypeError(f"the pattern has type {lhs.type}, but the replacement {rhs.type}")
         if any(not isinstance(guard, Term) or guard.type is not i1 for guard in when):
@@ -140,6 +150,22 @@ class Rule:
         kinds = [type(domain) for domain in self.triggers.values()]
         if kinds not in ([], [Types], [Operators], [Operators, Operators]):
             raise RuleError(f"{self.location}: {self.name} may have one types(), or two each()")
+        if not self.is_installed and _shell():
+            self._try_out()
+
+    def _try_out(self) -> None:
+        """Build a member now, so that a notebook shows a slip under the cell that has it."""
+        first = [
+            [i32] if isinstance(d, Types) else [op for o in d.operations for op in o.samples(i32)]
+            for d in self.triggers.values()
+        ]
+        try:
+            for subjects in [] if self.reads_legality else islice(product(*first), 1):
+                for instance in self.instances(Legality(integers=(32,)), *subjects):
+                    service("check_loadable")(instance)
+        except RuleError as error:
+            if not isinstance(error.__cause__, NameError):  # A later cell may define the name.
+                warnings.warn(str(error), SlipWarning, stacklevel=2)
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"
@@ -169,8 +195,7 @@ class Rule:
         try:
             for parameters in self._combinations(legal, subjects):
                 made = self.define(*(self._argument(name, parameters) for name in self._notes))
-                rewrites = [made] if isinstance(made, Rewrite) else made or ()
-                found += [Instance(self, parameters, rewrite) for rewrite in rewrites]
+                found += [Instance(self, parameters, rewrite) for rewrite in _rewrites(made)]
         except Exception as error:
             raise RuleError(self._describe(error, subjects)) from error
         return found
@@ -219,10 +244,21 @@ class Rule:
         return f"{location}: in rule {self.name}{at}: {error}"
 
 
+def _rewrites(made: Any) -> Iterator[Rewrite]:
+    for each in made if isinstance(made, Iterable) else [] if made is None else [made]:
+        if isinstance(each, Rewrite):
+            yield each
+        elif each is not False:
+            raise TypeError(f"expected Rewrite(pattern, replacement) as the result, not {each!r}")
+
+
+def _shell() -> Any:
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
 def _place(file: str, line: int) -> str:
     """A notebook's cell goes by its number, since its file is a temporary one."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    cell = shell and shell.compile.format_code_name(file)
+    cell = _shell() and _shell().compile.format_code_name(file)
     return f"{cell[1] if cell else file}:{line}"
 
 

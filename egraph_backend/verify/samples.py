@@ -58,6 +58,8 @@ class Sampler:
         self.is_small = sum(v.width for v in self.variables) <= EXHAUSTED_BITS
         self.run = compile_gates(self.variables, [given, bit])
         self._constants = [gate.data for gate in gates if gate.value and gate.width > 1]
+        bounds = [gate for gate in cone([given]) if gate.value and gate.width > 1]
+        self._edges = sorted({x + d for g in bounds for x in (g.data, ~g.data) for d in (-1, 0, 1)})
         self._floats = any(gate.kind == "ieee" for gate in gates)
 
     def one(self, random: Random, variable: Gate, others: Sequence[int]) -> int:
@@ -75,6 +77,18 @@ class Sampler:
             values.append(drawn.setdefault(key, self.one(random, v, values)))
         return values
 
+    def _at_edges(self, random: Random) -> list[int]:
+        """A guard that is off by one fails only where all is known, and all inputs are extreme."""
+        values, edge = [], random.choice(self._edges)
+        for v in self.variables:
+            if str(v.data).startswith(("known_zeros", "known_ones")):
+                values.append(ones(v.width))
+                continue
+            if random.random() < 0.4:
+                edge = random.choice([*self._edges, self.one(random, v, values)])
+            values.append(edge & ones(v.width))
+        return values
+
     def every(self) -> Iterator[tuple[Model, int]]:
         for values in product(*(range(1 << v.width) for v in self.variables)):
             holds, bit = self.run(*values)
@@ -89,6 +103,8 @@ class Sampler:
                 values = list(random.choice(hits))
                 for i in random.choices(range(len(values)), k=2):
                     values[i] = self.one(random, self.variables[i], values)
+            elif self._edges and attempt % 8 == 6:
+                values = self._at_edges(random)
             else:
                 values = self._fresh(random, splat=attempt % 4 == 0)
             try:
