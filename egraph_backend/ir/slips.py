@@ -7,7 +7,7 @@ _PACKAGE = __name__.partition(".")[0]
 _BUILDERS = {
     f"{_PACKAGE}.{name}"
     for name in (
-        *("ir.slips", "ir.term", "ir.operation"),
+        *("ir.term", "ir.operation"),
         *("rewrite.rule", "machine.instruction", "frontend.dag"),
     )
 }
@@ -18,10 +18,14 @@ class SlipWarning(UserWarning):
     """A term is probably not the one that was meant."""
 
 
-def slip(message: str) -> None:
-    """Warn at the user's line. egsel's own meanings wrap constants on purpose, and are proved."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__") in _BUILDERS:
+def slip(message: str, *, in_caller: bool = False) -> None:
+    """Warn at the user's line. egsel's own meanings wrap constants on purpose, and are proved.
+
+    With `in_caller`, only the line that called the one who warns can be at fault.
+    """
+    frame, level = sys._getframe(2), 3
+    while not in_caller and frame.f_back and frame.f_globals.get("__name__") in _BUILDERS:
         frame, level = frame.f_back, level + 1
-    if not frame.f_globals.get("__name__", "").startswith(f"{_PACKAGE}."):
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    if package not in (_PACKAGE, "functools"):
         warnings.warn(message, SlipWarning, stacklevel=level)

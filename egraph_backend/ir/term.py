@@ -68,7 +68,8 @@ class Term:
 
     def __eq__(self, other: object) -> bool:
         if type(other) is int or (type(self.data) is Variable and _is_other_value(self, other)):
-            slip("`==` and `!=` compare no values of terms: write a.eq(b) as a guard in `when`")
+            advice = "write a.eq(b) or a.ne(b), as a guard in `when`"
+            slip(f"`==` and `!=` do not compare the values of terms: {advice}", in_caller=True)
         return self is other
 
     __hash__ = object.__hash__
