@@ -1,6 +1,8 @@
 """Work in child processes, since LLVM and egglog abort the process on some faults."""
 
+import ctypes
 import multiprocessing
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -11,11 +13,22 @@ from typing import TypeVar
 _Item = TypeVar("_Item")
 _Outcome = TypeVar("_Outcome")
 
+_SET_PARENT_DEATH_SIGNAL = 1
+
+
+def die_with_parent() -> None:
+    """Linux then ends this process with its parent, even one that is killed outright."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+
 
 def _obey_signals() -> None:
     """Ctrl-C or an alarm ends a worker at once and without a traceback, even inside a solver."""
     for name in {"SIGINT", "SIGALRM"} & signal.Signals.__members__.keys():
         signal.signal(signal.Signals[name], signal.SIG_DFL)
+    die_with_parent()
+    if sys.platform == "linux":
+        os.register_at_fork(after_in_child=die_with_parent)
 
 
 def can_fork() -> bool:

@@ -1,12 +1,15 @@
 """The `egsel` command. Each subcommand has a module, which is imported only when it runs."""
 
 import importlib
+import os
 import sys
+import traceback
+from pathlib import Path
 from typing import Any
 
 import click
 
-from ..errors import EgselError, UsageError
+from ..errors import EgselError, UsageError, describe_fault
 
 _COMMANDS = """
     select verify check explain diff discover compare extract export rules targets reference
@@ -27,8 +30,26 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except EgselError as error:
-            click.echo(f"egsel: {error}", err=True)
-            sys.exit(2 if isinstance(error, UsageError) else 1)
+            message, status = str(error), 2 if isinstance(error, UsageError) else 1
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except SystemExit as error:
+            if _is_from_a_command(error):
+                raise
+            message, status = f"a plug-in called exit({error.code!r})", 1
+        except OSError as error:
+            message, status = f"{error.filename or 'cannot write'}: {error.strerror or error}", 1
+        except Exception as error:
+            if os.environ.get("EGSEL_TRACEBACK"):
+                raise
+            message, status = describe_fault(error), 1
+        click.echo(f"egsel: {message}", err=True)
+        sys.exit(status)
+
+
+def _is_from_a_command(error: SystemExit) -> bool:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return Path(frame.filename).parent == Path(__file__).parent
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,7 +1,9 @@
 """Options and output handling that several commands share."""
 
 import os
+import re
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,8 +15,9 @@ from ..api import refuse_wrong
 from ..errors import UsageError
 from ..legalization import Legalizer
 from ..machine.target import find
+from ..plugins import file_of
 from ..rewrite import RuleSet
-from ..selection import Selector
+from ..selection import SCOPES, Selector
 from ..sharing import SharingSelector
 from ..stages import Stopper
 
@@ -25,7 +28,21 @@ target = click.option(
 strategy = click.option(
     "-s", "--strategy", default="greedy", show_default=True, help="How to extract."
 )
-cost = click.option("--cost", metavar="MODEL", help="`size` (the default) or `latency`.")
+cost = click.option(
+    "--cost",
+    metavar="MODEL",
+    help="`speed` (the default; `size` for optsize functions), `size`, `latency` or FILE.py:NAME.",
+)
+scope = click.option(
+    "--scope",
+    type=click.Choice(SCOPES),
+    default=SCOPES[0],
+    show_default=True,
+    help="What is selected as one.",
+)
+cflags = click.option(
+    "--cflags", default="", metavar="FLAGS", help="More for clang, for C and C++ files."
+)
 rules = click.option(
     "--rules", "rule_files", multiple=True, metavar="FILE.py", help="Add these rules."
 )
@@ -53,12 +70,14 @@ class Settings:
     pic: bool = False
     stop_after: str | None = None
     trusted: bool = False
+    scope: str = SCOPES[0]
 
     @cache  # noqa: B019
     def selector(self) -> Selector:
         every = sum(map(RuleSet.read, self.rule_files), find(self.cpu).rules)
         every = every.trusted() if self.trusted else every
         options: dict[str, Any] = {"strategy": self.strategy, "cost": self.cost, "pic": self.pic}
+        options["scope"] = self.scope
         if self.stop_after in (None, "legalize"):
             return (Legalizer if self.stop_after else SharingSelector)(
                 self.cpu, rules=every, **options
@@ -73,12 +92,62 @@ def vet(settings: Settings) -> None:
         refuse_wrong(RuleSet.read(path), target, "pass --trust-rules")
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
-    """Replace a file at once, so that it is never seen half-written."""
+_INPUTS = ("file", "files", "rule_files", "solution")
+_PLUG_INS = ("cpu", "cpus", "strategy", "strategies", "cost", "costs", "rule_sets")
+"""The parameters of commands that name files, and those that may have one in a list of names."""
+
+
+def _inputs() -> list[str | Path]:
+    context = click.get_current_context(silent=True)
+
+    def given(names: tuple[str, ...]) -> list[str]:
+        values = (context.params.get(name) for name in names if context)
+        return [str(x) for v in values if v for x in (v if isinstance(v, tuple) else [v])]
+
+    names = [name.strip() for text in given(_PLUG_INS) for name in text.split(",")]
+    added = [name.removeprefix("with=") for name in names if name.startswith("with=")]
+    files = ["/dev/stdin" if name == "-" else name for name in given(_INPUTS)]
+    return [*files, *added, *filter(None, map(file_of, names))]
+
+
+def _identity(path: str | Path) -> object:
+    """The same for all names of one file, links included."""
+    with suppress(OSError):
+        found = os.stat(path)
+        return found.st_dev, found.st_ino
+    return os.path.realpath(path)
+
+
+def protect(*outputs: Path | None) -> None:
+    """Refuse outputs that cannot be written, or that would replace an input or each other."""
+    taken = {_identity(path): f"the input {path}" for path in _inputs()}
+    for path in filter(None, outputs):
+        if path.is_dir() or not path.parent.is_dir():
+            cause = "it is a folder" if path.is_dir() else f"{path.parent} is no folder"
+            raise UsageError(f"cannot write {path}: {cause}")
+        if path.is_file() or not path.exists():
+            if (identity := _identity(path)) in taken:
+                raise UsageError(f"writing {path} would overwrite {taken[identity]}")
+            taken[identity] = "another output"
+
+
+def _is_stream(path: Path) -> bool:
+    """A device, a pipe, or a file that is open already, such as a log behind /dev/stdout."""
+    if re.match(r"/dev/(std|fd/)|/proc/\w+/fd/", os.path.abspath(path)):
+        return True
+    streams = map(_identity, ("/dev/stdout", "/dev/stderr"))
+    return path.exists() and (not path.is_file() or _identity(path) in streams)
+
+
+def write_whole(path: Path, content: str | bytes, *, is_protected: bool = False) -> None:
+    """Replace a file at once, so that it is never seen half-written. A stream is appended to."""
     data = content.encode() if isinstance(content, str) else content
+    if not is_protected:
+        protect(path)
     try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(data)  # A device or a pipe cannot be replaced.
+        if _is_stream(path):
+            with path.open("ab") as stream:
+                stream.write(data)
             return
         path = path.resolve()
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:

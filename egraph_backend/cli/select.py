@@ -20,6 +20,7 @@ from .inputs import each_selection
 @options.target
 @options.strategy
 @options.cost
+@options.scope
 @options.rules
 @options.trust
 @options.functions
@@ -41,6 +42,7 @@ def command(
     cpu: str,
     strategy: str,
     cost: str | None,
+    scope: str,
     rule_files: tuple[str, ...],
     trust_rules: bool,
     functions: tuple[str, ...],
@@ -55,9 +57,12 @@ def command(
     if stop_after and emit != "listing":
         raise UsageError(f"--stop-after gives a listing, so it cannot go with --emit {emit}")
     pic = relocation_model == "pic"
-    settings = options.Settings(cpu, strategy, cost, rule_files, pic, stop_after, trust_rules)
+    settings = options.Settings(
+        cpu, strategy, cost, rule_files, pic, stop_after, trust_rules, scope
+    )
     options.vet(settings)
     paths = _destinations(files, emit, output, out_dir)
+    options.protect(*paths, Path(output) if output and output != "-" else None)
     render = {None: FORMATS[emit].render, "legalize": legal_dags}.get(stop_after, stopped_text)
     for tool in FORMATS[emit].tools:
         locate(tool)
@@ -67,9 +72,11 @@ def command(
         for message in outcome.errors + outcome.refusals:
             click.echo(message, err=True)
             failed = True
+        if not (outcome.functions or outcome.errors or functions):
+            click.echo(f"{outcome.name}: no function is defined here", err=True)
         found.update(outcome.functions)
         if outcome.value is not None and path:
-            options.write_whole(path, outcome.value)
+            options.write_whole(path, outcome.value, is_protected=True)
         elif outcome.value is not None:
             title = f"; {outcome.name}\n" if emit == "listing" and len(files) > 1 else ""
             pieces.append(outcome.value if emit == "obj" else (title + outcome.value).encode())
@@ -90,8 +97,6 @@ def _destinations(
             raise UsageError(f"--emit {emit} gives one output a file: use --out-dir")
         if emit == "obj" and output is None:
             raise UsageError("--emit obj needs -o or --out-dir")
-        if output and Path(output).resolve() in {Path(file).resolve() for file in files}:
-            raise UsageError(f"-o would overwrite the input {output}")
         return [None] * len(files)
     if output:
         raise UsageError("give -o or --out-dir, not both")

@@ -4,7 +4,9 @@ from .greedy import greedy
 from .ilp import ilp
 from .macro import macro
 from .munch import munch
-from .phased import phased
+from .noltis import noltis
+from .pbqp import pbqp
+from .phased import phased, phased_greedy
 from .problem import Choice, Extraction, Problem, Strategy, cheapest_trees, validated
 from .tree import tree
 
@@ -12,9 +14,12 @@ STRATEGIES: dict[str, Strategy] = {
     "macro": macro,
     "munch": munch,
     "tree": tree,
+    "noltis": noltis,
+    "pbqp": pbqp,
     "greedy": greedy,
     "ilp": ilp,
     "phased": phased,
+    "phased-greedy": phased_greedy,
 }
 
 __all__ = [

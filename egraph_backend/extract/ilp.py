@@ -1,91 +1,88 @@
-"""Optimal extraction, as an integer linear program on HiGHS."""
+"""Optimal extraction: prune the problem, split it, and solve each part as an integer program."""
 
-from collections import defaultdict
-from typing import Any
+import math
+import time
 
+from ..errors import UsageError
+from .cycles import cycles, mended
 from .greedy import greedy
-from .problem import Choice, Extraction, Problem, feasible, needed
+from .problem import Extraction, Problem, cheapest_trees, needed
+from .program import Program
+from .reduction import reduced
+from .solvers import SOLVERS, Limits, Solver
 
-_Row = tuple[float, dict[int, float]]
-"""A lower limit on a weighted sum of columns."""
+_TOLERANCE = 1e-9
+_SCALED = 1e6
+"""The cost of a part's first solution as its solver sees it, whose tolerances are absolute."""
+_CUTTING = 6
+"""How often cycles are cut off one by one, before ranks rule them all out."""
 
 
-def ilp(problem: Problem, nodes: int = 2000, seconds: float = 60) -> Extraction:
+def ilp(
+    problem: Problem,
+    nodes: int = 2000,
+    seconds: float = 60,
+    gap: float = 0,
+    solver: str = "highs",
+) -> Extraction:
     """The least cost, or the best found within the limits, with a lower bound.
 
-    The limit on search nodes keeps the result repeatable; the clock is only the last guard.
+    `nodes` limits each search, and keeps the result repeatable; the clock is only the last guard.
+    A search also ends once no more than the share `gap` of its cost lies above its bound.
     """
-    import highspy
-
-    start = greedy(problem)
-    columns = _columns(feasible(problem))
-    if len(columns) == len(start.picks):
-        return Extraction(start.picks, optimal=True, bound=start.cost)
-    rows, orders = _constraints(problem.roots, columns)
-    solver: Any = highspy.Highs()
-    options = {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0, "mip_max_nodes": nodes}
-    for name, value in {**options, "time_limit": float(seconds)}.items():
-        solver.setOptionValue(name, value)
-    count = len(columns)
-    solver.addVars(count + len(orders), [0] * (count + len(orders)), [1] * count + orders)
-    solver.changeColsCost(count, list(range(count)), [choice.cost for _, choice in columns])
-    solver.changeColsIntegrality(count, list(range(count)), [1] * count)
-    for lower, weights in rows:
-        solver.addRow(lower, highspy.kHighsInf, len(weights), list(weights), list(weights.values()))
-    chosen = [float(start.picks.get(goal) is choice) for goal, choice in columns]
-    solver.setSolution(count, list(range(count)), chosen)
-    solver.run()
-    best, solution = start, solver.getSolution()
-    if solution.value_valid:
-        taken = zip(columns, solution.col_value, strict=False)
-        found = Extraction(needed(problem, dict(column for column, x in taken if x > 0.5)))
-        best = found if found.cost < start.cost - 1e-9 else start
-    optimal = solver.getModelStatus() == highspy.HighsModelStatus.kOptimal
-    bound = best.cost if optimal else min(max(solver.getInfo().mip_dual_bound, 0), best.cost)
-    return Extraction(best.picks, optimal, bound)
+    if solver not in SOLVERS:
+        raise UsageError(f"unknown solver {solver!r}; the known ones are {', '.join(SOLVERS)}")
+    deadline = time.monotonic() + seconds
+    smaller = reduced(problem, deadline)
+    found = [
+        _solved(part, SOLVERS[solver], Limits(nodes, deadline - time.monotonic(), gap))
+        for part in sorted(smaller.parts, key=lambda part: len(part.choices))
+    ]
+    best = Extraction(smaller.restored(part.picks for part in found))
+    if all(part.optimal for part in found):
+        return Extraction(best.picks, optimal=True, bound=best.cost)
+    best = min(best, greedy(problem), key=lambda extraction: extraction.cost)
+    bound = min(smaller.cost + sum(part.bound or 0 for part in found), best.cost)
+    struck = {part.limit for part in found}
+    limit = next(name for name in ("seconds", "nodes", "gap") if name in struck)
+    return Extraction(best.picks, False, bound, limit)
 
 
-def _columns(problem: Problem) -> list[tuple[int, Choice]]:
-    """The choices that the roots reach."""
-    goals, columns = list(dict.fromkeys(problem.roots)), []
-    seen = set(goals)
-    for goal in goals:
-        for choice in problem.choices[goal]:
-            if goal not in choice.operands:
-                columns.append((goal, choice))
-                fresh = [o for o in dict.fromkeys(choice.operands) if o not in seen]
-                seen.update(fresh)
-                goals += fresh
-    return columns
-
-
-def _constraints(
-    roots: list[int], columns: list[tuple[int, Choice]]
-) -> tuple[list[_Row], list[int]]:
-    """The rows, and the upper limit of each order variable that they add after the choices."""
-    import networkx as nx
-
-    of_goal: dict[int, list[int]] = defaultdict(list)
-    edges: dict[tuple[int, int], list[int]] = defaultdict(list)
-    for i, (goal, choice) in enumerate(columns):
-        of_goal[goal].append(i)
-        for operand in dict.fromkeys(choice.operands):
-            edges[goal, operand].append(i)
-    rows: list[_Row] = [(1, dict.fromkeys(of_goal[root], 1.0)) for root in roots]
-    rows += [(-1, dict.fromkeys(own, -1.0)) for own in of_goal.values()]
-    for (_, operand), using in edges.items():
-        rows.append((0, dict.fromkeys(of_goal[operand], 1.0) | dict.fromkeys(using, -1.0)))
-
-    # A cycle stays within one strongly connected component, where each goal gets a rank.
-    orders: list[int] = []
-    rank: dict[int, tuple[int, int]] = {}
-    for part, component in enumerate(nx.strongly_connected_components(nx.DiGraph(list(edges)))):
-        for goal in sorted(component) if len(component) > 1 else ():
-            rank[goal] = (part, len(columns) + len(orders))
-            orders.append(len(component) - 1)
-    for (goal, operand), using in edges.items():
-        if goal in rank and operand in rank and rank[goal][0] == rank[operand][0]:
-            above, below = rank[goal][1], rank[operand][1]
-            size = orders[above - len(columns)] + 1.0
-            rows.append((1 - size, {above: 1.0, below: -1.0} | dict.fromkeys(using, -size)))
-    return rows, orders
+def _solved(part: Problem, solve: Solver, limits: Limits) -> Extraction:
+    """The relaxation comes first, since it is quick and often has a solution in whole numbers."""
+    deadline, trees = time.monotonic() + limits.seconds, cheapest_trees(part)
+    best = Extraction(needed(part, trees))
+    bound = sum(min(choice.cost for choice in part.choices[root]) for root in part.roots)
+    program, limit = None, None
+    if best.cost == math.inf:
+        raise UsageError("ilp needs a solution of finite cost")
+    for attempt in range(_CUTTING + 2):
+        if bound >= best.cost * (1 - max(limits.gap, _TOLERANCE)) or limit:
+            break
+        if (left := deadline - time.monotonic()) <= 0:
+            limit = "seconds"
+            break
+        program = program or Program(part)
+        if attempt == 1 or not attempt and len(part.choices) > 100:
+            best = min(best, greedy(part), key=lambda extraction: extraction.cost)
+        if attempt == _CUTTING + 1:
+            program.rank()
+        scale = _SCALED / (best.cost or 1)
+        # A choice that costs more than a whole solution is never picked, whatever it costs.
+        costs = [min(choice.cost * scale, 2 * _SCALED) for _, choice in program.columns]
+        start = [int(best.picks.get(goal) is choice) for goal, choice in program.columns]
+        nodes = limits.nodes if attempt else 0
+        answer = solve(program, costs, start, Limits(nodes, left, limits.gap))
+        bound, limit = max(bound, answer.bound / scale), answer.limit if attempt else None
+        if answer.values is None:
+            continue
+        picks = dict(program.columns[i] for i in program.taken(answer.values))
+        best = min(best, Extraction(mended(part, picks, trees)), key=lambda found: found.cost)
+        for cycle in (found := cycles(part, trees | picks)):
+            program.cut(cycle)
+        if attempt and not found and not limit and limits.nodes:
+            bound = bound if limits.gap else best.cost
+            break
+    if bound >= best.cost * (1 - _TOLERANCE):
+        return Extraction(best.picks, optimal=True, bound=best.cost)
+    return Extraction(best.picks, False, bound, limit or ("gap" if limits.gap else "nodes"))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..rewrite import Rule
+from .greedy import greedy
 from .munch import munch
 from .problem import Extraction, Problem, Strategy
 
@@ -35,3 +36,5 @@ def _select(rule: Rule, is_pattern: bool) -> bool:
 
 
 phased = Phased((_legalize, _combine, _select), munch)
+phased_greedy = Phased(phased.phases, greedy)
+"""It differs from `greedy` only in committing after each phase."""

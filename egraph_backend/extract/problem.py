@@ -73,6 +73,8 @@ class Extraction:
     optimal: bool = False
     bound: float | None = None
     """A proved lower bound on the cost."""
+    limit: str | None = None
+    """The limit that ended the search before it was proved optimal, such as `seconds`."""
 
     @property
     def cost(self) -> float:
@@ -116,7 +118,7 @@ def validated(problem: Problem, extraction: Extraction) -> Extraction:
     for goal, choice in picks.items():
         if choice not in problem.choices[goal]:
             raise InvalidExtraction(f"goal {goal} has no such choice as {choice}")
-    return Extraction(picks, extraction.optimal, extraction.bound)
+    return Extraction(picks, extraction.optimal, extraction.bound, extraction.limit)
 
 
 class Trees:
@@ -174,6 +176,14 @@ def cheapest_trees(
     expected users.
     """
     return Trees(problem).cheapest(free, shared=shared)
+
+
+def tree_costs(trees: Mapping[int, Choice]) -> dict[int, float]:
+    """What each of these picks costs with all that it needs, unshared. Operands come first."""
+    costs: dict[int, float] = {}
+    for goal, choice in trees.items():
+        costs[goal] = choice.cost + sum([costs[operand] for operand in choice.operands])
+    return costs
 
 
 def feasible(problem: Problem) -> Problem:

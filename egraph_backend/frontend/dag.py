@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from ..errors import UsageError
@@ -113,6 +114,17 @@ class Dag:
         self._block.body.append(ir.Freeze(0, frozen, value))
         return frozen
 
+    def call(self, callee: Term, arguments: Sequence[Term], types: Sequence[Type]) -> list[Term]:
+        """Call the function at an address, by the C convention. It gives results of these types."""
+        body = self._block.body
+        results = [leaf(ir.Named(f"%call{len(body)}.{i}"), t) for i, t in enumerate(types)]
+        parameters = tuple(ir.Parameter((argument.type,)) for argument in arguments)
+        offsets = tuple(accumulate((t.bytes for t in types), initial=0))
+        result = ir.Parameter(tuple(types), size=offsets[-1], offsets=offsets[:-1])
+        passed: list[tuple[Term, ...]] = [(argument,) for argument in arguments]
+        body.append(ir.Call(0, callee, ir.Signature(parameters, result), passed, tuple(results)))
+        return results
+
     # Memory. Accesses happen in the order of these calls.
 
     def load(self, address: Term, t: Type, space: int = 0, **manner: Any) -> Term:
@@ -135,7 +147,9 @@ class Dag:
     def _state(self, t: Type, space: int, manner: dict[str, Any]) -> Term:
         if self.layout is None:
             raise UsageError('memory depends on the target: write Dag(name, "CPU")')
-        state = ir.State(sum(isinstance(s, ir.Effect) for s in self._block.body), **manner)
+        state = ir.State(
+            sum(isinstance(s, ir.Effect | ir.Call) for s in self._block.body), **manner
+        )
         if state.align and state.align >= t.bytes:
             state = replace(state, align=None)
         if state.invariant or space in self.layout.dialect.constant_spaces:

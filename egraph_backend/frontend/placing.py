@@ -18,6 +18,8 @@ def leaving(block: ir.Block) -> list[Term]:
 
 
 def _taken(statement: ir.Statement) -> Sequence[Term]:
+    if isinstance(statement, ir.Call):
+        return ir.operands_of(statement)
     (term,) = ir.operands_of(statement)
     return [term] if isinstance(statement, ir.Freeze) else term.args
 

@@ -155,7 +155,8 @@ def test_declarations_are_never_measured_in_place_of_dags():
     (selection,) = Selector("gfx900").select([module])
     assert "V_BFE_U32" in str(selection)
     with pytest.raises(EgselError, match="holds DAGs"):
-        compare([module], "gfx900", ["greedy"], jobs=1)
+        module.text  # noqa: B018
+    assert "v_bfe_u32" in compare([module], "gfx900", ["greedy"]).rows[0]["code"].lower()
 
 
 def test_legal_dags_read_back():

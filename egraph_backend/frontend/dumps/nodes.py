@@ -48,6 +48,20 @@ TWO_RESULTS: dict[str, tuple[Operation, Operation]] = {
 RETURNS = frozenset(
     "ret ret_flag ret_glue return endpgm return_to_epilog si_return_to_epilog".split()
 )
+CALLS = frozenset("call sibcall tc_return".split())
+WITH_CODE = {
+    f"{name}_cc": TWO_RESULTS[name][0]
+    for name in "uaddo saddo usubo ssubo smulo addcarry subcarry".split()
+}
+"""SystemZ's nodes of these names give a condition code where the generic ones give a bit."""
+CARRIES = {"addcarry_cc": 0xF3, "subcarry_cc": 0xFC}
+"""The mask of the condition codes that stand for a carry or a borrow."""
+ADDRESSES = frozenset("pcrel_wrapper pcrel_offset pc_add_rel_offset const_data_ptr lds".split())
+"""Each gives the address of the symbol that is its first operand."""
+OF_TARGETS = frozenset("icmp fcmp tm ipm select_ccmask br_ccmask".split()).union(
+    TARGET_NODES, RETURNS, CALLS, ADDRESSES
+)
+"""Any other node of a target is unknown, even if a generic one has its name."""
 TRUE_IS_ALL_ONES = ("r600",)
 """The architectures on which a scalar comparison that is wider than a bit gives -1, not 1."""
 

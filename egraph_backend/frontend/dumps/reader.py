@@ -14,8 +14,8 @@ from ...errors import InputError, Unsupported
 from ...ir import function as ir
 from ...ir import vectors
 from ...ir.floats import fconst
-from ...ir.term import Term, const_bits, leaf, postorder
-from ...ir.types import Kind, Type, i1, integer
+from ...ir.term import Term, const, const_bits, leaf, postorder
+from ...ir.types import Kind, Type, i1, i8, integer
 from ..dag import Argument, Dag, Unread
 from . import nodes
 from .nodes import value_type
@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 
 _ORDER = ("ch", "glue")
 """The types of results that only order nodes."""
-_ONLY_ORDER = ("entrytoken", "tokenfactor", "br", "lifetime.start", "lifetime.end", *nodes.RETURNS)
+_ONLY_ORDER = nodes.RETURNS.union(
+    "entrytoken tokenfactor br lifetime.start lifetime.end callseq_start callseq_end".split()
+)
 _CHAINED = ("load", "store", "copytoreg", "copyfromreg", "brcond", "br_cc", "br_ccmask")
 _ALIKE = nodes.PLAIN | nodes.SHIFTS | nodes.TARGET_NODES | {"ptradd", "sign_extend_inreg", "freeze"}
 _COMPARING = ("setcc", "select_cc", "icmp", "fcmp", "tm")
@@ -37,6 +39,8 @@ def read_dags(text: str, name: str, target: "Target | str | None") -> dict[str, 
     found: dict[str, Dag | Unread] = {}
     for dump in dumps(text, name):
         title = dump.function + (f".bb{dump.block}" if dump.block != "0" else "")
+        while dump.root and title in found:
+            title += ".error"
         if title not in found:
             reader = _Reader(dump, Dag(title, target), name)
             try:
@@ -47,8 +51,11 @@ def read_dags(text: str, name: str, target: "Target | str | None") -> dict[str, 
 
 
 def _name(node: Node) -> str:
-    is_own = node.opcode.startswith(nodes.OWN)
-    return node.opcode if is_own else node.opcode.rpartition("::")[2].lower()
+    owner, _, name = node.opcode.lower().rpartition("::")
+    if owner == "systemzisd" and f"{name}_cc" in nodes.WITH_CODE:
+        return f"{name}_cc"
+    is_known = owner in ("systemzisd", "amdgpuisd") and name in nodes.OF_TARGETS
+    return name if is_known or owner in ("", "isd") else node.opcode
 
 
 class _Reader:
@@ -57,10 +64,13 @@ class _Reader:
         self.dump, self.dag, self.file, self.layout = dump, dag, file, dag.layout
         self.node = next(iter(dump.nodes.values()))
         """The one that is being read."""
+        self._keys = {node: key for key, node in dump.nodes.items()}
         self._values: dict[tuple[str, int], Any] = {}
         self._inputs: dict[str, Argument] = {}
         self._written: dict[str, Term] = {}
         self._condition: Term | None = None
+        self._returned: dict[str, Term] = {}
+        """What calls have given, by the id of the node that reads it."""
         # Since release 7 a divergent node is marked. Without any mark, nothing is known.
         self._has_marks = any(node.divergent is not None for node in dump.nodes.values())
 
@@ -102,21 +112,27 @@ class _Reader:
         """The values that nothing uses are the results of a fragment, and dead in a whole dump."""
         every = self.dump.nodes
         names = set(map(_name, every.values()))
-        if names & nodes.RETURNS or self.dump.is_whole and names & {"copytoreg", "store", "br"}:
+        if (
+            names & (nodes.RETURNS | nodes.CALLS - {"call"})
+            or self.dump.is_whole
+            and names & {"copytoreg", "store", "br", "call"}
+        ):
             return []
         used = {operand for node in every.values() for operand in node.operands}
         return [
             value
             for key, value in self._values.items()
             if key not in used and isinstance(value, Term) and not value.type.is_memory
-            if value.args or _name(every[key[0]]) == "freeze"
+            if value.args or _name(every[key[0]]) == "freeze" or key[0] in self._returned
+            if self.dump.root in (None, key[0])
+            if key[0] == self.dump.root or value.type.kind is not Kind.FLAGS
         ]
 
     # Arguments.
 
     def _input(self, name: str, t: Type, *, uniform: bool = False) -> Term:
         if name not in self._inputs:
-            self.dag.argument(name.lstrip("%$"), t, uniform=uniform)
+            self.dag.argument(re.sub(r"[^\w.]+", "_", name.lstrip("%$")), t, uniform=uniform)
             self._inputs[name] = self.dag.arguments[-1]
         return self._inputs[name].term
 
@@ -131,7 +147,7 @@ class _Reader:
         """Virtual registers are numbered in the order of the arguments."""
         reads = []
         for self.node in self.dump.nodes.values():  # noqa: B020
-            if _name(self.node) == "copyfromreg":
+            if _name(self.node) == "copyfromreg" and not self._call_before(self.node):
                 reads.append((self._register(self.node), self.node))
         numbers = [re.fullmatch(r"%(?:vreg)?(\d+)", name) for name, _ in reads]
         if all(numbers):
@@ -160,8 +176,23 @@ class _Reader:
             return integer(int(size[1])) if size else None
         if (name, i) in (("select", 0), ("brcond", 1)):
             return i1
+        if name == "build_pair":
+            return integer(value_type(node.types[0]).width // 2)
+        if name == "concat_vectors":
+            whole = value_type(node.types[0])
+            return whole.with_lanes(whole.lanes // len(node.operands))
+        if name in ("vector_shuffle", "vselect", "insert_vector_elt", "fldexp"):
+            is_whole = name == "vector_shuffle" or (i > 0) == (name == "vselect")
+            return value_type(node.types[0]) if is_whole else None
+        if name in ("build_vector", "splat_vector"):
+            stated = (self._stated_type(node, j) for j in range(len(node.operands)))
+            return next(filter(None, stated), value_type(node.types[0]).element)
+        if name in nodes.CALLS and i == 1:
+            return integer(self.layout.state_type(0).width)
         is_arm = name in ("select", "select_cc") or name == "select_ccmask" and i < 2
-        is_alike = name in _ALIKE or name in nodes.TWO_RESULTS and i < 2
+        is_alike = (
+            name in _ALIKE or (name in nodes.TWO_RESULTS or name in nodes.WITH_CODE) and i < 2
+        )
         return value_type(node.types[0]) if is_arm or is_alike or "assert" in name else None
 
     def _stated_type(self, node: Node, i: int) -> Type | None:
@@ -194,7 +225,7 @@ class _Reader:
             raise TypeError(f"the node {node.opcode} is unknown")
         if name == "valuetype":
             return value_type(detail)
-        if name in ("register", "basicblock") or name.startswith("set"):
+        if name in ("register", "registermask", "basicblock") or name.startswith("set"):
             return name
         t = value_type(node.types[0])
         if name in ("undef", "poison"):
@@ -204,7 +235,7 @@ class _Reader:
         if name == "constantfp":
             bits = re.fullmatch(r"APFloat\((\d+)\)", detail)
             return const_bits(int(bits[1]), t) if bits else fconst(float(detail), t)
-        return self._input(re.sub(r"\W+", "_", f"{name} {detail}"), t, uniform=True)
+        return self._input(f"{name} {detail.removesuffix('> 0')}", t, uniform=True)
 
     def _results(self, node: Node) -> Sequence[Any]:
         name = _name(node)
@@ -213,8 +244,12 @@ class _Reader:
         if name in _ONLY_ORDER:
             return []
         if name == "argument":
-            key = next(key for key, other in self.dump.nodes.items() if other is node)
-            return [self._input(key, value_type(node.types[0]))]
+            return [self._input(self._keys[node], value_type(node.types[0]))]
+        if name in nodes.CALLS:
+            self._call(node)
+            return []
+        if self._keys[node] in self._returned:
+            return [self._returned[self._keys[node]]]
         made = self._chained(name, node) if name in _CHAINED else self._computed(name, node)
         return [self._as_stated(term, t) for term, t in zip(made, node.types, strict=False)]
 
@@ -254,6 +289,31 @@ class _Reader:
             self._condition = nodes.named(name)(state, nodes.ccmask(valid, accepted))
         return []
 
+    def _call_before(self, node: Node) -> Node | None:
+        """The call whose result a `CopyFromReg` reads, to which it is glued."""
+        for _ in self.dump.nodes:
+            glue = node.operands[-1] if node.operands else None
+            before = self.dump.nodes.get(glue[0]) if isinstance(glue, tuple) else None
+            if before is None or before.types[-1] != "glue":
+                return None
+            if _name(before) == "call":
+                return before
+            if _name(before) not in ("copyfromreg", "callseq_end"):
+                return None
+            node = before
+        return None
+
+    def _call(self, node: Node) -> None:
+        """Its arguments are in the registers that it names."""
+        (callee,) = self._take(node, 1, 1)
+        named = (o if isinstance(o, Node) else self.dump.nodes.get(o[0]) for o in node.operands[2:])
+        registers = [o.detail for o in named if o and o.opcode == "Register"]
+        arguments = [self._written.pop(r) for r in registers if r in self._written]
+        reads = (read for read in self.dump.nodes.values() if _name(read) == "copyfromreg")
+        own = [read for read in reads if self._call_before(read) is node]
+        results = self.dag.call(callee, arguments, [value_type(read.types[0]) for read in own])
+        self._returned.update(zip(map(self._keys.__getitem__, own), results, strict=True))
+
     def _access(self, name: str, node: Node) -> Term:
         # The pointer's name is the user's, and may be any of the words that are looked for.
         detail = re.sub(r'[%@](?:ir\.)?(?:"[^"]*"|[-\w.$]+)|`[^`]*`', "", node.detail).lower()
@@ -278,7 +338,14 @@ class _Reader:
 
     def _computed(self, name: str, node: Node) -> list[Term]:
         is_special = name in ("bitcast", "freeze", "vector_shuffle", "merge_values")
-        tables = (_ALIKE, nodes.CASTS, nodes.TWO_RESULTS, nodes.IRREGULAR)
+        tables = (
+            _ALIKE,
+            nodes.CASTS,
+            nodes.TWO_RESULTS,
+            nodes.IRREGULAR,
+            nodes.WITH_CODE,
+            nodes.ADDRESSES,
+        )
         is_listed = any(name in table for table in tables)
         if not (is_special or is_listed or name.startswith((nodes.OWN, "assert"))):
             raise TypeError(f"the node {node.opcode} is unknown")
@@ -302,6 +369,16 @@ class _Reader:
         if name in nodes.TWO_RESULTS:
             operands[2:] = map(nodes.condition, operands[2:])
             return [operation(*operands) for operation in nodes.TWO_RESULTS[name]]
+        if name in nodes.WITH_CODE:
+            a, b, *state = operands
+            carry = [
+                nodes.named("br_ccmask")(s, const(nodes.CARRIES[name], i8))
+                for s in state
+                if name in nodes.CARRIES
+            ]
+            return [nodes.WITH_CODE[name](a, b, *carry), nodes.named(name)(*operands)]
+        if name in nodes.ADDRESSES:
+            return [operands[0].zext(t)]
         if name in nodes.CASTS:
             return [nodes.named(name)(operands[0], t)]
         if name == "bitcast":

@@ -39,6 +39,9 @@ class Writer:
 
     def __init__(self, body: Sequence[ir.Statement] = ()) -> None:
         self._frozen = {s.result: s.operand for s in body if isinstance(s, ir.Freeze)}
+        steps = (s for s in body if isinstance(s, ir.Effect | ir.Call))
+        self._calls = {i: s for i, s in enumerate(steps) if isinstance(s, ir.Call)}
+        """By epoch."""
         self.lines = ["  t0: ch,glue = EntryToken\n"]
         self.names: dict[Term, str] = {}
         self.chain = "t0"
@@ -71,12 +74,28 @@ class Writer:
             t for t, m in every if t.type.is_memory or not m.is_plain or t.op.operation.writes
         ]
         loads = [t for t, m in every if t not in ordered and not m.invariant]
-        for effect in sorted(ordered, key=_epoch):
-            due = [f"{self.value(t)}:1" for t in loads if _epoch(t) <= _epoch(effect)]
-            loads = [t for t in loads if _epoch(t) > _epoch(effect)]
+        steps: list[tuple[int, Term | ir.Call]] = [(_epoch(t), t) for t in ordered]
+        for epoch, effect in sorted([*steps, *self._calls.items()], key=lambda step: step[0]):
+            due = [f"{self.value(t)}:1" for t in loads if _epoch(t) <= epoch]
+            loads = [t for t in loads if _epoch(t) > epoch]
             if due:
                 self.chain = self.node("ch", "TokenFactor", *due) if due[1:] else due[0]
-            self.chain = self.value(effect) + ("" if effect.type.is_memory else ":1")
+            if isinstance(effect, ir.Call):
+                self._call(effect)
+            else:
+                self.chain = self.value(effect) + ("" if effect.type.is_memory else ":1")
+
+    def _call(self, call: ir.Call) -> None:
+        callee, *arguments = ir.operands_of(call)
+        for i, argument in enumerate(arguments):
+            self.write(argument, f"$argument{i}")
+        registers = [f"Register:{a.type} $argument{i}" for i, a in enumerate(arguments)]
+        self.chain = self.node("ch,glue", "CALL", self.chain, self.value(callee), *registers)
+        glue = f"{self.chain}:1"
+        for i, result in enumerate(call.results):
+            operands = (self.chain, f"Register:{result.type} $result{i}", glue)
+            name = self.names[result] = self.node(f"{result.type},ch,glue", "CopyFromReg", *operands)
+            self.chain, glue = f"{name}:1", f"{name}:2"
 
     def value(self, root: Term) -> str:
         for term in postorder([root], stop=self.names):
