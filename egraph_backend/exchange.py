@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from .errors import InputError
-from .extract import Choice, Problem
-from .extract.problem import feasible
+from .extract import Choice, Extraction, Problem
+from .extract.cycles import cycles
+from .extract.problem import feasible, needed
 from .ir.function import Function
 from .machine.choices import Given, Use
 from .machine.places import Placed
@@ -45,6 +46,40 @@ def read_problem(data: bytes, name: str) -> tuple[Problem, list[str]]:
     if not roots:
         raise InputError(f"{name}: `root_eclasses` is empty, so there is nothing to extract")
     return Problem(choices, roots), list(goals)
+
+
+def read_solution(data: bytes, name: str, problem: Problem, classes: Sequence[str]) -> Extraction:
+    """An answer from elsewhere: a node for each class or a list of nodes, bare or as `choices`."""
+    try:
+        document = json.loads(data)
+    except ValueError as error:
+        raise InputError(f"{name}: not JSON: {error}") from None
+    if isinstance(document, dict) and isinstance(document.get("choices"), dict | list):
+        document = document["choices"]
+    if not isinstance(document, dict | list):
+        raise InputError(f"{name}: expected a node for each class, or a list of nodes")
+    nodes = {c.action: (goal, c) for goal, own in enumerate(problem.choices) for c in own}
+    picks: dict[int, Choice] = {}
+    for stated, node in (
+        document.items() if isinstance(document, dict) else ((None, x) for x in document)
+    ):
+        if str(node) not in nodes:
+            raise InputError(f"{name}: the e-graph has no node {node} that may be chosen")
+        goal, choice = nodes[str(node)]
+        if stated not in (None, classes[goal]):
+            raise InputError(f"{name}: node {node} is of class {classes[goal]}, not of {stated}")
+        if picks.setdefault(goal, choice) is not choice:
+            raise InputError(f"{name}: class {classes[goal]} has two nodes")
+    wanted = [*problem.roots]
+    reached: set[int] = set()
+    for goal in wanted:
+        if goal not in picks:
+            raise InputError(f"{name}: class {classes[goal]} is needed, but has no node")
+        wanted += () if goal in reached else picks[goal].operands
+        reached.add(goal)
+    if found := cycles(problem, picks):
+        raise InputError(f"{name}: class {classes[min(found[0])]} is part of a cycle")
+    return Extraction(needed(problem, picks))
 
 
 def _label(action: Any) -> str:

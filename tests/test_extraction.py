@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from egraph_backend.extract import Choice, Problem, greedy, ilp
+from egraph_backend.extract import STRATEGIES, Choice, Problem, greedy, ilp, validated
 from egraph_backend.extract.problem import InvalidExtraction, cheapest_trees, needed
 
 
@@ -65,3 +65,63 @@ def test_a_deep_chain_needs_no_recursion():
     depth = 5000
     chain = [[Choice(1, (i + 1, i + 1))] for i in range(depth)]
     assert greedy(Problem([*chain, [Choice(1, ())]], [0])).cost == depth + 1
+
+
+def larger_problem(rng, count):
+    """Mostly acyclic and much shared, so that goals are forced, merged and split apart."""
+
+    def choice(goal):
+        near = range(max(goal - 2, 0), min(goal + 6, count))
+        return Choice(rng.randint(0, 4), tuple(rng.choices(near, k=rng.choice([0, 1, 1, 2, 3]))))
+
+    return Problem([[choice(g) for _ in range(rng.randint(1, 2))] for g in range(count)], [0, 2, 5])
+
+
+def test_reductions_keep_the_least_cost_and_heuristics_stay_valid():
+    rng, solved = random.Random(1), 0
+    for problem in (larger_problem(rng, 11) for _ in range(400)):
+        if set(problem.roots) <= cheapest_trees(problem).keys():
+            exact, best = validated(problem, ilp(problem)), brute_force(problem)
+            assert (exact.cost, exact.optimal) == (best, True)
+            for name in ("noltis", "pbqp"):
+                assert validated(problem, STRATEGIES[name](problem)).cost >= best
+            solved += 1
+    assert solved > 50
+
+
+def covering(rng, elements, sets, unit=1):
+    """Each root needs one of three leaves. Its relaxation is not whole."""
+    roots = [
+        [Choice(0, (elements + s,)) for s in rng.sample(range(sets), 3)] for _ in range(elements)
+    ]
+    leaves = [[Choice(rng.randint(5, 9) * unit, ())] for _ in range(sets)]
+    return Problem(roots + leaves, list(range(elements)))
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e12])
+def test_the_unit_of_cost_does_not_matter(unit):
+    plain, scaled = (ilp(covering(random.Random(2), 30, 14, u)) for u in (1, unit))
+    assert scaled.optimal and scaled.cost == pytest.approx(plain.cost * unit, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("setting", [{"seconds": 0}, {"nodes": 0}, {"gap": 0.9}])
+def test_a_limit_gives_the_best_so_far_with_its_bound(setting):
+    problem = covering(random.Random(3), 60, 20)
+    found, best = validated(problem, ilp(problem, **setting)), ilp(problem)
+    assert (found.optimal, [found.limit], best.limit) == (False, list(setting), None)
+    assert found.bound <= best.cost <= found.cost <= greedy(problem).cost
+
+
+@pytest.mark.parametrize("name", ["noltis", "pbqp"])
+def test_a_value_is_shared_if_that_is_cheaper_than_folding_it_twice(name):
+    def problem(folded):
+        user = [Choice(folded, ()), Choice(1, (2,))]
+        return Problem([user, user, [Choice(3, ())]], [0, 1])
+
+    assert [STRATEGIES[name](problem(folded)).cost for folded in (2, 3)] == [4, 5]
+    assert STRATEGIES["tree"](problem(3)).cost == 6
+
+
+def test_a_deep_chain_is_solved_exactly():
+    chain = [[Choice(1, (i + 1,)), Choice(3, (i + 1, i + 1))] for i in range(5000)]
+    assert ilp(Problem([*chain, [Choice(1, ())]], [0])).bound == 5001

@@ -6,63 +6,107 @@ from typing import Any
 
 import click
 
-from ..errors import UsageError
 from . import options
 
 
+def _each(given: tuple[str, ...]) -> list[str]:
+    return [name.strip() for text in given for name in text.split(",") if name.strip()]
+
+
 @click.command("compare")
-@options.files
-@options.target
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.option(
+    "-t",
+    "--target",
+    "cpus",
+    required=True,
+    multiple=True,
+    metavar="CPU,...",
+    help="See `egsel targets`.",
+)
 @click.option(
     "-s",
     "--strategies",
-    default="munch,greedy,ilp",
+    multiple=True,
+    default=["munch,greedy,ilp"],
     show_default=True,
     metavar="A,B,...",
     help="Strategies, baselines such as llc, or FILE.py:NAME.",
 )
-@options.cost
+@click.option(
+    "--cost",
+    "costs",
+    multiple=True,
+    metavar="MODEL,...",
+    help="speed, size, latency or FILE.py:NAME.",
+)
+@click.option(
+    "--budget", multiple=True, metavar="NAME=N,...", help="Limits of rewriting, as nodes=300."
+)
+@click.option(
+    "--scope",
+    "scopes",
+    multiple=True,
+    default=["function"],
+    metavar="SCOPE,...",
+    help="function or block.",
+)
+@click.option(
+    "--rule-set",
+    "rule_sets",
+    multiple=True,
+    metavar="SET",
+    help="default, with=FILE.py or without=GLOB.",
+)
 @options.rules
 @options.trust
 @click.option("--without", multiple=True, metavar="GLOB", help="Switch off these rules or groups.")
 @options.functions
+@options.cflags
 @options.jobs
+@click.option("--run", is_flag=True, help="Run each program under qemu, and count instructions.")
 @click.option("--cycles", is_flag=True, help="Also measure cycles with llvm-mca.")
 @click.option("--check", is_flag=True, help="Also run `egsel check` on each selection.")
 @click.option(
-    "--limit", type=click.IntRange(1), default=120, show_default=True, help="Seconds a function."
+    "--limit",
+    type=click.IntRange(1, 1_000_000),
+    default=120,
+    show_default=True,
+    help="Seconds a function.",
 )
 @click.option("--journal", type=Path, help="Record results here, and resume from those it has.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@click.option("--csv", type=Path, help="Write a row for each function and strategy.")
+@click.option("--csv", type=Path, help="Write a row for each function and setting.")
 @click.option("--html", type=Path, help="Write a report.")
 def command(
+    *,
     files: tuple[str, ...],
-    cpu: str,
-    strategies: str,
+    cpus: tuple[str, ...],
+    strategies: tuple[str, ...],
+    costs: tuple[str, ...],
+    scopes: tuple[str, ...],
     rule_files: tuple[str, ...],
     csv: Path | None,
     html: Path | None,
     **settings: Any,
 ) -> None:
-    """Compare selection strategies on the functions of each FILE."""
+    """Compare selection strategies on each FILE: IR, a dump, C or C++. Without any, on a suite.
+
+    Give -t, -s, --cost, --budget, --scope or --rule-set several times to try every combination.
+    """
     from ..study import compare  # pandas is slow to import, and --help does not need it.
 
-    for path in (csv, html, settings["journal"]):
-        if path and not path.parent.is_dir():
-            raise UsageError(f"cannot write {path}: {path.parent} is no folder")
-    names = [name.strip() for name in strategies.split(",") if name.strip()]
-    study = compare(files, cpu, names, rules=rule_files, **settings)
-    click.echo(study)
+    options.protect(csv, html, settings["journal"])
+    settings |= {"cost": _each(costs), "scope": _each(scopes), "rules": rule_files}
+    study = compare(files, _each(cpus), _each(strategies), **settings)
     if csv:
         options.write_whole(csv, study.to_csv())
     if html:
         options.write_whole(html, study.to_html())
+    click.echo(study)
     if "interrupted" in study.about:
         click.echo("egsel: interrupted; a run with --journal resumes where it stopped", err=True)
         sys.exit(130)
-    failed = [row for row in study.rows if row["status"] != "ok" or row.get("check") == "wrong"]
-    for row in failed:
-        cause = row["status"] if row["status"] != "ok" else "the code is wrong"
-        click.echo(f"{row['file']}: {row['function']}: {row['strategy']}: {cause}", err=True)
-    sys.exit(bool(failed))
+    for line in study.failures:
+        click.echo(line, err=True)
+    sys.exit(bool(study.failures))

@@ -1,40 +1,110 @@
 """`egsel export`."""
 
+import shlex
+import sys
+from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 import click
 
-from ..api import load
-from ..errors import UsageError
+from ..errors import InputError, UsageError
 from ..exchange import to_egglog, to_json
-from ..frontend.module import display_name
-from ..selection import Selector
+from ..frontend.module import Module, display_name
+from ..selection import Selected, Selector
 from . import options
+
+_LONGEST_NAME = 180
 
 
 @click.command("export")
-@click.argument("file")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
 @options.target
 @options.cost
-@click.option("-f", "--function", "name", help="Needed if the file defines several.")
+@options.scope
+@options.cflags
+@click.option("-f", "--function", "name", help="Without --out-dir, needed if there are several.")
 @click.option(
     "--format", "form", type=click.Choice(["json", "egg"]), default="json", show_default=True
 )
 @click.option("-o", "output", type=Path, metavar="FILE", help="Write here, not to standard output.")
+@click.option("--out-dir", type=Path, metavar="DIR", help="Write DIR/STEM.FUNCTION.json for each.")
 def command(
-    file: str, cpu: str, cost: str | None, name: str | None, form: str, output: Path | None
+    *,
+    files: tuple[str, ...],
+    cpu: str,
+    cost: str | None,
+    scope: str,
+    cflags: str,
+    name: str | None,
+    form: str,
+    output: Path | None,
+    out_dir: Path | None,
 ) -> None:
-    """Write a function's e-graph as egraph-serialize JSON, or as an egglog program."""
-    module, selector = load(file, cpu), Selector(cpu, cost=cost, keep=True)
+    """Write e-graphs as egraph-serialize JSON, or as egglog programs.
+
+    With --out-dir it writes every function of each FILE or, without any, of the suite.
+    """
+    from ..study.sources import suite  # pandas is slow to import, and --help does not need it.
+
+    selector = Selector(cpu, cost=cost, keep=True, scope=scope)
+    if out_dir and output:
+        raise UsageError("give -o or --out-dir, not both")
+    if out_dir:
+        sys.exit(not _export_all(files or suite(), selector, cflags, name, form, out_dir))
+    if len(files) != 1:
+        raise UsageError("give one file, or --out-dir")
+    options.protect(output)
+    module = _read(files[0], selector, cflags)
     symbols = [s for s in module.functions if name in (None, display_name(s))]
     if len(symbols) != 1:
         raise UsageError(f"-f must name one of: {', '.join(map(display_name, module.functions))}")
     name = display_name(symbols[0])
-    (selection,) = selector.select([module], [name])
-    text = to_json([block.choices for block in selection[name].blocks])
-    if form == "egg":
-        text = to_egglog(selection[name].code.source, selector)
+    text = _text(selector.select([module], [name])[0][name], selector, form)
     if output:
         options.write_whole(output, text)
     else:
         click.echo(text, nl=False)
+
+
+def _read(file: str | Path, selector: Selector, cflags: str) -> Module:
+    from ..study.sources import read_source
+
+    return read_source(file, selector.target, shlex.split(cflags)).module(selector.target)
+
+
+def _text(function: Selected, selector: Selector, form: str) -> str:
+    if form == "egg":
+        return to_egglog(function.code.source, selector)
+    return to_json([block.choices for block in function.blocks])
+
+
+def _export_all(
+    files: Sequence[str | Path],
+    selector: Selector,
+    cflags: str,
+    name: str | None,
+    form: str,
+    folder: Path,
+) -> bool:
+    """Tells whether every function was written."""
+    folder.mkdir(parents=True, exist_ok=True)
+    selector.contains_faults = True
+    stems, failures = set[str](), list[object]()
+    for file in files:
+        try:
+            (selection,) = selector.select([_read(file, selector, cflags)], [name] if name else [])
+        except InputError as error:
+            failures.append(error)
+            continue
+        failures += selection.refused
+        for function in selection.functions:
+            stem = quote(f"{Path(file).stem}.{function.name}", safe="")[:_LONGEST_NAME]
+            stem += f".{len(stems)}" if stem.lower() in stems else ""
+            stems.add(stem.lower())
+            options.write_whole(folder / f"{stem}.{form}", _text(function, selector, form))
+    if not (stems or failures):
+        raise UsageError(f"no function is named {name!r}" if name else "the input has no function")
+    for failure in failures:
+        click.echo(failure, err=True)
+    return not failures

@@ -180,7 +180,7 @@ class _Reducer:
         import networkx as nx
 
         self._drop_dearer_than_trees()
-        graph = nx.Graph({goal: list(_union(own)) for goal, own in self.options.items()})
+        graph = nx.from_dict_of_lists({goal: _union(own) for goal, own in self.options.items()})
         return [self._as_problem(sorted(goals)) for goals in nx.connected_components(graph)]
 
 

@@ -2,81 +2,244 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..errors import UsageError
 from ..services import rendered
+from .cells import AXES
+from .journal import read_rows
 from .trial import Row
 
 COLUMNS = (
     *("file", "function", "strategy", "status", "cost", "instructions", "optimal", "seconds"),
     *("bytes", "selected", "critical_path", "pressure", "cycles", "nodes", "stop", "gap", "check"),
     *("seconds_rewrite", "seconds_match", "seconds_extract"),
+    *("cell", *AXES[1:], "rules_hash", "weighted", "limit", "note"),
 )
-_COUNTS = ("instructions", "bytes", "selected", "critical_path", "pressure", "cycles", "nodes")
+RUN_COLUMNS = ("run", "executed", "program_executed")
+_COUNTS = (
+    *("instructions", "bytes", "selected", "critical_path", "pressure", "cycles", "nodes"),
+    *RUN_COLUMNS[1:],
+)
 _RESAMPLES = 2000
+_QUESTIONS = {
+    "phase order": ("strategy", "phased-greedy", "greedy"),
+    "greedy extraction": ("strategy", "greedy", "ilp"),
+    "block boundaries": ("scope", "block", "function"),
+}
+"""What is lost by a setting of one axis, against another setting."""
+
+
+def paired(ours: pd.Series[float], theirs: pd.Series[float]) -> dict[str, Any]:
+    """Over the cases that both have: the geometric mean with its 95% interval, and the totals."""
+    both = pd.concat([ours, theirs], axis=1).dropna().to_numpy(float)
+    ratios = np.divide(*both.clip(min=1).T)
+    logs, rng = np.log(ratios), np.random.default_rng(0)
+    means = [rng.choice(logs, len(logs)).mean() for _ in range(_RESAMPLES) if len(logs)]
+    low, high = np.exp(np.percentile(means, [2.5, 97.5])) if means else (np.nan, np.nan)
+    return {
+        "total_ratio": both[:, 0].sum() / max(both[:, 1].sum(), 1) if means else np.nan,
+        "ratio": np.exp(logs.mean()) if means else np.nan,
+        "low": low,
+        "high": high,
+        "wins": (ratios < 1).sum(),
+        "ties": (ratios == 1).sum(),
+        "losses": (ratios > 1).sum(),
+    }
 
 
 @dataclass
 class Study:
     rows: list[Row]
-    """One for each function and strategy. `code` holds the text that was measured."""
+    """One for each function and cell. `code` holds the text that was measured."""
     about: dict[str, str]
-    """The stage of measurement, versions, and a hash of the rules."""
+    """The axes, the stage of measurement, versions, and a hash of the rules."""
     strategies: list[str]
+    """The names of the cells. Where only the strategy varies, they are those of the strategies."""
+
+    @classmethod
+    def from_journal(cls, path: str | Path) -> Study:
+        """The latest row that a journal of any release has for each function and setting."""
+        if not (rows := list(read_rows(Path(path)).values())):
+            raise UsageError(f"{path} has no rows")
+        varying = [axis for axis in AXES[1:] if len({row.get(axis) for row in rows}) > 1]
+        for row in rows:
+            row["cell"] = ", ".join(row[axis] for axis in ("strategy", *varying) if axis in row)
+        latest = {(row["file"], row["function"], row["cell"]): row for row in rows}
+        about = {"cpu": "; ".join({row.get("cpu", "unknown"): 0 for row in rows})}
+        names = list(dict.fromkeys(row["cell"] for row in rows))
+        return cls(list(latest.values()), about | {"stage": "the journal"}, names)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        """Tidy: a row for each function and strategy, failures too."""
-        frame = pd.DataFrame(self.rows, columns=list(COLUMNS))
-        return frame.astype(dict.fromkeys(_COUNTS, "Int64")).assign(**self.about)
+        """Tidy: a row for each function and cell, failures too."""
+        columns = [*COLUMNS, *(RUN_COLUMNS if any("run" in row for row in self.rows) else ())]
+        shared = {key: value for key, value in self.about.items() if key in columns}
+        rows = [
+            {**dict.fromkeys(AXES, ""), **shared, "cell": row["strategy"], **row}
+            for row in self.rows
+        ]
+        frame = pd.DataFrame(rows, columns=columns)
+        frame = frame.astype({name: "Int64" for name in _COUNTS if name in columns})
+        return frame.assign(**{k: v for k, v in self.about.items() if k not in shared})
+
+    @cached_property
+    def axes(self) -> dict[str, dict[str, str]]:
+        """For each cell, its setting of each axis."""
+        firsts = self.frame.drop_duplicates("cell").to_dict("records")
+        found = {row["cell"]: {axis: row[axis] for axis in AXES} for row in firsts}
+        return {name: found[name] for name in self.strategies}
+
+    @property
+    def metrics(self) -> list[str]:
+        """The main figures that were measured, the most telling first."""
+        main = ("executed", "instructions", "weighted", "cycles", "bytes")
+        return [name for name in main if name in self.frame and self.frame[name].notna().any()]
 
     @property
     def reference(self) -> str:
-        """What ratios are taken to: llc if it took part, or else the first strategy."""
-        return "llc" if "llc" in self.strategies else self.strategies[0]
+        """What ratios are taken to: llc if it took part, or else the first cell."""
+        return self.reference_of(self.strategies[0])
 
-    def ratios(self, metric: str = "instructions") -> pd.DataFrame:
-        """A column for each strategy and a row for each function, empty where either one failed."""
-        table = self.frame.pivot(index=["file", "function"], columns="strategy", values=metric)
-        table = table[self.strategies].astype(float).clip(lower=1)
-        return table.div(table[self.reference], axis=0)
+    def reference_of(self, cell: str) -> str:
+        """Each CPU has its own."""
+        cpu = self.axes[cell]["cpu"]
+        own = [name for name, axes in self.axes.items() if axes["cpu"] == cpu]
+        return next((name for name in own if self.axes[name]["strategy"] == "llc"), own[0])
 
-    def summary(self, metric: str = "instructions") -> pd.DataFrame:
-        """Geometric means of the ratios, with 95% intervals from resampling the functions."""
-        ratios, lines = self.ratios(metric), {}
-        for strategy in self.strategies:
-            own, known = self.frame[self.frame.strategy == strategy], ratios[strategy].dropna()
-            logs, rng = np.log(known.to_numpy()), np.random.default_rng(0)
-            means = [rng.choice(logs, len(logs)).mean() for _ in range(_RESAMPLES) if len(logs)]
-            low, high = np.exp(np.percentile(means, [2.5, 97.5])) if means else (np.nan, np.nan)
-            lines[strategy] = {
+    def table(self, metric: str = "instructions", per: str = "function") -> pd.DataFrame:
+        """A column for each cell, and a row for each `function` or `program`.
+
+        A program's `executed` includes its libraries. Functions that never run are left out of it.
+        """
+        if per not in ("function", "program") or metric not in self.frame:
+            raise UsageError(f"the study has no {metric} per {per}")
+        is_whole = (metric, per) == ("executed", "program")
+        values = "program_executed" if is_whole else metric
+        table = self.frame.pivot(index=["file", "function"], columns="cell", values=values)
+        table = table[self.strategies].astype(float).rename_axis(columns="strategy")
+        if per == "function":
+            return table.loc[(table > 0).any(axis=1), :] if metric == "executed" else table
+        files = table.groupby(level="file")
+        return (
+            files.max() if is_whole else files.sum().mask(table.isna().groupby(level="file").any())
+        )
+
+    def ratios(self, metric: str = "instructions", per: str = "function") -> pd.DataFrame:
+        """The `table` over each cell's reference, empty where either one failed."""
+        table = self.table(metric, per).clip(lower=1)
+        return table / table[list(map(self.reference_of, self.strategies))].to_numpy()
+
+    def summary(self, metric: str = "instructions", per: str = "function") -> pd.DataFrame:
+        """Totals, and geometric means of the ratios with 95% intervals from resampling the rows."""
+        table, lines = self.table(metric, per), {}
+        for name in self.strategies:
+            own, total = self.frame[self.frame.cell == name], table[name].sum()
+            lines[name] = {
                 "ok": (own.status == "ok").sum(),
                 "failed": (own.status != "ok").sum(),
-                metric: own[metric].sum(),
-                "ratio": np.exp(logs.mean()) if means else np.nan,
-                "low": low,
-                "high": high,
-                "wins": (known < 1).sum(),
-                "ties": (known == 1).sum(),
-                "losses": (known > 1).sum(),
+                metric: round(total) if metric in (*_COUNTS, "weighted") else total,
+                **paired(table[name], table[self.reference_of(name)]),
                 "optimal": own.optimal.eq(True).sum(),
                 "seconds": own.seconds.astype(float).sum(),
             }
+            if self.frame.limit.notna().any():
+                lines[name]["limited"] = own.limit.notna().sum()
             if self.frame.check.notna().any():
-                lines[strategy]["wrong"] = (own.check == "wrong").sum()
+                lines[name]["wrong"] = (own.check == "wrong").sum()
         return pd.DataFrame.from_dict(lines, orient="index")
+
+    def _contrasts(self) -> Iterator[tuple[str, str, str]]:
+        for question, (axis, ours, theirs) in _QUESTIONS.items():
+            for name, axes in self.axes.items():
+                for other, others in self.axes.items():
+                    is_pair = (axes[axis], others[axis].split(":")[0]) == (ours, theirs)
+                    if is_pair and others | {axis: ours} == axes:
+                        yield question, name, other
+
+    def effects(self, metric: str = "instructions", per: str = "function") -> pd.DataFrame:
+        """What phases, greed and blocks each cost, from the pairs of cells that differ only so."""
+        table = self.table(metric, per)
+        lines = [
+            {"effect": question, "cell": a, "against": b, **paired(table[a], table[b])}
+            for question, a, b in self._contrasts()
+        ]
+        return pd.DataFrame(lines)
+
+    def front(self, metric: str = "instructions", per: str = "function") -> list[str]:
+        """The cells that no other on their CPU beats in both ratio and time, quickest first."""
+        best: dict[str, float] = {}
+        found = []
+        for name, row in self.summary(metric, per).sort_values(["seconds", "ratio"]).iterrows():
+            if row.ratio < best.get(cpu := self.axes[str(name)]["cpu"], np.inf):
+                best[cpu] = row.ratio
+                found.append(str(name))
+        return found
+
+    def prediction(self, metric: str = "weighted") -> pd.DataFrame:
+        """How well each cost model foretells a figure of the final code.
+
+        `rank_correlation` is Spearman's, over all rows. `agreement` is the harder test: of the
+        pairs of strategies that differ on one function in both, the share that differ the same way.
+        """
+        frame = self.frame.assign(final=self.frame[metric].astype(float))
+        frame = frame.dropna(subset=["cost", "final"])
+        lines = {}
+        for key, own in frame.groupby(["cpu", "cost_model"]):
+            same = ["file", "function", *AXES[3:]]
+            pairs = own[[*same, "cost", "final"]].merge(own[[*same, "cost", "final"]], on=same)
+            pairs = pairs[(pairs.cost_x < pairs.cost_y - 1e-9) & (pairs.final_x != pairs.final_y)]
+            varies = own.cost.nunique() > 1 and own.final.nunique() > 1
+            lines[", ".join(map(str, key))] = {
+                "rank_correlation": own.cost.rank().corr(own.final.rank()) if varies else np.nan,
+                "pairs": len(pairs),
+                "agreement": (pairs.final_x < pairs.final_y).mean(),
+            }
+        return pd.DataFrame.from_dict(lines, orient="index")
+
+    @property
+    def failures(self) -> list[str]:
+        """A line for each row that failed, and for each program that did not run right."""
+        lines = []
+        for row in self.rows:
+            file, cell = row["file"], row.get("cell", row["strategy"])
+            if row["status"] != "ok" or row.get("check") == "wrong":
+                cause = row["status"] if row["status"] != "ok" else "the code is wrong"
+                lines.append(f"{file}: {row['function']}: {cell}: {cause}")
+            if row.get("run", "").startswith(("wrong", "failed")):
+                lines.append(f"{file}: {cell}: {row['run']}")
+        return list(dict.fromkeys(lines))
+
+    @property
+    def references(self) -> str:
+        return " or ".join(dict.fromkeys(map(self.reference_of, self.strategies)))
 
     @property
     def caption(self) -> str:
         cpu, stage = self.about["cpu"], self.about["stage"]
-        return f"{cpu}: instructions at the stage of {stage}, as a ratio to {self.reference}"
+        return f"{cpu}: instructions at the stage of {stage}, as a ratio to {self.references}"
 
     def __str__(self) -> str:
-        return f"{self.caption}\n{self.summary().to_string(float_format='{:.3f}'.format)}"
+        style: dict[str, Any] = {"float_format": "{:.3f}".format}
+        parts, headline = (
+            [self.caption, self.summary().to_string(**style)],
+            ("instructions", "function"),
+        )
+        if "executed" in self.metrics:
+            headline = ("executed", "program")
+            parts += ["\nInstructions executed by whole programs"]
+            parts += [self.summary(*headline).loc[:, "executed":"losses"].to_string(**style)]
+        if len(effects := self.effects(*headline)):
+            parts += ["\nWhat each costs: {} per {}".format(*headline)]
+            parts += [effects.to_string(index=False, **style)]
+        return "\n".join(parts)
 
     def _repr_html_(self) -> str:
         return self.summary().to_html(float_format="{:.3f}".format)
@@ -84,7 +247,7 @@ class Study:
     def to_csv(self) -> str:
         """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
         safe = self.frame.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
-        return safe.to_csv(index=False, lineterminator="\n", float_format="%.6g")
+        return safe.to_csv(index=False, lineterminator="\n", float_format="%.9g")
 
     def to_html(self) -> str:
         """One page that needs no network."""

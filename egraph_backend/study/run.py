@@ -3,13 +3,15 @@
 import hashlib
 import json
 import os
-import signal
-from collections.abc import Generator, Iterator, Mapping, Sequence
+import shlex
+from collections import defaultdict
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -20,26 +22,37 @@ from ..extract import Strategy
 from ..frontend.module import Module, display_name
 from ..machine.costs import CostModel
 from ..machine.target import Target, find
-from ..rewrite import RuleSet
+from ..plugins import file_of
+from ..rewrite import Rule, RuleSet
+from ..rewrite.engine import Budget
 from ..workers import in_workers
+from .cells import AXES, Cell, matrix
+from .execution import can_run, emulator
+from .journal import read_rows, record
 from .results import Study
-from .trial import Row, Setup, Trial, run_trials
+from .selector import LOST
+from .sources import Source, name_of, read_source, suite
+from .trial import Row, Setup, Trial, in_worker, run_trials
 
-JOURNAL_VERSION = 1
 _BATCH = 32
-_LOST = "its worker died or passed the time limit"
+"""Functions that a worker takes at once."""
 
 
 def compare(
     files: Sequence[str | Path | Module],
-    target: str | Target,
+    target: str | Target | Sequence[str | Target],
     strategies: Sequence[str] | Mapping[str, str | Strategy] = ("munch", "greedy", "ilp"),
     *,
-    cost: str | CostModel | None = None,
-    rules: Sequence[str | RuleSet] = (),
+    cost: str | CostModel | Sequence[str | CostModel] | None = None,
+    budget: str | Budget | Sequence[str | Budget] | None = None,
+    scope: str | Sequence[str] = "function",
+    rule_sets: Sequence[str] = (),
+    rules: Iterable[str | RuleSet | Rule] | str | Rule = (),
     trust_rules: bool = False,
     without: Sequence[str] = (),
     functions: Sequence[str] = (),
+    cflags: str = "",
+    run: bool = False,
     cycles: bool = False,
     check: bool = False,
     jobs: int | None = None,
@@ -47,42 +60,75 @@ def compare(
     journal: str | Path | None = None,
     scheduler: str | None = None,
 ) -> Study:
-    """Run each strategy on each function. After Ctrl-C, the study holds what was done.
+    """Run each cell of a matrix on each function. After Ctrl-C, the study holds what was done.
 
-    `without` switches off rules by name or group. `limit` is the seconds that a worker gets for a
-    batch, and at last for one function. Python objects cannot be sent to workers, so a study with
-    any runs in this process, with no limit.
+    `target`, `cost`, `budget` and `scope` each take one value or a list. With no files, the suite
+    of the package is used. `rules` and `without` apply to every cell. `limit` is the seconds that
+    each function gets for each step. Python objects cannot be sent to workers, so a study with any
+    runs in this process, with no limit.
     """
-    named = dict(strategies) if isinstance(strategies, Mapping) else {s: s for s in strategies}
-    llc = _llc_version()
-    setup = Setup(
-        target, cost, tuple(rules), tuple(without), llc is not None, cycles, check, trust_rules
+    named = (
+        dict(strategies) if isinstance(strategies, Mapping) else {s: s for s in _many(strategies)}
     )
-    _validate(setup, named, trust_rules)
-    about = _describe(setup, llc)
-    trials, rows = _trials(files, find(target), named, functions)
-    done = _read_journal(Path(journal)) if journal else {}
-    keys = {trial: _key(about, trial) for trial in trials}
-    waiting = [trial for trial in trials if keys[trial] not in done]
-    is_portable = all(isinstance(x, str) for x in (target, cost or "", *rules, *named.values()))
+    cells = matrix(named, target, cost, budget, scope, rule_sets)
+    added = tuple(RuleSet([x]) if isinstance(x, Rule) else x for x in _many(rules))
+    llc = _llc_version()
+    setup = Setup(added, tuple(_many(without)), trust_rules, llc is not None, cycles, check, run)
+    _validate(setup, list(cells.values()))
+    about = _describe(setup, list(cells.values()), llc)
+    trials, unread = _trials(_many(files) or suite(), list(cells.values()), shlex.split(cflags))
+    shown = [trial for trial in trials if not functions or trial.function in _many(functions)]
+    if not shown and not unread:
+        raise UsageError(f"the input {'defines no such' if functions else 'has no'} function")
+    settings = {cell: _settings(setup, cell, about) for cell in cells.values()}
+    keys = {
+        t: _digest(settings[t.cell], t.source.name, t.source.digest, t.function) for t in trials
+    }
+    done = read_rows(Path(journal)) if journal else {}
+    waiting = [trial for trial in shown if not _is_final(done.get(keys[trial]))]
+    if run:  # A program needs all its functions.
+        programs = {(trial.source, trial.cell) for trial in waiting}
+        waiting = [trial for trial in trials if (trial.source, trial.cell) in programs]
+    is_portable = all(cell.is_portable for cell in cells.values()) and all(
+        isinstance(x, str | bytes) for x in (*added, *(trial.source.content for trial in waiting))
+    )
     if scheduler and not is_portable:
         raise UsageError(
             "a cluster takes strategies, cost models and rules as names and files only"
         )
-    results = _results(
-        setup, waiting, (jobs or os.cpu_count() or 1) * is_portable, limit, scheduler
-    )
+    batches = _batches(waiting, whole=run)
+    workers = (jobs or os.cpu_count() or 1) if is_portable else 0
+    results = _results(setup, batches, workers, limit, scheduler)
     try:
         with closing(results), open(journal or os.devnull, "a", encoding="utf-8") as log:
-            shown = tqdm(results, total=len(waiting), disable=None, leave=False)
-            for trial, row in zip(waiting, shown, strict=True):
+            bar = tqdm(results, total=len(waiting), disable=None, leave=False)
+            for trial, row in zip((t for batch in batches for t in batch), bar, strict=True):
                 done[keys[trial]] = row
-                entry = {"version": JOURNAL_VERSION, "key": keys[trial], "row": row}
-                print(f"\n{json.dumps(entry)}", end="", file=log, flush=True)
+                record(log, keys[trial], row)
     except KeyboardInterrupt:
         about["interrupted"] = "yes"
-    rows += [done.get(keys[trial]) or trial.row("not run") for trial in trials]
-    return Study(rows, about, list(named))
+    found = [*unread, *((t, done.get(keys[t]) or t.row("not run")) for t in shown)]
+    return Study(_labelled(setup, cells, found), about, list(cells))
+
+
+def _many(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | Path | Module | Rule | RuleSet) else list(given)
+
+
+def _is_final(row: Row | None) -> bool:
+    """What ran out of time is tried again."""
+    return row is not None and row["status"] != LOST and "time limit" not in row.get("run", "")
+
+
+def _labelled(setup: Setup, cells: Mapping[str, Cell], found: list[tuple[Trial, Row]]) -> list[Row]:
+    """A cell's name depends on the other cells, so the journal does not have it."""
+    varying = [a for a in AXES[2:] if len({cell.axes[a] for cell in cells.values()}) > 1]
+    labels = {
+        cell: {**cell.axes, "cell": name, "rules_hash": _rules_hash(setup, cell)}
+        | dict.fromkeys(varying if cell.is_baseline else (), "")
+        for name, cell in cells.items()
+    }
+    return [row | labels[trial.cell] for trial, row in found]
 
 
 def _llc_version() -> str | None:
@@ -93,117 +139,122 @@ def _llc_version() -> str | None:
     return words[words.index("version") + 1]
 
 
-def _validate(setup: Setup, strategies: Mapping[str, str | Strategy], trust_rules: bool) -> None:
-    target = find(setup.target)
-    for strategy in strategies.values():
-        if isinstance(strategy, str) and strategy in target.baselines:
+def _validate(setup: Setup, cells: Sequence[Cell]) -> None:
+    for cell in cells:
+        if cell.is_baseline:
             locate("llc")
         else:
-            setup.selector(strategy)
-    if not trust_rules:
-        refuse_wrong(setup.rule_set(), target, "pass --trust-rules")
-    for glob in setup.without:
-        if not replace(setup, without=()).rule_set().matching(glob):
-            raise UsageError(f"no rule or group is named {glob!r}; `egsel rules` lists them")
+            setup.selector(cell)
+    for cpu, name in dict.fromkeys((cell.target, cell.rule_set) for cell in cells):
+        rules = setup.rule_set(cpu, name)
+        if not setup.trusted:
+            refuse_wrong(rules, find(cpu), "pass --trust-rules")
     if setup.cycles:
         locate("llvm-mca")
+    if setup.run:
+        if not list(map(emulator, filter(can_run, {find(cell.target) for cell in cells}))):
+            raise UsageError("--run needs a CPU whose programs run under Linux")
+        for tool in ("llc", "clang", "llvm-nm"):
+            locate(tool)
 
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
-def _source(location: object) -> str:
-    """The text of the file in `FILE.py:NAME` or `FILE.py:LINE`."""
-    path = Path(str(location).rpartition(":")[0])
-    return path.read_text(encoding="utf-8") if path.is_file() else ""
+def _text(location: object) -> str:
+    """That of the file in `FILE.py:NAME` or `FILE.py:LINE`."""
+    path = file_of(location)
+    return path.read_bytes().decode(errors="replace") if path else ""
 
 
-def _describe(setup: Setup, llc: str | None) -> dict[str, str]:
-    """All that the figures depend on, besides the input."""
-    target, rules = find(setup.target), setup.rule_set()
-    sources = sorted(
-        {_source(place) for place in {r.location.rpartition(":")[0] + ":" for r in rules}}
-    )
+def _rules_hash(setup: Setup, cell: Cell) -> str:
+    rules = setup.rule_set(cell.target, cell.rule_set)
+    files = {rule.location.rpartition(":")[0] + ":" for rule in rules}
+    return _digest([rule.name for rule in rules], sorted(map(_text, files)))
+
+
+def _describe(setup: Setup, cells: Sequence[Cell], llc: str | None) -> dict[str, str]:
+    def joined(values: Iterable[str]) -> str:
+        return "; ".join(dict.fromkeys(values))
+
     return {
-        "cpu": target.name,
+        **{axis: joined(cell.axes[axis] for cell in cells) for axis in AXES[1:]},
         "stage": "final assembly" if llc else "selection, before register allocation",
-        "cost_model": str(setup.cost or next(iter(target.costs))),
-        "rules_hash": _digest([rule.name for rule in rules], sources),
-        "options_hash": _digest(_source(setup.cost), setup.cycles, setup.check),
+        "rules_hash": joined(_rules_hash(setup, cell) for cell in cells),
+        "options_hash": _digest(
+            sorted({_text(cell.cost) for cell in cells}), setup.cycles, setup.check, setup.run
+        ),
         **{name: version(name) for name in ("egsel", "egglog", "highspy")},
         "llc": llc or "not installed",
     }
 
 
-def _key(about: Mapping[str, str], trial: Trial) -> str:
-    return _digest(about, trial.row(""), trial.text, str(trial.strategy), _source(trial.strategy))
+def _settings(setup: Setup, cell: Cell, about: Mapping[str, str]) -> str:
+    """All that a cell's figures depend on, besides the input. Other cells are no part of it."""
+    given = [(str(part), _text(part)) for part in (cell.strategy, cell.cost, cell.target)]
+    versions = [about[name] for name in ("egsel", "egglog", "highspy", "llc")]
+    options = setup.cycles, setup.check, setup.run, setup.trusted
+    return _digest(cell.axes, given, versions, options, _rules_hash(setup, cell))
 
 
 def _trials(
-    files: Sequence[str | Path | Module],
-    target: Target,
-    strategies: Mapping[str, str | Strategy],
-    only: Sequence[str],
-) -> tuple[list[Trial], list[Row]]:
+    files: Sequence[str | Path | Module], cells: Sequence[Cell], cflags: Sequence[str]
+) -> tuple[list[Trial], list[tuple[Trial, Row]]]:
     """What is to be run, and rows for the files that cannot be read: failures stay in the count."""
-    modules, failed = [], []
-    for file in dict.fromkeys(files):
-        try:
-            modules.append(file if isinstance(file, Module) else Module.read(file, target.dialect))
-        except InputError as error:
-            failed += [Trial(str(file), "", "", label, "").row(str(error)) for label in strategies]
-    trials = [
-        Trial(module.name, module.text, name, label, strategy)
-        for label, strategy in strategies.items()
-        for module in modules
-        for name in map(display_name, module.functions)
-        if not only or name in only
-    ]
-    if not trials and not failed:
-        raise UsageError(
-            "the input defines no such function" if only else "the input has no function"
-        )
-    return trials, failed
+    sources: dict[Hashable, list[tuple[Source, list[str] | InputError]]] = defaultdict(list)
+    for cpu in dict.fromkeys(cell.target for cell in cells):
+        names: list[str] = []
+        for file in dict.fromkeys(
+            file if isinstance(file, Module) else str(file) for file in files
+        ):
+            try:
+                source = read_source(file, find(cpu), cflags)
+                functions = list(map(display_name, source.module(find(cpu)).functions))
+                if count := names.count(source.name):  # Modules from strings have one name.
+                    names.append(source.name)
+                    source = replace(source, name=f"{source.name} ({count + 1})")
+                names.append(source.name)
+                sources[cpu].append((source, functions))
+            except InputError as error:
+                sources[cpu].append((Source(name_of(file), ""), error))
+    trials, unread = [], []
+    for cell in cells:
+        for source, found in sources[cell.target]:
+            if isinstance(found, InputError):
+                unread.append((trial := Trial(source, "", cell), trial.row(str(found))))
+            else:
+                trials += [Trial(source, name, cell) for name in found]
+    return trials, unread
 
 
-def _read_journal(path: Path) -> dict[str, Row]:
-    done = {}
-    for line in path.read_text(encoding="utf-8").split("\n") if path.exists() else ():
-        try:
-            entry = json.loads(line)
-        except ValueError:
-            if line.strip() and not line.startswith("{"):
-                raise UsageError(f"{path} is not a journal of `egsel compare`") from None
-            continue  # The run was cut off as it wrote this.
-        if not isinstance(entry, dict) or entry.get("version") != JOURNAL_VERSION:
-            raise UsageError(f"{path} is not a journal that this release can read")
-        done[entry["key"]] = entry["row"]
-    return done
-
-
-def _limited(setup: Setup, limit: int, trials: Sequence[Trial]) -> list[Row]:
-    """The alarm ends the process: Python cannot interrupt egglog or HiGHS."""
-    signal.alarm(limit)
-    try:
-        return run_trials(setup, trials)
-    finally:
-        signal.alarm(0)
+def _batches(trials: Sequence[Trial], *, whole: bool) -> list[list[Trial]]:
+    """Each has some functions in all the cells of one group. With `whole`, no file is cut."""
+    groups = {cell: cell.group for cell in {trial.cell for trial in trials}}
+    places: dict[Hashable, dict[tuple[Source, str], int]] = defaultdict(dict)
+    batches: dict[Hashable, list[Trial]] = defaultdict(list)
+    sizes: dict[Hashable, int] = defaultdict(int)
+    for trial in trials:
+        own = places[group := groups[trial.cell]]
+        if (trial.source, trial.function) not in own:
+            (source, _), number = next(reversed(own.items()), ((None, ""), 0))
+            is_full = sizes[group, number] >= (1 if whole else _BATCH)
+            may_cut = source is not trial.source or not (whole or trial.cell.is_baseline)
+            number += is_full and may_cut
+            own[trial.source, trial.function] = number
+            sizes[group, number] += 1
+        batches[group, own[trial.source, trial.function]].append(trial)
+    return list(batches.values())
 
 
 def _results(
-    setup: Setup, trials: list[Trial], jobs: int, limit: int, scheduler: str | None
+    setup: Setup, batches: list[list[Trial]], jobs: int, limit: int, scheduler: str | None
 ) -> Generator[Row, None, None]:
-    batches: list[list[Trial]] = []
-    for trial in trials:
-        if not batches or len(batches[-1]) == _BATCH or batches[-1][0].label != trial.label:
-            batches.append([])
-        batches[-1].append(trial)
-    work = partial(_limited, setup, limit)
+    work = partial(in_worker, replace(setup, limit=limit))
     if scheduler:
         yield from _on_cluster(work, batches, scheduler)
     elif jobs:
-        yield from in_workers(work, batches, jobs, lambda trial: trial.row(_LOST))
+        yield from in_workers(work, batches, jobs, lambda trial: trial.row(LOST))
     else:
         yield from (row for batch in batches for row in run_trials(setup, batch))
 
@@ -227,7 +278,7 @@ def _on_cluster(
             try:
                 yield from future.result()
             except KilledWorker:
-                yield from gather([[t] for t in group]) if group[1:] else [group[0].row(_LOST)]
+                yield from gather([[t] for t in group]) if group[1:] else [group[0].row(LOST)]
 
     with client:
         yield from gather(batches)

@@ -1,9 +1,11 @@
-"""One strategy or baseline on some functions, with a row of figures for each."""
+"""Some cells on some functions, with a row of figures for each pair."""
 
+import gc
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
+from importlib import import_module
 from itertools import groupby
 from typing import Any
 
@@ -11,126 +13,259 @@ from ..api import check
 from ..emit import assembly, mir
 from ..emit.listing import function_listing
 from ..emit.llvm_tools import locate, run
-from ..errors import EgselError
-from ..extract import Strategy
+from ..errors import EgselError, ToolError, describe_fault
 from ..frontend.module import Module, display_name
-from ..machine.costs import CostModel
-from ..machine.target import Target, find
+from ..machine.target import Target, cpus, find
 from ..rewrite import RuleSet
-from ..selection import Refused, Selection, Selector
+from ..selection import Selected, Selection
 from . import measures
+from .cells import Cell, changes, rules_of
+from .execution import Execution, can_run, execute
+from .selector import LOST, CellSelector, Graphs, limited
+from .sources import Source
 
 Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What all trials of a study share."""
+    """What all cells of a study share."""
 
-    target: str | Target
-    cost: str | CostModel | None
     rules: tuple[str | RuleSet, ...]
     without: tuple[str, ...]
+    trusted: bool
     assemble: bool
     cycles: bool
     check: bool
-    trusted: bool = False
+    run: bool
+    limit: int | None = None
 
     @cache  # noqa: B019
-    def rule_set(self) -> RuleSet:
-        added = (RuleSet.read(rules) if isinstance(rules, str) else rules for rules in self.rules)
-        every = sum(added, find(self.target).rules).without(*self.without)
+    def rule_set(self, target: str | Target, name: str) -> RuleSet:
+        added, dropped = changes(name)
+        every = rules_of(find(target), (*self.rules, *added), (*self.without, *dropped))
         return every.trusted() if self.trusted else every
 
-    @cache  # noqa: B019
-    def selector(self, strategy: str | Strategy) -> Selector:
-        return Selector(self.target, strategy=strategy, cost=self.cost, rules=self.rule_set())
+    def selector(self, cell: Cell) -> CellSelector:
+        selector = CellSelector(
+            cell.target,
+            strategy=cell.strategy,
+            cost=cell.cost,
+            rules=self.rule_set(cell.target, cell.rule_set),
+            budget=cell.budget,
+            scope=cell.scope,
+        )
+        selector.contains_faults, selector.limit = True, self.limit
+        return selector
 
 
 @dataclass(frozen=True)
 class Trial:
-    file: str
-    text: str
-    """The file's IR, so that a worker on another machine needs no shared disk."""
+    source: Source
     function: str
-    label: str
-    strategy: str | Strategy
+    cell: Cell
 
     def row(self, status: str, **figures: Any) -> Row:
-        names = {"file": self.file, "function": self.function, "strategy": self.label}
-        return {**names, "status": status, **figures}
+        names = {"file": self.source.name, "function": self.function, **self.cell.axes}
+        return {**names, "status": LOST if LOST in status else status, **figures}
 
 
-def run_trials(setup: Setup, trials: Sequence[Trial]) -> list[Row]:
-    """The trials are of one strategy, and those of one file are adjacent."""
-    target, strategy = find(setup.target), trials[0].strategy
-    groups = [list(group) for _, group in groupby(trials, lambda trial: trial.file)]
-    modules = [Module(own[0].text, own[0].file, target.dialect) for own in groups]
-    pairs = list(zip(groups, modules, strict=True))
-    if isinstance(strategy, str) and strategy in target.baselines:
-        return [_guarded(_baseline, setup, t, module) for own, module in pairs for t in own]
+def in_worker(setup: Setup, trials: Sequence[Trial]) -> list[Row]:
+    gc.set_threshold(1_000_000, 50, 100)  # Graphs are many small objects, and few become garbage.
+    return list(run_trials(setup, trials))
+
+
+def run_trials(setup: Setup, trials: Sequence[Trial]) -> Iterator[Row]:
+    """The trials are of one group. Those of a cell are adjacent, and among them those of a file."""
+    for name in ("egglog.bindings", "networkx"):  # So that no strategy is charged for starting up.
+        import_module(name)
+    graphs: Graphs = {}
+    for cell, of_cell in groupby(trials, lambda trial: trial.cell):
+        files = [list(own) for _, own in groupby(of_cell, lambda trial: trial.source)]
+        yield from _of_cell(setup, cell, files, graphs)
+
+
+def _of_cell(setup: Setup, cell: Cell, files: list[list[Trial]], graphs: Graphs) -> Iterator[Row]:
+    target = find(cell.target)
+    modules = [own[0].source.module(target) for own in files]
+    if cell.is_baseline:
+        for own, module in zip(files, modules, strict=True):
+            yield from _isolated(_baseline, setup, own, module)
+        return
+    selector = _selector(setup, cell)
+    selector.share(graphs)
     try:
-        selector = setup.selector(strategy)
-        if not selector.seconds:  # So that no strategy is charged for starting up.
-            selector.select(modules[:1], [trials[0].function])
-        selections = selector.select(modules, [trial.function for trial in trials])
-    except Exception as error:  # A user's strategy or cost model may raise anything.
+        selections = selector.select(modules, [trial.function for own in files for trial in own])
+    except Exception as error:
+        trials = [trial for own in files for trial in own]
         if len(trials) == 1:
-            return [trials[0].row(f"{type(error).__name__}: {error}")]
-        half = len(trials) // 2
-        return run_trials(setup, trials[:half]) + run_trials(setup, trials[half:])
-    paired = zip(groups, selections, strict=True)
-    return [_guarded(_ours, setup, t, selection) for own, selection in paired for t in own]
+            yield trials[0].row(_cause(error))
+        for trial in trials if len(trials) > 1 else ():
+            yield from _of_cell(setup, cell, [[trial]], graphs)
+        return
+    finally:
+        selector.share({})
+    for own, selection in zip(files, selections, strict=True):
+        yield from _isolated(_ours, setup, own, selection)
 
 
-def _guarded(measure: Any, setup: Setup, trial: Trial, subject: Module | Selection) -> Row:
+@lru_cache(maxsize=32)
+def _selector(setup: Setup, cell: Cell) -> CellSelector:
+    selector = setup.selector(cell)
+    selector.target.matcher, selector.catalogs  # noqa: B018
+    return selector
+
+
+def _cause(error: Exception) -> str:
+    return (str(error) if isinstance(error, EgselError) else describe_fault(error)).split("\n")[0]
+
+
+def _isolated(
+    measure: Callable[[Setup, list[Trial], Any], list[Row]],
+    setup: Setup,
+    trials: list[Trial],
+    subject: Module | Selection,
+) -> list[Row]:
+    """The tools take a file's functions together. If that fails, each half is tried by itself."""
     try:
-        row: Row = measure(setup, trial, subject)
-    except EgselError as error:
-        return trial.row(str(error).splitlines()[0])
-    return row
+        return measure(setup, trials, subject)
+    except Exception as error:
+        if len(trials) == 1:
+            return [trials[0].row(_cause(error))]
+    halves = trials[: len(trials) // 2], trials[len(trials) // 2 :]
+    return [row for half in halves for row in _isolated(measure, setup, half, subject)]
 
 
-def _of_assembly(setup: Setup, trial: Trial, text: str, triple: str) -> Row:
-    body = measures.assembly_bodies(text)[trial.function]
-    figures = measures.of_assembly(body, find(setup.target), triple, cycles=setup.cycles)
-    return {**figures, "code": body.strip("\n")}
-
-
-def _ours(setup: Setup, trial: Trial, whole: Selection) -> Row:
-    symbol, function = next(
-        item for item in whole.outcomes.items() if item[1].name == trial.function
+def _ours(setup: Setup, trials: list[Trial], whole: Selection) -> list[Row]:
+    wanted = {trial.function for trial in trials}
+    selection = replace(
+        whole, outcomes={s: o for s, o in whole.outcomes.items() if o.name in wanted}
     )
-    if isinstance(function, Refused):
-        return trial.row(function.reason)
-    alone = replace(whole, outcomes={symbol: function})
-    figures: Row = {**measures.of_mir(measures.mir_bodies(mir(alone))[0])}
-    figures |= {"instructions": figures["selected"], "code": function_listing(function)}
-    figures |= {key: getattr(function, key) for key in ("cost", "optimal", "nodes", "stop")}
+    figures: dict[str, Row] = {}
+    for function, body in zip(
+        selection.functions, measures.mir_bodies(mir(selection)), strict=True
+    ):
+        figures[function.name] = own = {**measures.of_mir(body), **_of_selected(function)}
+        if not setup.assemble:
+            own |= {"instructions": own["selected"], "weighted": measures.weighted_mir(body)}
+    if setup.assemble and figures:
+        try:
+            with limited(setup.limit and setup.limit * len(trials)):
+                text = assembly(selection, *measures.frequency_flags(whole.target))
+        except ToolError as error:
+            if len(trials) > 1 or "unknown machine instruction name" not in str(error):
+                raise
+            figures[trials[0].function]["note"] = "no final code: llc lacks an instruction"
+        else:
+            _add_final(setup, trials[0], whole.source, text, figures)
+    for symbol, outcome in selection.outcomes.items() if setup.check else ():
+        if outcome.name in figures:
+            with limited(setup.limit):
+                verdict = check(replace(whole, outcomes={symbol: outcome}))[0].verdict
+            figures[outcome.name]["check"] = verdict
+    causes = {refused.name: refused.reason for refused in selection.refused}
+    return [
+        t.row("ok", **figures[t.function]) if t.function in figures else t.row(causes[t.function])
+        for t in trials
+    ]
+
+
+def _of_selected(function: Selected) -> Row:
+    figures = {key: getattr(function, key) for key in ("cost", "optimal", "nodes", "stop")}
+    figures["limit"] = getattr(function, "limit", None)
     figures |= {f"seconds_{phase}": seconds for phase, seconds in function.seconds.items()}
+    figures |= {"seconds": sum(function.seconds.values()), "code": function_listing(function)}
     if function.bound is not None:
         figures["gap"] = 1 - function.bound / function.cost if function.cost else 0.0
-    if setup.assemble:
-        figures |= _of_assembly(setup, trial, assembly(alone), whole.module.triple)
-    if setup.check:
-        figures["check"] = check(alone)[0].verdict
-    return trial.row("ok", seconds=sum(function.seconds.values()), **figures)
+    return figures
 
 
-def _baseline(setup: Setup, trial: Trial, module: Module) -> Row:
-    """Its time is that of llc's whole back end, less the time that llc needs to start."""
-    target = find(setup.target)
-    command = [locate("llc"), "-O2", f"-mcpu={target.name}", *target.baselines[trial.label]]
-    (symbol,) = (s for s in module.functions if display_name(s) == trial.function)
-    text = module.with_only(symbol)
-    start = time.perf_counter()
-    final = run(command, text).decode()
-    seconds = max(time.perf_counter() - start - _start_up(module.triple, *command), 0)
-    selected = run([*command, "-stop-after=finalize-isel"], text).decode()
-    figures: Row = {**measures.of_mir(measures.mir_bodies(selected)[0])}
-    return trial.row(
-        "ok", seconds=seconds, **figures, **_of_assembly(setup, trial, final, module.triple)
-    )
+def _add_final(
+    setup: Setup, trial: Trial, module: Module, text: str, figures: dict[str, Row]
+) -> None:
+    """Add what the final assembly tells of each function."""
+    target, bodies = find(trial.cell.target), measures.assembly_bodies(text)
+    for name, own in figures.items():
+        plain = name.removeprefix("\x01")
+        body = bodies.get(plain) or bodies.get(f".L{plain}")
+        if not body and (len(figures) > 1 or not bodies):
+            raise ToolError("llc writes no code for it")
+        body = body or next(iter(bodies.values()))
+        own |= measures.of_assembly(body, target, module.triple, cycles=setup.cycles)
+        own["code"] = body.text.strip("\n")
+    if setup.run:
+        verdict, execution = _ran(setup, trial, module, text, len(figures))
+        for name, own in figures.items():
+            own["run"] = verdict
+            if execution and execution.counts is not None:
+                own["executed"] = execution.counts.get(name.removeprefix("\x01"))
+                own["program_executed"] = execution.total
+
+
+def _ran(
+    setup: Setup, trial: Trial, module: Module, text: str, count: int
+) -> tuple[str, Execution | None]:
+    """The verdict on a program, and its counts if it is right."""
+    target = find(trial.cell.target)
+    if not can_run(target) or "@main" not in module.functions:
+        return "no main" if can_run(target) else "no emulator", None
+    if count < len(module.functions):
+        return "failed: not every function has code", None
+    try:
+        wanted = _reference(target, module.text, _is_pic(module), setup.limit)
+        if wanted.counts is None:
+            return f"failed: the build of llc ended with {wanted.ending}", None
+        is_reference = trial.cell.is_baseline and not target.baselines[str(trial.cell.strategy)]
+        found = wanted if is_reference else execute(text, target, setup.limit)
+    except ToolError as error:
+        return f"failed: {' '.join(str(error).split())}", None
+    if found.ending != wanted.ending:
+        return f"wrong: it ended with {found.ending}, and llc's with {wanted.ending}", None
+    return ("right", found) if found.output == wanted.output else ("wrong: other output", None)
+
+
+def _is_pic(module: Module) -> bool:
+    return "PIC Level" in module.flags
+
+
+@lru_cache(maxsize=64)
+def _reference(target: Target, text: str, is_pic: bool, limit: int | None) -> Execution:
+    return execute(run(_llc(target, is_pic), text).decode(), target, limit)
+
+
+def _llc(target: Target, is_pic: bool) -> list[str]:
+    """A variant of a CPU may have other features. Those of the CPU itself are only for our MIR."""
+    usual = find(target.name).llc_flags if target.name in cpus() else ()
+    features = [x for x in target.llc_flags if x.startswith("-mattr") and x not in usual]
+    model = ["-relocation-model=pic"] if is_pic else []
+    return [locate("llc"), "-O2", f"-mcpu={target.name}", *features, *model]
+
+
+def _baseline(setup: Setup, trials: list[Trial], module: Module) -> list[Row]:
+    """Its time is that of llc's whole back end less its start-up, shared out by size."""
+    cell, wanted = trials[0].cell, {trial.function for trial in trials}
+    target = find(cell.target)
+    command = [*_llc(target, _is_pic(module)), *target.baselines[str(cell.strategy)]]
+    symbols = [s for s in module.functions if display_name(s) in wanted]
+    text = module.text  # A module of DAGs has none, and says so.
+    if others := set(module.functions) - set(symbols):
+        text = module.without(others).text
+    with limited(setup.limit and setup.limit * len(trials)):
+        start = time.perf_counter()
+        final = run([*command, *measures.frequency_flags(target)], text).decode()
+        seconds = max(time.perf_counter() - start - _start_up(module.triple, *command), 0)
+        selected = run([*command, "-stop-after=finalize-isel"], text).decode()
+    bodies = measures.named_mir_bodies(selected)
+    figures: dict[str, Row] = {}
+    for name in map(display_name, symbols):
+        if name not in bodies and (len(symbols) > 1 or not bodies):
+            raise ToolError("llc writes no code for it")
+        figures[name] = {**measures.of_mir(bodies.get(name) or next(iter(bodies.values())))}
+    size = sum(own["selected"] for own in figures.values()) or 1
+    _add_final(setup, trials[0], module, final, figures)
+    owns = [figures[trial.function] for trial in trials]
+    pairs = zip(trials, owns, strict=True)
+    return [t.row("ok", seconds=seconds * own["selected"] / size, **own) for t, own in pairs]
 
 
 @cache

@@ -163,3 +163,63 @@ def test_legal_dags_read_back():
     arguments = ["select", str(DUMPS / "gfx900-initial.txt"), "-t", "gfx900", "-j1"]
     text = CliRunner().invoke(main, [*arguments, "--stop-after", "legalize"]).stdout
     assert only(text)[0] == "V_BFE_U32_e64"
+
+
+NODES = [
+    "t9: i32 = mul t7, t4",
+    "t7: i32 = xor t2, Constant:i32<85>",
+    "t2: i32,ch = CopyFromReg t0, Register:i32 %0",
+    "t4: i32,ch = CopyFromReg t0, Register:i32 %1",
+]
+CLEAN = "\n".join(NODES)
+ERROR = f"LLVM ERROR: Cannot select: {CLEAN}\nIn function: fragment\n"
+PASTED = {
+    "error": ERROR,
+    "error with a backtrace": ERROR + "Stack dump:\n #0 0x7f1e2c0b8786 llvm::sys::Print(int)\n",
+    "error from a build": "".join(f"#12 3.41 [cc] {x}\n" for x in ERROR.splitlines()),
+    "error on one line": ERROR.replace("\n", " "),
+    "error on a web page": ERROR.replace("<", "&lt;").replace(">", "&gt;"),
+    "error as code": "".join(f"`{x}`\n" for x in ERROR.splitlines()),
+    "wrapped after a comma": ERROR.replace(", ", ",\n"),
+    "wrapped before an operand": ERROR.replace("mul ", "mul\n"),
+    "root behind a remark": f"it fails on {CLEAN}",
+    "created nodes": "".join(f"Creating new node: {x}\n" for x in reversed(NODES)),
+}
+
+
+@pytest.mark.parametrize("form", PASTED)
+def test_a_paste_gives_the_dag_that_it_shows(form):
+    assert repr(Dag.parse(PASTED[form], "z15")) == repr(Dag.parse(CLEAN, "z15"))
+
+
+def test_an_error_selects_only_its_root_under_its_functions_name():
+    text = """Cannot select: t5: i64 = zero_extend t3:1
+                t3: i32,i1 = uaddo t1, t2
+              In function: carry"""
+    dag = Dag.parse(text, "z15")
+    assert (dag.name, list(map(str, dag.results))) == ("carry", ["i64"])
+
+
+def test_addresses_that_differ_in_sign_stay_apart():
+    text = "t3: i64 = sub GlobalAddress:i64<ptr @a> + 4, GlobalAddress:i64<ptr @a> -4"
+    assert len(Dag.parse(text, "z15").arguments) == 2
+
+
+def test_a_targets_node_is_not_taken_for_the_generic_one():
+    with pytest.raises(EgselError, match="AMDGPUISD::SETCC is unknown"):
+        Dag.parse("t3: i64 = AMDGPUISD::SETCC t1, Constant:i32<4>, setult:ch", "gfx900")
+    text = "t3: i32,i32 = SystemZISD::UADDO t1, t2\nt4: i32 = SystemZISD::IPM t3:1"
+    assert "uaddo_cc" in repr(Dag.parse(text, "z15"))
+
+
+def test_a_call_keeps_loads_apart_and_reads_back():
+    text = """t2: i64,ch = load<(load (s64))> t0, t1, undef:i64
+              t3: ch,glue = CopyToReg t2:1, Register:i64 $r2d, t2
+              t4: ch,glue = SystemZISD::CALL t3, t9, Register:i64 $r2d, RegisterMask:Untyped, t3:1
+              t5: i64,ch,glue = CopyFromReg t4, Register:i64 $r2d, t4:1
+              t6: i64,ch = load<(load (s64))> t5:1, t1, undef:i64
+              t7: i64 = sub t5, t6"""
+    for each in (text, repr(Dag.parse(text, "z15"))):
+        (selection,) = Selector("z15").select([parse(each, "z15")])
+        assert opcodes(selection.functions[0]) == ["LG", "SG"]
+        assert "CallBASR" in listing(selection)

@@ -1,11 +1,16 @@
 import csv
 import io
+from functools import partial
 
 import pytest
+from support import ROOT
 
+from egraph_backend import parse, selection
 from egraph_backend.errors import UsageError
-from egraph_backend.extract import greedy
-from egraph_backend.study import compare, measures
+from egraph_backend.extract import STRATEGIES, greedy
+from egraph_backend.study import Study, compare, measures
+from egraph_backend.study.selector import LOST
+from egraph_backend.study.sources import suite
 
 IR = """
 define i32 @"=<b>x</b>"(i32 %a, i32 %b) {
@@ -17,11 +22,13 @@ define i32 @load(ptr %p) {
   %r = load i32, ptr %p
   ret i32 %r
 }
+declare void @elsewhere()
 define void @refused() {
-  call void asm "nopr", "x"(i1 0)
+  call void @elsewhere() ["deopt"()]
   ret void
 }
 """
+REFUSED = "the operand bundle"
 DIES_ON_LOADS = """
 import os, time
 from egraph_backend.extract import greedy
@@ -45,7 +52,7 @@ def file(tmp_path):
 
 
 def statuses(study):
-    return [row["status"] for row in study.rows]
+    return [REFUSED if "bundle" in row["status"] else row["status"] for row in study.rows]
 
 
 @pytest.mark.needs("llc-22", "llvm-mc-22", "llvm-mca-22")
@@ -83,8 +90,7 @@ def test_a_lost_worker_costs_one_function(file, tmp_path, fault):
     study = compare(
         [file], "z15", [f"{tmp_path}/mine.py:{fault}"], functions=only, limit=2 if only else 120
     )
-    lost = "its worker died or passed the time limit"
-    assert statuses(study) == ([lost] if only else ["ok", lost, "inline assembly"])
+    assert statuses(study) == ([LOST] if only else ["ok", LOST, REFUSED])
 
 
 def test_an_interrupted_study_resumes(file, tmp_path):
@@ -126,4 +132,165 @@ def test_a_dask_cluster_gives_the_same_rows(file):
         study = compare([file], "z15", ["greedy"], scheduler=cluster.scheduler_address)
     local = compare([file], "z15", ["greedy"], jobs=1)
     assert [row.get("code") for row in study.rows] == [row.get("code") for row in local.rows]
-    assert statuses(study) == ["ok", "ok", "inline assembly"]
+    assert statuses(study) == ["ok", "ok", REFUSED]
+
+
+LOOP = """
+define void @fill(ptr %p, i64 %n, i64 %x) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [0, %entry], [%next, %loop]
+  %y = mul i64 %x, %x
+  store volatile i64 %y, ptr %p
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, %n
+  br i1 %more, label %loop, label %done, !prof !0
+done:
+  call void @other()
+  ret void
+}
+declare void @other()
+!0 = !{!"branch_weights", i32 99, i32 1}
+"""
+
+
+@pytest.mark.needs("llc-22", "llvm-mc-22", "llvm-mca-22")
+def test_a_matrix_has_a_cell_for_each_setting_and_weighs_loops():
+    module, scopes = parse(LOOP, "z15"), ["function", "block"]
+    study = compare(
+        [module],
+        "z15",
+        ["greedy", "llc"],
+        cost=["speed", "size"],
+        scope=scopes,
+        cycles=True,
+        jobs=1,
+    )
+    frame = study.frame.set_index("cell")
+    assert list(frame.index) == [
+        "greedy, speed, function",
+        "llc",
+        "greedy, speed, block",
+        "greedy, size, function",
+        "greedy, size, block",
+    ]
+    assert list(frame.cost_model) == ["speed", "", "speed", "size", "size"]
+    assert frame.cost["greedy, speed, function"] < frame.cost["greedy, speed, block"]
+    assert frame.weighted.between(200, 600).all() and (frame.cycles >= 100).all()
+    assert list(study.effects().effect) == ["block boundaries"] * 2
+
+
+def test_cells_share_their_egraph_unless_the_budget_differs(monkeypatch):
+    runs, saturate = [], selection.saturate
+    monkeypatch.setattr(selection, "saturate", lambda *given: runs.append(1) or saturate(*given))
+    strategies = {"mine": greedy, "tree": "tree"}
+    study = compare([parse(LOOP, "z15")], "z15", strategies, budget=["rounds=1", "nodes=9"])
+    assert set(study.frame.budget) == {"rounds=1,nodes=300", "nodes=9"}
+    assert statuses(study) == ["ok"] * 4 and len(runs) == 2
+    assert study.frame.groupby("budget").seconds_rewrite.nunique().eq(1).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"budget": "knots=3"}, "no 'knots'"),
+        ({"budget": "nodes=-1"}, "a number from 0"),
+        ({"rule_sets": ["most"]}, "with=FILE.py"),
+        ({"scope": "loop"}, "unknown scope"),
+        ({"strategies": ["ilp:depth=3"]}, "no setting 'depth'"),
+    ],
+)
+def test_a_bad_axis_is_refused(file, options, cause):
+    with pytest.raises(UsageError, match=cause):
+        compare([file], "z15", **options)
+
+
+def test_weights_without_llc_follow_the_probabilities():
+    loop = "bb.1:\n successors: %bb.1(0x3), %bb.2(0x1)\n B\n C\n"
+    body = f"bb.0:\n successors: %bb.1\n A\n{loop}bb.2:\n D\n"
+    assert measures.weighted_mir(body) == 1 + 2 * 4 + 1
+
+
+def test_statistics_pair_the_functions():
+    figures = {"greedy": [10, 100, 7], "ilp": [5, 100, None]}
+    rows = [
+        {"file": "a", "function": f"f{i}", "strategy": name, "status": "ok" if n else "lost"}
+        | {"instructions": n, "cost": n, "seconds": len(name) == 3}
+        for name, own in figures.items()
+        for i, n in enumerate(own)
+    ]
+    study = Study(rows, {"cpu": "z15", "stage": "final assembly"}, list(figures))
+    (effect,) = study.effects().itertuples()
+    assert (effect.total_ratio, effect.ratio) == pytest.approx((110 / 105, 2**0.5))
+    assert (effect.low, effect.high, effect.ties, effect.losses) == (1, 2, 1, 1)
+    assert study.front() == ["greedy", "ilp"]
+    assert list(study.prediction("instructions").iloc[0]) == pytest.approx([1, 1, 1])
+
+
+def test_a_journal_of_the_first_release_opens_and_grows(file, tmp_path):
+    old, journal = ROOT / "tests/released/d889b7a/journal.jsonl", tmp_path / "journal"
+    journal.write_bytes(old.read_bytes())
+    study = Study.from_journal(journal)
+    assert (study.strategies, statuses(study)) == (["munch", "greedy"], ["ok"] * 2)
+    assert "scale_green" in study.to_html()
+    compare([file], "z15", {"mine": greedy}, functions=["load"], journal=journal)
+    assert journal.read_bytes().startswith(old.read_bytes())
+    assert len(Study.from_journal(journal).rows) == 3
+
+
+def test_a_time_out_is_tried_again(file, tmp_path):
+    journal = tmp_path / "journal"
+    run = partial(compare, [file], "z15", {"mine": greedy}, functions=["load"], journal=journal)
+    run()
+    journal.write_text(journal.read_text().replace('"ok"', f'"{LOST}"'))
+    assert statuses(run()) == ["ok"]
+
+
+RUNS = ("llc-22", "clang-22", "ld.lld-22", "llvm-nm-22")
+PROGRAM = """
+int printf(const char *, ...);
+__attribute__((noinline)) long twice(long x) { return x + x; }
+int main(void) {
+  volatile long x = 1;
+  for (int i = 0; i < 50; i++) x = twice(x) ^ i;
+  printf("%ld", x);
+}
+"""
+WRONG_RULE = """
+from egraph_backend.rewrite import I64, Rewrite, rule
+
+@rule
+def halves(a: I64):
+    return Rewrite(a << 1, a)
+"""
+
+
+@pytest.mark.needs(*RUNS, "qemu-s390x")
+def test_a_run_counts_each_function_and_notices_wrong_code(tmp_path):
+    (tmp_path / "p.c").write_text(PROGRAM)
+    (tmp_path / "wrong.py").write_text(WRONG_RULE)
+    sets = ["default", f"with={tmp_path}/wrong.py"]
+    study = compare(
+        [tmp_path / "p.c"],
+        "z15",
+        ["greedy"],
+        rule_sets=sets,
+        trust_rules=True,
+        functions=["twice"],
+        run=True,
+        jobs=1,
+    )
+    right, wrong = study.rows
+    assert (right["run"], right["executed"]) == ("right", 50 * right["instructions"])
+    assert right["program_executed"] > right["executed"]
+    assert wrong["run"] == "wrong: other output" and "executed" not in wrong
+    assert len(study.failures) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.needs(*RUNS, "qemu-s390x")
+def test_every_strategy_runs_right_on_programs_of_the_suite():
+    files = [path for path in suite() if path.stem in ("interpreter", "paths")]
+    study = compare(files, "z15", list(STRATEGIES), run=True)
+    assert set(study.frame.run) == {"right"} and not study.failures

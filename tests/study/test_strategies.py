@@ -125,3 +125,42 @@ def test_json_however_it_is_saved(encoding):
 def test_a_bad_egraph_is_refused_with_its_cause(text, cause):
     with pytest.raises(InputError, match=cause):
         read_problem(text.encode(), "g")
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome"),
+    [
+        ({"choices": {"a": "é", "b": "x"}}, "cost 3, 2 nodes, valid"),
+        (["é", "x"], "cost 3, 2 nodes, valid"),
+        ({"a": "é"}, "class b is needed"),
+        ({"a": "é", "b": "é"}, "is of class a, not of b"),
+        (["é", "loop"], "class a is part of a cycle"),
+        (["é", "x", "loop"], "two nodes"),
+        (["y"], "no node y"),
+    ],
+)
+def test_an_answer_from_elsewhere_is_checked(tmp_path, answer, outcome):
+    nodes = GRAPH["nodes"] | {"loop": {"op": "g", "eclass": "b", "cost": 0, "children": ["é"]}}
+    (tmp_path / "g.json").write_text(json.dumps(GRAPH | {"nodes": nodes}))
+    (tmp_path / "a.json").write_text(json.dumps(answer))
+    line = ["extract", f"{tmp_path}/g.json", "--solution", f"{tmp_path}/a.json"]
+    result = CliRunner().invoke(main, line)
+    assert outcome in result.output and result.exit_code == ("valid" not in outcome)
+
+
+def test_every_function_is_exported(tmp_path, selections):
+    (tmp_path / "f.ll").write_text(IR.replace("@add_field", '@"../a"'))
+    egsel("export", tmp_path / "f.ll", "-t", "z15", "--out-dir", tmp_path / "all")
+    assert sorted(path.name for path in (tmp_path / "all").iterdir()) == [
+        "f...%2Fa.json",
+        "f.mixed.json",
+    ]
+    result = json.loads(
+        egsel("extract", tmp_path / "all/f.mixed.json", "-s", "ilp:nodes=9", "--json")
+    )
+    assert result["cost"] == selections["ilp"]["mixed"].cost
+
+
+def test_a_problem_that_the_first_release_exported_still_opens():
+    file = ROOT / "tests/released/d889b7a/problem.json"
+    assert egsel("extract", file, "-s", "ilp").startswith("cost 3.0546875,")

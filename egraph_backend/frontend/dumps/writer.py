@@ -94,7 +94,9 @@ class Writer:
         glue = f"{self.chain}:1"
         for i, result in enumerate(call.results):
             operands = (self.chain, f"Register:{result.type} $result{i}", glue)
-            name = self.names[result] = self.node(f"{result.type},ch,glue", "CopyFromReg", *operands)
+            name = self.names[result] = self.node(
+                f"{result.type},ch,glue", "CopyFromReg", *operands
+            )
             self.chain, glue = f"{name}:1", f"{name}:2"
 
     def value(self, root: Term) -> str:

@@ -1,0 +1,104 @@
+"""Linking a program, running it under qemu, and counting the instructions that it executes."""
+
+import hashlib
+import re
+import shutil
+import subprocess
+import tempfile
+from bisect import bisect_left
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+from ..emit.llvm_tools import RELEASE, locate, run
+from ..errors import ToolError
+from ..machine.target import Target
+from ..workers import die_with_parent
+from .sources import clang_for
+
+
+class Execution(NamedTuple):
+    ending: str
+    """Such as `exit status 0`."""
+    output: str
+    """A digest of what it printed."""
+    total: int = 0
+    """With the libraries."""
+    counts: dict[str, int] | None = None
+    """By function. None if the program did not end by itself."""
+
+
+def can_run(target: Target) -> bool:
+    return "linux" in target.dialect.triple
+
+
+def emulator(target: Target) -> str:
+    name = f"qemu-{target.dialect.triple.split('-')[0]}"
+    if not (path := shutil.which(name)):
+        raise ToolError(f"{name} is not on PATH. Install it with `apt install qemu-user`")
+    return path
+
+
+@cache
+def _counter(qemu: str) -> bytes:
+    release = re.search(r"version (\d+)", run([qemu, "--version"], "").decode())
+    version = 2 if release and int(release[1]) >= 9 else 1
+    with tempfile.TemporaryDirectory(prefix="egsel-") as folder:
+        source, built = Path(__file__).with_name("counter.c"), Path(folder, "counter.so")
+        flags = ["-O2", "-shared", "-fPIC", f"-DVERSION={version}"]
+        run([locate("clang"), *flags, str(source), "-o", str(built)], "")
+        return built.read_bytes()
+
+
+def execute(assembly: str, target: Target, seconds: float | None) -> Execution:
+    """It runs in an empty folder, with no input, arguments or environment."""
+    qemu = emulator(target)
+    with tempfile.TemporaryDirectory(prefix="egsel-") as name:
+        folder = Path(name)
+        _link(assembly, target, folder / "program")
+        (folder / "counter.so").write_bytes(_counter(qemu))
+        command = [qemu, "-seed", "1", "-plugin", f"./counter.so,out={folder}/counts", "./program"]
+        try:
+            with (folder / "output").open("wb") as output:
+                done = subprocess.run(
+                    command,
+                    cwd=folder,
+                    env={},
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=subprocess.PIPE,
+                    timeout=seconds,
+                    preexec_fn=die_with_parent,
+                )
+        except subprocess.TimeoutExpired:
+            return Execution("the time limit", "")
+        if done.returncode < 0:
+            return Execution(f"signal {-done.returncode}", "")
+        if not (folder / "counts").exists():
+            raise ToolError(f"{qemu} counted nothing: {done.stderr.decode(errors='replace')}")
+        with (folder / "output").open("rb") as printed:
+            digest = hashlib.file_digest(printed, "sha256").hexdigest()
+        return Execution(f"exit status {done.returncode}", digest, *_counts(folder))
+
+
+def _link(assembly: str, target: Target, program: Path) -> None:
+    linker = f"lld-{RELEASE}" if shutil.which(f"ld.lld-{RELEASE}") else "lld"
+    is_cpp = re.search(r"\b(_Z|__cxa_|__gxx_)", assembly)
+    flags = ["-static", f"-fuse-ld={linker}", "-lm", *(["-lstdc++"] if is_cpp else [])]
+    run([*clang_for(target), "-xassembler", "-", *flags, "-o", str(program)], assembly)
+
+
+def _counts(folder: Path) -> tuple[int, dict[str, int]]:
+    lines = map(str.split, (folder / "counts").read_text().splitlines())
+    runs = sorted((int(address), int(count)) for address, count in lines)
+    before = list(accumulate((count for _, count in runs), initial=0))
+    listing = run([locate("llvm-nm"), "-n", "-S", str(folder / "program")], "")
+    counts: dict[str, int] = {}
+    for start, size, name in re.findall(
+        r"(?m)^(\w+) (\w+) [tTW] (.+)$", listing.decode(errors="backslashreplace")
+    ):
+        first, end = (bisect_left(runs, (int(start, 16) + x, 0)) for x in (0, int(size, 16)))
+        # The program comes before the libraries, which may have a static function of this name.
+        counts.setdefault(name, before[end] - before[first])
+    return before[-1], counts
