@@ -84,7 +84,7 @@ def test_a_rule_that_unites_two_constants_is_an_error():
         return [Rewrite(a + a, 1), Rewrite(a + a, 2)]
 
     with pytest.raises(RuleError, match="two different values"):
-        run([wrong], dag(x + x))
+        run(RuleSet([wrong]).trusted(), dag(x + x))
 
 
 @pytest.mark.parametrize(

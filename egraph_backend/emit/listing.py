@@ -1,13 +1,27 @@
 """Selected code for people, and as JSON for programs. Neither needs LLVM's tools."""
 
 import json
+import re
 from dataclasses import asdict
 from typing import Any
 
-from ..machine.code import Apply, Line, Phi, Physical, Pseudo, Register, flattened
+from ..ir.term import takes_masks
+from ..machine.code import Apply, Line, Literal, Phi, Physical, Pseudo, Register, flattened
 from ..machine.instruction import BRANCH, EFFECT
 from ..selection import Refused, Selected, Selection
 from .spelling import Spelling, is_explicit
+
+
+class _ForPeople(Spelling):
+    def operands(self, line: Apply | Pseudo) -> str:
+        """A mask is in hexadecimal, where MIR has it as a negative number."""
+        text = super().operands(line)
+        if isinstance(line, Apply) and takes_masks(line.instruction.meanings[0].op):
+            for value, operand in zip(line.operands, line.instruction.operands, strict=False):
+                shown = self.value(value, operand)
+                if isinstance(value, Literal) and shown.startswith("-") and shown != "-1":
+                    text = re.sub(rf"{re.escape(shown)}\b", hex(value.bits), text)
+        return text
 
 
 def _parts(spelling: Spelling, line: Line) -> tuple[list[str], str, str]:
@@ -35,7 +49,7 @@ def instruction_count(function: Selected) -> float:
 
 
 def function_listing(function: Selected) -> str:
-    spelling, count = Spelling(function.code), instruction_count(function)
+    spelling, count = _ForPeople(function.code), instruction_count(function)
     note = f"{count:g} instruction{'' if count == 1 else 's'}, cost {function.cost:.2f}"
     lines = [f"{function.name}:  ; {note}{', optimal' if function.optimal else ''}"]
     for block, label in spelling.blocks.items():

@@ -25,10 +25,10 @@ class Dialect:
     """The target's own intrinsics without side effects, by name less `llvm.` and type suffixes."""
     constant_spaces: frozenset[int] = frozenset()
     """Address spaces that nothing writes."""
+    refused_spaces: Mapping[int, str] = field(default_factory=dict)
+    """What pointers into each unsupported address space are called."""
     has_bfloat: bool = False
     is_hosted: bool = False
     """Whether there are exceptions, inline assembly, computed jumps and a float environment."""
     has_assembly: bool = False
     """Whether there is inline assembly, where the target is not hosted."""
-    refused_spaces: Mapping[int, str] = field(default_factory=dict)
-    """What pointers into each unsupported address space are called."""

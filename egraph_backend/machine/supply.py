@@ -9,8 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import product
+from numbers import Real
 from typing import Any, NamedTuple
 
+from ..errors import UsageError
 from ..ir.types import Type
 from .costs import CostModel
 from .instruction import Bank, Immediate, Instruction, Kind, Leaf, Operand
@@ -68,12 +70,21 @@ class Supplier:
         direct = frozenset(k for k in kinds if isinstance(k, Leaf) and k.accepts(data))
         return self._intern(t, is_divergent, direct)
 
+    def _price(self, instruction: Instruction, kinds: list[Kind]) -> float:
+        cost = self._cost(instruction, kinds)
+        if not (isinstance(cost, Real) and cost >= 0):
+            raise UsageError(
+                f"the cost model gives {cost!r} for {instruction.opcode};"
+                " a cost must be a number of 0 or more"
+            )
+        return cost
+
     def _ways(self, instruction: Instruction, supplies: tuple[Supply, ...]) -> list[Way]:
         legal = instruction.legal
         pairs = zip(instruction.operands, supplies, strict=True)
         return [
             Way(
-                self._cost(instruction, list(kinds)),
+                self._price(instruction, list(kinds)),
                 kinds,
                 tuple((i, kind) for i, kind in enumerate(kinds) if isinstance(kind, Bank)),
             )

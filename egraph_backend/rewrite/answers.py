@@ -23,11 +23,15 @@ class Answerer:
         self._analysed: set[str] = set()
         self._tables: dict[int, str] = {}
         """For each replacement that is declared, the table of its answers."""
+        self.heard: set[str] | None = None
+        """If it is a set, it gets the questions about matches."""
 
     def answer(self) -> None:
         tables: Rows = defaultdict(list)
         for question in self.db.strings("ask"):
             if question[0] != "o":
+                if self.heard is not None:
+                    self.heard.add(question)
                 for replacement, texts, builds in self._answers(question):
                     for op in builds:
                         self.matchers.expect(op)

@@ -87,6 +87,14 @@ class Catalog:
             self._answers[start][rest] = found
         return found
 
+    def answering(self, question: str) -> list[Rule]:
+        """The rules that have an answer to a question."""
+        start, _, rest = question.partition(":")
+        if start[0] == "r":
+            return [self.encoded[int(start[1:])].instance.rule] if self.answers(question) else []
+        asked = self._enlisted.get(start, ())
+        return [e.instance.rule for e in asked if e.on_match(rest.split()) and not _only_watches(e)]
+
     def admits(self, encoded: Encoded) -> bool:
         """An instance needs a verdict of its own before it first fires."""
         if encoded not in self._admitted:

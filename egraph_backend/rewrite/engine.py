@@ -5,6 +5,7 @@ move in step and have their own budgets, so each comes out the same alone or in 
 """
 
 import itertools
+import logging
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
@@ -43,6 +44,8 @@ class Budget:
 
 _ANALYSIS_DEPTH = 6
 """How many levels facts and simplifications rise in each step."""
+_LONGEST_CYCLE = 6
+"""Rules that never settle are looked for in so many of the last steps."""
 
 
 def saturate(
@@ -118,12 +121,22 @@ class _Run:
         self.db.step("load")
 
     def _lower(self) -> None:
-        for _ in range(self.budget.steps):
+        heard: set[str] = set()
+        for left in reversed(range(self.budget.steps)):
+            self._answerer.heard = heard if left < _LONGEST_CYCLE else None
             if not self._step("required"):
                 return
         before = self._count()
         self._step("required")
-        self._stop([g for g, count in self._count().items() if count != before[g]], "steps")
+        restless = [g for g, count in self._count().items() if count != before[g]]
+        self._stop(restless, "steps")
+        busy = {rule for question in heard if restless for rule in self.catalog.answering(question)}
+        own = [rule for rule in busy if rule.required and not rule.is_installed]
+        for rule in sorted(own, key=lambda rule: rule.name):
+            logging.getLogger("egsel").warning(
+                f"{rule.location}: the required rule {rule.name} still fires after"
+                f" {self.budget.steps} steps; if it matches its own result, drop required=True"
+            )
 
     def _step(self, ruleset: str) -> bool:
         self._watch_size()

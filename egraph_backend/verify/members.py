@@ -13,6 +13,7 @@ from ..ir.core import CAST_WIDTHS
 from ..ir.operation import Operation, Operator
 from ..ir.types import Type, f16, f32, f64, i1, i8, i16, i32, i64, integer
 from ..rewrite import Legality, Rule
+from ..rewrite.encoded import check_loadable
 from ..rewrite.rule import Instance, Operators
 from .attributes import varied
 from .commuting import relied_on, swapped
@@ -124,16 +125,20 @@ class Members(dict[str, Instance]):
 
 
 def members(rule: Rule, scope: Scope) -> Members:
-    halved_twice = (integer(256),) * (rule.reads_legality and not scope.quick)
+    halved_twice = (integer(256),) if rule.reads_legality and not scope.quick else ()
     subjects = list(_subjects(rule, scope.types + halved_twice))
     found = Members()
     more, found.sampled = varied(subjects, scope.variations)
     for subject in dict.fromkeys([*subjects, *more]):
         for legal in scope.legalities[: None if rule.reads_legality else 1]:
             for instance in rule.instances(legal, *subject):
+                if not rule.is_installed:
+                    check_loadable(instance)
                 found.setdefault(content(instance.rewrite) + computers(instance.rewrite), instance)
     if not found and scope.others and rule.reads_legality:
         return members(rule, Scope.of(scope.others, (), quick=scope.quick))
+    if not found and scope.quick:  # It has no member at the few types.
+        return members(rule, Scope.of(scope.legalities, scope.others))
     for instance in [] if rule.is_installed else list(found.values()):
         for op in relied_on(instance.rewrite):
             if not op.operation.meaning.__module__.startswith("egraph_backend."):

@@ -46,8 +46,10 @@ class Checked:
     counterexample: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        detail = "; ".join(filter(None, [f"{self.inputs} inputs" * bool(self.inputs), self.reason]))
-        head = f"{self.verdict:8} {self.file}: {self.function}{f' ({detail})' * bool(detail)}"
+        head = f"{self.verdict:8} {self.file}: {self.function}"
+        tried = f"{self.inputs} inputs" if self.inputs else ""
+        if detail := "; ".join(filter(None, [tried, self.reason])):
+            head += f" ({detail})"
         return "\n    ".join([head, *self.counterexample])
 
     __repr__ = __str__
