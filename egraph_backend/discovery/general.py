@@ -4,13 +4,15 @@ First each operand or constant that the equality does not depend on becomes a va
 other constants become `Const` variables, and a guard is learned from the values that work.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations, islice, permutations, product
 
 import numpy as np
 
+from .. import ir
 from ..ir.core import KNOWN_SIGNS, KNOWN_ZEROS
 from ..ir.integers import is_power_of_two
+from ..ir.operation import Operator
 from ..ir.term import Term, const_var, postorder, shared, substitute, var
 from ..rewrite import Rewrite
 from .arrays import Array, Run, drawn, extended, words
@@ -18,7 +20,12 @@ from .constants import Formulas, formulas
 from .windows import Range
 
 _SETTINGS, _INPUTS, _PLAIN_INPUTS = 1200, 40, 4000
-_MOST_FORMULAS, _MOST_COMBINATIONS, _MOST_GUARDS = 5, 40, 4
+_MOST_FORMULAS, _MOST_COMBINATIONS, _MOST_GUARDS, _MOST_LESSONS = 5, 40, 4, 4
+_NEARLY = 0.9
+"""A plainer formula wins if it works nearly as often."""
+
+Refuter = Callable[[Rewrite], Mapping[str, int] | None]
+"""The values of a counterexample by name, or None if it finds none."""
 
 
 def _variables(term: Term) -> list[Term]:
@@ -27,6 +34,25 @@ def _variables(term: Term) -> list[Term]:
 
 def _constants(term: Term) -> list[Term]:
     return [t for t in postorder([term]) if t.value is not None]
+
+
+def is_generic(op: Operator) -> bool:
+    """Whether it is an operation of the IR, and no target's node."""
+    return getattr(op.operation.meaning, "__module__", ir.__name__).startswith(ir.__name__)
+
+
+def _immediates(*sides: Term) -> set[Term]:
+    """As variables, these would make an operation open, or might fit no instruction."""
+    inner = [t for t in postorder(sides) if t.args]
+    found = {t.args[-1] for t in inner if t.op.is_open}
+    return found.union(*(t.args for t in inner if not is_generic(t.op)))
+
+
+def _apart(term: Term) -> Term:
+    """Two constants of a replacement may be equal by chance."""
+    if term.args:
+        return Term(term.op, tuple(map(_apart, term.args)))
+    return term if term.value is None else Term(term.op, (), term.data)
 
 
 def _steps(term: Term) -> int:
@@ -69,7 +95,7 @@ def essence(
             needed = fewer
     while True:
         for t in reversed(postorder([lhs])[:-1]):
-            if t.args or t.value is not None:
+            if t.args or (t.value is not None and t not in _immediates(lhs, rhs)):
                 free = {t: var(f"v{len(postorder([lhs]))}.{len(_variables(lhs))}", t.type)}
                 if _holds(*(sides := (substitute(lhs, free), substitute(rhs, free))), needed):
                     lhs, rhs = shared(sides)
@@ -142,10 +168,11 @@ def _guards(given: Formulas, ranges: Mapping[Term, Range]) -> Iterator[Term]:
         yield from (c.ult(1 << bits) for bits in (5, 8, 16, 23, 24, 32) if bits < c.width)
     for c, other in permutations(given, 2):
         d = other.zext(c.type)
-        yield from (c.ule(d), c.ult(d), c.sle(d), c.slt(d), (c & d).eq(0), (c & ~d).eq(0))
+        yield from (c.ule(d), c.ult(d), c.sle(d), c.slt(d))
         yield from ((c + d).ult(c.width), (c + d).ule(c.width), (c | d).eq(-1))
         yield from ((c >> d).eq(0), (c << d).eq(0), (~c << d).eq(0), (~c >> d).eq(0))
-        yield from ((c & (1 << d) - 1).eq(0), (c >> d & (c >> d) + 1).eq(0))
+        yield from ((c & mask).eq(0) for mask in ((1 << d) - 1, ~(-1 >> d), d, ~d))
+        yield (c >> d & (c >> d) + 1).eq(0)
     for c in given:
         yield ((c | c - 1) + 1 & c).eq(0)
     for v, (bits, _) in ranges.items():
@@ -172,7 +199,8 @@ def _learn(works: Array, options: Mapping[Term, Array]) -> list[Term] | None:
         found: Array = np.all([np.ones(_SETTINGS, bool), *(options[g] for g in guards)], axis=0)
         return found
 
-    for guard in list(chosen):
+    for _ in range(2 * len(chosen)):  # Drop each guard, or put a weaker one in its place.
+        guard = chosen[0]
         rest = [g for g in chosen if g is not guard]
         others = admitted(rest)
         if (others & ~works).any():
@@ -182,33 +210,56 @@ def _learn(works: Array, options: Mapping[Term, Array]) -> list[Term] | None:
     return [g for g in options if g in chosen] if len(chosen) <= _MOST_GUARDS else None
 
 
+def _spellings(c: Term, given: Formulas) -> list[Term]:
+    """How a constant of the replacement may follow from those of the pattern, or not at all."""
+    own = [f for f, value in formulas(given, c.type, deep=True).items() if value == c.data]
+    amounts = (d for d, n in given.items() if 0 < n < c.width and c.data >> n << n == c.data > 0)
+    own = own[:_MOST_FORMULAS] or [(c.data >> given[d]) << d.zext(c.type) for d in amounts]
+    return [*own, c] if 1 < c.data < c.type.mask else [c, *own]
+
+
+def _guarded(
+    lhs: Term, rhs: Term, trials: _Trials, guards: list[Term], refute: Refuter
+) -> list[Term] | None:
+    """A counterexample takes the place of one setting, and the guard is learned again."""
+    works = np.resize(_agreement(trials.inputs, lhs, rhs), _SETTINGS)
+    for row in range(1, _MOST_LESSONS + 1):
+        options = {g: met for g in guards if (met := trials.meets(g))[0]}
+        if (learned := _learn(works, options)) is None:
+            return None
+        admitted = np.all([works, *(options[guard] for guard in learned)], axis=0)
+        if any(len(np.unique(column[admitted])) < 3 for column in trials.settings.values()):
+            return None
+        if (values := refute(Rewrite(lhs, rhs, learned))) is None:
+            return learned
+        for c, column in trials.settings.items():
+            column[row] = values.get(str(c.data), 0)
+        guards, works[row] = list(options), False
+    return None
+
+
 def _symbolic(
-    lhs: Term, rhs: Term, ranges: Mapping[Term, Range], constants: Sequence[Term]
+    lhs: Term, rhs: Term, ranges: Mapping[Term, Range], constants: Sequence[Term], refute: Refuter
 ) -> Rewrite | None:
     """The rule in which these constants of the pattern may have other values."""
     names = {c: const_var(f"c{i}", c.type) for i, c in enumerate(constants)}
     given = {name: c.data for c, name in names.items()}
     lhs, trials = (new := substitute(lhs, names)), _Trials(new, given, ranges)
-    old, spellings = _constants(rhs), []
-    for c in old:
-        own = [f for f, value in formulas(given, c.type, deep=True).items() if value == c.data]
-        own = [*own[:_MOST_FORMULAS], c] if 1 < c.data < c.type.mask else [c, *own[:_MOST_FORMULAS]]
-        spellings.append(own)
+    rhs = _apart(rhs)
+    old = _constants(rhs)
+    spellings = [_spellings(c, given) for c in old]
     picks = sorted(islice(product(*(range(len(own)) for own in spellings)), 4096), key=sum)
     sides = [
         substitute(rhs, {c: own[i] for c, own, i in zip(old, spellings, pick, strict=True)})
         for pick in picks[:_MOST_COMBINATIONS]
     ]
-    results = {side: np.resize(_agreement(trials.inputs, lhs, side), _SETTINGS) for side in sides}
-    rhs = max(sides, key=lambda side: results[side].sum())
-    every = {g: trials.meets(g) for g in (*_guards(given, ranges), *trials.relations)}
-    guards = _learn(results[rhs], {guard: met for guard, met in every.items() if met[0]})
+    counts = {side: _agreement(trials.inputs, lhs, side).sum() for side in sides}
+    rhs = next(side for side in sides if counts[side] >= _NEARLY * max(counts.values()))
+    guards = _guarded(lhs, rhs, trials, [*_guards(given, ranges), *trials.relations], refute)
     if guards is None:
         return None
-    admitted = np.all([results[rhs], *(every[guard] for guard in guards)], axis=0)
-    if any(len(np.unique(column[admitted])) < 3 for column in trials.settings.values()):
-        return None
-    if len(given) == 1 and not guards:  # If it saves work even so, it need not be a constant.
+    is_plain = all(is_generic(t.op) and not t.op.is_open for t in postorder([lhs, rhs]) if t.args)
+    if len(given) == 1 and is_plain and not guards:  # It may save work on a variable too.
         free = {c: var("free", c.type) for c in given}
         old_side, new_side = shared([substitute(lhs, free), substitute(rhs, free)])
         if _steps(new_side) <= _steps(old_side) and _holds(old_side, new_side, {}):
@@ -216,10 +267,12 @@ def _symbolic(
     return Rewrite(lhs, rhs, guards)
 
 
-def generalised(lhs: Term, rhs: Term, ranges: Mapping[Term, Range]) -> Iterator[Rewrite]:
+def generalised(
+    lhs: Term, rhs: Term, ranges: Mapping[Term, Range], refute: Refuter
+) -> Iterator[Rewrite]:
     """Rules that cover an equality, the most general first. 0 and -1 stay as they are."""
     constants = [c for c in _constants(lhs) if 0 < c.data < c.type.mask]
     for count in sorted({len(constants), max(len(constants) - 1, 0), 0}, reverse=True):
         for some in combinations(constants, count):
-            if (some or ranges) and (rewrite := _symbolic(lhs, rhs, ranges, some)):
+            if (some or ranges) and (rewrite := _symbolic(lhs, rhs, ranges, some, refute)):
                 yield rewrite

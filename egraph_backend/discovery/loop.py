@@ -24,7 +24,7 @@ from ..selection import Refused, Selected, Selector
 from .general import essence
 from .parts import Parts
 from .prices import SAVING, Price, prices
-from .proofs import proved
+from .proofs import Prover
 from .report import Discovery, Find
 from .search import Search
 from .source import Source, name_for
@@ -33,14 +33,14 @@ from .windows import Window, Windows
 if TYPE_CHECKING:
     from ..api import Source as Input
 
-_SELECTING = 0.4
-"""The share of the time that selecting the input may take."""
+_SELECTING, _SEARCHING = 0.4, 0.9
+"""The shares of the time after which no more is selected, and no more is searched."""
 _STATEMENTS = 1500
 """In one batch of functions, and in those that a rule is measured on."""
 _OVERHEAD = 10
 """The statements that a function takes as long as, even if it is empty."""
-_WINDOWS = 16
-"""In one batch."""
+_WINDOWS = 48
+"""In one batch. To price them together costs little more than to price one."""
 _PATIENCE = 2
 """How many finds of one skeleton may come to nothing."""
 
@@ -71,6 +71,8 @@ class _Loop:
         self._prepared = replace(target, prepare=lambda module: module)
         self._selector = self._with(())
         """With the rules that are found so far."""
+        self._parts = Parts(self._selector)
+        self._prover = Prover(target.legal, self._parts.operators, self._has_time)
         self._sites: list[_Site] = []
         self._windows, self._failures = Windows(), Counter[Hashable]()
         self._tried: set[str] = set()
@@ -123,17 +125,17 @@ class _Loop:
         result.unread = 0
 
     def search(self) -> None:
-        ranked, parts = self._windows.ranked(), Parts(self._selector)
+        ranked = self._windows.ranked()
         self.result.windows = len(ranked)
         for start in range(0, len(ranked), _WINDOWS):
-            for window, term, price in self._cheaper(ranked[start : start + _WINDOWS], parts):
+            for window, term, price in self._cheaper(ranked[start : start + _WINDOWS]):
                 if self._has_time() and self._failures[window.skeleton] < _PATIENCE:
                     self._consider(window, term, price)
-            if not self._has_time():
+            if not self._has_time(_SEARCHING):
                 self.result.stop = "time"
                 return
 
-    def _cheaper(self, batch: list[Window], parts: Parts) -> list[tuple[Window, Term, Price]]:
+    def _cheaper(self, batch: list[Window]) -> list[tuple[Window, Term, Price]]:
         """Terms that pass the tests and cost less than their windows, for small windows first.
 
         One of the usual operations alone comes before a cheaper one: it also serves other widths.
@@ -141,12 +143,12 @@ class _Loop:
         before = dict(zip(batch, prices(self._selector, [(w.term, w) for w in batch]), strict=True))
         searches = {}
         for window in batch:
-            if self._has_time() and self._failures[window.skeleton] < _PATIENCE:
-                search = Search(window, parts, self._target.legal.integers)
+            if self._has_time(_SEARCHING) and self._failures[window.skeleton] < _PATIENCE:
+                search = Search(window, self._parts, self._target.legal.integers)
                 searches[window] = search.cheaper(before[window].cost - SAVING)
-            self.result.searched += self._has_time()
+            self.result.searched += self._has_time(_SEARCHING)
         best = self._best(searches, before)
-        usual = {w: Search(w, parts).cheaper(before[w].cost + 1) for w, _, _ in best}
+        usual = {w: Search(w, self._parts).cheaper(before[w].cost + 1) for w, _, _ in best}
         return sorted(self._best(usual, before) + best, key=lambda entry: len(entry[0].terms))
 
     def _best(
@@ -167,7 +169,7 @@ class _Loop:
         stem, taken = name_for(Rewrite(lhs, rhs)), {rule.name for rule in self._selector.rules}
         names = (f"{stem}_{n}" if n > 1 else stem for n in count(1))
         name = next(name for name in names if name not in taken)
-        source = proved(name, lhs, rhs, ranges, self._target.legal, self._has_time)
+        source = self._prover.rule(name, lhs, rhs, ranges)
         if source and (found := self._measured(source, window, before, after)):
             self.result.finds = sorted([*self.result.finds, found], key=lambda f: -f.gain)
             self._selector = self._with(self.result.rules)

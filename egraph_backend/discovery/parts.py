@@ -76,7 +76,7 @@ def _meanings(instruction: Instruction) -> Iterator[Part]:
 
 
 def _distinct(parts: list[Part]) -> list[Part]:
-    """Less those that an earlier one computes wherever its result is not open, for no more."""
+    """Less those that an earlier one computes for no more."""
     rng, columns = np.random.default_rng(0), dict[tuple[int, Type], Array]()
 
     def run(part: Part, order: tuple[Term, ...]) -> tuple[Array, Array]:
@@ -89,15 +89,15 @@ def _distinct(parts: list[Part]) -> list[Part]:
     kept: dict[object, list[tuple[Part, Array, Array]]] = defaultdict(list)
     for part in parts:
         for order in permutations(part.parameters):
-            values, _ = run(part, order)
+            values, is_open = run(part, order)
             if any(
-                (is_open | (values == theirs)).all()
+                (is_open | ((values == theirs) & ~is_theirs_open)).all()
                 and other.cost <= part.cost
                 and all(
                     p.data.constant >= q.data.constant
                     for p, q in zip(order, other.parameters, strict=True)
                 )
-                for other, theirs, is_open in kept[part.term.type, *(p.type for p in order)]
+                for other, theirs, is_theirs_open in kept[part.term.type, *(p.type for p in order)]
             ):
                 break
         else:
@@ -118,6 +118,8 @@ class Parts:
             for part in _meanings(instruction)
         ]
         self._instructions.sort(key=lambda pair: (pair[0].cost, len(postorder([pair[0].term]))))
+        self.operators = {t.op for part, _ in self._instructions for t in postorder([part.term])}
+        """Those that some instruction covers."""
         self._usual: dict[tuple[Type, Type, bool], list[Part]] = {}
         self._made: dict[tuple[tuple[Type, ...], bool], list[Part]] = {}
 

@@ -1,11 +1,13 @@
 """The most general form of a find that the prover accepts."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from ..errors import RuleError
+from ..ir.operation import Operator
 from ..ir.slips import SlipWarning
 from ..ir.term import Term, postorder
 from ..ir.types import i1, i8, i16, i32, i64, i128
@@ -14,8 +16,8 @@ from ..rewrite.encoded import check_loadable
 from ..verify import smt
 from ..verify.decide import EFFORT, Ladder
 from ..verify.limit import OutOfTime, limited
-from ..verify.prove import judge
-from .general import generalised
+from ..verify.prove import Outcome, judge
+from .general import generalised, is_generic
 from .source import Source
 from .windows import Range
 
@@ -24,55 +26,60 @@ _SECONDS, _EFFORT = 3, EFFORT // 20
 """For one proof. Selection and `egsel verify` try harder, so they will prove it too."""
 
 
-def _is_proved(rewrite: Rewrite) -> bool:
+def _outcome(rewrite: Rewrite) -> Outcome:
     with suppress(OutOfTime), limited(_SECONDS, "proving"):
         smt.restart()
-        return judge(rewrite, Ladder(_EFFORT), 0)[1].verdict == "proved"
-    return False
+        return judge(rewrite, Ladder(_EFFORT), 0)[1]
+    return Outcome("unknown")
 
 
-def _holds(source: Source, legal: Legality) -> bool:
-    try:
-        with warnings.catch_warnings(action="error", category=SlipWarning):
-            instances = source.rule().instances(legal)
-        for instance in instances:
+def _is_proved(rewrite: Rewrite) -> bool:
+    return _outcome(rewrite).verdict == "proved"
+
+
+def _counterexample(kind: type[Rewrite], rewrite: Rewrite) -> dict[str, int] | None:
+    model = _outcome(kind(rewrite.lhs, rewrite.rhs, rewrite.when)).model
+    return None if model is None else {str(v.data): value for v, value in model.items()}
+
+
+class Prover:
+    def __init__(
+        self, legal: Legality, covered: Collection[Operator], has_time: Callable[[], bool]
+    ) -> None:
+        """A rule may build those of the target's nodes that are `covered` by an instruction."""
+        self._legal, self._covered, self._has_time = legal, covered, has_time
+
+    def rule(self, name: str, lhs: Term, rhs: Term, ranges: Mapping[Term, Range]) -> Source | None:
+        """None if not even the equality as it stands is proved."""
+        fits = [known.guard(v) for v, known in ranges.items()]
+        varying = (t for t in postorder([lhs]) if t.args and t.args[-1].value is None)
+        kinds = (Rewrite, Refine) if any(t.op.is_open for t in varying) else (Rewrite,)
+        kind = next((kind for kind in kinds if _is_proved(kind(lhs, rhs, fits))), None)
+        if kind is None:
+            return None
+        exact = Source(name, Rewrite(lhs, rhs, fits), kind.__name__)
+        for rewrite in generalised(lhs, rhs, ranges, partial(_counterexample, kind)):
+            if not self._has_time():
+                break
+            if self._holds(source := replace(exact, rewrite=rewrite)):
+                return self._at_other_widths(source)
+        return self._at_other_widths(exact) if self._holds(exact) else None
+
+    def _holds(self, source: Source) -> bool:
+        try:
+            with warnings.catch_warnings(action="error", category=SlipWarning):
+                (instance,) = source.rule().instances(self._legal)
             check_loadable(instance)
-    except (RuleError, SlipWarning):  # An operation or a constant does not exist at this type.
-        return False
-    return all(_is_proved(instance.rewrite) for instance in instances)
+        except (RuleError, SlipWarning):  # An operation or a constant does not exist at this type.
+            return False
+        built = (t.op for t in postorder([instance.rewrite.rhs]) if t.args)
+        is_covered = all(is_generic(op) or op in self._covered for op in built)
+        return is_covered and _is_proved(instance.rewrite)
 
-
-def _at_other_widths(source: Source, legal: Legality, has_time: Callable[[], bool]) -> Source:
-    own = {t.type for t in postorder([source.rewrite.lhs, source.rewrite.rhs])} - {i1}
-    if len(own) != 1 or not own <= set(_TYPES):
-        return source
-    family = replace(source, family=own.pop())
-    types = [
-        t
-        for t in _TYPES
-        if t is family.family or (has_time() and _holds(replace(family, types=[t]), legal))
-    ]
-    return replace(family, types=types) if len(types) > 1 else source
-
-
-def proved(
-    name: str,
-    lhs: Term,
-    rhs: Term,
-    ranges: Mapping[Term, Range],
-    legal: Legality,
-    has_time: Callable[[], bool],
-) -> Source | None:
-    fits = [(v.fits_signed if r.is_signed else v.fits_unsigned)(r.bits) for v, r in ranges.items()]
-    is_open = any(t.args and t.op.is_open and t.args[-1].value is None for t in postorder([lhs]))
-    kinds = (Rewrite, Refine) if is_open else (Rewrite,)
-    kind = next((kind for kind in kinds if _is_proved(kind(lhs, rhs, fits))), None)
-    if kind is None:
-        return None
-    exact = Source(name, Rewrite(lhs, rhs, fits), kind.__name__)
-    for rewrite in generalised(lhs, rhs, ranges):
-        if not has_time():
-            break
-        if _holds(source := replace(exact, rewrite=rewrite), legal):
-            return _at_other_widths(source, legal, has_time)
-    return _at_other_widths(exact, legal, has_time) if _holds(exact, legal) else None
+    def _at_other_widths(self, source: Source) -> Source:
+        own = {t.type for t in postorder([source.rewrite.lhs, source.rewrite.rhs])} - {i1}
+        if len(own) != 1 or not own <= set(_TYPES):
+            return source
+        family = replace(source, family=own.pop())
+        types = [t for t in _TYPES if self._has_time() and self._holds(replace(family, types=[t]))]
+        return replace(family, types=types) if len(types) > 1 and family.family in types else source

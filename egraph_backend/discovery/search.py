@@ -25,7 +25,7 @@ _INPUTS, _RANDOM_INPUTS = 1500, 100
 _STAGES = (slice(0, 1), slice(1, 3), slice(3, 8), slice(8, 32))
 _COMBINATIONS, _INNER_COMBINATIONS = 12_000, 120
 """For one choice of which operands are values, constants or built terms."""
-_MOST_TRIED, _MOST_KEPT = 40, 4
+_MOST_BUILT, _MOST_TRIED, _MOST_KEPT = 1500, 40, 4
 VALUE, CONSTANT, BUILT = range(3)
 
 
@@ -59,11 +59,12 @@ class Search:
         """`widths` are those of the target's registers. Without them no instruction is tried."""
         self._window, self._type = window, window.term.type
         self._own = {t.type for t in window.terms}
-        wider = [integer(w) for w in widths if max(self._type.width, 16) < w <= WIDEST]
-        types = self._own.union(wider[:1] if self._type is not i1 else ())
+        others = [integer(width) for width in widths if 32 <= width <= WIDEST]
+        types = self._own.union(others if self._type is not i1 else ())
         self._tables = {t: _Table() for t in sorted(types, key=lambda t: t.width)}
         self._parts = parts.among(tuple(self._tables), is_uniform=window.is_uniform)
         self._parts = [part for part in self._parts if widths or not part.is_instruction]
+        self._casts_freely = bool(widths)
         self._inputs = self._draw()
         self._found: list[tuple[float, Callable[[], Term]]] = []
 
@@ -131,9 +132,9 @@ class Search:
                 row = np.full(count, value & t.mask, np.uint64)
                 table.add(CONSTANT, row, 0, partial(const_bits, value, t))
             views = [v for v in values if v.type is t]
-            if t not in self._own:
-                views = [v.anyext(t) if v.width < t.width else v.trunc(t) for v in values]
-                views = [v for v in views if v.args[0].type is not i1]
+            others = [v for v in values if v.type not in (t, i1) and t is not i1]
+            if self._casts_freely:
+                views += [v.anyext(t) for v in others if not v.args or t not in self._own]
             for view in views:
                 inner = [x.op for x in postorder([view]) if x in values and x.args]
                 cost = sum(costs.get(op, op.operation is not TRUNCATE) for op in inner)
@@ -194,18 +195,24 @@ class Search:
 
     def _deepen(self) -> None:
         parts = [p for p in self._parts if len(p.parameters) < 4 and self._is_within(p)]
-        made = []
+        made: list[tuple[Part, list[Array], Array]] = []
+        ranks: list[tuple[float, int, int, int]] = []
         for part, picks, costs in self._combinations(
             parts, 0, _INNER_COMBINATIONS, self._bound - 1
         ):
             rows, is_open = self._run(part, picks, slice(None))
             is_closed = ~np.broadcast_to(is_open, rows.shape).any(axis=1)
             is_useful = is_closed & (rows != rows[:, :1]).any(axis=1)
-            for place, i in enumerate(np.flatnonzero(is_useful).tolist()):
-                rank = place * (1 if len(picks) < 3 else 4)
-                made.append((costs[i], rank, part, rows[i], partial(self._term, part, picks, i)))
-        for cost, _, part, row, make in sorted(made, key=lambda entry: entry[:2]):
-            self._tables[part.term.type].add(BUILT, row, cost, make)
+            useful = np.flatnonzero(is_useful)
+            useful = useful[np.argsort(costs[useful], kind="stable")]
+            step = 1 if len(picks) < 3 else 4
+            for place, i in enumerate(useful[: _INNER_COMBINATIONS // step].tolist()):
+                ranks.append((float(costs[i]), place * step, len(made), i))
+            made.append((part, picks, rows))
+        for cost, _, number, i in sorted(ranks)[:_MOST_BUILT]:
+            part, picks, rows = made[number]
+            make = partial(self._term, part, picks, i)
+            self._tables[part.term.type].add(BUILT, rows[i], cost, make)
         for table in self._tables.values():
             table.close()
 

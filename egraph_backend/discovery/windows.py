@@ -25,6 +25,9 @@ class Range(NamedTuple):
     bits: int
     is_signed: bool
 
+    def guard(self, value: Term) -> Term:
+        return (value.fits_signed if self.is_signed else value.fits_unsigned)(self.bits)
+
 
 @dataclass(eq=False)
 class Window:
