@@ -126,8 +126,8 @@ class Run:
 
     def _apply(self, op: Operator, args: list[Array]) -> Array:
         if op.operation is ANY_EXTEND and not op.lanes:  # Noise, so that nothing relies on it.
-            noise: Array = (args[0] + 1) * _MIXER
-            return (noise << op.operands[0].width | args[0]) & op.type.mask
+            noisy: Array = (args[0] + 1) * _MIXER << op.operands[0].width | args[0]
+            return noisy & op.type.mask
         if op.meaning is not None:
             given = dict(zip(op.parameters, args, strict=True))
             return self._walk(_steps(op.meaning), given, op.meaning)

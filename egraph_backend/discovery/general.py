@@ -21,8 +21,8 @@ from .windows import Range
 
 _SETTINGS, _INPUTS, _PLAIN_INPUTS = 1200, 40, 4000
 _MOST_FORMULAS, _MOST_COMBINATIONS, _MOST_GUARDS, _MOST_LESSONS = 5, 40, 4, 4
-_NEARLY = 0.9
-"""A plainer formula wins if it works nearly as often."""
+_NEARLY = 0.5
+"""A plainer formula wins if it works for this share of the settings that the best does."""
 
 Refuter = Callable[[Rewrite], Mapping[str, int] | None]
 """The values of a counterexample by name, or None if it finds none."""
@@ -117,7 +117,7 @@ class _Trials:
             for formula in islice((f for f, x in others.items() if x == value), 3):
                 self.relations.append(c.eq(formula))
                 related = Run(self.settings)(formula)
-                self.settings[c] = np.where(self._some(0.25), related, self.settings[c])
+                self.settings[c] = np.where(self._some(0.15), related, self.settings[c])
         self.inputs, self._facts = dict(self.settings), {}
         near = [*self.settings.values(), *(words(c.data) for c in _constants(lhs))]
         for v in (v for v in _variables(lhs) if v not in given):
@@ -152,6 +152,11 @@ class _Trials:
             usual = np.where(self._some(0.85), self._below(c.width + 2), usual)
         anything = drawn(self._rng, c.type, (_SETTINGS, 1), [words(value)])
         return self._varied(value, np.where(self._some(0.25), anything, usual) & c.type.mask)
+
+    def distinct(self, chosen: Array) -> int:
+        """How many different settings of the constants these are."""
+        rows = np.hstack([np.zeros((_SETTINGS, 1), np.uint64), *self.settings.values()])
+        return len(np.unique(rows[np.resize(chosen, _SETTINGS)], axis=0))
 
     def meets(self, guard: Term) -> Array:
         terms = (t for t in postorder([guard]) if t.op.operation in (KNOWN_SIGNS, KNOWN_ZEROS))
@@ -253,7 +258,7 @@ def _symbolic(
         substitute(rhs, {c: own[i] for c, own, i in zip(old, spellings, pick, strict=True)})
         for pick in picks[:_MOST_COMBINATIONS]
     ]
-    counts = {side: _agreement(trials.inputs, lhs, side).sum() for side in sides}
+    counts = {side: trials.distinct(_agreement(trials.inputs, lhs, side)) for side in sides}
     rhs = next(side for side in sides if counts[side] >= _NEARLY * max(counts.values()))
     guards = _guarded(lhs, rhs, trials, [*_guards(given, ranges), *trials.relations], refute)
     if guards is None:

@@ -14,6 +14,7 @@ from itertools import product
 import numpy as np
 
 from ..ir.core import TRUNCATE
+from ..ir.integers import ANY_EXTEND
 from ..ir.term import Term, const_bits, postorder, shared
 from ..ir.types import Type, i1, integer
 from .arrays import WIDEST, Array, Run, drawn, extended, words
@@ -27,6 +28,7 @@ _COMBINATIONS, _INNER_COMBINATIONS = 12_000, 120
 """For one choice of which operands are values, constants or built terms."""
 _MOST_BUILT, _MOST_TRIED, _MOST_KEPT = 1500, 40, 4
 VALUE, CONSTANT, BUILT = range(3)
+_FREE = (TRUNCATE, ANY_EXTEND)
 
 
 class _Table:
@@ -135,9 +137,11 @@ class Search:
             others = [v for v in values if v.type not in (t, i1) and t is not i1]
             if self._casts_freely:
                 views += [v.anyext(t) for v in others if not v.args or t not in self._own]
+            narrower = [v for v in others if v.width < t.width and not v.args and t in self._own]
+            views += [widen(v, t) for v in narrower for widen in (Term.zext, Term.sext)]
             for view in views:
-                inner = [x.op for x in postorder([view]) if x in values and x.args]
-                cost = sum(costs.get(op, op.operation is not TRUNCATE) for op in inner)
+                inner = [x.op for x in postorder([view]) if x.args]
+                cost = sum(costs.get(op, op.operation not in _FREE) for op in inner)
                 table.add(VALUE, np.resize(run(view), count), cost, partial(_itself, view))
             table.close()
         table = self._tables[self._type]

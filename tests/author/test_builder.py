@@ -48,7 +48,7 @@ def test_a_target_node_and_operators():
 
 def test_a_loop_is_right():
     selection = summing().select("z15")
-    assert [checked.verdict for checked in check(selection)] == ["tested"]
+    assert [checked.verdict for checked in check(selection)] == ["proved"]
     again = select(parse(repr(summing()), "z15"), "z15")
     assert [function.name for function in again.functions] == ["sum", "sum.bb1", "sum.bb2"]
 
