@@ -104,11 +104,11 @@ def test_the_unit_of_cost_does_not_matter(unit):
     assert scaled.optimal and scaled.cost == pytest.approx(plain.cost * unit, rel=1e-9, abs=0)
 
 
-@pytest.mark.parametrize("setting", [{"seconds": 0}, {"nodes": 0}, {"gap": 0.9}])
+@pytest.mark.parametrize("setting", [{"seconds": 0}, {"nodes": 0}, {"gap": 0.9, "small": 9}])
 def test_a_limit_gives_the_best_so_far_with_its_bound(setting):
     problem = covering(random.Random(3), 60, 20)
     found, best = validated(problem, ilp(problem, **setting)), ilp(problem)
-    assert (found.optimal, [found.limit], best.limit) == (False, list(setting), None)
+    assert (found.optimal, [found.limit], best.limit) == (False, list(setting)[:1], None)
     assert found.bound <= best.cost <= found.cost <= greedy(problem).cost
 
 

@@ -1,14 +1,19 @@
 """`egsel extract`."""
 
 import json
+import sys
+from functools import partial
 
 import click
 
 from ..errors import InputError, UsageError
 from ..exchange import read_problem, read_solution
-from ..extract import STRATEGIES, cheapest_trees, validated
+from ..extract import STRATEGIES, cheapest_trees, ilp, validated
 from ..frontend.module import read_bytes
 from ..plugins import named
+
+_EXACT = {"ilp": partial(ilp, gap=0, seconds=60, small=sys.maxsize)}
+"""Here there is one problem, and its optimum is what is asked for."""
 
 
 @click.command("extract")
@@ -21,11 +26,11 @@ from ..plugins import named
 def command(file: str, strategy: str | None, solution: str | None, as_json: bool) -> None:
     """Extract the cheapest DAG from an e-graph in egraph-serialize JSON.
 
-    The limits of ilp are set as in `-s ilp:seconds=10:nodes=500:gap=0.01`.
+    The limits of ilp are set as in `-s ilp:seconds=10:nodes=500`.
     """
     if strategy and solution:
         raise UsageError("give -s or --solution, not both")
-    extract = named("strategy", strategy or "greedy", STRATEGIES)
+    extract = named("strategy", strategy or "greedy", STRATEGIES | _EXACT)
     problem, classes = read_problem(read_bytes(file), file)
     reached = cheapest_trees(problem)
     if stuck := [classes[root] for root in problem.roots if root not in reached]:

@@ -6,7 +6,7 @@ import time
 from ..errors import UsageError
 from .cycles import cycles, mended
 from .greedy import greedy
-from .problem import Extraction, Problem, cheapest_trees, needed
+from .problem import Extraction, Problem, cheapest_trees
 from .program import Program
 from .reduction import reduced
 from .solvers import SOLVERS, Limits, Solver
@@ -21,23 +21,33 @@ _CUTTING = 6
 def ilp(
     problem: Problem,
     nodes: int = 2000,
-    seconds: float = 60,
-    gap: float = 0,
+    seconds: float = 30,
+    gap: float = 0.002,
+    small: int = 500,
     solver: str = "highs",
 ) -> Extraction:
     """The least cost, or the best found within the limits, with a lower bound.
 
-    `nodes` limits each search, and keeps the result repeatable; the clock is only the last guard.
-    A search also ends once no more than the share `gap` of its cost lies above its bound.
+    A part of up to `small` choices is searched to the end, or to so many `nodes`. A larger one gets
+    fewer nodes in proportion, and is left once no more than the share `gap` of the whole cost lies
+    above the bound. These limits keep the result repeatable; the clock is only the last guard.
     """
     if solver not in SOLVERS:
         raise UsageError(f"unknown solver {solver!r}; the known ones are {', '.join(SOLVERS)}")
     deadline = time.monotonic() + seconds
     smaller = reduced(problem, deadline)
-    found = [
-        _solved(part, SOLVERS[solver], Limits(nodes, deadline - time.monotonic(), gap))
-        for part in sorted(smaller.parts, key=lambda part: len(part.choices))
-    ]
+    found: list[Extraction] = []
+    slack = gap * smaller.cost
+    for part in sorted(smaller.parts, key=_size):
+        limits = Limits(nodes, deadline - time.monotonic(), 0)
+        start = greedy(part)
+        if _size(part) > small:
+            share = gap + max(slack, 0) / (start.cost or 1)
+            limits = Limits(
+                math.ceil(nodes * max(small, 1) / _size(part)), limits.seconds, min(share, 1)
+            )
+        found.append(solved := _solved(part, start, SOLVERS[solver], limits))
+        slack += (solved.bound or 0) - (1 - gap) * solved.cost
     best = Extraction(smaller.restored(part.picks for part in found))
     if all(part.optimal for part in found):
         return Extraction(best.picks, optimal=True, bound=best.cost)
@@ -48,10 +58,13 @@ def ilp(
     return Extraction(best.picks, False, bound, limit)
 
 
-def _solved(part: Problem, solve: Solver, limits: Limits) -> Extraction:
+def _size(part: Problem) -> int:
+    return sum(map(len, part.choices))
+
+
+def _solved(part: Problem, best: Extraction, solve: Solver, limits: Limits) -> Extraction:
     """The relaxation comes first, since it is quick and often has a solution in whole numbers."""
     deadline, trees = time.monotonic() + limits.seconds, cheapest_trees(part)
-    best = Extraction(needed(part, trees))
     bound = sum(min(choice.cost for choice in part.choices[root]) for root in part.roots)
     program, limit = None, None
     if best.cost == math.inf:
@@ -63,8 +76,6 @@ def _solved(part: Problem, solve: Solver, limits: Limits) -> Extraction:
             limit = "seconds"
             break
         program = program or Program(part)
-        if attempt == 1 or not attempt and len(part.choices) > 100:
-            best = min(best, greedy(part), key=lambda extraction: extraction.cost)
         if attempt == _CUTTING + 1:
             program.rank()
         scale = _SCALED / (best.cost or 1)

@@ -16,7 +16,7 @@ from ..machine.target import Target
 _FREE = re.compile(r"\b(COPY|PHI|IMPLICIT_DEF|INSERT_SUBREG|REG_SEQUENCE|SUBREG_TO_REG)\b")
 _REGISTER = re.compile(r"%\d+")
 _FUNCTION = re.compile(
-    r"^\s+\.type\s+([^\n]+),@function\n(?:(?!\s+\.type)[^\n]*\n)*?\1:(.*?)^\.Lfunc_end\d+:"
+    r"^\s+\.type\s+([^\n]+?),@function[^\n]*\n(?:(?!\s+\.type)[^\n]*\n)*?\1:(.*?)^\.Lfunc_end\d+:"
     r"(.*?)-- End function",
     re.M | re.S,
 )

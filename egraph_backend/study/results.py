@@ -128,9 +128,8 @@ class Study:
         if per == "function":
             return table.loc[(table > 0).any(axis=1), :] if metric == "executed" else table
         files = table.groupby(level="file")
-        return (
-            files.max() if is_whole else files.sum().mask(table.isna().groupby(level="file").any())
-        )
+        totals: pd.DataFrame = files.sum().mask(table.isna().groupby(level="file").any())
+        return files.max() if is_whole else totals
 
     def ratios(self, metric: str = "instructions", per: str = "function") -> pd.DataFrame:
         """The `table` over each cell's reference, empty where either one failed."""

@@ -18,13 +18,13 @@ define i32 @"=<b>x</b>"(i32 %a, i32 %b) {
   %r = add i32 %c, 1
   ret i32 %r
 }
-define i32 @load(ptr %p) {
+define private i32 @load(ptr %p) {
   %r = load i32, ptr %p
   ret i32 %r
 }
 declare void @elsewhere()
 define void @refused() {
-  call void @elsewhere() ["deopt"()]
+  call void @elsewhere() ["kcfi"(i32 1)]
   ret void
 }
 """
