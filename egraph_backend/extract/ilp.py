@@ -6,6 +6,7 @@ import time
 from ..errors import UsageError
 from .cycles import cycles, mended
 from .greedy import greedy
+from .landmarks import landmarks
 from .problem import Extraction, Problem, cheapest_trees
 from .program import Program
 from .reduction import reduced
@@ -65,17 +66,22 @@ def _size(part: Problem) -> int:
 def _solved(part: Problem, best: Extraction, solve: Solver, limits: Limits) -> Extraction:
     """The relaxation comes first, since it is quick and often has a solution in whole numbers."""
     deadline, trees = time.monotonic() + limits.seconds, cheapest_trees(part)
-    bound = sum(min(choice.cost for choice in part.choices[root]) for root in part.roots)
-    program, limit = None, None
     if best.cost == math.inf:
         raise UsageError("ilp needs a solution of finite cost")
+    zones, bound = [], 0.0
+    for zone, price in landmarks(part):
+        zones.append(zone)
+        bound += price
+        if time.monotonic() > deadline:
+            break
+    program, limit = None, None
     for attempt in range(_CUTTING + 2):
         if bound >= best.cost * (1 - max(limits.gap, _TOLERANCE)) or limit:
             break
         if (left := deadline - time.monotonic()) <= 0:
             limit = "seconds"
             break
-        program = program or Program(part)
+        program = program or Program(part, zones)
         if attempt == _CUTTING + 1:
             program.rank()
         scale = _SCALED / (best.cost or 1)

@@ -13,7 +13,8 @@ Row = tuple[int, dict[int, int]]
 class Program:
     """At first it rules out only the commonest cycles. The others are cut off as they turn up."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, zones: Iterable[set[int]] = ()) -> None:
+        """`zones` are those of `landmarks`."""
         self.columns = [(goal, c) for goal, own in enumerate(problem.choices) for c in own]
         self.uppers = [1] * len(self.columns)
         """The upper limit of each variable: choices, then whether goals are used, then ranks."""
@@ -32,6 +33,7 @@ class Program:
             # An operand that serves a goal cannot itself be made from that goal.
             back = self._using.get((operand, goal), [])
             self.rows.append((0, {self._used(operand): 1} | dict.fromkeys(using + back, -1)))
+        self.rows += [(1, self._exits(zone)) for zone in zones]
         needs = {g: {o for c in own for o in c.operands} for g, own in enumerate(problem.choices)}
         self._cyclic = [members for members in components(needs) if len(members) > 1]
         for members in self._cyclic:
@@ -43,9 +45,12 @@ class Program:
 
     def cut(self, goals: set[int]) -> None:
         """If one of these goals is used, one of them has a choice that needs none of the others."""
-        own = (i for goal in sorted(goals) for i in self._of_goal[goal])
-        exits = {i: 1 for i in own if goals.isdisjoint(self.columns[i][1].operands)}
+        exits = self._exits(goals)
         self.rows += [(0, exits | {self._used(goal): -1}) for goal in sorted(goals)[:32]]
+
+    def _exits(self, goals: set[int]) -> dict[int, int]:
+        own = (i for goal in sorted(goals) for i in self._of_goal[goal])
+        return {i: 1 for i in own if goals.isdisjoint(self.columns[i][1].operands)}
 
     def rank(self) -> None:
         """Rule out every cycle: within a component, a goal ranks above those that it needs."""
