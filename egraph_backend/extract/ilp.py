@@ -38,9 +38,11 @@ def ilp(
     deadline = time.monotonic() + seconds
     smaller = reduced(problem, deadline)
     found: list[Extraction] = []
-    slack = gap * smaller.cost
+    slack, rest = gap * smaller.cost, sum(map(_size, smaller.parts))
     for part in sorted(smaller.parts, key=_size):
-        limits = Limits(nodes, deadline - time.monotonic(), 0)
+        # One hard part must not leave the later ones without a bound.
+        limits = Limits(nodes, (deadline - time.monotonic()) * (1 + _size(part) / rest) / 2, 0)
+        rest -= _size(part)
         start = greedy(part)
         if _size(part) > small:
             share = gap + max(slack, 0) / (start.cost or 1)
