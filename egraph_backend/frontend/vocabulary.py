@@ -148,7 +148,7 @@ TABLE = (
     Row(FEATURE, REFUSED, "egsel uses all of RV64G",
         "-64bit -[imafd] -zmmul -zaamo -zalrsc -zicsr", only="riscv64"),
     Row(FEATURE, READ, "it is refused if the CPU of `-t` has the feature",
-        "-zb[abs] -zfhmin -unaligned-scalar-mem", only="riscv64"),
+        "-zb[abs] -zfhmin -zicbop -unaligned-scalar-mem", only="riscv64"),
     Row(FEATURE, KEPT, "it shapes encodings, frames or the choice of registers",
         "[+-]c [+-]zc* [+-]relax [+-]save-restore [+-]reserve-x*", only="riscv64"),
     Row(FEATURE, DROPPED, "it allows more instructions, or forbids some that egsel never chooses",

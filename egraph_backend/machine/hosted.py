@@ -15,6 +15,7 @@ from typing import ClassVar
 from ..errors import Unsupported
 from ..frontend.intrinsics import base_name
 from ..ir import function as ir
+from ..ir.core import ZERO_EXTEND
 from ..ir.term import Term
 from ..ir.types import Type, i1
 from . import assembly, exceptions, stack, strict
@@ -214,6 +215,9 @@ class HostedLowering(Lowering):
 
     def _table_jump(self, index: Term, ways: tuple[MachineBlock, ...]) -> TableJump:
         """Selection scales the index, and may do so in the instruction that extends it."""
+        is_word = index.op.operation is ZERO_EXTEND and index.args[0].width == 32
+        if is_word and not self.target.legal.has_flags:  # It is in range, and has come so.
+            index = index.args[0].sext(index.type)
         shift = 0 if self.scales_index() else 2 if self.is_pic else 3
         return TableJump(
             operands=(self.plan.need(index << shift, self.stack_register.bank),),

@@ -1,10 +1,12 @@
 """A target is one CPU. Packages offer theirs through the `egsel.cpus` entry points."""
 
 import re
+import runpy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import EntryPoints, entry_points
+from pathlib import Path
 
 from ..errors import UsageError
 from ..frontend.dialect import Dialect
@@ -95,11 +97,29 @@ def cpus() -> list[str]:
     return sorted(_registered().names)
 
 
+def _defined_in(file: str, name: str) -> Target:
+    try:
+        names = runpy.run_path(file, run_name=Path(file).stem)
+    except Exception as error:
+        raise UsageError(f"{file}: {error}") from error
+    targets = {key: value for key, value in names.items() if isinstance(value, Target)}
+    if name not in targets:
+        known = f"the known ones are {', '.join(targets)}" if targets else "it defines none"
+        raise UsageError(f"{file} has no target {name!r}; {known}")
+    return targets[name]
+
+
 @cache
 def find(cpu: str | Target) -> Target:
-    """The target of this name. An entry point is a function from the name to the `Target`."""
+    """The target of a CPU's name, or a user's as `FILE.py:NAME`.
+
+    An entry point is a function from the CPU's name to the `Target`.
+    """
     if isinstance(cpu, Target):
         return cpu
+    file, colon, name = cpu.rpartition(":")
+    if colon:
+        return _defined_in(file, name)
     if cpu not in _registered().names:
         raise UsageError(f"unknown CPU {cpu!r}; the known ones are {', '.join(cpus())}")
     target: Target = _registered()[cpu].load()(cpu)

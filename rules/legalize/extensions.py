@@ -6,12 +6,22 @@ costs nothing, such as a load, and let the narrow uses share the extended regist
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import AND, BUILD_PAIR, OR, SELECT, SIGN_EXTEND, XOR, ZERO_EXTEND
-from egraph_backend.ir.integers import SRA, SRL
+from egraph_backend.ir.core import (
+    ADD,
+    AND,
+    BUILD_PAIR,
+    MUL,
+    OR,
+    SELECT,
+    SIGN_EXTEND,
+    XOR,
+    ZERO_EXTEND,
+)
+from egraph_backend.ir.integers import SHL, SRA, SRL
 from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import var
-from egraph_backend.ir.types import integer
+from egraph_backend.ir.types import i8, i16, integer
 from egraph_backend.rewrite import I1, Const, Legality, Rewrite, T, U, each, rule
 
 
@@ -81,3 +91,21 @@ def extend_pair(op: Operator, legal: Legality, lo: U, hi: U) -> Iterator[Rewrite
     yield Rewrite(pair, pair.zext(bits).trunc(op.type))
     yield Rewrite(pair.zext(bits), hi.zext(bits) << lo.width | lo.zext(bits))
     yield Rewrite(pair.sext(bits), hi.sext(bits) << lo.width | lo.zext(bits))
+
+
+def _is_promoted(op: Operator, legal: Legality) -> bool:
+    return not legal.has_flags and op.type in (i8, i16)
+
+
+@rule(op=each(ADD, MUL, SHL, SRL, AND, OR, XOR), only_if=_is_promoted, required=True)
+def compute_extended(op: Operator, legal: Legality, a: T, b: T) -> Rewrite:
+    """Where no bit can be carried out, extended operands give an extended result."""
+    bits, guards = legal.integers[-1], []
+    if op.operation in (SHL, SRL):
+        guards.append(b.is_below(a.width))
+    if op.operation is MUL:
+        guards += [x.fits_unsigned(a.width // 2) for x in (a, b)]
+    if op.operation in (ADD, SHL):
+        greatest = op.operation(*((~x.zeros).zext(2 * a.width) for x in (a, b)))
+        guards.append(greatest.ule(a.type.mask))
+    return Rewrite(op(a, b).zext(bits), op.operation(a.zext(bits), b.zext(bits)), when=guards)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from egraph_backend.frontend.dialect import Dialect
-from egraph_backend.frontend.loops import reduce_strength
+from egraph_backend.frontend.reshaping import merge_globals, reduce_strength
 from egraph_backend.ir.floats import FMINNUM
 from egraph_backend.machine import Target
 from egraph_backend.rewrite import RuleSet
@@ -40,7 +40,7 @@ def target(cpu: str) -> Target:
         lowering=RiscVLowering,
         jump="PseudoBR",
         registers=REGISTERS,
-        prepare=partial(reduce_strength, cpu, last="loop-term-fold"),
+        prepare=lambda module: merge_globals(cpu, reduce_strength(cpu, module, "loop-term-fold")),
         passes=passes(features, legal),
         simulator=f"{__name__}.simulator",
     )

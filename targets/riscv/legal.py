@@ -13,6 +13,7 @@ _FLOATS = (
     *(floats.FADD, floats.FSUB, floats.FMUL, floats.FDIV, floats.FSQRT, floats.FMA, floats.FSETCC),
     *(floats.FNEG, floats.FABS, floats.FCOPYSIGN, floats.FMINNUM, floats.FMAXNUM),
     *(floats.FFLOOR, floats.FCEIL, floats.FTRUNC, floats.FROUND, floats.FROUNDEVEN),
+    core.SELECT,
 )
 _BITS = (
     *(core.CTLZ, integers.CTTZ, core.CTPOP, integers.BSWAP, integers.ROTL, integers.ROTR),

@@ -7,6 +7,7 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i8, i16, i32, i64
 from egraph_backend.passes import Pass
 from egraph_backend.passes.atomics import Atomic, Form, atomics, in_loop, natively
+from egraph_backend.passes.bytes import JOINED_LOADS
 from egraph_backend.passes.conditions import SPLIT_CONDITIONS
 from egraph_backend.passes.contraction import CONTRACTION
 from egraph_backend.passes.copies import Copying, block_copies
@@ -35,12 +36,15 @@ def _form_of(atomic: Atomic) -> Form | None:
 
 
 def passes(features: frozenset[str], legal: Legality) -> list[Pass]:
-    copying = Copying((i64, i32, i16, i8), unrolled=64, misaligned=MISALIGNED in features)
+    copying = Copying(
+        (i64, i32, i16, i8), unrolled=64, misaligned=MISALIGNED in features, most_pieces=8
+    )
     return [
         switches(i64, tables=True),
         STRICT_FLOATS,
         CONTRACTION,
         atomics(_form_of),
+        *([JOINED_LOADS] if MISALIGNED in features else []),
         block_copies(copying),
         library_calls(),
         STACK_PROTECTOR,

@@ -4,5 +4,13 @@ from egraph_backend.verify.check.hosted import HostedMachine
 
 
 class Simulator(HostedMachine):
-    without_effect = ("ADJCALLSTACKDOWN", "ADJCALLSTACKUP", "MEMBARRIER", "FENCE", "FENCE_TSO")
+    without_effect = (
+        "ADJCALLSTACKDOWN",
+        "ADJCALLSTACKUP",
+        "MEMBARRIER",
+        "FENCE",
+        "FENCE_TSO",
+        "PREFETCH_R",
+        "PREFETCH_W",
+    )
     traps = ("UNIMP", "EBREAK")

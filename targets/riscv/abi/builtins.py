@@ -7,10 +7,12 @@ from egraph_backend.ir import function as ir
 from egraph_backend.ir.floats import FLOAT_CONDITIONS
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import f32, f64, i1, i32, i64
+from egraph_backend.ir.uses import based
 from egraph_backend.machine import Bank
 from egraph_backend.machine.code import Register, plain
 from egraph_backend.machine.hosted import Builtin, HostedLowering
 
+from ..features import ZICBOP
 from ..instructions.operands import BIT, FPR, GPR
 
 FENCES = {"acquire": "2, 3", "release": "3, 1", "seq_cst": "3, 3"}
@@ -52,6 +54,16 @@ def _stack_guard(code: HostedLowering) -> Term:
     return code.load(code.address(ir.Symbol("&__stack_chk_guard", align=8), i64), i64)
 
 
+def _prefetch(code: HostedLowering, address: Term, writes: Term, _: Term, is_data: Term) -> None:
+    """It is only a hint. The offset is a multiple of 32."""
+    base, offset = based(address)
+    if base is None or offset % 32 or offset >= 1 << 11:
+        base, offset = address, 0
+    if code.target.has(ZICBOP) and is_data.value:
+        opcode = "PREFETCH_W" if writes.value else "PREFETCH_R"
+        code.plan.line(plain(opcode, None, f"{{0}}, {offset}", code.plan.need(base, GPR)))
+
+
 BUILTINS: dict[str, Builtin] = {
     "va_copy": lambda code, to, source: code.store(to, code.load(source, i64)),
     "frameaddress": _frame_address,
@@ -60,7 +72,7 @@ BUILTINS: dict[str, Builtin] = {
     "readcyclecounter": partial(_control, 0xC00),
     "readsteadycounter": partial(_control, 0xC01),
     "get.rounding": _rounding,
-    "prefetch": lambda code, *hint: None,  # It promises no effect.
+    "prefetch": _prefetch,
     "trap": partial(ordered, "UNIMP"),
     "debugtrap": partial(ordered, "EBREAK"),
     "ubsantrap": lambda code, kind: ordered("UNIMP", code),

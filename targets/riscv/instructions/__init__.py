@@ -8,9 +8,9 @@ from . import bits, conditions, constants, floats, integers, library, memory
 def instructions(features: frozenset[str]) -> list[Instruction]:
     return [
         *integers.instructions(),
+        *constants.instructions(),
         *bits.instructions(),
         *conditions.instructions(),
-        *constants.instructions(),
         *memory.instructions(features),
         *floats.instructions(features),
         *library.instructions(features),

@@ -39,10 +39,16 @@ def _scaled_sum(shift: int, a: Term, b: Term) -> Term:
     return (a.zext(b.type) << shift if shift else a.zext(b.type)) + b
 
 
+def _multiple(shift: int, a: Term) -> Term:
+    return a * ((1 << shift) + 1)
+
+
 def _zba() -> Iterator[Instruction]:
     form = partial(Instruction, results=GPR, needs=ZBA)
     for n in (1, 2, 3):
         yield from (form(f"SH{n}ADD", partial(_scaled_sum, n), [R[t], R[t]]) for t in (i64, i32))
+        for t in (i64, i32):
+            yield form(f"SH{n}ADD", partial(_multiple, n), [R[t]], syntax="{0}, {0}")
         yield form(f"SH{n}ADD_UW", partial(_scaled_sum, n), [R[i32], R[i64]])
     yield form("ADD_UW", partial(_scaled_sum, 0), [R[i32], R[i64]])
     yield form("ADD_UW", lambda a: a.zext(i64), [R[i32]], syntax="{0}, $x0")

@@ -11,6 +11,7 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f16, f32, f64, i8, i16, i32, i64
 from egraph_backend.machine import EFFECT, Bank, Immediate, Instruction
 from egraph_backend.machine.code import Apply, Line, Register, plain
+from egraph_backend.machine.costs import TIE_BREAK
 
 from ..features import MISALIGNED, ZFHMIN
 from .operands import FPR, GPR, MEMORY, SLOT, R, operand, same
@@ -48,7 +49,11 @@ def _accesses(t: Type, features: frozenset[str]) -> Iterator[Instruction]:
     )
     place, letter = [MEMORY, operand(i64, ADDRESS)], _LETTERS[t.bits]
     prefix, bank = ("", GPR) if t.is_int else ("F", FPR[t])
-    yield form(f"{prefix}L{letter}", partial(_load, t, Term.sext), place, bank, latency=3)
+    # Where either extension will do for a byte, a later block is likelier to want the unsigned.
+    count = 1 + TIE_BREAK / 16 if t in (i8, i16) else 1
+    yield form(
+        f"{prefix}L{letter}", partial(_load, t, Term.sext), place, bank, latency=3, count=count
+    )
     if t in (i8, i16, i32):
         yield form(f"L{letter}U", partial(_load, t, Term.zext), place, GPR, latency=3, size=4)
     yield form(f"{prefix}S{letter}", lambda a, m, p: STORE(m, p, a), [R[t], *place], EFFECT)

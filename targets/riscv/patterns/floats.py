@@ -55,3 +55,13 @@ def round_through_integer(op: Operator, a: T) -> Refine:
     whole = floats.FCOPYSIGN(floats.SINT_TO_FP(FCVT_X(a, t.as_int, mode), t), a)
     limit = fconst(Fraction(1 << ieee.FRACTION_BITS[t.width]), t)
     return Refine(op(a), SELECT(FSETCC(floats.FABS(a), limit, "olt"), whole, floats.FMINNUM(a, a)))
+
+
+@rule(
+    op=each(floats.FMULADD, where=_is_native),
+    unproved="the solver gives up on the sign of a product of doubles",
+)
+def subtract_product(a: T, b: T, c: T, d: T) -> Refine:
+    """The negation moves out of the addend's product, to where `fmsub` does it."""
+    negated = floats.FMUL(floats.FNEG(c), d)
+    return Refine(floats.FMULADD(a, b, negated), floats.FMA(a, b, floats.FNEG(floats.FMUL(c, d))))

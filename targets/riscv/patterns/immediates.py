@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import ADD, AND, CTLZ, SETCC
+from egraph_backend.ir.core import ADD, AND, CTLZ, MUL, SETCC
 from egraph_backend.ir.integers import CTTZ, SHL, SRL, in_signed_range, is_power_of_two
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i32, i64
 from egraph_backend.rewrite import I32, I64, Const, Rewrite, T, U, each, rule
+
+from ..features import ZBA
 
 
 def _on_words(op: Operator) -> bool:
@@ -73,3 +75,14 @@ def test_by_shift(op: Operator, a: U, c: Const[U]) -> Iterator[Rewrite]:
 def bound_by_shift(a: U, c: Const[U]) -> Iterator[Rewrite]:
     yield Rewrite(a.ult(c), (a >> CTTZ(c)).eq(0), when=[_is_large(c), is_power_of_two(c)])
     yield Rewrite(c.ult(a), (a >> CTTZ(~c)).ne(0), when=[_is_large(c), _is_low_mask(c)])
+
+
+@rule(op=each(MUL, where=_on_words), factor=(3, 5, 9), needs=ZBA)
+def multiply_by_shift_and_add(factor: int, a: T) -> Iterator[Rewrite]:
+    """One instruction multiplies by such a factor. A shift that comes last can join a sum."""
+    for n in range(1, 7):
+        yield Rewrite(a * (factor << n), a * factor << n)
+    for other in (3, 5, 9):
+        yield Rewrite(a * (factor * other), a * factor * other)
+    for n in (1, 2, 3):
+        yield Rewrite(a * ((factor << n) + 1), (a * factor << n) + a)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import ZERO_EXTEND
+from egraph_backend.ir.core import SETCC, ZERO_EXTEND
 from egraph_backend.ir.integers import ABS, BSWAP, MULHU, SMAX, SMIN, UMAX, UMIN
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.types import i32, i64
-from egraph_backend.rewrite import I32, Rewrite, T, each, nneg, rule
+from egraph_backend.rewrite import I32, Rewrite, T, U, each, nneg, rule
 
 from ..features import ZBB
 
@@ -44,3 +44,12 @@ def absolute_by_maximum(a: T) -> Rewrite:
 def high_product_on_top(a: I32, b: I32) -> Rewrite:
     """One shift does for an extension, which takes two without Zba."""
     return Rewrite(MULHU(a, b), (MULHU(a.anyext(i64) << 32, b.anyext(i64) << 32) >> 32).lo)
+
+
+@rule(op=each(SETCC, where=lambda op: op.operands[0] in (i32, i64) and not op.commutes), needs=ZBB)
+def compare_with_extreme(op: Operator, a: U, b: U, c: U) -> Iterator[Rewrite]:
+    least, most = (UMIN, UMAX) if op.attrs[0][0] == "u" else (SMIN, SMAX)
+    yield Rewrite(op(a, c) | op(b, c), op(least(a, b), c))
+    yield Rewrite(op(a, c) & op(b, c), op(most(a, b), c))
+    yield Rewrite(op(c, a) | op(c, b), op(c, most(a, b)))
+    yield Rewrite(op(c, a) & op(c, b), op(c, least(a, b)))
