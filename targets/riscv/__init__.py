@@ -1,9 +1,8 @@
 """RISC-V: RV64GC and its bit manipulation, on Linux with the lp64d convention."""
 
-from functools import partial
-
 from egraph_backend.frontend.dialect import Dialect
-from egraph_backend.frontend.reshaping import merge_globals, reduce_strength
+from egraph_backend.frontend.loops import reduce_strength
+from egraph_backend.frontend.variables import merge_globals
 from egraph_backend.ir.floats import FMINNUM
 from egraph_backend.machine import Target
 from egraph_backend.rewrite import RuleSet

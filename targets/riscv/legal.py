@@ -5,7 +5,7 @@ from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.types import Type, f32, f64, i32, i64, i128
 from egraph_backend.rewrite import Legality
 
-from .features import MISALIGNED, ZBB
+from .features import ZBB
 
 _DIVISIONS = (integers.SDIV, integers.UDIV, integers.SREM, integers.UREM)
 _CONVERSIONS = (floats.FP_TO_SINT, floats.FP_TO_UINT, floats.SINT_TO_FP, floats.UINT_TO_FP)
@@ -29,5 +29,4 @@ def legality(features: frozenset[str]) -> Legality:
         **dict.fromkeys(_FLOATS, (f32, f64)),
         **dict.fromkeys(_BITS if ZBB in features else (), (i32, i64)),
     }
-    aligned = frozenset(() if MISALIGNED in features else (0,))
-    return Legality((32, 64), (32, 64), native=native, aligned_spaces=aligned, has_flags=False)
+    return Legality((32, 64), (32, 64), native=native, has_flags=False)

@@ -2,7 +2,8 @@
 
 from egraph_backend.machine import Instruction
 
-from . import bits, conditions, constants, floats, integers, library, memory
+from ..features import MISALIGNED
+from . import bits, conditions, constants, floats, integers, library, memory, misaligned
 
 
 def instructions(features: frozenset[str]) -> list[Instruction]:
@@ -12,6 +13,7 @@ def instructions(features: frozenset[str]) -> list[Instruction]:
         *bits.instructions(),
         *conditions.instructions(),
         *memory.instructions(features),
+        *(() if MISALIGNED in features else misaligned.instructions()),
         *floats.instructions(features),
         *library.instructions(features),
     ]

@@ -49,10 +49,10 @@ def _select(test: Callable[[Term, Term], Term], a: Term, b: Term, x: Term, y: Te
 
 
 def _selects() -> Iterator[Instruction]:
-    """LLVM's pseudo becomes a branch around a move."""
+    """LLVM's pseudo becomes a branch around a move, at times with another move before it."""
     for t, bank in _SELECTED:
         opcode, arms = f"Select_{bank.name.upper()}_Using_CC_GPR", [operand(t, bank)] * 2
-        form = partial(Instruction, opcode, results=bank, count=2, size=6, latency=3)
+        form = partial(Instruction, opcode, results=bank, count=2.25, size=6, latency=3)
         for number, test in enumerate(_TESTS.values()):
             syntax = f"{{0}}, {{1}}, {number}, {{2}}, {{3}}"
             yield form(partial(_select, test), [R[i64], R[i64], *arms], syntax=syntax)

@@ -1,4 +1,4 @@
-"""The passes of LLVM that reshape a module's loops and variables before it is read."""
+"""The passes of LLVM that reshape a module's loops before it is read."""
 
 from . import llvm
 from .module import Module
@@ -10,11 +10,4 @@ def reduce_strength(cpu: str, module: Module, last: str = "loop-reduce") -> Modu
         return module
     ir = module.for_llvm()
     llvm.run_stretch(cpu, ir, "loop-reduce", last)
-    return module.with_text(str(ir))
-
-
-def merge_globals(cpu: str, module: Module) -> Module:
-    """Variables that are used together get one symbol, so that one address serves for all."""
-    ir = module.for_llvm()
-    llvm.run_stretch(cpu, ir, "global-merge")
     return module.with_text(str(ir))

@@ -1,0 +1,79 @@
+"""Misaligned accesses on a CPU that traps on them, each made of its aligned parts.
+
+As one instruction to the selector, an access adds no shifts and masks to the e-graph.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from egraph_backend.ir.function import State
+from egraph_backend.ir.memory import LOAD, STORE
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import Type, i16, i32, i64
+from egraph_backend.machine import EFFECT, Immediate, Instruction
+from egraph_backend.machine.code import Apply, Line, Literal, Register, Value, plain
+
+from .operands import GPR, MEMORY, SLOT, operand
+
+_LETTERS = {1: "B", 2: "H", 4: "W"}
+_OFFSET = Immediate("offset", lambda c, t: -2048 <= t.signed(c) <= 2040)
+"""That of the last part must fit 12 bits too."""
+
+
+def _places(t: Type, size: int, verb: str, line: Apply) -> list[str]:
+    """For each part, what follows its base."""
+    manner, _, *offset = line.operands[verb == "store" :]
+    assert isinstance(manner, State)
+    start = sum(i64.signed(each.bits) for each in offset if isinstance(each, Literal))
+    access = f"({'volatile ' if manner.volatile else ''}{verb} (s{8 * size}))"
+    return [f"{start + n} :: {access}" for n in range(0, t.bytes, size)]
+
+
+def _load(t: Type, size: int, is_signed: bool, line: Apply) -> Iterator[Line]:
+    places, whole = _places(t, size, "load", line), list[Value]()
+    for i, place in enumerate(places):
+        is_last = i + 1 == len(places)
+        opcode = f"L{_LETTERS[size]}{'' if is_last and is_signed else 'U'}"
+        yield plain(opcode, part := Register(GPR), f"{{0}}, {place}", line.operands[1])
+        if whole:
+            yield plain("SLLI", shifted := Register(GPR), f"{{0}}, {8 * size * i}", part)
+            joined = line.results[0] if is_last else Register(GPR)
+            yield plain("OR", joined, "{0}, {1}", *whole, shifted)
+        whole = [joined if whole else part]
+
+
+def _store(t: Type, size: int, line: Apply) -> Iterator[Line]:
+    value, _, base, *_ = line.operands
+    for i, place in enumerate(_places(t, size, "store", line)):
+        part = Register(GPR) if i else value
+        if i:
+            yield plain("SRLI", part, f"{{0}}, {8 * size * i}", value)
+        yield plain(f"S{_LETTERS[size]}", None, f"{{0}}, {{1}}, {place}", part, base)
+
+
+def _has_alignment(size: int, manner: State) -> bool:
+    return manner.align == size and not manner.ordering
+
+
+def _loaded(t: Type, extend: Callable[[Term, Type], Term], m: Term, p: Term, *offset: Term) -> Term:
+    return extend(LOAD(m, sum(offset, p), t), i64)
+
+
+def _stored(a: Term, m: Term, p: Term, *offset: Term) -> Term:
+    return STORE(m, sum(offset, p), a)
+
+
+def instructions() -> Iterator[Instruction]:
+    base = operand(i64, GPR, SLOT)
+    for t, size in ((t, size) for t in (i16, i32, i64) for size in _LETTERS if size < t.bytes):
+        parts, form = t.bytes // size, partial(Instruction, accepts=partial(_has_alignment, size))
+        for place in ([MEMORY, base], [MEMORY, base, operand(i64, _OFFSET)]):
+            for extend in (Term.zext,) if t is i64 else (Term.zext, Term.sext):
+                yield form(
+                    "LOAD_IN_PARTS", partial(_loaded, t, extend), place, GPR, latency=3 + parts,
+                    expand=partial(_load, t, size, extend is Term.sext), count=3 * parts - 2,
+                )  # fmt: skip
+            yield form(
+                "STORE_IN_PARTS", _stored, [operand(t, GPR), *place], EFFECT,
+                expand=partial(_store, t, size), count=2 * parts - 1,
+            )  # fmt: skip
