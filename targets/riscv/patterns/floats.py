@@ -7,7 +7,7 @@ from egraph_backend.ir import floats, ieee
 from egraph_backend.ir.core import SELECT
 from egraph_backend.ir.floats import FLOAT_CONDITIONS, FSETCC, fconst
 from egraph_backend.ir.operation import Operator
-from egraph_backend.ir.quads import QUAD_SETCC
+from egraph_backend.ir.quads import QUAD_ADD, QUAD_FMULADD, QUAD_MUL, QUAD_SETCC
 from egraph_backend.ir.types import f16, f32, f64, i32, i64
 from egraph_backend.rewrite import Refine, Rewrite, T, U, each, rule
 
@@ -65,3 +65,9 @@ def subtract_product(a: T, b: T, c: T, d: T) -> Refine:
     """The negation moves out of the addend's product, to where `fmsub` does it."""
     negated = floats.FMUL(floats.FNEG(c), d)
     return Refine(floats.FMULADD(a, b, negated), floats.FMA(a, b, floats.FNEG(floats.FMUL(c, d))))
+
+
+@rule(op=each(QUAD_FMULADD), required=True)
+def quads_unfused(a: T, b: T, c: T) -> Refine:
+    """`fmal` would need the mathematical library, and takes longer than both steps."""
+    return Refine(QUAD_FMULADD(a, b, c), QUAD_ADD(QUAD_MUL(a, b), c))
