@@ -12,7 +12,7 @@ from ..errors import InputError, Unsupported
 from ..ir.function import Function
 from . import llvm
 from .dialect import Dialect
-from .names import NAME, display_name, symbol_in
+from .names import NAME, display_name, has_plain_name, symbol_in
 from .outline import Outline
 from .printing import printed
 from .reader import FunctionReader, instructions, split_blocks
@@ -76,6 +76,8 @@ class Module(Outline):
 
     def function(self, name: str, *, literal: bool = False) -> Function:
         """A store of `undef` is dropped unless `literal`: it still frees its bytes to differ."""
+        if not has_plain_name(name):
+            raise Unsupported("a symbol with no name, or one that is not UTF-8: MIR cannot name it")
         return FunctionReader(self, literal=literal).read(name)
 
     def oversized(self) -> dict[str, Unsupported]:

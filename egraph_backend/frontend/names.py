@@ -11,8 +11,17 @@ _SYMBOL = re.compile(rf'(?:"[^"]*"|[^@"])*(@{NAME})')
 
 def display_name(symbol: str) -> str:
     """A symbol as users type it: no @, quotes or escapes."""
-    raw = re.sub(rb"\\([0-9A-F]{2}|\\)", _unescape, symbol[1:].strip('"').encode())
-    return raw.decode(errors="backslashreplace")
+    return _raw(symbol).decode(errors="backslashreplace")
+
+
+def has_plain_name(symbol: str) -> bool:
+    """Whether it has a name at all, and one that is text."""
+    is_text = _raw(symbol).decode(errors="ignore").encode() == _raw(symbol)
+    return is_text and not symbol[1:].isdigit()
+
+
+def _raw(symbol: str) -> bytes:
+    return re.sub(rb"\\([0-9A-F]{2}|\\)", _unescape, symbol[1:].strip('"').encode())
 
 
 def _unescape(match: re.Match[bytes]) -> bytes:

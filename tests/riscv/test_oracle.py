@@ -113,6 +113,8 @@ class Trial:
             is_same = alike and rng.random() < 0.2
             given[term] = rng.choice(alike) if is_same else value_of(rng, term.type)
             above = {GPR: rng.getrandbits(64), BOXED: -1}.get(bank, 0) << term.type.bits
+            if self.instruction.opcode == "CTZW":  # qemu 7.2 counts on past a word that is zero.
+                above = 0
             data[offset : offset + 16] = ((given[term] | above) % (1 << 128)).to_bytes(16, "little")
         data[WINDOW:] = data[:16] if rng.random() < 0.4 else rng.randbytes(16)
         output, after = self.output, self.memory
