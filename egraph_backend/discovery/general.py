@@ -178,8 +178,10 @@ def _guards(given: Formulas, ranges: Mapping[Term, Range]) -> Iterator[Term]:
         yield from ((c >> d).eq(0), (c << d).eq(0), (~c << d).eq(0), (~c >> d).eq(0))
         yield from ((c & mask).eq(0) for mask in ((1 << d) - 1, ~(-1 >> d), d, ~d))
         yield (c >> d & (c >> d) + 1).eq(0)
-    for c in given:
+    for c, value in given.items():
         yield ((c | c - 1) + 1 & c).eq(0)
+        if value < c.width:
+            yield from (c.ult(n) if n > value else c.uge(n) for n in range(2, c.width))
     for v, (bits, _) in ranges.items():
         yield from map(v.is_zero_in, formulas(given, v.type))
         for fits in (v.fits_unsigned, v.fits_signed):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -62,6 +63,14 @@ def _outcomes(selector: Selector, sites: Sequence[_Site]) -> list[Selected | Ref
     return [selections[modules.index(site.module)].outcomes[site.symbol] for site in sites]
 
 
+def _size(window: Window) -> tuple[int, int]:
+    return len(window.terms), len(window.ranges)
+
+
+def _cost(selector: Selector, sites: Sequence[_Site]) -> float:
+    return sum(getattr(outcome, "cost", math.inf) for outcome in _outcomes(selector, sites))
+
+
 class _Loop:
     def __init__(
         self, target: Target, rules: RuleSet, cost: str | CostModel | None, seconds: float
@@ -75,6 +84,8 @@ class _Loop:
         self._prover = Prover(target.legal, self._parts.operators, self._has_time)
         self._sites: list[_Site] = []
         self._windows, self._failures = Windows(), Counter[Hashable]()
+        self._homes: dict[str, list[_Site]] = {}
+        """The functions that each rule was measured on."""
         self._tried: set[str] = set()
         self.result = Discovery(target.name)
         shape = "{desc} |{bar}| {n:.0f} of at most {total:g} s"
@@ -135,6 +146,15 @@ class _Loop:
                 self.result.stop = "time"
                 return
 
+    def prune(self) -> None:
+        """Drop each rule for one type that the others have made needless where it was measured."""
+        for found in reversed(self.result.finds):
+            rest = [other for other in self.result.finds if other is not found]
+            if rest and not found.source.family and self._has_time():
+                sites, selector = self._homes[found.source.name], self._with(f.rule for f in rest)
+                if _cost(selector, sites) < _cost(self._selector, sites) + SAVING / 2:
+                    self.result.finds, self._selector = rest, selector
+
     def _cheaper(self, batch: list[Window]) -> list[tuple[Window, Term, Price]]:
         """Terms that pass the tests and cost less than their windows, for small windows first.
 
@@ -149,7 +169,7 @@ class _Loop:
             self.result.searched += self._has_time(_SEARCHING)
         best = self._best(searches, before)
         usual = {w: Search(w, self._parts).cheaper(before[w].cost + 1) for w, _, _ in best}
-        return sorted(self._best(usual, before) + best, key=lambda entry: len(entry[0].terms))
+        return sorted(self._best(usual, before) + best, key=lambda entry: _size(entry[0]))
 
     def _best(
         self, terms: Mapping[Window, list[Term]], before: Mapping[Window, Price]
@@ -194,6 +214,7 @@ class _Loop:
             fewer += site.instructions - instruction_count(outcome)
         if sum(gains) <= 0 or (fewer <= 0 and sum(gains) < SAVING):
             return None
+        self._homes[source.name] = sites
         place = f"{display_name(sites[0].symbol)} of {sites[0].module.name}"
         better = sum(gain > 0 for gain in gains)
         example = formula(window.term), before.opcodes, after.opcodes
@@ -214,7 +235,7 @@ def discover(
 
     The options are those of `select`. After `seconds`, or on Ctrl-C, it gives what it has found.
     """
-    if not 0 < seconds < float("inf"):
+    if not 0 < seconds < math.inf:
         raise UsageError(f"expected a positive number of seconds, not {seconds}")
     target = find(target)
     loop = _Loop(target, rules_for(target, rules, without, trusted=trust_rules), cost, seconds)
@@ -222,6 +243,7 @@ def discover(
         try:
             loop.harvest(as_modules(sources, target))
             loop.search()
+            loop.prune()
         except KeyboardInterrupt:
             loop.result.stop = "interrupted"
     return loop.result

@@ -25,12 +25,16 @@ class Price(NamedTuple):
 def _dag(name: str, term: Term, window: Window, word: int) -> Dag:
     dag, arguments = Dag(name), {}
     for v in window.variables:
+        if v.type is i1:  # A condition is seldom a number: it comes from a comparison.
+            number = dag.argument(str(v.data), integer(word), uniform=window.is_uniform)
+            arguments[v] = number.eq(0)
+            continue
         bits, is_signed = window.ranges.get(v, (None, False))
         arguments[v] = dag.argument(
             str(v.data), v.type, bits=bits, signed=is_signed, uniform=window.is_uniform
         )
     term = substitute(term, arguments)
-    if term.type is i1:  # A condition is seldom wanted as a number.
+    if term.type is i1:  # And it goes to a select or a branch.
         arms = (dag.argument(arm, integer(word), uniform=window.is_uniform) for arm in "pq")
         term = SELECT(term, *arms)
     return dag.ret(term)

@@ -13,7 +13,7 @@ from itertools import product
 
 import numpy as np
 
-from ..ir.core import TRUNCATE
+from ..ir.core import SIGN_EXTEND, TRUNCATE, ZERO_EXTEND
 from ..ir.integers import ANY_EXTEND
 from ..ir.term import Term, const_bits, postorder, shared
 from ..ir.types import Type, i1, integer
@@ -28,7 +28,8 @@ _COMBINATIONS, _INNER_COMBINATIONS = 12_000, 120
 """For one choice of which operands are values, constants or built terms."""
 _MOST_BUILT, _MOST_TRIED, _MOST_KEPT = 1500, 40, 4
 VALUE, CONSTANT, BUILT = range(3)
-_FREE = (TRUNCATE, ANY_EXTEND)
+_FREE = (TRUNCATE, ANY_EXTEND, ZERO_EXTEND, SIGN_EXTEND)
+"""These often cost nothing. Selection gives the true price of what is found."""
 
 
 class _Table:
@@ -66,7 +67,7 @@ class Search:
         self._tables = {t: _Table() for t in sorted(types, key=lambda t: t.width)}
         self._parts = parts.among(tuple(self._tables), is_uniform=window.is_uniform)
         self._parts = [part for part in self._parts if widths or not part.is_instruction]
-        self._casts_freely = bool(widths)
+        self._has_instructions = bool(widths)
         self._inputs = self._draw()
         self._found: list[tuple[float, Callable[[], Term]]] = []
 
@@ -122,26 +123,31 @@ class Search:
         run, (old, new) = Run(self._inputs), shared([self._window.term, term])
         return old is not new and bool((run(term) == self._wanted).all() and not run.open.any())
 
+    def _views(self, t: Type) -> Iterator[Term]:
+        """The window's values as this type, its variables first."""
+        variables, inner = self._window.variables, [x for x in self._window.terms[:-1] if x.args]
+        yield from (v for v in variables if v.type is t)
+        others = [v for v in variables if v.type is not i1 and t not in (v.type, i1)]
+        for widen in (Term.zext, Term.sext) if t in self._own else ():
+            yield from (widen(v, t) for v in others)
+        yield from (x for x in inner if x.type is t)
+        if self._has_instructions:
+            others += [x for x in inner if x.type is not i1 and t not in self._own]
+            yield from (x.anyext(t) for x in others)
+
     def _fill(self) -> None:
         count = _STAGES[-1].stop
         run = Run({v: column[:count] for v, column in self._inputs.items()})
         costs = {p.term.op: p.cost for p in reversed(self._parts) if not p.is_instruction}
-        values = [*self._window.variables, *(t for t in self._window.terms[:-1] if t.args)]
         for t, table in self._tables.items():
             likely, own = self._likely(t), len(self._window.constants)
             usual = [0, t.mask, 1, *self._observed(), t.width - 1]
             for value in (*likely[:own], *usual, *likely[own:]):
                 row = np.full(count, value & t.mask, np.uint64)
                 table.add(CONSTANT, row, 0, partial(const_bits, value, t))
-            views = [v for v in values if v.type is t]
-            others = [v for v in values if v.type not in (t, i1) and t is not i1]
-            if self._casts_freely:
-                views += [v.anyext(t) for v in others if not v.args or t not in self._own]
-            narrower = [v for v in others if v.width < t.width and not v.args and t in self._own]
-            views += [widen(v, t) for v in narrower for widen in (Term.zext, Term.sext)]
-            for view in views:
-                inner = [x.op for x in postorder([view]) if x.args]
-                cost = sum(costs.get(op, op.operation not in _FREE) for op in inner)
+            for view in self._views(t):
+                inner = [x.op for x in postorder([view]) if x.args and x.op.operation not in _FREE]
+                cost = sum(costs.get(op, 1) for op in inner)
                 table.add(VALUE, np.resize(run(view), count), cost, partial(_itself, view))
             table.close()
         table = self._tables[self._type]

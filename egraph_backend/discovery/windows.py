@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..ir import known
+from ..ir.core import SIGN_EXTEND, TRUNCATE, ZERO_EXTEND
 from ..ir.integers import ANY_EXTEND
 from ..ir.term import Term, const_bits, postorder, var
 from ..ir.types import Type
@@ -15,6 +16,7 @@ from ..selection import BlockSelection
 from .arrays import is_supported, is_word
 
 _MOST_OPERATIONS, _MOST_LEAVES, _MOST_FOR_A_ROOT = 8, 4, 24
+_CASTS = (TRUNCATE, ZERO_EXTEND, SIGN_EXTEND)
 _LEAST_COST = 1.5
 """What one quick instruction computes is not worth a search."""
 
@@ -54,9 +56,14 @@ class Window:
         return [t for t in self.terms if t.value is not None]
 
     @cached_property
+    def steps(self) -> list[Term]:
+        """Its operations, but for casts."""
+        return [t for t in self.terms if t.args and t.op.operation not in _CASTS]
+
+    @cached_property
     def skeleton(self) -> Hashable:
         """What it has in common with the windows that one rule may serve."""
-        return tuple(sorted(t.op.operation.name for t in self.terms if t.args)), self.term.op.label
+        return tuple(sorted(t.op.operation.name for t in self.steps)), self.term.op.label
 
 
 def _range(facts: int, t: Type) -> Range | None:
@@ -169,7 +176,8 @@ class Windows:
     def ranked(self) -> list[Window]:
         """The commonest and hottest first, and a part before the whole.
 
-        Windows that differ only in their constants take turns with the others.
+        Windows of one skeleton take turns with the others. A long chain has many large windows
+        that overlap, so those wait longer.
         """
         scores = {}
         for alike in self._alike.values():
@@ -177,7 +185,7 @@ class Windows:
             rest = 0.0
             for i, window in reversed(list(enumerate(alike))):
                 rest += window.heat
-                scores[window] = max(window.heat, rest / (i + 1) ** 2)
+                scores[window] = rest / (i + 1) / max(len(window.steps), 2)
         return sorted(scores, key=lambda w: (-round(scores[w], 6), len(w.terms)))
 
     def sites_like(self, window: Window) -> list[int]:
