@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from egraph_backend.ir import core, integers
 from egraph_backend.ir.core import BUILD_VECTOR, EXTRACT_LANE, SELECT, SETCC, SIGN_EXTEND
-from egraph_backend.ir.floats import FSETCC
+from egraph_backend.ir.floats import FSETCC, IS_FPCLASS
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.vectors import BITCAST_BE, SPLAT_VECTOR, VECREDUCE, VSELECT
 from egraph_backend.rewrite import Legality, Refine, Rewrite, each, rule
@@ -19,6 +19,8 @@ _OVERFLOWS = (
     integers.UMULO,
     integers.SMULO,
 )
+_TESTS = (SETCC, FSETCC, IS_FPCLASS, *_OVERFLOWS)
+"""What makes a mask of vectors with wider lanes."""
 _SPREAD = each(SIGN_EXTEND, where=lambda op: is_mask(op.operands[0]))
 
 
@@ -46,7 +48,7 @@ def extend_mask(op: Operator, legal: Legality) -> Iterator[Rewrite]:
         yield Refine(op(mask), mask.sext(op.type))
 
 
-@rule(op=_SPREAD, inner=each(SETCC, FSETCC, *_OVERFLOWS, where=_gives_mask), required=True)
+@rule(op=_SPREAD, inner=each(*_TESTS, where=_gives_mask), required=True)
 def spread_comparison(op: Operator, inner: Operator, legal: Legality) -> Rewrite | None:
     """A comparison gives lanes as wide as its operands, one legal vector at a time."""
     operands, there = inner.parameters, carried(inner, legal)
@@ -81,9 +83,7 @@ def spread_mask(op: Operator, inner: Operator, legal: Legality) -> Rewrite | Non
 @rule(
     op=each(EXTRACT_LANE, where=lambda op: is_mask(op.operands[0])),
     inner=each(
-        SETCC,
-        FSETCC,
-        *_OVERFLOWS,
+        *_TESTS,
         core.AND,
         core.OR,
         core.XOR,

@@ -126,3 +126,16 @@ def test_a_constant_that_has_an_offer_is_built_in_each_bank(strategy):
     selection = select(text, "z15", strategy=strategy)
     assert not selection.refused
     assert [checked.verdict for checked in check(selection)] in (["proved"], ["tested"])
+
+
+@pytest.mark.parametrize(("source", "name"), [("float", "f32"), ("double", "f64")])
+@pytest.mark.parametrize("result", ["i8", "i32", "i64"])
+def test_a_class_test_of_lanes_extends_to_any_width(source, name, result):
+    text = f"""
+    define <4 x {result}> @f(<4 x {source}> %x) {{
+      %c = call <4 x i1> @llvm.is.fpclass.v4{name}(<4 x {source}> %x, i32 264)
+      %r = zext <4 x i1> %c to <4 x {result}>
+      ret <4 x {result}> %r
+    }}
+    """
+    assert [checked.verdict for checked in check(select(text, "z15"))] == ["proved"]
