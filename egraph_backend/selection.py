@@ -70,6 +70,8 @@ class Selected:
 
     promised: list[tuple[int, Instance]] = field(default_factory=list, repr=False)
     """The rules that used a promise of the IR, each with the position of that instruction."""
+    limit: str | None = None
+    """The limit of the strategy that ended its search, if one did."""
 
     def __repr__(self) -> str:
         return rendered("function_listing", self).rstrip()
@@ -375,6 +377,7 @@ def figures(extractions: Sequence[Extraction], graphs: Sequence[Graph]) -> dict[
         "optimal": all(extraction.optimal for extraction in extractions),
         "nodes": sum(graph.size for graph in graphs),
         "stop": stop_reason(graphs),
+        "limit": next((extraction.limit for extraction in extractions if extraction.limit), None),
         "bound": None if None in bounds else sum(filter(None, bounds)),
     }
 

@@ -108,3 +108,9 @@ def test_workers_end_with_a_command_that_is_killed():
         assert eventually(lambda: any(Path().glob("*.pid")))
         process.send_signal(signal.SIGKILL)
     assert eventually(lambda: all(is_gone(path.stem) for path in Path().glob("*.pid")))
+
+
+def test_a_cost_that_is_no_number_is_refused():
+    Path("nan.py").write_text("def cost(instruction, kinds):\n    return float('nan')")
+    result = egsel("select sum.ll -t z15 --cost nan.py:cost")
+    assert result.exit_code and "nan" in result.stderr

@@ -89,7 +89,7 @@ def _record(outcome: Selected | Refused) -> dict[str, Any]:
         }
         for block, label in spelling.blocks.items()
     ]
-    figures = {key: getattr(outcome, key) for key in ("cost", "optimal", "nodes", "stop")}
+    figures = {key: getattr(outcome, key) for key in ("cost", "optimal", "nodes", "stop", "limit")}
     return {"status": "ok", "instructions": instruction_count(outcome), **figures, "blocks": blocks}
 
 

@@ -49,6 +49,7 @@ def _quality_against_time(study: Study, axes: Axes) -> None:
     summary["seconds"] = summary.seconds.clip(lower=1e-3)
     for cpu in dict.fromkeys(study.axes[name]["cpu"] for name in front):
         own = summary.loc[[name for name in front if study.axes[name]["cpu"] == cpu]]
+        axes.scatter(own.seconds, own.ratio, s=160, facecolors="none", edgecolors="#888")
         axes.step(own.seconds, own.ratio, where="post", color="#888", ls="--", lw=1)
     for i, (name, row) in enumerate(summary.iterrows()):
         interval = [[max(row.ratio - row.low, 0)], [max(row.high - row.ratio, 0)]]
@@ -75,7 +76,7 @@ def _foretold(study: Study, model: str) -> str:
 
 def _pictures(study: Study) -> dict[str, str]:
     drawings = {
-        "Quality against time. The dashed line is the Pareto front": _quality_against_time,
+        "Quality against time. Rings mark the Pareto front": _quality_against_time,
         "Each function's ratio": _sorted_ratios,
     }
     if study.frame.cost.notna().any():

@@ -171,8 +171,7 @@ def _ours(setup: Setup, trials: list[Trial], whole: Selection) -> list[Row]:
 
 
 def _of_selected(function: Selected) -> Row:
-    figures = {key: getattr(function, key) for key in ("cost", "optimal", "nodes", "stop")}
-    figures["limit"] = getattr(function, "limit", None)
+    figures = {key: getattr(function, key) for key in ("cost", "optimal", "nodes", "stop", "limit")}
     figures |= {f"seconds_{phase}": seconds for phase, seconds in function.seconds.items()}
     figures |= {"seconds": sum(function.seconds.values()), "code": function_listing(function)}
     if function.bound is not None:
