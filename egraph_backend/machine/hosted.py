@@ -22,6 +22,7 @@ from . import assembly, exceptions, stack, strict
 from .assembly import AssemblyTable
 from .code import Copy, Line, MachineBlock, Physical, Pseudo, TableJump, flattened
 from .lowering import Lowering
+from .plan import Epoch
 
 THREAD_MODELS = ("generaldynamic", "localdynamic", "initialexec", "localexec")
 """From the one that always works to the one that assumes most."""
@@ -107,6 +108,19 @@ class HostedLowering(Lowering):
     def uses(self, intrinsic: str) -> bool:
         """Whether the function calls this one, such as `va_start`."""
         return intrinsic in self._intrinsics
+
+    def realigned(self, access: Term) -> Term:
+        """A plain load or store with the alignment that is known of its address, if that is more."""
+        state, address = access.args[:2]
+        epoch, t = state.data, access.args[-1].type if access.type.is_memory else access.type
+        if not isinstance(epoch, Epoch) or not (epoch.manner.align and epoch.manner.is_plain):
+            return access
+        facts = self.plan.facts(address)
+        align = min(~facts & facts + 1, self.stack_align)
+        if align <= epoch.manner.align or epoch.plan is not self.plan or not epoch.is_last:
+            return access
+        manner = replace(epoch.manner, align=align if align < t.bytes else None)
+        return Term(access.op, (self.plan.state(state.type, manner), *access.args[1:]))
 
     def load(self, address: Term, t: Type, align: int = 8) -> Term:
         return stack.load(self, address, t, align)

@@ -55,6 +55,11 @@ class RiscVLowering(HostedLowering):
     def joins_stores(self, state: Type) -> bool:
         return self.target.has(MISALIGNED)
 
+    def build(self, term: Term, operands: tuple[Term, ...]) -> Term:
+        built = super().build(term, operands)
+        is_access = term.op.operation in (LOAD, STORE)
+        return self.realigned(built) if is_access and not self.target.has(MISALIGNED) else built
+
     def scales_index(self) -> bool:
         return self.target.has(ZBA)
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import SETCC, ZERO_EXTEND
+from egraph_backend.ir.core import SELECT, SETCC, ZERO_EXTEND
 from egraph_backend.ir.integers import ABS, BSWAP, MULHU, SMAX, SMIN, UMAX, UMIN
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.types import i32, i64
-from egraph_backend.rewrite import I32, Rewrite, T, U, each, nneg, rule
+from egraph_backend.rewrite import I32, Const, Rewrite, T, U, each, nneg, rule
 
 from ..features import ZBB
+
+_ORDERS = ("ult", "ule", "slt", "sle")
+_OPPOSITE = {SMIN: SMAX, SMAX: SMIN, UMIN: UMAX, UMAX: UMIN}
 
 
 def _on_word(op: Operator) -> bool:
@@ -53,3 +56,19 @@ def compare_with_extreme(op: Operator, a: U, b: U, c: U) -> Iterator[Rewrite]:
     yield Rewrite(op(a, c) & op(b, c), op(most(a, b), c))
     yield Rewrite(op(c, a) | op(c, b), op(c, most(a, b)))
     yield Rewrite(op(c, a) & op(c, b), op(c, least(a, b)))
+
+
+@rule(op=each(SELECT, where=lambda op: op.type in (i32, i64)), test=_ORDERS, needs=ZBB)
+def difference_of_extremes(test: str, a: T, b: T) -> Iterator[Rewrite]:
+    least, most = (UMIN, UMAX) if test[0] == "u" else (SMIN, SMAX)
+    yield Rewrite(SELECT(SETCC(a, b, test), b - a, a - b), most(a, b) - least(a, b))
+    yield Rewrite(SELECT(SETCC(a, b, test), a - b, b - a), least(a, b) - most(a, b))
+
+
+@rule(op=each(SMIN, SMAX, UMIN, UMAX, where=lambda op: op.type in (i32, i64)), needs=ZBB)
+def clamp_by_extremes(op: Operator, a: T, c: Const[T], d: Const[T]) -> Rewrite:
+    """The second bound may be tested on the value as it was before the first."""
+    sign, other = op.operation.name[0], _OPPOSITE[op.operation]
+    order = slice(None, None, 1 if op.operation in (SMIN, UMIN) else -1)
+    is_beyond, are_apart = SETCC(*(a, c)[order], f"{sign}lt"), SETCC(*(c, d)[order], f"{sign}le")
+    return Rewrite(SELECT(is_beyond, c, op(a, d)), other(op(a, d), c), when=[are_apart])
