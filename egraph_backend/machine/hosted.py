@@ -110,7 +110,7 @@ class HostedLowering(Lowering):
         return intrinsic in self._intrinsics
 
     def realigned(self, access: Term) -> Term:
-        """A plain load or store with the alignment that is known of its address, if that is more."""
+        """A plain load or store, with the alignment that is known of its address."""
         state, address = access.args[:2]
         epoch, t = state.data, access.args[-1].type if access.type.is_memory else access.type
         if not isinstance(epoch, Epoch) or not (epoch.manner.align and epoch.manner.is_plain):

@@ -1,8 +1,9 @@
 """RISC-V: RV64GC and its bit manipulation, on Linux with the lp64d convention."""
 
+from functools import partial
+
 from egraph_backend.frontend.dialect import Dialect
 from egraph_backend.frontend.loops import reduce_strength
-from egraph_backend.frontend.variables import merge_globals
 from egraph_backend.ir.floats import FMINNUM
 from egraph_backend.machine import Target
 from egraph_backend.rewrite import RuleSet
@@ -39,7 +40,7 @@ def target(cpu: str) -> Target:
         lowering=RiscVLowering,
         jump="PseudoBR",
         registers=REGISTERS,
-        prepare=lambda module: merge_globals(cpu, reduce_strength(cpu, module, "loop-term-fold")),
+        prepare=partial(reduce_strength, cpu, last="loop-term-fold"),
         passes=passes(features, legal),
         simulator=f"{__name__}.simulator",
     )

@@ -11,6 +11,7 @@ from egraph_backend.ir.types import Type, i1, i32, i64
 from egraph_backend.machine import Bank
 from egraph_backend.machine.code import Line, Literal, Physical, Pseudo, Return, TableJump, expanded
 from egraph_backend.machine.hosted import HostedLowering
+from egraph_backend.machine.repeats import share_constants
 
 from ..features import MISALIGNED, ZBA
 from ..instructions.constants import POOLED, definition
@@ -130,6 +131,7 @@ class RiscVLowering(HostedLowering):
         return self.value(self._unnamed)
 
     def finish(self) -> None:
+        share_constants(self.code)
         for line in self.code.instructions:
             if isinstance(pooled := line.operands[0], Literal) and pooled.kind is POOLED:
                 self.code.data.append(definition(pooled.bits, line.instruction.operands[0].type))
