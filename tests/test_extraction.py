@@ -4,6 +4,7 @@ import random
 import pytest
 
 from egraph_backend.extract import STRATEGIES, Choice, Problem, greedy, ilp, validated
+from egraph_backend.extract.landmarks import landmarks
 from egraph_backend.extract.problem import InvalidExtraction, cheapest_trees, needed
 
 
@@ -125,3 +126,15 @@ def test_a_value_is_shared_if_that_is_cheaper_than_folding_it_twice(name):
 def test_a_deep_chain_is_solved_exactly():
     chain = [[Choice(1, (i + 1,)), Choice(3, (i + 1, i + 1))] for i in range(5000)]
     assert ilp(Problem([*chain, [Choice(1, ())]], [0])).bound == 5001
+
+
+def test_cp_sat_agrees_with_highs():
+    pytest.importorskip("ortools")
+    problem = covering(random.Random(3), 60, 20)
+    found = ilp(problem, solver="cp-sat")
+    assert (found.cost, found.optimal) == (ilp(problem).cost, True)
+
+
+def test_landmarks_see_a_goal_that_two_ways_share():
+    ways = [[Choice(0, (1,)), Choice(0, (2,))], [Choice(1, (3,))], [Choice(1, (3,))]]
+    assert sum(price for _, price in landmarks(Problem([*ways, [Choice(8, ())]], [0]))) == 9

@@ -8,7 +8,8 @@ import click
 
 from ..errors import InputError, UsageError
 from ..exchange import read_problem, read_solution
-from ..extract import STRATEGIES, cheapest_trees, ilp, validated
+from ..extract import STRATEGIES, cheapest_trees, validated
+from ..extract.ilp import ilp
 from ..frontend.module import read_bytes
 from ..plugins import named
 

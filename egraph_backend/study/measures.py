@@ -164,7 +164,9 @@ def _cycles(body: Body, target: Target, triple: str) -> float:
         command = [locate("llvm-mca"), f"-mtriple={triple}", f"-mcpu={target.name}"]
         command += [f"-iterations={turns}", "-all-views=false", "-summary-view"]
         mark = ";" if "amdgcn" in triple else "#"
-        text = "".join(f"{mark} LLVM-MCA-BEGIN\n{code}{mark} LLVM-MCA-END\n" for code, _ in own)
+        # Without a directive between, GCN's parser may look ahead and read a mark twice.
+        region = f".text\n{mark} LLVM-MCA-BEGIN\n.text\n%s.text\n{mark} LLVM-MCA-END\n"
+        text = "".join(region % code for code, _ in own)
         found = re.findall(r"Total Cycles: +(\d+)", run(command, text).decode())
         if len(found) != len(own):
             raise ToolError("llvm-mca passed over a block")

@@ -134,7 +134,7 @@ class Study:
     def ratios(self, metric: str = "instructions", per: str = "function") -> pd.DataFrame:
         """The `table` over each cell's reference, empty where either one failed."""
         table = self.table(metric, per).clip(lower=1)
-        return table / table[list(map(self.reference_of, self.strategies))].to_numpy()
+        return table.div(table[list(map(self.reference_of, self.strategies))].to_numpy())
 
     def summary(self, metric: str = "instructions", per: str = "function") -> pd.DataFrame:
         """Totals, and geometric means of the ratios with 95% intervals from resampling the rows."""

@@ -294,3 +294,9 @@ def test_every_strategy_runs_right_on_programs_of_the_suite():
     files = [path for path in suite() if path.stem in ("interpreter", "paths")]
     study = compare(files, "z15", list(STRATEGIES), run=True)
     assert set(study.frame.run) == {"right"} and not study.failures
+
+
+@pytest.mark.needs("llc-22", "llvm-mc-22", "llvm-mca-22")
+def test_cycles_follow_loops_on_a_gpu():
+    (row,) = compare([parse(LOOP, "gfx900")], "gfx900", ["llc"], cycles=True, jobs=1).rows
+    assert row["cycles"] >= 100 and "note" not in row
