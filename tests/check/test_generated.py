@@ -128,7 +128,7 @@ def modules(size):
 @settings(max_examples=2, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(modules(3))
 def test_generated_functions_select_and_check(cpu, text):
-    if not cpu.startswith(("z", "gfx")):  # R600 has no flat addresses.
+    if cpu in ("cypress", "redwood", "cayman"):  # R600 has no flat addresses.
         text = text.replace(" ptr ", " ptr addrspace(1) ")
     faults = [str(c) for c in check(select(text, cpu)) if c.verdict not in ("proved", "tested")]
     assert not faults

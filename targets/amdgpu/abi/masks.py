@@ -33,11 +33,14 @@ MERGES_HERE = "merges"
 def merge_masks(chip: Chip, code: MachineFunction, phis: Collection[Phi]) -> None:
     if not phis:
         return
-    merger = _Merger(chip, code)
+    merger, phis = _Merger(chip, code), set(phis)
     for block in code.blocks:
         for line in list(block.lines):
             if line in phis and isinstance(line, Phi):
                 merger.merge(block, line)
+    for block, lines in merger.added.items():
+        at = next(i for i, line in enumerate(block.lines) if _is_mark(line) or line.target)
+        block.lines[at:at] = lines
     for block in code.blocks:
         block.lines = [line for line in block.lines if not _is_mark(line)]
 
@@ -50,9 +53,12 @@ class _Merger:
     def __init__(self, chip: Chip, code: MachineFunction) -> None:
         self._bank, self._logic = MASKS[chip.wave], mask_logic(chip)
         self._active = Physical(chip.exec, self._bank)
+        self.added: dict[MachineBlock, list[Line]] = defaultdict(list)
+        """The lines that go before each block's mark or first branch."""
         self._predecessors: dict[MachineBlock, list[MachineBlock]] = defaultdict(list)
+        self._successors = {block: block.successors for block in code.blocks}
         for block in code.blocks:
-            for successor in block.successors:
+            for successor in self._successors[block]:
                 self._predecessors[successor].append(block)
         lines = [line for block in code.blocks for line in block.lines]
         self._undefined = {line.results[0] for line in lines if isinstance(line, Undefine)}
@@ -66,11 +72,11 @@ class _Merger:
     def _after_sources(self, join: MachineBlock, phi: Phi) -> set[MachineBlock]:
         """The blocks that the wave may enter with bits put in that have not yet reached the phi."""
         found: set[MachineBlock] = set()
-        pending = [s for block in phi.sources for s in block.successors]
+        pending = [s for block in phi.sources for s in self._successors[block]]
         while pending:
             if (block := pending.pop()) is not join and block not in found:
                 found.add(block)
-                pending += block.successors
+                pending += self._successors[block]
         return found
 
     def merge(self, join: MachineBlock, phi: Phi) -> None:
@@ -107,9 +113,7 @@ class _Merger:
         phi.operands = tuple(ends[block] for block in phi.sources)
 
     def _insert(self, block: MachineBlock, lines: list[Line]) -> None:
-        ends = (i for i, line in enumerate(block.lines) if _is_mark(line) or line.target)
-        at = next(ends)
-        block.lines[at:at] = lines
+        self.added[block] += lines
 
     def _merged(self, result: Value, old: Value, new: Value) -> list[Line]:
         assert isinstance(result, Register)
