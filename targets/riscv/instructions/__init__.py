@@ -11,7 +11,7 @@ def instructions(features: frozenset[str]) -> list[Instruction]:
         *integers.instructions(),
         *constants.instructions(),
         *bits.instructions(),
-        *conditions.instructions(),
+        *conditions.instructions(features),
         *memory.instructions(features),
         *(() if MISALIGNED in features else misaligned.instructions()),
         *floats.instructions(features),

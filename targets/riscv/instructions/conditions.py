@@ -5,9 +5,11 @@ from functools import partial
 
 from egraph_backend.ir.core import SELECT
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import f32, f64, i1, i32, i64
-from egraph_backend.machine import BRANCH, Immediate, Instruction
+from egraph_backend.ir.types import Type, f32, f64, i1, i32, i64
+from egraph_backend.machine import BRANCH, Bank, Immediate, Instruction
+from egraph_backend.machine.code import Apply, Copy, Line, Register
 
+from ..features import FUSED_MOVES
 from .integers import LOGIC
 from .operands import BIT, FPR, GPR, IMMEDIATE, R, operand, same
 
@@ -20,6 +22,7 @@ _TESTS = {
     "BGEU": Term.uge,
 }
 """In the order in which LLVM numbers them."""
+_NONZERO = Bank("gprnox0", i64)
 _SELECTED = ((i64, GPR), (i32, GPR), (i1, BIT), (f32, FPR[f32]), (f64, FPR[f64]))
 
 
@@ -48,23 +51,34 @@ def _select(test: Callable[[Term, Term], Term], a: Term, b: Term, x: Term, y: Te
     return SELECT(test(a, b), x, y)
 
 
-def _selects() -> Iterator[Instruction]:
-    """LLVM's pseudo becomes a branch around a move, at times with another move before it."""
-    for t, bank in _SELECTED:
-        opcode, arms = f"Select_{bank.name.upper()}_Using_CC_GPR", [operand(t, bank)] * 2
-        form = partial(Instruction, opcode, results=bank, count=2.25, size=6, latency=3)
-        for number, test in enumerate(_TESTS.values()):
-            syntax = f"{{0}}, {{1}}, {number}, {{2}}, {{3}}"
-            yield form(partial(_select, test), [R[i64], R[i64], *arms], syntax=syntax)
-        yield form(SELECT, [R[i1], *arms], syntax="{0}, $x0, 1, {1}, {2}")
-        yield form(lambda c, x, y: SELECT(~c, x, y), [R[i1], *arms], syntax="{0}, $x0, 0, {1}, {2}")
+def _through_nonzero(line: Apply) -> Iterator[Line]:
+    yield Apply((result := Register(_NONZERO),), line.operands, instruction=line.instruction)
+    yield Copy(line.results, (result,))
 
 
-def instructions() -> Iterator[Instruction]:
+def _selects(t: Type, bank: Bank, *, fuses: bool) -> Iterator[Instruction]:
+    """LLVM's pseudos become a branch around a move, at times with another move before it."""
+    form = partial(Instruction, results=bank, count=2.25, size=6, latency=3)
+    if fuses and t.is_int:  # This one keeps the two together, and takes the other arm first.
+        form, order = partial(form, "PseudoCCMOVGPRNoX0", expand=_through_nonzero), -1
+        arms = [operand(t, bank, register_class=_NONZERO.name)] * 2
+    else:
+        form, order = partial(form, f"Select_{bank.name.upper()}_Using_CC_GPR"), 1
+        arms = [operand(t, bank)] * 2
+    for number, test in enumerate(_TESTS.values()):
+        syntax = ", ".join(["{0}, {1}", str(number), *["{2}", "{3}"][::order]])
+        yield form(partial(_select, test), [R[i64], R[i64], *arms], syntax=syntax)
+    for number, meaning in enumerate((lambda c, x, y: SELECT(~c, x, y), SELECT)):
+        syntax = ", ".join(["{0}, $x0", str(number), *["{1}", "{2}"][::order]])
+        yield form(meaning, [R[i1], *arms], syntax=syntax)
+
+
+def instructions(features: frozenset[str]) -> Iterator[Instruction]:
     for opcode, test in _TESTS.items():
         yield Instruction(opcode, test, [R[i64], R[i64]], BRANCH)
     yield Instruction("BNE", same, [R[i1]], BRANCH, syntax="{0}, $x0, {target}")
     yield Instruction("BEQ", lambda c: ~c, [R[i1]], BRANCH, syntax="{0}, $x0, {target}")
     yield from _comparisons()
     yield from _bits()
-    yield from _selects()
+    for t, bank in _SELECTED:
+        yield from _selects(t, bank, fuses=FUSED_MOVES in features)
