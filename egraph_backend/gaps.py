@@ -77,8 +77,8 @@ def _casts() -> Iterator[tuple[str, str, str]]:
 
 def _conventions() -> Iterator[Probe]:
     for t in (*_INTEGERS, *_FLOATS, "ptr", "<4 x i32>", "{ i64, i64, i64 }"):
-        body = f"%r = select i1 true, {t} %l, {t} %l"
-        yield Probe("convention", "12 arguments", t, _function(t, [t] * 12, body))
+        last = f"%r = select i1 true, {t} %l, {t} %l"
+        yield Probe("convention", "12 arguments", t, _function(t, [t] * 12, last))
         yield Probe("convention", "a call", t, _function(t, [t], f"%r = call {t} @callee({t} %a)"))
     for what, *body in (
         ("an indirect call", "%r = call ptr %a()"),

@@ -69,6 +69,7 @@ def difference_of_extremes(test: str, a: T, b: T) -> Iterator[Rewrite]:
 def clamp_by_extremes(op: Operator, a: T, c: Const[T], d: Const[T]) -> Rewrite:
     """The second bound may be tested on the value as it was before the first."""
     sign, other = op.operation.name[0], _OPPOSITE[op.operation]
-    order = slice(None, None, 1 if op.operation in (SMIN, UMIN) else -1)
-    is_beyond, are_apart = SETCC(*(a, c)[order], f"{sign}lt"), SETCC(*(c, d)[order], f"{sign}le")
+    order = 1 if op.operation in (SMIN, UMIN) else -1
+    is_beyond = SETCC(*[a, c][::order], f"{sign}lt")
+    are_apart = SETCC(*[c, d][::order], f"{sign}le")
     return Rewrite(SELECT(is_beyond, c, op(a, d)), other(op(a, d), c), when=[are_apart])
