@@ -79,8 +79,12 @@ def on_host(name, memory, arguments):
     return memory
 
 
+def bodies_of(text):
+    return {name: body.text for name, body in assembly_bodies(text).items()}
+
+
 def wrong_kernels(text, cpu):
-    wrong, bodies, rng = set(), assembly_bodies(text), random.Random(0)
+    wrong, bodies, rng = set(), bodies_of(text), random.Random(0)
     for name, parameters in KERNELS:
         if re.search(r"STORE_DWORD T\d+,", bodies[name]):
             continue  # Cayman's text does not tell a store of two words from one of four.
@@ -115,7 +119,7 @@ def test_the_checker_finds_no_fault():
 
 def test_straight_code_keeps_the_predicted_number_of_groups():
     selection, text = ours("cypress")
-    final = {name: body.count("*") for name, body in assembly_bodies(text).items()}
+    final = {name: body.count("*") for name, body in bodies_of(text).items()}
     predicted = {
         f.name: len({line.slot[0] for line in f.code.instructions if line.slot})
         for f in selection.functions

@@ -216,8 +216,9 @@ class Source:
         match statement:
             case ir.Define(term=term) | ir.Effect(term=term):
                 if term.args and self.world.definitions.setdefault(term, statement) is statement:
-                    for align in statement.metadata.get("egsel.align", ()):
-                        self.reach(self.value(term.args[1]), 1, align)
+                    if isinstance(statement, ir.Effect):
+                        for align in statement.metadata.get("egsel.align", ()):
+                            self.reach(self.value(term.args[1]), 1, align)
                     self.values.pop(term, None)
                     self.values[term] = self.value(term, getattr(statement, "flags", frozenset()))
             case ir.Freeze(result=result, operand=operand):
