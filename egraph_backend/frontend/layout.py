@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
 
 from ..errors import Unsupported
 from ..ir.types import MAX_BITS, Kind, Type, f16, f32, f64, i128, integer, memory
@@ -31,6 +32,11 @@ class Array:
 class Struct:
     members: tuple[IrType, ...]
     packed: bool = False
+    measures: dict[object, int] = field(default_factory=dict, compare=False, repr=False)
+
+    @cached_property
+    def has_bfloat(self) -> bool:
+        return any(map(is_bfloat, self.members))
 
 
 @dataclass(frozen=True)
@@ -67,12 +73,26 @@ def starts_type(token: str) -> bool:
 def is_bfloat(t: IrType) -> bool:
     """Whether a type is or holds one."""
     if isinstance(t, Struct):
-        return any(map(is_bfloat, t.members))
+        return t.has_bfloat
     return is_bfloat(t.element) if isinstance(t, Array) else getattr(t, "name", "") == "bfloat"
 
 
 def round_up(size: int, align: int) -> int:
     return -(-size // align) * align
+
+
+def _once(measure: Callable[[Layout, IrType], int]) -> Callable[[Layout, IrType], int]:
+    """Structs share their members, so walking each anew takes time exponential in their depth."""
+
+    @wraps(measure)
+    def remembered(layout: Layout, t: IrType) -> int:
+        if not isinstance(t, Struct):
+            return measure(layout, t)
+        if (key := (measure, layout.dialect.layout)) not in t.measures:
+            t.measures[key] = measure(layout, t)
+        return t.measures[key]
+
+    return remembered
 
 
 class Layout:
@@ -146,6 +166,7 @@ class Layout:
             raise Unsupported(f"the type {t}, which is past the limit of {MAX_BITS} bits")
         return t
 
+    @_once
     def align(self, t: IrType) -> int:
         if isinstance(t, Array):
             return self.align(t.element)
@@ -165,6 +186,7 @@ class Layout:
             return t.bits
         return (t.bits if isinstance(t, Foreign) else self._pointer(t.space)[0]) * (t.lanes or 1)
 
+    @_once
     def size(self, t: IrType) -> int:
         """Bytes from one array element to the next."""
         if isinstance(t, Array):
@@ -180,12 +202,14 @@ class Layout:
             end = starts[-1] + self.size(member)
         return [*starts, end]
 
+    @_once
     def largest_array(self, t: IrType) -> int:
         """Its size in bytes, or 0 if the type holds none."""
         if isinstance(t, Struct):
             return max(map(self.largest_array, t.members), default=0)
         return self.size(t) if isinstance(t, Array) else 0
 
+    @_once
     def count(self, t: IrType) -> int:
         """How many terms hold a value of this type."""
         if isinstance(t, Array):
@@ -204,6 +228,6 @@ class Layout:
                 yield from self._members(t.element, start + i * self.size(t.element))
         elif isinstance(t, Struct):
             for member, offset in zip(t.members, self.offsets(t), strict=False):
-                yield from self._members(member, start + offset)
+                yield from self._members(member, start + offset) if self.count(member) else ()
         else:
             yield start, self.value_type(t)

@@ -90,6 +90,13 @@ class Module(Outline):
             if size > MAX_BLOCK
         }
 
+    @cached_property
+    def _source_lines(self) -> tuple[list[str], dict[str, int]]:
+        """With the index of each function's first."""
+        lines = (self.source or "").split("\n")
+        headers = (i for i, line in enumerate(lines) if re.match(r"\s*define\b.*@", line))
+        return lines, {display_name(symbol_in(lines[i])): i for i in headers}
+
     def locate(self, name: str, position: int | None) -> tuple[int | None, str | None]:
         """The line of an instruction in the user's file, and its text.
 
@@ -98,10 +105,8 @@ class Module(Outline):
         """
         body = [line.strip() for line in instructions(self.bodies[name]) if line[0] == " "]
         text = None if position is None else body[position]
-        lines = (self.source or "").split("\n")
-        headers = (i for i, line in enumerate(lines) if re.match(r"\s*define\b.*@", line))
-        wanted = display_name(name)
-        start = next((i for i in headers if display_name(symbol_in(lines[i])) == wanted), None)
+        lines, starts = self._source_lines
+        start = starts.get(display_name(name))
         if start is None or position is None or text is None:
             return None if start is None else start + 1, text
         end = next((i for i in range(start, len(lines)) if lines[i].strip() == "}"), len(lines))

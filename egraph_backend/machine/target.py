@@ -14,6 +14,7 @@ from ..frontend.module import Module
 from ..ir.operation import Operator
 from ..passes import Pass
 from ..passes.division import wide_division
+from ..passes.limits import widest_products
 from ..passes.masked import MASKED_ACCESSES
 from ..passes.switches import switches
 from ..rewrite import Legality, RuleSet
@@ -74,7 +75,8 @@ class Target:
     @cached_property
     def pipeline(self) -> list[Pass]:
         """What a function goes through between reading and planning."""
-        return [wide_division(self.legal.divides), MASKED_ACCESSES, *self.passes]
+        limits = widest_products(self.legal.integers[-1])
+        return [limits, wide_division(self.legal.divides), MASKED_ACCESSES, *self.passes]
 
     @cached_property
     def matcher(self) -> Matcher:
