@@ -62,8 +62,14 @@ def call_library(
     return list(made)
 
 
-def library_calls(is_inline: Callable[[str, Term], bool] = lambda name, length: False) -> Pass:
-    """`is_inline` says which block operations, of which length, the target does itself."""
+def library_calls(
+    is_inline: Callable[[str, Term], bool] = lambda name, length: False,
+    roots: Sequence[Type] = (f32, f64, i128),
+) -> Pass:
+    """`is_inline` says which block operations, of which length, the target does itself.
+
+    `roots` are the types for whose square root it has an instruction.
+    """
 
     def plan(function: ir.Function, call: ir.Statement) -> Writer | None:
         if not isinstance(call, ir.Call) or isinstance(call, ir.Strict):
@@ -72,7 +78,7 @@ def library_calls(is_inline: Callable[[str, Term], bool] = lambda name, length: 
         if not call.is_intrinsic:
             types = [term.type for term in (*call.results, *arguments)]
             is_root = types == [_ROOTS.get(name)] * 2 and is_builtin(function, call)
-            return partial(_root, call) if is_root else None
+            return partial(_root, call) if is_root and types[0] in roots else None
         if name in _BLOCKS and not is_inline(name, arguments[2]):
             to, source, length, _volatile = arguments
             return lambda b: call_library(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from egraph_backend.ir.builder import Builder
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import i8, i16, i32, i64
+from egraph_backend.ir.types import f32, f64, i8, i16, i32, i64
 from egraph_backend.passes import Pass
 from egraph_backend.passes.atomics import Atomic, Form, atomics, in_loop, natively
 from egraph_backend.passes.bytes import JOINED_LOADS
@@ -46,7 +46,7 @@ def passes(features: frozenset[str], legal: Legality) -> list[Pass]:
         atomics(_form_of),
         *([JOINED_LOADS] if MISALIGNED in features else []),
         block_copies(copying),
-        library_calls(),
+        library_calls(roots=(f32, f64)),
         STACK_PROTECTOR,
         SPLIT_CONDITIONS,
         DERIVED_PHIS,
