@@ -55,14 +55,14 @@ def read(text, cpu="z15"):
 
 @pytest.mark.parametrize("row", [r for r in TABLE if r.fate is REFUSED], ids=lambda r: r.names[:20])
 def test_what_the_table_refuses_is_refused_by_name(row):
-    for name in row.names.replace("*", "x").replace("[12]", "1").split():
+    for name in re.sub(r"\[(.).*?]", r"\1", row.names.replace("*", "x")).split():
         text = TEMPLATES[row.kind].format(SPELLINGS.get(name, name))
         if row.kind is FUNCTION and name == "preallocated":
             continue  # Only the call of an intrinsic for x86 may have it.
         if name == "sanitize_memtag":
             text = f"@g = global i8 0, {name}\ndefine ptr @f() {{ ret ptr @g }}"
         with pytest.raises(Unsupported, match=re.escape(f"`{name}`")):
-            read(text)
+            read(text, "sifive-u54" if row.only == "riscv64" else "z15")
 
 
 def test_only_names_that_llvm_ignores_may_be_unknown():
