@@ -69,7 +69,9 @@ def formula(term: Term, names: Mapping[Term, str] | None = None, depth: int = 8)
         if t.op.operation in core.FACTS[:3]:
             return f"{inner(first)}.{name.removeprefix('known_')}"
         if name in CASTS:
-            return f"{inner(first)}.{CASTS[name]}({t.width})"
+            cast = inner(first)
+            cast = f"({cast})" if cast[0] == "~" else cast
+            return f"{cast}.{CASTS[name]}({t.width})"
         if sign := _RELATIONS[t.op.attrs[0]] if name == "setcc" else INFIX.get(name):
             joined = f"{inner(first)} {sign} {inner(t.args[1])}"
             return f"({joined})" if nested else joined
