@@ -8,7 +8,7 @@ import pytest
 
 from egraph_backend.ir import ieee, quads
 from egraph_backend.ir.evaluate import evaluate
-from egraph_backend.ir.term import Term, const
+from egraph_backend.ir.term import Term, const, const_bits
 from egraph_backend.ir.types import f32, f64, f128, i32, i64, i128
 from egraph_backend.machine.support import QUAD_COMPARISONS, SOFT_QUADS
 
@@ -48,7 +48,7 @@ def test_arithmetic_and_conversions(tmp_path):
     calls, expected = [], []
     for name, meaning, t, types in SOFT_QUADS:
         for values in itertools.product(*(samples[each] for each in types)):
-            operands = list(map(const, values, types))
+            operands = list(map(const_bits, values, types))
             calls.append(("sqrtf128" if name == "sqrtl" else name, t, operands))
             expected.append(evaluate(meaning(*operands)))
     assert results(calls, tmp_path) == expected

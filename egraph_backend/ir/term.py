@@ -10,6 +10,7 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from . import formats
 from .slips import slip
 from .types import Kind, Type, integer
 
@@ -225,11 +226,9 @@ def const_bits(bits: int, t: Type) -> Term:
 
 
 def _float_bits(value: float, t: Type) -> int:
-    from . import ieee  # Its operations are made of terms.
-
     if not isinstance(value, int):
-        return ieee.to_bits(value, t)
-    if 0 < abs(value) < 1 << ieee.FRACTION_BITS.get(t.width, 0):
+        return formats.to_bits(value, t)
+    if 0 < abs(value) < 1 << formats.FRACTION_BITS.get(t.width, 0):
         slip(f"the integer {value} is taken as the bits of a float: write {value}.0 for the number")
     return value
 

@@ -4,41 +4,30 @@ from collections.abc import Callable, Sequence
 from itertools import count
 
 from egraph_backend.frontend.intrinsics import INTRINSICS
-from egraph_backend.ir import floats
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.operation import Operator
-from egraph_backend.ir.types import Type, f32, f64, i64, integer
-from egraph_backend.ir.vectors import bitcast
+from egraph_backend.ir.types import f32, f64, i64
 from egraph_backend.machine import code
 from egraph_backend.machine.calls import CallSite
-from egraph_backend.machine.convention import Indirect, Passing
 from egraph_backend.passes.library import is_builtin
+from egraph_backend.verify.check.hosted import HostedMachine
 from egraph_backend.verify.check.library import LONGEST, places, routine
-from egraph_backend.verify.check.machine import Machine
 from egraph_backend.verify.check.memory import Memory
 from egraph_backend.verify.check.poison import Datum, exact
 from egraph_backend.verify.check.source import Source
 from egraph_backend.verify.check.world import Skip, TooLong
 from egraph_backend.verify.circuit import Gate
 
-from .abi.convention import SAVE_AREA, Layout
+from .abi.convention import SAVE_AREA
 from .abi.steps import Opaque, Storage, String
 from .instructions.operands import CC, GR32, GR64, memory_type
 
-_MATHEMATICS = {
-    **{name: name for name in "sin cos tan asin acos atan atan2 sinh cosh tanh pow".split()},
-    **{name: name for name in "exp exp2 exp10 log log2 log10 lrint llrint lround llround".split()},
-    "frem": "fmod",
-}
-_ROOTS = {"@sqrtf": f32, "@sqrt": f64}
 _BLOCK_LOOPS = {
     "MVCReg": ("memcpy", 2, 1),
     "XCReg": ("memset", 2, 1),
     "MemsetRegReg": ("memset", 1, 2),
 }
 """What each does, which operand is its count, and how many more bytes it moves."""
-_TRAPS = ("trap", "debugtrap", "ubsantrap")
-_WITHOUT_EFFECT = ("ADJCALLSTACKDOWN", "ADJCALLSTACKUP", "MEMBARRIER", "Serialize", "PFD")
 _STRINGS = {
     **dict.fromkeys(("memcmp", "bcmp", "memchr"), 3),
     **dict.fromkeys(("strcmp", "strcpy", "stpcpy", "strnlen"), 2),
@@ -52,8 +41,9 @@ _EXACT = {
 """Its functions on floats that mean what the intrinsics of their names do."""
 
 
-class Simulator(Machine):
-    stack = memory_type
+class Simulator(HostedMachine):
+    stack, save_area = memory_type, SAVE_AREA
+    without_effect = ("ADJCALLSTACKDOWN", "ADJCALLSTACKUP", "MEMBARRIER", "Serialize", "PFD")
 
     def put(self, register: code.Register | code.Physical, values: dict[int, Gate]) -> None:
         """`$r2l` is the low word of `$r2d`, which is unknown once that word alone is written."""
@@ -64,9 +54,6 @@ class Simulator(Machine):
                 super().put(code.Physical(f"{stem}l", GR32), values)
             else:
                 self.registers.pop(self._key(code.Physical(f"{stem}d", GR64)), None)
-
-    def _offset(self, address: Gate, distance: int) -> Gate:
-        return self.circuit.gate("add", address, self.circuit.const(distance, 64))
 
     def _scan(self, stops: Callable[[int], Gate]) -> int:
         """The first distance at which something holds. No proof follows such a loop."""
@@ -104,41 +91,24 @@ class Simulator(Machine):
             return c.const(0 if a == b else 1 if a > b else -2, 32)
         if name == "memchr":
             at = until(lambda i: c.gate("eq", read(0, i), c.slice(args[1], 0, 8)))
-            return c.const(0, 64) if is_past(at).value else self._offset(args[0], at)
+            return c.const(0, 64) if is_past(at).value else self.offset(args[0], at)
         length = until(lambda i: c.equals(read(int(name.endswith("cpy")), i), 0))
         if name.endswith("len"):
             return c.const(length, 64)
         for i, byte in enumerate([read(1, i) for i in range(length + 1)]):
-            to.write(self._offset(args[0], i), byte)
-        return self._offset(args[0], length * (name == "stpcpy"))
+            to.write(self.offset(args[0], i), byte)
+        return self.offset(args[0], length * (name == "stpcpy"))
 
     def intrinsic(
         self, name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
     ) -> Sequence[Datum] | None:
         world, c = self.world, self.circuit
-        if call.name.startswith("@llvm.") and (name in _MATHEMATICS or name == "powi"):
-            is_single = call.arguments[0][0].type is f32
-            name = (
-                f"__powi{'ds'[is_single]}f2"
-                if name == "powi"
-                else _MATHEMATICS[name]
-                + ("f" if is_single else "l" if call.arguments[0][0].type.bits > 64 else "")
-            )
-            callee = exact(world, self.address(ir.Symbol(f"&{name}", is_function=True), 64))
-            return source.unknown_call(callee, arguments, call.signature.result)
-        if name == "threadlocal.address":
-            return arguments
-        if name in _TRAPS and call.is_intrinsic:
-            return source.unknown_call(exact(world, routine(world, "trap")), [], ir.Parameter(()))
+        if (results := super().intrinsic(name, call, arguments, source)) is not None:
+            return results
         if not is_builtin(self.source, call):
             return None
         if op := _exact_function(call):
             return [source.compute(op, arguments)]
-        if [t.type for t in call.results] == [_ROOTS.get(call.name)]:
-            t = call.results[0].type
-            root = source.compute(floats.FSQRT.at((t,)), arguments)
-            is_nan = world.compute(floats.is_nan, (root.bits, t))[0]
-            return None if world.decide(is_nan) else [root]  # Only then may it set `errno`.
         if not _is_string_function(call):
             return None
         world.notes["inexact reads"] = True
@@ -146,7 +116,7 @@ class Simulator(Machine):
             return self._without_loop(name, arguments, source)
 
         def read(operand: int, distance: int) -> Gate:
-            at = arguments[operand]._replace(bits=self._offset(arguments[operand].bits, distance))
+            at = arguments[operand]._replace(bits=self.offset(arguments[operand].bits, distance))
             world.assume(c.equals(source.loose[0].read(source.reach(at, 1)), 0))
             return source.memory[0].read(at.bits)
 
@@ -191,74 +161,13 @@ class Simulator(Machine):
         memory, values = self.memory[0][0], [value for value, _ in arguments]
 
         def read(operand: int, distance: int) -> Gate:
-            return memory.read(self._offset(values[operand], distance))
+            return memory.read(self.offset(values[operand], distance))
 
         return [self._library(call.name[1:], values, read, memory)]
 
-    # The convention.
-
-    def _store_member(self, address: Gate, value: Gate, t: Type) -> None:
-        if t.bits % 8:
-            whole = integer(8 * t.bytes)
-            widen = lambda a: bitcast(a, integer(t.bits), big_endian=True).zext(whole)
-            value, t = self.world.compute(widen, (value, t))[0], whole
-        self.store(address, value, t, 0)
-
-    def _load_member(self, address: Gate, t: Type) -> Gate:
-        if t.bits % 8 == 0:
-            return self.load(address, t, 0)
-        whole = integer(8 * t.bytes)
-        narrow = lambda a: bitcast(a.trunc(t.bits), t, big_endian=True)
-        return self.world.compute(narrow, (self.load(address, whole, 0), whole))[0]
-
-    def send(self, passing: Passing, values: dict[int, Gate], area: Gate | None = None) -> None:
-        if not isinstance(passing, Indirect):
-            return super().send(passing, values, area)
-        copy = self.address(ir.Slot(passing.stored.bytes, 8), 64)
-        image = self.world.compute(passing.image, (values[0], passing.type))[0]
-        self.store(copy, image, passing.stored, 0)
-        return self.put_place(passing.places[0], {0: copy}, area)
-
-    def receive(self, passing: Passing, lane: int, area: Gate | None = None) -> tuple[Gate, Gate]:
-        if not isinstance(passing, Indirect):
-            return super().receive(passing, lane, area)
-        image = self.load(self.get_place(passing.places[0], 0, area), passing.stored, 0)
-        return self.circuit.slice(image, 0, passing.type.bits), self.circuit.true
-
-    @property
-    def _layout(self) -> Layout:
-        assert isinstance(self.function.placement, Layout)
-        return self.function.placement
-
-    def enter(self) -> None:
-        self.put(code.Physical("$r15d", GR64), {0: self.area("outgoing")})
-        if self._layout.result_pointer:
-            self.put_place(self._layout.result_pointer, {0: self.area("results")})
-        super().enter()
-
-    def leave(self) -> None:
-        if not self._layout.result_pointer:
-            return super().leave()
-        result, area = self.source.signature.result, self.area("results")
-        members = zip(result.offsets, result.types, strict=True)
-        values = [self._load_member(self._offset(area, at), t) for at, t in members]
-        return self.observe("return", [(value, self.circuit.true) for value in values], 0)
-
-    def _call(self, line: code.Pseudo, site: CallSite) -> None:
-        layout, result = site.layout, site.call.signature.result
-        assert isinstance(layout, Layout)
-        area = self._offset(self.area("outgoing"), SAVE_AREA)
-        arguments = [self.receive(p, 0, area) for members in layout.arguments for p in members]
-        pointer = layout.result_pointer and self.get_place(layout.result_pointer, 0, area)
-        values = self.called(site.call, self.get(line.operands[0], i64), arguments, 0)
-        self.forget_physical()
+    def call(self, line: code.Pseudo, site: CallSite) -> None:
+        super().call(line, site)
         self.clobber(code.Register(CC))
-        self.put(code.Physical("$r15d", GR64), {0: self.area("outgoing")})
-        for passing, value in zip(layout.results, values, strict=False):
-            self.send(passing, {0: value})
-        for at, t, value in zip(result.offsets, result.types, values, strict=False):
-            if pointer:
-                self._store_member(self._offset(pointer, at), value, t)
 
     # Storage to storage.
 
@@ -284,9 +193,7 @@ class Simulator(Machine):
         c, memory = self.circuit, self.memory[0][0]
         length = self.world.number(c.const(step.length, 64), LONGEST << 16)
         bases = zip(line.operands, step.offsets, strict=False)
-        first, second = (
-            places(memory, self._offset(self.get(b, i64), n), length) for b, n in bases
-        )
+        first, second = (places(memory, self.offset(self.get(b, i64), n), length) for b, n in bases)
         if step.kind == "compare":
             return self._set_code(self._compare(memory, first, second))
         for a, b in zip(first, second, strict=True):
@@ -303,7 +210,7 @@ class Simulator(Machine):
         second = {"MVCReg": values[1], "XCReg": c.const(0, 8)}.get(line.opcode, values[2])
         if line.opcode == "XCReg" and values[0] is not values[1]:
             raise Skip("XC of two blocks of unknown length has no meaning in the checker")
-        self.move_block(kind, values[0], second, self._offset(values[at], implied), 0)
+        self.move_block(kind, values[0], second, self.offset(values[at], implied), 0)
         self.clobber(code.Register(CC))
 
     def _string(self, line: code.Pseudo, kind: str) -> None:
@@ -317,29 +224,27 @@ class Simulator(Machine):
             return self.clobber(code.Register(CC))
 
         def byte(start: Gate, i: int) -> Gate:
-            return memory.read(self._offset(start, i))
+            return memory.read(self.offset(start, i))
 
         def stops(i: int) -> Gate:
             is_last = c.gate("eq", byte(b, i), c.slice(last, 0, 8))
             if kind == "copy":
-                memory.write(self._offset(a, i), byte(b, i))
+                memory.write(self.offset(a, i), byte(b, i))
                 return is_last
             if kind == "search":
-                return c.any([c.gate("eq", self._offset(b, i), a), is_last])
+                return c.any([c.gate("eq", self.offset(b, i), a), is_last])
             return c.any([is_last, c.invert(c.gate("eq", byte(a, i), byte(b, i)))])
 
         at = self._scan(stops)
         if kind == "compare":
             self.clobber(line.results[0])
             return self._set_code(self._order(byte(a, at), byte(b, at), c.const(0, CC.type.bits)))
-        end = self._offset(b if kind == "search" else a, at)
+        end = self.offset(b if kind == "search" else a, at)
         self.put(line.results[0], {0: end})
         return self._set_code(2 if kind == "search" and end is a else 1)
 
     def pseudo(self, line: code.Pseudo) -> bool:
         match line.detail:
-            case CallSite():
-                self._call(line, line.detail)
             case Storage():
                 self._storage(line, line.detail)
             case String(kind=kind):
@@ -350,10 +255,8 @@ class Simulator(Machine):
                 self.call_out([(routine(self.world, "trap"), self.circuit.true)], 0)
             case Opaque(what=what):
                 raise Skip(f"{what} has no meaning in the checker")
-            case _ if line.opcode not in _WITHOUT_EFFECT and not isinstance(line, code.Return):
+            case _:
                 return super().pseudo(line)
-        if isinstance(line, code.Return):
-            self.leave()
         return False
 
 
