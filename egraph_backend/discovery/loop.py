@@ -68,7 +68,8 @@ def _size(window: Window) -> tuple[int, int]:
 
 
 def _cost(selector: Selector, sites: Sequence[_Site]) -> float:
-    return sum(getattr(outcome, "cost", math.inf) for outcome in _outcomes(selector, sites))
+    outcomes = _outcomes(selector, sites)
+    return sum(o.cost if isinstance(o, Selected) else math.inf for o in outcomes)
 
 
 class _Loop:
