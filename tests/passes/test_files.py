@@ -1,5 +1,6 @@
 """File tests. NAME.ll opens with `; CPU after PASS:`, and NAME.txt holds what that pass gives.
 
+In refused/, NAME.txt holds the message with which the pass refuses.
 To accept new output, run with EGSEL_BLESS=1 and read the difference.
 """
 
@@ -12,11 +13,13 @@ from click.testing import CliRunner
 
 from egraph_backend import check, load, select
 from egraph_backend.cli import main
+from egraph_backend.errors import Unsupported
 from egraph_backend.ir.printer import function_text
 from egraph_backend.ir.verifier import faults
-from egraph_backend.machine.target import find
+from egraph_backend.machine.target import cpus, find
 
 FILES = sorted(Path(__file__).parent.glob("*.ll"))
+REFUSED = sorted(Path(__file__).parent.glob("refused/*.ll"))
 each_file = pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
 
 
@@ -24,14 +27,27 @@ def heading(file):
     return re.match(r"; (\S+) after (\S+):", file.read_text()).groups()
 
 
+def expect(file, text):
+    if os.environ.get("EGSEL_BLESS"):
+        file.with_suffix(".txt").write_text(text)
+    assert text == file.with_suffix(".txt").read_text()
+
+
 @each_file
 def test_the_pass_gives_the_expected_function(file):
     cpu, name = heading(file)
     result = CliRunner().invoke(main, ["select", str(file), "-t", cpu, "--stop-after", name])
     assert result.exit_code == 0, result.output
-    if os.environ.get("EGSEL_BLESS"):
-        file.with_suffix(".txt").write_text(result.stdout)
-    assert result.stdout == file.with_suffix(".txt").read_text()
+    expect(file, result.stdout)
+
+
+@pytest.mark.parametrize("file", REFUSED, ids=lambda file: file.stem)
+def test_the_pass_refuses(file):
+    cpu, name = heading(file)
+    (refusing,) = (each for each in find(cpu).pipeline if each.name == name)
+    with pytest.raises(Unsupported) as refusal:
+        refusing.run(load(file, cpu).function("@f"))
+    expect(file, f"{refusal.value}\n")
 
 
 @each_file
@@ -62,5 +78,5 @@ def test_the_verifier_finds_a_phi_without_its_edge():
 
 
 def test_every_pass_has_a_file():
-    names = {each.name for cpu in ("z15", "gfx900", "cypress") for each in find(cpu).pipeline}
-    assert names <= {heading(file)[1] for file in FILES}
+    names = {each.name for cpu in cpus() for each in find(cpu).pipeline}
+    assert names <= {heading(file)[1] for file in FILES + REFUSED}
