@@ -36,6 +36,8 @@ _SLACK = TIE_BREAK / 4
 
 Key = tuple[Any, ...]
 """What names a goal: a class and a bank, or an instruction with its kinds and operands."""
+Option = tuple[float, tuple[Key, ...], Any]
+"""A choice whose goals have no numbers yet."""
 Source = tuple[Kind, int]
 """How an operand is supplied, and its class."""
 
@@ -102,21 +104,19 @@ class Choices:
         self.goals = self._numbers.goals
         """The class and bank of each. The bank is None for an instruction with several results."""
         self._matched: dict[tuple[int, Bank], list[tuple[Form, tuple[int, ...], list[Way]]]] = {}
-        self._wholes: dict[int, tuple[float, tuple[Key, ...], Use]] = {}
+        self._wholes: dict[int, Option] = {}
+        self._inlined: dict[Key, list[Option]] = {}
         self._constants = {(graph.types[c], bits): c for c, bits in graph.constants.items()}
         self._supply = list(map(self._supply_of, range(len(graph.types))))
         self.level = _levels(graph, region)
         self.roots = [self._numbers[graph.class_of[n.term], n.register.bank] for n in region.needs]
-        choices: list[list[Choice]] = []
+        number, choices = self._numbers.__getitem__, []
         for goal, (c, bank) in enumerate(self.goals):
-            self._found: dict[
-                tuple[frozenset[Key], int | None], tuple[float, tuple[Key, ...], Any]
-            ] = {}
-            if bank:
-                self._expand(c, bank)
+            if bank is None:
+                options = [self._wholes[goal]]
             else:
-                self._add(*self._wholes[goal])
-            choices.append(self._kept())
+                options = self._inline(c, bank) if bank.inline else self._options(c, bank)
+            choices.append([Choice(x, tuple(map(number, keys)), act) for x, keys, act in options])
         self._order(choices)
         self.choices, self.sharing = choices, self._sharing()
 
@@ -188,71 +188,78 @@ class Choices:
             return self._supplier.constant(t, graph.constants[c])
         return self._supplier.value(t, c in self._divergent, graph.leaves.get(c))
 
-    def _add(self, cost: float, operands: tuple[Key, ...], action: Any) -> None:
-        """Of the choices that need the same goals, only the cheapest can ever be wanted."""
-        tied = action.instruction.tied if isinstance(action, Use) else None
-        key = frozenset(operands), None if tied is None else action.classes[tied]
-        old = self._found.get(key)
-        if old is None or (cost, self._rank(action)) < (old[0], self._rank(old[2])):
-            self._found[key] = (cost, operands, action)
+    def _options(self, c: int, bank: Bank) -> list[Option]:
+        found: list[Option] = []
+        if bank.takes(self.graph.types[c]):
+            (self._build_constant if c in self.graph.constants else self._expand)(found, c, bank)
+        return self._undominated(found, (c, bank)) if len(found) > 1 else found
 
-    def _kept(self) -> list[Choice]:
-        """Nor can one that needs all that another does, and more, for as many instructions."""
-        found, number = self._found, self._numbers.__getitem__
-        free = [
-            (needs, own[0])
-            for (needs, tied), own in found.items()
-            if tied is None and not self._every
-        ]
-        return [
-            Choice(cost, tuple(map(number, operands)), action)
-            for (needs, _), (cost, operands, action) in found.items()
+    def _inline(self, c: int, bank: Bank) -> list[Option]:
+        """Those of a part of an instruction, which its users look at before it is a goal."""
+        if (c, bank) not in self._inlined:
+            self._inlined[c, bank] = []  # Offers may lead back here.
+            self._inlined[c, bank] = self._options(c, bank)
+        return self._inlined[c, bank]
+
+    def _undominated(self, options: list[Option], goal: Key) -> list[Option]:
+        """Of the options that need the same goals, only the cheapest can ever be wanted.
+
+        Nor can one that needs all that another does, and more, for as many instructions. An address
+        counts as what it is made of, so a long displacement goes where a short one will do.
+        """
+        best: dict[tuple[frozenset[Key], int | None], tuple[float, int, int]] = {}
+        for i, (cost, operands, action) in enumerate(options):
+            rank, tied = -1, None
+            if type(action) is Use:
+                rank, tied = self._matcher.rank[action.instruction], action.instruction.tied
+                tied = None if tied is None else action.classes[tied]
+            for more, needs in self._unfolded(operands):
+                entry = cost + more, rank, i
+                if goal not in needs and entry < best.setdefault((needs, tied), entry):
+                    best[needs, tied] = entry
+        free = [(n, x[0]) for (n, tied), x in best.items() if tied is None and not self._every]
+        kept = {
+            i: None
+            for (needs, _), (cost, _, i) in best.items()
             if len(needs) < 2
-            or not any(less < needs and price < cost + _SLACK for less, price in free)
-        ]
+            or not any([less < needs and price < cost + _SLACK for less, price in free])
+        }
+        return [options[i] for i in kept]
 
-    def _rank(self, action: Any) -> int:
-        return self._matcher.rank[action.instruction] if isinstance(action, Use) else -1
+    def _unfolded(self, operands: tuple[Key, ...]) -> list[tuple[float, frozenset[Key]]]:
+        """What an option needs, for each way to write its only inline operand."""
+        parts = [key for key in operands if key in self._inlined]
+        needs = frozenset(operands)
+        if len(parts) != 1:
+            return [(0, needs)]
+        rest = needs.difference(parts)
+        return [(cost, rest.union(inner)) for cost, inner, _ in self._inlined[parts[0]]]
 
-    def _alias(self, c: int, other: int, bank: Bank) -> None:
+    def _alias(self, found: list[Option], c: int, other: int, bank: Bank) -> None:
         if other != c and self.level[other] <= self.level[c] and self._supply[other].fits(bank):
-            self._add(0, ((other, bank),), _SAME)
+            if not bank.inline or self._inline(other, bank):
+                found.append((0, ((other, bank),), _SAME))
 
-    def _expand(self, c: int, bank: Bank) -> None:
-        graph, supplier, supply = self.graph, self._supplier, self._supply
-        if not bank.takes(graph.types[c]):
-            return
-        if c in graph.constants:
-            return self._build_constant(c, bank)
+    def _expand(self, found: list[Option], c: int, bank: Bank) -> None:
+        graph = self.graph
         if (data := graph.leaves.get(c)) is not None and _is_given(data, bank):
-            return self._add(0, (), Given(data))
-        for move, ways in supplier.moves(bank, supply[c]):
-            useful = [w for w in ways if not w.banks or self._adds(c, w.banks[0][1], bank)]
-            self._use(c, move, 0, (c,), useful)
+            return found.append((0, (), Given(data)))
+        for move, ways in self._supplier.moves(bank, self._supply[c]):
+            if useful := [w for w in ways if not w.banks or self._adds(c, w.banks[0][1], bank)]:
+                self._use(found, c, move, 0, (c,), useful)
         for other in graph.offers.get(c, ()):
-            self._alias(c, other, bank)
+            self._alias(found, c, other, bank)
         for op, rows in graph.nodes[c].items() if bank.holds and bank is not EFFECT else ():
             if op.operation in _FREE and (not op.lanes or op.operation is core.BITCAST):
                 for (other,) in rows:
-                    self._alias(c, other, bank)
+                    self._alias(found, c, other, bank)
         for form, operands, ways in self._forms(c, bank):
-            self._use(c, form.instruction, form.result, operands, ways)
+            self._use(found, c, form.instruction, form.result, operands, ways)
         return None
-
-    def _is_possible(self, c: int, bank: Bank) -> bool:
-        """Most addresses are of no use to most addressing modes."""
-        is_plain = c not in self.graph.constants and c not in self.graph.offers and not bank.holds
-        return not is_plain or bool(
-            self._supplier.moves(bank, self._supply[c]) or self._forms(c, bank)
-        )
 
     def _adds(self, c: int, source: Bank, bank: Bank) -> bool:
         """Whether a class can come into `source` other than from the bank that it is wanted in."""
-        return (
-            self._supplier.enters(self._supply[c], source, bank)
-            or c in self.graph.offers
-            or bool(self._forms(c, source))
-        )
+        return self._supplier.enters(self._supply[c], source, bank) or bool(self._forms(c, source))
 
     def _forms(self, c: int, bank: Bank) -> list[tuple[Form, tuple[int, ...], list[Way]]]:
         """The instructions whose patterns give a class in a bank, each with its operands."""
@@ -266,22 +273,23 @@ class Choices:
             ]
         return self._matched[c, bank]
 
-    def _build_constant(self, c: int, bank: Bank) -> None:
+    def _build_constant(self, found: list[Option], c: int, bank: Bank) -> None:
         t, bits = self.graph.types[c], self.graph.constants[c]
         if bank is BRANCH:
-            return self._add(0, (), Given(bits))
+            return found.append((0, (), Given(bits)))
         moves, builds = self._supplier.recipes(bank, t, bits)
         for move, ways in moves:
-            self._use(c, move, 0, (c,), ways)
+            self._use(found, c, move, 0, (c,), ways)
         if t is not bank.type and t.bits <= bank.type.bits:
             for wide in (bits, integer(t.bits).signed(bits) & bank.type.mask):
-                self._alias(c, self._constant(wide, bank.type), bank)
+                self._alias(found, c, self._constant(wide, bank.type), bank)
         for instruction, parts, ways in builds:
-            self._use(c, instruction, 0, tuple(starmap(self._constant, parts)), ways)
+            self._use(found, c, instruction, 0, tuple(starmap(self._constant, parts)), ways)
         return None
 
     def _use(
         self,
+        found: list[Option],
         c: int,
         instruction: Instruction,
         result: int,
@@ -297,12 +305,12 @@ class Choices:
         is_shared = len(instruction.banks) > 1 and self._has_other(instruction, result, classes)
         for cost, kinds, banks in ways:
             goals = tuple([(classes[i], bank) for i, bank in banks])
-            if any(goal[1].inline and not self._is_possible(*goal) for goal in goals):
+            if [x for x, bank in goals if bank.inline and not self._inline(x, bank)]:
                 continue
             key = instruction, kinds, classes
             if result and instruction.stores:
                 if key in numbers:
-                    self._add(0, (key,), Result(result))
+                    found.append((0, (key,), Result(result)))
                 continue
             use = Use(instruction, kinds, classes, result)
             if is_shared:
@@ -310,9 +318,9 @@ class Choices:
                 if whole == len(self.goals):
                     self.goals.append((c, None))
                 self._wholes[whole] = (cost, goals, use)
-                self._add(0, (key,), Result(result))
+                found.append((0, (key,), Result(result)))
             if not is_shared or instruction.stores:
-                self._add(cost, goals, use)
+                found.append((cost, goals, use))
 
     def _has_other(self, instruction: Instruction, result: int, classes: tuple[int, ...]) -> bool:
         """Whether the block may want another result of the instruction as well."""

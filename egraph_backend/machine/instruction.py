@@ -38,7 +38,7 @@ class Bank:
     def takes(self, t: Type) -> bool:
         return t is self.type or (self.holds is not None and self.holds(t))
 
-    @property
+    @cached_property
     def is_register(self) -> bool:
         return not (self.inline or self.fixed or self is BRANCH)
 
@@ -197,7 +197,7 @@ class Instruction:
         own = list(compress(enumerate(self.meanings), is_offered))
         return own + [(0, shared([cover(*self.parameters)])[0]) for cover in self.covers]
 
-    @property
+    @cached_property
     def stores(self) -> bool:
         return EFFECT in self.banks
 
@@ -208,6 +208,15 @@ class Instruction:
     @property
     def is_inline(self) -> bool:
         return self.banks[0].inline
+
+    @cached_property
+    def gives_condition(self) -> bool:
+        return bool(self.banks[0].fixed) or self.banks[0] is BRANCH
+
+    @cached_property
+    def is_particular(self) -> bool:
+        """Whether only some blocks may run it, or its cost depends on what is live there."""
+        return bool(self.accesses or self.may_trap or self.gives_condition) or self.tied is not None
 
     @cached_property
     def flags(self) -> tuple[Bank, ...]:

@@ -43,6 +43,7 @@ class Liveness:
         fits: Callable[[int, Bank], bool],
     ) -> None:
         self._region, self._graph, self._files, self._fits = region, graph, files, fits
+        self._file_of = {bank: file for file in reversed(files) for bank in file.banks}
         class_of = graph.class_of
         self.uses: dict[Plan, Counter[int]] = {}
         """How often the input uses each class in each block."""
@@ -90,8 +91,7 @@ class Liveness:
 
     def is_crowded(self, plan: Plan, bank: Bank) -> bool:
         """Whether the block, or the loop that it is in, has no register of a bank to spare."""
-        file = next((file for file in self._files if bank in file.banks), None)
-        if file is None:
+        if (file := self._file_of.get(bank)) is None:
             return False
         loop = self._region.cfg.loop_of.get(plan)
         if (key := (loop or plan, file)) not in self._crowded:

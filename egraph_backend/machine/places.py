@@ -11,14 +11,14 @@ has its operands. A dear constant is also offered the last block that dominates 
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cached_property, reduce
-from typing import NamedTuple
+from functools import cached_property, partial, reduce
 
 from ..extract import Choice, Problem
 from ..ir import core, integers
-from .choices import Choices, Given, Result, Same, Use
+from ..rewrite.graph import Graph
+from .choices import Choices, Given, Same, Use
 from .costs import COPY, HELD, RELOAD, TAKEN
-from .instruction import BRANCH, EFFECT, Bank
+from .instruction import EFFECT, Bank
 from .liveness import Liveness
 from .plan import Held, Plan
 
@@ -32,16 +32,6 @@ class Above(Same):
 
 
 ABOVE = Above()
-
-
-class _Pins(NamedTuple):
-    """What ties a choice to certain blocks, or makes its cost depend on the block."""
-
-    states: tuple[int, ...]
-    ready: int
-    traps: bool
-    tied: int | None
-    compared: tuple[int, ...]
 
 
 class Placed:
@@ -63,13 +53,14 @@ class Placed:
         self.blocks: list[Plan] = []
         """That of each goal."""
         self._near: dict[Plan, set[int]] = {}
-        self._pins: dict[int, list[_Pins | None]] = {}
+        self._first = list(map(self.region.plan_at, self.level))
         wanted = iter(choices.roots)
         roots = [self._goal(next(wanted), plan) for plan in self.region.plans for _ in plan.needs]
         every = list(map(self._expand, self._origins, self.blocks))  # Both lists grow meanwhile.
         self.goals = [choices.goals[origin] for origin in self._origins]
         """The class and bank of each. The bank is None for an instruction with several results."""
-        self.problem = Problem(every, roots, self._scopes, self._sharing())
+        scopes = partial(_scopes, self.graph, self.goals)
+        self.problem = Problem(every, roots, scopes, self._sharing())
 
     def _goal(self, origin: int, plan: Plan) -> int:
         numbers = self._numbers[plan]
@@ -78,10 +69,6 @@ class Placed:
             self._origins.append(origin)
             self.blocks.append(plan)
         return numbers[origin]
-
-    def _scopes(self) -> list[int]:
-        of_class = self.graph.scopes()
-        return [of_class[c] for c, _ in self.goals]
 
     def _sharing(self) -> dict[int, int]:
         expected, uses = self._choices.sharing, self.liveness.uses
@@ -98,32 +85,32 @@ class Placed:
 
     def first_block(self, c: int) -> Plan:
         """The first in which a class can be computed."""
-        return self.region.plan_at(self.level[c])
+        return self._first[c]
 
     def _expand(self, origin: int, plan: Plan) -> list[Choice]:
         (c, bank), own = self._choices.goals[origin], self._choices.choices[origin]
-        first = self.first_block(c)
+        first, is_kept = self._first[c], _is_kept(bank)
         if first is not plan and not self._cfg.dominates(first, plan):
             return []
-        if own and isinstance(given := own[0].action, Given):
+        if own and type(given := own[0].action) is Given:
             if first is plan or not isinstance(given.data, Held):
                 return own
-            return [Choice(self._price(plan, bank), (), given)] if _is_kept(bank) else []
-        may_move = _is_kept(bank) and len(self.region.plans) > 1
+            return [Choice(self._price(plan, bank), (), given)] if is_kept else []
+        may_move = is_kept and len(self.region.plans) > 1
         is_here, above = self._places(c, bank, plan) if bank and may_move else (True, [])
-        found = [Choice(self._price(plan, bank), (self._goal(origin, d),), ABOVE) for d in above]
+        taken = [Choice(self._price(plan, bank), (self._goal(origin, d),), ABOVE) for d in above]
         weight, numbers = self.weights[plan], self._numbers[plan]
-        here, extra = [], TAKEN if c in self.graph.constants and _is_kept(bank) else 0
-        for (cost, operands, action), pins in zip(own, self._pins_of(origin), strict=True):
+        here, extra = [], TAKEN if is_kept and c in self.graph.constants else 0
+        for cost, operands, action in own:
             if not is_here and not self._is_copy(c, operands):
                 continue
-            if pins:
-                if not self._may_run(pins, c, plan):
+            if type(action) is Use and action.instruction.is_particular:
+                if not self._may_run(action, c, plan):
                     continue
-                cost += COPY * self._copies(pins, c, plan)
+                cost += COPY * self._copies(action, c, plan)
             goals = tuple([numbers[o] if o in numbers else self._goal(o, plan) for o in operands])
             here.append(Choice((cost + extra if cost else 0) * weight, goals, action))
-        return here + found
+        return here + taken
 
     def _is_copy(self, c: int, operands: tuple[int, ...]) -> bool:
         return len(operands) == 1 and self._choices.goals[operands[0]][0] == c
@@ -141,7 +128,7 @@ class Placed:
             may_pay = may_sink or self.liveness.is_crowded(plan, bank)
             if is_fixed or not may_pay or c not in self._near_to(plan):
                 return False, [home]
-        first = self.first_block(c)
+        first = self._first[c]
         others = [self._before_loops(first, plan)]
         if not self.level[c]:
             others.append(self._meeting.get(c))
@@ -214,33 +201,12 @@ class Placed:
 
     # Which instructions a block may run.
 
-    def _pins_of(self, origin: int) -> list[_Pins | None]:
-        if origin not in self._pins:
-            self._pins[origin] = [self._pinned(c.action) for c in self._choices.choices[origin]]
-        return self._pins[origin]
-
-    def _pinned(self, use: Use | Result | Same) -> _Pins | None:
-        if not isinstance(use, Use):
-            return None
-        instruction, classes, kinds = use.instruction, use.classes, use.kinds
-        tied = instruction.tied
-        compared: tuple[int, ...] = ()
-        if tied is not None:
-            tied = self._viewed(classes[tied]) if isinstance(kinds[tied], Bank) else None
-        if self._replaced and (instruction.banks[0].fixed or instruction.banks[0] is BRANCH):
-            compared = tuple(c for c in map(self._viewed, classes) if c in self._replaced)
-        if not (instruction.accesses or instruction.may_trap or compared or tied is not None):
-            return None
-        states = tuple([classes[access.operand] for access in instruction.accesses])
-        ready = max(map(self.level.__getitem__, classes))
-        return _Pins(states, ready, instruction.may_trap, tied, compared)
-
-    def _may_run(self, pins: _Pins, c: int, plan: Plan) -> bool:
-        for state in pins.states:
-            until = self.region.until(self.epoch(state), plan)
-            if until is None or pins.ready > until:
+    def _may_run(self, use: Use, c: int, plan: Plan) -> bool:
+        for access in use.instruction.accesses:
+            until = self.region.until(self.epoch(use.classes[access.operand]), plan)
+            if until is None or max(map(self.level.__getitem__, use.classes)) > until:
                 return False
-        return not pins.traps or self._is_guarded(c, plan)
+        return not use.instruction.may_trap or self._is_guarded(c, plan)
 
     def _is_guarded(self, c: int, plan: Plan) -> bool:
         """Whether the input computes a class, or the value that it serves, on every way here."""
@@ -279,26 +245,34 @@ class Placed:
         return c
 
     @cached_property
-    def _replaced(self) -> dict[int, set[Plan]]:
-        """For the class of each phi, the blocks at whose end its register gets another value."""
+    def _replaced(self) -> dict[Plan, set[int]]:
+        """For each block, the classes of the phis whose register gets another value at its end."""
         held = {d.register: c for c, d in self.graph.leaves.items() if isinstance(d, Held)}
-        found: dict[int, set[Plan]] = defaultdict(set)
+        found: dict[Plan, set[int]] = defaultdict(set)
         for plan in self.region.plans:
             for need in plan.needs:
                 if need.phi in held and held[need.phi] != self.graph.class_of[need.term]:
-                    found[held[need.phi]].add(plan)
+                    found[plan].add(held[need.phi])
         return found
 
-    def _copies(self, pins: _Pins, c: int, plan: Plan) -> float:
+    def _copies(self, use: Use, c: int, plan: Plan) -> float:
         """An operand is copied if the result takes its register, or if its phi has moved on."""
-        if any(plan in self._replaced[x] for x in pins.compared):
-            return 1
-        if pins.tied is None:
+        instruction = use.instruction
+        if instruction.gives_condition and (replaced := self._replaced.get(plan)):
+            if not replaced.isdisjoint(map(self._viewed, use.classes)):
+                return 1
+        if instruction.tied is None or not isinstance(use.kinds[instruction.tied], Bank):
             return 0
+        tied = self._viewed(use.classes[instruction.tied])
         loop = self._cfg.loop_of.get(plan) if len(self.region.plans) > 1 else None
-        if loop and self.first_block(pins.tied) not in loop.blocks:
-            return self.first_block(c) in loop.blocks
-        return 0 if pins.tied in self.graph.constants else self.liveness.outlives(pins.tied, plan)
+        if loop and self._first[tied] not in loop.blocks:
+            return self._first[c] in loop.blocks
+        return 0 if tied in self.graph.constants else self.liveness.outlives(tied, plan)
+
+
+def _scopes(graph: Graph, goals: list[tuple[int, Bank | None]]) -> list[int]:
+    of_class = graph.scopes()
+    return [of_class[c] for c, _ in goals]
 
 
 def _is_kept(bank: Bank | None) -> bool:

@@ -48,7 +48,8 @@ def carry_out_of_two_steps(op: Operator, either: Operation, a: U, b: U, c: I1) -
 @rule(op=each(SUB))
 def borrow_from_comparison(op: Operator, legal: Legality, a: T, b: T) -> Rewrite | None:
     """A subtraction may give the comparison as well."""
-    return Rewrite(a.ult(b), USUBO(a, b)) if legal.has(USUBO(a, b).op) else None
+    guards = [a.is_variable(), b.is_variable()]
+    return Rewrite(a.ult(b), USUBO(a, b), when=guards) if legal.has(USUBO(a, b).op) else None
 
 
 @rule(op=each(integers.UMULO, integers.SMULO, where=lambda op: op.operands[0].width > 2))

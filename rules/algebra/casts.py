@@ -41,9 +41,8 @@ def keep_high_bits(op: Operator, inner: Operator) -> Rewrite:
 @rule(op=each(ZERO_EXTEND), inner=each(TRUNCATE))
 def zero_extend_in_register(op: Operator, inner: Operator) -> Iterator[Rewrite]:
     (a,), bits = inner.parameters, inner.type.width
-    yield Rewrite(op(inner(a)), a.anyext(op.type).low(bits))
-    if a.type is not op.type:
-        yield Rewrite(op(inner(a)), a.zext(op.type), when=[a.fits_unsigned(bits)])
+    yield Rewrite(op(inner(a)), a.anyext(op.type).low(bits), when=[~a.fits_unsigned(bits)])
+    yield Rewrite(op(inner(a)), a.zext(op.type), when=[a.fits_unsigned(bits)])
 
 
 @rule(op=each(SIGN_EXTEND), inner=each(TRUNCATE))
@@ -67,7 +66,9 @@ def sign_extend_in_register(bits: int, a: T) -> Rewrite | None:
 @rule(op=each(TRUNCATE), kind=(ADD, SUB, MUL, AND, OR, XOR))
 def narrow(op: Operator, kind: Operation, a: U, b: U) -> Rewrite | None:
     """The low bits of these need only the low bits of their operands."""
-    return Rewrite(op(kind(a, b)), kind(op(a), op(b))) if op.type.width in (8, 16, 32) else None
+    guards = [op(x.ones).ne(-1) for x in (a, b) if kind is AND]  # Such a mask is dropped instead.
+    is_usual = op.type.width in (8, 16, 32)
+    return Rewrite(op(kind(a, b)), kind(op(a), op(b)), when=guards) if is_usual else None
 
 
 @rule(op=each(TRUNCATE))

@@ -37,7 +37,8 @@ def extend_in_register(op: Operator, legal: Legality, a: U) -> Rewrite | None:
         legal.promoted(a.type) and legal.is_legal(op.type)
     ):
         return None
-    wide, gap = a.anyext(op.type), op.type.width - a.width
+    step = min(legal.promoted(a.type) or op.type, op.type, key=lambda t: t.width)
+    wide, gap = a.anyext(step).anyext(op.type), op.type.width - a.width
     return Rewrite(
         op(a), wide.low(a.width) if op.operation is ZERO_EXTEND else (wide << gap).ashr(gap)
     )

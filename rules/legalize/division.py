@@ -99,11 +99,27 @@ def divide_by_large(a: T, d: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(UDIV(a, d), 0, when=[a.is_below(d)])
 
 
-def _by_multiplier(a: Term, d: Term) -> Rewrite:
+def _short_multiplier(a: Term, d: Term) -> tuple[Term, Term]:
+    """One that fits a register, if there is one, and its shift."""
     shift = _in_lanes(_least_shift, a.type, d, ~a.zeros)
-    m = _in_lanes(_multiplier, a.type, d, shift)
+    return _in_lanes(_multiplier, a.type, d, shift), shift
+
+
+def _by_multiplier(a: Term, d: Term) -> Rewrite:
+    m, shift = _short_multiplier(a, d)
     guards = [shift.ult(a.width).all(), _is_exact(m, d, shift, ~a.zeros)]
     return Rewrite(UDIV(a, d), MULHU(a, m) >> shift, when=guards)
+
+
+def _has_none_short(a: Term, d: Term) -> Term:
+    """A guard that only spares work: the longer ways cannot win where a short multiplier exists."""
+
+    def lacks(width: int, divisor: int, most: int) -> int:
+        shift = _least_shift(width, divisor, most)
+        m = _multiplier(width, divisor, shift)
+        return m >> width > 0 or (m * divisor - (1 << width + shift)) * most >> width + shift > 0
+
+    return ~_in_lanes(lacks, a.type, d, ~a.zeros).eq(0).all()
 
 
 def _is_word(op: Operator) -> bool:
@@ -137,7 +153,7 @@ def divide_by_long_multiplier(a: T, d: Const[T]) -> Rewrite:
     m = _in_lanes(_multiplier, a.type, d, shift)
     high = MULHU(a, m)
     whole = m.zext(a.width + 1) | 1 << a.width
-    guards = [d.ugt(1).all(), _is_exact(whole, d, shift, ~a.zeros)]
+    guards = [d.ugt(1).all(), _has_none_short(a, d), _is_exact(whole, d, shift, ~a.zeros)]
     return Rewrite(UDIV(a, d), (a - high >> 1) + high >> shift - 1, when=guards)
 
 
@@ -158,7 +174,7 @@ def divide_successor(a: T, d: Const[T]) -> Rewrite:
     wide = 2 * a.width + 1
     lack = (1 << shift.zext(wide) + a.width) - m.zext(wide) * d.zext(wide)
     guards = [d.ugt(1), (lack - 1).ult(1 << shift.zext(wide)), UREM(-1, d).ne(0)]
-    return Rewrite(UDIV(a, d), MULHU(UADDSAT(a, 1), m) >> shift, when=guards)
+    return Rewrite(UDIV(a, d), MULHU(UADDSAT(a, 1), m) >> shift, when=[*guards, _has_none_short(a, d)])
 
 
 @rule(
@@ -169,7 +185,8 @@ def divide_successor(a: T, d: Const[T]) -> Rewrite:
 def divide_by_even(a: T, d: Const[T]) -> Rewrite:
     """With fewer bits left in the dividend, a short multiplier will do."""
     twos = CTTZ(d)
-    return Rewrite(UDIV(a, d), UDIV(a >> twos, d >> twos), when=[d.ne(0), twos.ne(0)])
+    guards = [d.ne(0), twos.ne(0), _has_none_short(a, d)]
+    return Rewrite(UDIV(a, d), UDIV(a >> twos, d >> twos), when=guards)
 
 
 @rule(op=each(SDIV, where=_is_round), required=True)

@@ -64,9 +64,20 @@ def promote_select(wide: Type, c: I1, a: T, b: T) -> Rewrite:
     wide=wider,
     required=True,
 )
-def promote_comparison(op: Operator, wide: Type, a: U, b: U) -> Iterator[Rewrite]:
-    for extend in (Term.sext,) if op.attrs[0][0] == "s" else (Term.zext, Term.sext):
-        yield Rewrite(op(a, b), SETCC(extend(a, wide), extend(b, wide), *op.attrs))
+def promote_comparison(op: Operator, wide: Type, a: U, b: U, c: Const[U]) -> Iterator[Rewrite]:
+    """Against a constant from 0, signs serve an unsigned comparison only if they are there."""
+
+    def by(extend: Callable[[Term, Type], Term], x: Term, y: Term, *guards: Term) -> Rewrite:
+        return Rewrite(op(x, y), SETCC(extend(x, wide), extend(y, wide), *op.attrs), when=guards)
+
+    if op.attrs[0][0] == "s":
+        yield by(Term.sext, a, b)
+        return
+    yield by(Term.zext, a, b)
+    yield by(Term.sext, a, b, *(x.is_variable() | x.ones.slt(0) for x in (a, b)))
+    whole = var("whole", wide)
+    for x, y in [(whole.trunc(a.type), c), (c, whole.trunc(a.type))][: 2 - op.commutes]:
+        yield by(Term.sext, x, y, whole.fits_signed(a.width))
 
 
 _SHIFTED = {integers.SHL: Term.anyext, integers.SRL: Term.zext, integers.SRA: Term.sext}

@@ -165,6 +165,27 @@ def FLOGR(a: I64) -> Term:
     return core.BUILD_PAIR(a & ~SHIFT_RIGHT(1 << 63, count), count)
 
 
+@operation()
+def ODD(pair: I128) -> Term:
+    """The low half, in a pair of general registers. The rules for i128 leave these four alone."""
+    return pair.lo
+
+
+@operation()
+def EVEN(pair: I128) -> Term:
+    return pair.hi
+
+
+@operation()
+def IN_ODD(a: I64) -> Term:
+    return a.anyext(128)
+
+
+@operation()
+def REGISTER_PAIR(odd: I64, even: I64) -> Term:
+    return core.BUILD_PAIR(odd, even)
+
+
 def _product(name: str, high: Operation) -> Operation:
     @operation(name=name)
     def node(a: I64, b: I64) -> Term:

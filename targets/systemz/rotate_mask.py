@@ -1,6 +1,15 @@
 """The runs of bits that the rotate-and-insert instructions select."""
 
+from egraph_backend.ir.core import CTPOP
+from egraph_backend.ir.integers import ROTL
+from egraph_backend.ir.term import Term
+
 _ALL = (1 << 64) - 1
+
+
+def is_run(mask: Term) -> Term:
+    """For a guard: whether a constant is one run of ones, which may wrap."""
+    return CTPOP(mask ^ ROTL(mask, 1)).eq(2)
 
 
 def bit_range(mask: int, width: int = 64) -> tuple[int, int] | None:

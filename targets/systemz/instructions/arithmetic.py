@@ -169,11 +169,11 @@ def _signs() -> Iterator[Instruction]:
 def _wide_products() -> Iterator[Instruction]:
     """The unsigned forms take their first operand in the low register of the pair."""
     slow: dict[str, Any] = {"latency": 8}
-    unsigned = lambda pair, b: nodes.UMUL_LOHI64(pair.lo, b)
+    unsigned = lambda pair, b: nodes.UMUL_LOHI64(nodes.ODD(pair), b)
     yield Instruction("MLGR", unsigned, [R[i128], R[i64]], GR128, **slow)
     yield from addressed("- MLG", loading(i64, unsigned), [R[i128]], GR128, **slow)
     yield Instruction("MGRK", nodes.SMUL_LOHI64, [R[i64], R[i64]], GR128, needs=Z14, **slow)
-    signed = loading(i64, lambda pair, b: nodes.SMUL_LOHI64(pair.lo, b))
+    signed = loading(i64, lambda pair, b: nodes.SMUL_LOHI64(nodes.ODD(pair), b))
     yield from addressed("- MG", signed, [R[i128]], GR128, needs=Z14, **slow)
 
 

@@ -12,7 +12,7 @@ from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64, i128
 from egraph_backend.machine import EFFECT, Instruction
 from egraph_backend.machine.costs import TIE_BREAK
 
-from ..nodes import WITH_LOW
+from ..nodes import EVEN, IN_ODD, ODD, REGISTER_PAIR, WITH_LOW
 from .operands import (
     BANKS,
     BD12,
@@ -90,16 +90,14 @@ def _subregisters() -> Iterator[Instruction]:
         size=0,
         tied=0,
     )
-    yield free("COPY", lambda a: a.hi, [R[i128]], GR64, syntax="{0}.subreg_h64")
+    yield free("COPY", ODD, [R[i128]], GR64, syntax="{0}.subreg_l64")
+    yield free("INSERT_SUBREG", IN_ODD, [R[i64]], GR128, syntax="{undef}, {0}, %subreg.subreg_l64")
+    for high in (lambda a: a.hi, EVEN):
+        yield free("COPY", high, [R[i128]], GR64, syntax="{0}.subreg_h64")
     syntax = "{0}, %subreg.subreg_l64, {1}, %subreg.subreg_h64"
-    yield free(
-        "REG_SEQUENCE",
-        BUILD_PAIR,
-        [R[i64], R[i64]],
-        GR128,
-        syntax=syntax,
-        builds=lambda c: [(c, c >> 64)],
-    )
+    join = partial(free, "REG_SEQUENCE", operands=[R[i64], R[i64]], results=GR128, syntax=syntax)
+    yield join(meaning=BUILD_PAIR, builds=lambda c: [(c, c >> 64)])
+    yield join(meaning=REGISTER_PAIR)
 
 
 def _registers() -> Iterator[Instruction]:

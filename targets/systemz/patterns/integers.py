@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import ADD, AND, BUILD_PAIR, CTLZ, CTPOP, MUL, OR, SETCC, SUB, XOR
+from egraph_backend.ir.core import ADD, AND, CTLZ, CTPOP, MUL, OR, SETCC, SUB, XOR
 from egraph_backend.ir.integers import ABS, BSWAP, MULHS, MULHU, SDIV, SREM, UDIV, UREM
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const, var
@@ -12,13 +12,14 @@ from egraph_backend.rewrite import I16, I32, I64, Const, Refine, Rewrite, T, eac
 
 from .. import nodes
 from ..features import Z15
-from ..nodes import FLOGR, POPCNT, SMUL_LOHI64, UMUL_LOHI64
+from ..nodes import EVEN, FLOGR, IN_ODD, ODD, POPCNT, REGISTER_PAIR, SMUL_LOHI64, UMUL_LOHI64
+from ..rotate_mask import is_run
 from ..vector_nodes import ELEMENT, full, viewed
 
 
 @rule(required=True)
 def leading_zeros_by_flogr(a: I64, b: I32) -> Iterator[Rewrite]:
-    yield Rewrite(CTLZ(a), FLOGR(a).hi)
+    yield Rewrite(CTLZ(a), EVEN(FLOGR(a)))
     yield Rewrite(CTLZ(b), CTLZ(b.zext(64)).lo - 32)
 
 
@@ -41,24 +42,24 @@ def population_of_word(a: I32) -> Rewrite:
 @rule(required=True)
 def wide_product(a: I64, b: I64) -> Iterator[Rewrite]:
     """Once the high half is wanted, the low half comes with it."""
-    for high, product in (
-        (MULHU, UMUL_LOHI64(a.anyext(128).lo, b)),
-        (MULHS, SMUL_LOHI64(a.anyext(128).lo, b)),
-    ):
-        yield Rewrite(high(a, b), product.hi)
-        yield Rewrite(product, BUILD_PAIR(a * b, high(a, b)))
+    yield Rewrite(ODD(IN_ODD(a)), a)
+    for high, node in ((MULHU, UMUL_LOHI64), (MULHS, SMUL_LOHI64)):
+        product = node(a, b)
+        yield Rewrite(high(a, b), EVEN(node(ODD(IN_ODD(a)), b)))
+        yield Rewrite(product, REGISTER_PAIR(ODD(product), EVEN(product)))
+        yield Rewrite(ODD(product), a * b)
 
 
 @rule(op=each(SDIV, SREM, UDIV, UREM, where=lambda op: op.type in (i32, i64)), required=True)
 def divide_in_pair(op: Operator, a: T, b: T, narrow: I32) -> Iterator[Rewrite]:
     def half(pair: Term) -> Term:
-        return (pair.lo if op.operation in (SDIV, UDIV) else pair.hi).trunc(a.type)
+        return (ODD if op.operation in (SDIV, UDIV) else EVEN)(pair).trunc(a.type)
 
     if op.operation in (UDIV, UREM):
         node = nodes.UDIVREM32 if a.type is i32 else nodes.UDIVREM64
-        yield Refine(op(a, b), half(node(BUILD_PAIR(a.anyext(64), const(0, i64)), b)))
+        yield Refine(op(a, b), half(node(REGISTER_PAIR(a.anyext(64), const(0, i64)), b)))
         return
-    dividend = a.sext(64).anyext(128)
+    dividend = IN_ODD(a.sext(64))
     yield Refine(
         op(a, b), half((nodes.SDIVREM32 if a.type is i32 else nodes.SDIVREM64)(dividend, b))
     )
@@ -88,7 +89,8 @@ def sign_of_low_word(condition: str, a: I64) -> Iterator[Rewrite]:
 @rule(op=(AND, OR, XOR))
 def immediate_in_halves(op: Operation, a: I64, c: Const[I64]) -> Rewrite:
     low, high = (c | half if op is AND else c & ~half for half in (-1 << 32, 0xFFFF_FFFF))
-    return Rewrite(op(a, c), op(op(a, high), low), when=[low.ne(c), high.ne(c), a.zeros.eq(0)])
+    guards = [low.ne(c), high.ne(c), a.zeros.eq(0), *([~is_run(c)] if op is AND else [])]
+    return Rewrite(op(a, c), op(op(a, high), low), when=guards)
 
 
 @rule(op=each(MUL, where=lambda op: op.type in (i32, i64)), part=(i8, i16, i32))

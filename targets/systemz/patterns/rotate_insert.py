@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import AND, CTPOP
+from egraph_backend.ir.core import AND, OR, XOR
 from egraph_backend.ir.integers import BSWAP, ROTL, ROTR
-from egraph_backend.ir.term import const
+from egraph_backend.ir.operation import Operation
+from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import i32, i64
 from egraph_backend.rewrite import I32, I64, Const, Rewrite, T, computed, rule
 
 from ..instructions.bits import FIELDS
 from ..nodes import RISBG, ROTATE_AND
-from ..rotate_mask import run_within
+from ..rotate_mask import is_run, run_within
 
 WORDS = (i32, i64)
 _LOW = 0xFFFF_FFFF
@@ -38,13 +39,44 @@ def rotate_past_signs(a: T, m: Const[T], n: Const[T], c: Const[T]) -> Rewrite:
     return Rewrite(ROTATE_AND(a.ashr(m), n, c), result, when=[m.ult(a.width), unread])
 
 
-@rule(required=True)
-def rotate_word_in_doubleword(a: I32, n: Const[I32], c: Const[I32]) -> Iterator[Rewrite]:
+def _in_doubleword(wide: Term, n: Term, c: Term) -> Iterator[tuple[Term, list[Term]]]:
     """The hardware turns all 64 bits, so the mask may keep only bits that wrap, or none that do."""
     wrapped = ~(-1 << n)
     for turn, unread in ((n, wrapped), (n + 32, ~wrapped)):
-        wide = ROTATE_AND(a.anyext(64), turn.zext(64), c.zext(64))
-        yield Rewrite(ROTATE_AND(a, n, c), wide.lo, when=[n.ult(32), (c & unread).eq(0)])
+        yield ROTATE_AND(wide, turn.zext(64), c.zext(64)), [n.ult(32), (c & unread).eq(0)]
+
+
+def _is_plain(n: Term, c: Term) -> Term:
+    """Whether a shift or an extension of a word gives it. RISBG then pays only in company."""
+    return c.eq(-1 << n) | c.eq(~(-1 << n)) | n.eq(0) & (c.eq(0xFF) | c.eq(0xFFFF))
+
+
+@rule(required=True)
+def rotate_word_in_doubleword(a: I32, n: Const[I32], c: Const[I32]) -> Iterator[Rewrite]:
+    for wide, guards in _in_doubleword(a.anyext(64), n, c):
+        yield Rewrite(ROTATE_AND(a, n, c), wide.lo, when=[*guards, ~_is_plain(n, c)])
+        yield Rewrite(ROTATE_AND(a, n, c).zext(64), wide, when=guards)
+
+
+@rule(op=(OR, XOR), required=True)
+def rotate_word_into_other(
+    op: Operation, a: I32, b: I32, n: Const[I32], c: Const[I32]
+) -> Iterator[Rewrite]:
+    for wide, guards in _in_doubleword(a.anyext(64), n, c):
+        yield Rewrite(op(b, ROTATE_AND(a, n, c)), op(b, wide.lo), when=[*guards, _is_plain(n, c)])
+
+
+@rule
+def rotate_across_widths(
+    a: I32, b: I64, n: Const[I32], c: Const[I32], m: Const[I64], d: Const[I64]
+) -> Iterator[Rewrite]:
+    field = ROTATE_AND(b, m, d)
+    for wide, guards in _in_doubleword(field, n, c):
+        yield Rewrite(ROTATE_AND(field.lo, n, c), wide.lo, when=[*guards, _is_plain(n, c)])
+    for wide, guards in _in_doubleword(a.anyext(64), n, c):
+        guards += [_is_plain(n, c), (d & ~ROTL(const(_LOW, 64), m)).eq(0)]
+        outer = ROTATE_AND(ROTATE_AND(a, n, c).anyext(64), m, d)
+        yield Rewrite(outer, ROTATE_AND(wide, m, d), when=guards)
 
 
 @rule
@@ -62,14 +94,14 @@ def one_run(a: I64, n: Const[I64], c: Const[I64]) -> Rewrite:
     """Where the operand is known to be zero, a mask can be made into a single run."""
     free = ROTL(a.zeros, n)
     run = computed(run_within, i64, c & ~free, c | free)
-    return Rewrite(ROTATE_AND(a, n, c), ROTATE_AND(a, n, run), when=[((run ^ c) & ~free).eq(0)])
+    guards = [((run ^ c) & ~free).eq(0), run.ne(c)]
+    return Rewrite(ROTATE_AND(a, n, c), ROTATE_AND(a, n, run), when=guards)
 
 
 @rule(t=WORDS, required=True)
 def risbg(a: T, b: I64, k: Const[T], n: Const[I64], c: Const[I64]) -> Rewrite:
     """The first operand's mask must clear something, and just what one run takes the place of."""
-    is_run = CTPOP(c ^ ROTL(c, 1)).eq(2)
-    guards = [is_run, ~a.is_zero_in(~k), a.is_zero_in(k ^ ~c.trunc(a.type))]
+    guards = [is_run(c), ~a.is_zero_in(~k), a.is_zero_in(k ^ ~c.trunc(a.type))]
     return Rewrite(a & k | ROTATE_AND(b, n, c).trunc(a.type), RISBG(a, b, n, c), when=guards)
 
 
@@ -77,7 +109,7 @@ def risbg(a: T, b: I64, k: Const[T], n: Const[I64], c: Const[I64]) -> Rewrite:
 def mask_after_insert(a: T, b: I64, k: Const[T], n: Const[I64], c: Const[I64]) -> Rewrite:
     """Each field that is inserted widens the mask, until the fields may leave nothing to clear."""
     run = c.trunc(a.type)
-    guards = [CTPOP(c ^ ROTL(c, 1)).eq(2), (k & run).eq(0), (k & k + 1).eq(0), (k + 1 & run).ne(0)]
+    guards = [is_run(c), (k & run).eq(0), (k & k + 1).eq(0), (k + 1 & run).ne(0)]
     inserted = RISBG(a, b, n, c) & (k | run)
     return Rewrite(a & k | ROTATE_AND(b, n, c).trunc(a.type), inserted, when=guards)
 
