@@ -8,7 +8,8 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import starmap
+from itertools import combinations, starmap
+from math import inf
 from typing import Any, NamedTuple
 
 from ..extract import Choice
@@ -217,12 +218,11 @@ class Choices:
                 entry = cost + more, rank, i
                 if goal not in needs and entry < best.setdefault((needs, tied), entry):
                     best[needs, tied] = entry
-        free = [(n, x[0]) for (n, tied), x in best.items() if tied is None and not self._every]
+        free = {n: x[0] for (n, tied), x in best.items() if tied is None and not self._every}
         kept = {
             i: None
             for (needs, _), (cost, _, i) in best.items()
-            if len(needs) < 2
-            or not any([less < needs and price < cost + _SLACK for less, price in free])
+            if len(needs) < 2 or _least_for_part(needs, free) >= cost + _SLACK
         }
         return [options[i] for i in kept]
 
@@ -365,6 +365,14 @@ class Choices:
         nodes: Sequence[Operator] = list(self.graph.nodes[c])
         chosen = c in self.graph.offers or any(op.operation is integers.ANY_EXTEND for op in nodes)
         return chosen and all(op.is_open for op in nodes)
+
+
+def _least_for_part(needs: frozenset[Key], prices: dict[frozenset[Key], float]) -> float:
+    """The least price of a proper subset. It looks through the subsets, or the prices if fewer."""
+    if len(prices) <= 2 << len(needs):
+        return min([price for less, price in prices.items() if less < needs], default=inf)
+    parts = (part for size in range(len(needs)) for part in combinations(needs, size))
+    return min([prices.get(frozenset(part), inf) for part in parts])
 
 
 def _is_given(data: object, bank: Bank) -> bool:

@@ -10,6 +10,7 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 from ..ir import known
@@ -44,6 +45,8 @@ class Budget:
 
 _ANALYSIS_DEPTH = 6
 """How many levels facts and simplifications rise in each step."""
+_OVERRUN = 10_000
+"""How far past twice its limit a graph may grow while required rules follow up a round."""
 _LONGEST_CYCLE = 6
 """Rules that never settle are looked for in so many of the last steps."""
 
@@ -74,17 +77,19 @@ class _Run:
         self._stops: dict[int, str] = {}
         self._total = self._unchecked = 0
         self._counts: Counter[int] = Counter()
+        self._limits: dict[int, float] = {}
+        """For each graph, once it is legal."""
         self._censuses = itertools.count()
 
     def graphs(self) -> list[Graph]:
         self.db.run(*encoding.PRELUDE)
         self._load()
         self._lower()
-        before = lowered = Counter[int]()
+        before = Counter[int]()
         for done in range(self.budget.rounds):
             before = self._count()
-            lowered = lowered or before
-            self._stop([g for g, n in before.items() if n > self.budget.limit(lowered[g])], "nodes")
+            self._limits = self._limits or {g: self.budget.limit(n) for g, n in before.items()}
+            self._stop([g for g, n in before.items() if n > self._limits[g]], "nodes")
             if not self._step("explore" if done else "first"):
                 break
             self._lower()
@@ -171,9 +176,14 @@ class _Run:
         total = sum(self.db.size(f"node{arity}_") for arity in self._matchers.arities)
         self._unchecked += max(total - self._total, 0)
         self._total = total
-        running = (n for g, n in self._counts.items() if g not in self._stops)
-        if self._unchecked + max(running, default=0) > self.budget.ceiling:
-            self._stop([g for g, n in self._count().items() if n > self.budget.ceiling], "ceiling")
+        room = (self._ceiling(g) - n for g, n in self._counts.items() if g not in self._stops)
+        if self._unchecked > min(room, default=self.budget.ceiling):
+            counts = self._count().items()
+            self._stop([g for g, n in counts if n > self.budget.ceiling], "ceiling")
+            self._stop([g for g, n in counts if n > self._ceiling(g)], "nodes")
+
+    def _ceiling(self, g: int) -> float:
+        return min(self.budget.ceiling, 2 * self._limits.get(g, inf) + _OVERRUN)
 
     def _count(self) -> Counter[int]:
         number = next(self._censuses)

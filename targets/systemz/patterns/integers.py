@@ -31,7 +31,8 @@ def population_by_bytes(bits: int, a: T) -> Rewrite | None:
     total = POPCNT(a.anyext(64)).trunc(a.type)
     for step in (n for n in (32, 16, 8) if n < bits):
         total += total << step
-    return Rewrite(CTPOP(a), total >> bits - 8 & 0xFF, when=[a.fits_unsigned(bits)])
+    guards = [a.fits_unsigned(bits), *([~a.fits_unsigned(bits // 2)] if bits > 8 else [])]
+    return Rewrite(CTPOP(a), total >> bits - 8 & 0xFF, when=guards)
 
 
 @rule(needs=Z15, required=True)
