@@ -64,30 +64,35 @@ class _Search:
         return True
 
     def _reconsider(self, goal: int) -> bool:
-        """Only a choice that costs less than what the present one alone keeps alive can help."""
-        picks, uses, old = self.picks, self.uses, self.picks[goal]
-        saved, left, stack = old.cost - _EPSILON, dict[int, int](), list(old.operands)
-        while stack:
-            g = stack.pop()
-            count = left[g] = left.get(g, uses[g]) - 1
-            if not count:
-                saved += picks[g].cost
-                stack += picks[g].operands
-        priced = []
+        old, gains = self.picks[goal], []
         for i, choice in enumerate(self.problem.choices[goal]):
-            if choice.cost < saved and choice is not old:
-                cost, added, stack = choice.cost, set(), list(choice.operands)
-                while stack and cost < saved:
-                    g = stack.pop()
-                    if g == goal or g not in picks:
-                        cost = math.inf
-                    elif g not in added and not left.get(g, uses[g]):
-                        added.add(g)
-                        cost += picks[g].cost
-                        stack += picks[g].operands
-                if cost < saved:
-                    priced.append((cost, i, choice))
-        return any(self._switch(goal, choice) is not None for _, _, choice in sorted(priced))
+            if choice is not old and (change := self._change(goal, choice, {})) < -_EPSILON:
+                gains.append((change, i, choice))
+        return any(self._switch(goal, choice) is not None for _, _, choice in sorted(gains))
+
+    def _change(self, goal: int, choice: Choice, after: dict[int, int]) -> float:
+        """What a switch adds to the cost. `after` gets the counts of uses that it alters.
+
+        The new operands are counted first, so both walks end at what the two choices share.
+        """
+        picks, uses, old = self.picks, self.uses, self.picks[goal]
+        change, stack = choice[0] - old[0], list(choice[1])
+        for g in stack:
+            count = after[g] = (after[g] if g in after else uses[g]) + 1
+            if g == goal or count == 1 and g not in picks:
+                return math.inf
+            if count == 1:
+                cost, operands, _ = picks[g]
+                change += cost
+                stack += operands
+        stack = list(old[1])
+        for g in stack:
+            count = after[g] = (after[g] if g in after else uses[g]) - 1
+            if count == 0:
+                cost, operands, _ = picks[g]
+                change -= cost
+                stack += operands
+        return change
 
     def _wholes(self, goal: int) -> dict[int, Choice]:
         """The goals of which this one is a free part, each with the choice that takes it out."""
@@ -133,31 +138,14 @@ class _Search:
 
     def _switch(self, goal: int, choice: Choice, limit: float = -_EPSILON) -> float | None:
         """Switch if the cost changes by no more than `limit`, and give the change."""
-        picks, uses, old = self.picks, self.uses, self.picks[goal]
         after: dict[int, int] = {}
-        change = choice.cost - old.cost
-        stack = list(choice.operands)
-        while stack:
-            g = stack.pop()
-            if g == goal or g not in picks:
-                return None
-            count = after[g] = after.get(g, uses[g]) + 1
-            if count == 1:
-                change += picks[g].cost
-                stack += picks[g].operands
-        stack = list(old.operands)
-        while stack:
-            g = stack.pop()
-            count = after[g] = after.get(g, uses[g]) - 1
-            if count == 0:
-                change -= picks[g].cost
-                stack += picks[g].operands
-        if change > limit or (moved := self._not_below(goal, choice)) is None:
+        change = self._change(goal, choice, after)
+        if change > limit or change == math.inf or (moved := self._not_below(goal, choice)) is None:
             return None
-        picks[goal] = choice
+        self.picks[goal] = choice
         self.ranks.update(dict.fromkeys(moved, self.ranks[goal]))
         for g, count in after.items():
-            uses[g] = count
+            self.uses[g] = count
         return change
 
     def _not_below(self, goal: int, choice: Choice) -> set[int] | None:

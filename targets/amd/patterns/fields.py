@@ -112,10 +112,14 @@ def field_in_place(a: I32, n: Const[I32], c: Const[I32]) -> Rewrite:
 
 
 @rule
-def pack_by_funnel(a: I32, b: I32, k: Const[I32], c: Const[I32]) -> Iterator[Rewrite]:
+def pack_by_funnel(
+    a: I32, b: I32, k: Const[I32], c: Const[I32], m: Const[I32]
+) -> Iterator[Rewrite]:
     """Fields are shifted in at the top, each above the last, and so need no mask."""
-    is_below = [(k - 1).ult(31), a.is_zero_in(-1 << k)]
-    yield Rewrite(a | b << k, FSHR(b, a << 32 - k, 32 - k), when=is_below)
+    for low in (a & m, a >> m):
+        guards = [(k - 1).ult(31), low.is_zero_in(-1 << k), a.is_variable()]
+        yield Rewrite(low | b << k, FSHR(b, low << 32 - k, 32 - k), when=guards)
+    is_below = [(k - 1).ult(31), a.is_zero_in(-1 << k), a.is_variable()]
     width = CTPOP(c >> k)
     packed = FSHR(b, a << 32 - k, width) >> 32 - k - width
     yield Rewrite(a | b << k & c, packed, when=[*is_below, _is_low_mask(c >> k)])
