@@ -167,6 +167,8 @@ def rebuilt(
     ends: dict[ir.Block, list[ir.Block]] = {}
 
     def renamed(root: Term) -> Term:
+        if root in new:
+            return new[root]
         for term in postorder([root], stop=new):
             if forms and term in forms:
                 new[term] = renamed(forms[term])
@@ -226,7 +228,8 @@ def _with_operands(
 ) -> ir.Statement:
     match statement:
         case ir.Define() | ir.Effect():
-            return replace(statement, term=renamed(statement.term))
+            term = renamed(statement.term)
+            return statement if term is statement.term else replace(statement, term=term)
         case ir.Freeze():
             return replace(statement, operand=renamed(statement.operand))
         case ir.Call():
