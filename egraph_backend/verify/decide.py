@@ -89,7 +89,7 @@ def _over_integers(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
     return False if integers.is_impossible(c, given, bit, effort // 8) else None
 
 
-def _few_values(c: Circuit, given: Gate, v: Gate) -> list[int]:
+def _few_values(c: Circuit, given: Gate, v: Gate, never: Callable[[Gate], bool]) -> list[int]:
     """All values that `given` allows a variable, if they are small or near powers of two."""
     own = c.all(part for part in conjuncts(given) if variables([part]) == [v])
     if own is c.true:
@@ -100,19 +100,24 @@ def _few_values(c: Circuit, given: Gate, v: Gate) -> list[int]:
     if len(values) > 2 * v.width + 2:
         return []
     others = c.all([own, *(c.invert(c.equals(v, value)) for value in values)])
-    return values if _never(c, others, 4 * GLANCE) else []
+    return values if never(others) else []
 
 
-def _cases(c: Circuit, given: Gate, bit: Gate) -> Iterator[list[Gate]]:
-    """Split on a variable that has few values, or else on the amount of a shift."""
+def cases(
+    c: Circuit, given: Gate, bit: Gate, never: Callable[[Gate], bool]
+) -> Iterator[list[Gate]]:
+    """Split on a variable that has few values, or else on the amount of a shift.
+
+    `never` proves that a bit cannot be 1, and so that the variable has no other value.
+    """
     gates = cone([bit])
     steering = [g.args[1] for g in gates if g.kind in SHIFTS]
     operands = [a for g in gates if is_hard(g) for a in g.args]
     for v in variables([*steering, *operands]):
-        if values := _few_values(c, given, v):
+        if values := _few_values(c, given, v, never):
             yield from (c.rebuild([given, bit], {v: c.const(x, v.width)}) for x in values)
             return
-    for shift in [g for g in gates if g.kind in SHIFTS][:1]:
+    for shift in [g for g in gates if g.kind in SHIFTS and g.args[1].value is None][:1]:
         amount = shift.args[1]
         inner = amount.parts[0] if all(p.value == 0 for p in amount.parts[1:]) else amount
         count = min(shift.width, 1 << inner.width)
@@ -146,7 +151,7 @@ def _by_cases(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
     if effort <= BLINK:
         return None
     ladder, answer = Ladder(effort // 10, (_over_integers, _abstractly)), None
-    for rest, one in _cases(c, given, bit):
+    for rest, one in cases(c, given, bit, lambda other: _never(c, other, 4 * GLANCE)):
         if ladder.satisfy(c, rest, one, tries=0) is not False:
             return None
         answer = False
@@ -181,6 +186,10 @@ class Ladder:
         self.effort, self._methods = effort, list(methods)
         self._served: dict[frozenset[object], tuple[Method, int]] = {}
         self._impossible: set[str] = set()
+
+    def solve(self, query: Query) -> Answer:
+        """With no method."""
+        return query.solve(self.effort)
 
     def give_up(self) -> None:
         """From now on, only glance at each question."""

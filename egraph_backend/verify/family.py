@@ -20,6 +20,7 @@ from .decide import EFFORT, GLANCE, Ladder, satisfy
 from .limit import OutOfTime, limited
 from .members import Members, Scope, members
 from .prove import TRIES, Outcome, judge
+from .second import SecondLadder
 
 VERDICTS = ("proved", "tested", "unknown", "vacuous", "refuted")
 """From best to worst."""
@@ -78,12 +79,12 @@ def _summary(types: Iterable[Type]) -> str:
 def _judge(
     rule: Rule,
     instances: Members,
-    effort: int,
+    ladder: Ladder,
     judge: Callable[[Rewrite, Ladder, int], tuple[Claim, Outcome]] = judge,
 ) -> Verdict:
     smt.restart()
     verdict = Verdict(rule.name, "proved", len(instances))
-    is_met, ladder = False, Ladder(effort)
+    is_met = False
     open_types: set[Type] = set()
     for instance in sorted(instances.values(), key=lambda each: _subject(each).bits):
         claim, outcome = judge(instance.rewrite, ladder, _FEWER_TRIES if open_types else TRIES)
@@ -117,7 +118,7 @@ def _cached(rule: Rule, instances: Members, effort: int) -> Verdict:
     key = " ".join(content(instance.rewrite) for instance in instances.values())
     if text := store.recall(key):
         return replace(Verdict(**json.loads(text)), rule=rule.name)
-    verdict = _judge(rule, instances, effort)
+    verdict = _judge(rule, instances, Ladder(effort))
     if verdict.verdict == "proved":
         store.remember(key, json.dumps(asdict(verdict)))
     return verdict
@@ -130,9 +131,11 @@ def verify_rule(rule: Rule, scope: Scope, *, use_cache: bool = True, solver: str
             instances = members(rule, scope)
             effort = GLANCE if rule.unproved else EFFORT // 10 if scope.quick else EFFORT
             if solver == "cvc5":
-                verdict = _judge(rule, instances, effort, stated.judge)
+                verdict = _judge(rule, instances, SecondLadder(effort), stated.judge)
+            elif use_cache:
+                verdict = _cached(rule, instances, effort)
             else:
-                verdict = (_cached if use_cache else _judge)(rule, instances, effort)
+                verdict = _judge(rule, instances, Ladder(effort))
     except (RuleError, TypeError) as error:
         verdict = Verdict(rule.name, "unknown", reason=str(error))
     except OutOfTime:

@@ -101,8 +101,8 @@ def _generalize(goal: Goal, first: Witness, model: Model, mended: Model) -> Witn
     return {v: c.const(mended.get(v, 0), v.width) for v in goal.choices}
 
 
-def _settle(goal: Goal, ladder: Ladder) -> Model | bool | None:
-    """A counterexample, False if there is none, or None."""
+def settle(goal: Goal, ladder: Ladder) -> Model | bool | None:
+    """A counterexample, False if there is none, or None. Only the ladder ever proves."""
     c, witnesses = goal.circuit, _witnesses(goal)
     for _ in range(_ROUNDS):
         misses = _misses(goal, witnesses)
@@ -113,13 +113,13 @@ def _settle(goal: Goal, ladder: Ladder) -> Model | bool | None:
         if given is not goal.given:
             rest = satisfy(c, c.true, c.rebuild([goal.given], constants(c, model))[0])
             if not isinstance(rest, dict):
-                return satisfy(c, c.true, goal.given) and None
+                return False if ladder.satisfy(c, c.true, goal.given) is False else None
             model = {**rest, **model}
         mended = _resolve(goal, model)
         if not isinstance(mended, dict):
             return model if mended is False else None
         witnesses.append(_generalize(goal, witnesses[0], model, mended))
-    return counterexamples(goal).solve(ladder.effort)
+    return ladder.solve(counterexamples(goal))
 
 
 def constants(c: Circuit, model: Model) -> dict[Gate, Gate]:
@@ -169,7 +169,7 @@ def refutes(claim: Claim, model: Model) -> bool:
 def prove(claim: Claim, ladder: Ladder, tries: int = TRIES) -> Outcome:
     """`proved`, `refuted`, `tested`, or `unknown` if no input met the guard either."""
     for goal in claim.goals():
-        found = _settle(goal, ladder)
+        found = settle(goal, ladder)
         if isinstance(found, dict) and refutes(claim, found):
             return Outcome("refuted", found)
         if found is not False:

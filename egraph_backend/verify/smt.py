@@ -126,6 +126,7 @@ class Query:
     """
 
     def __init__(self, root: Gate, every: Collection[Gate] = (), *, standard: bool = False) -> None:
+        self.root, self.every = root, every
         encoded: dict[str, Type] = {}
         self.variables: list[Gate] = []
         names: dict[Gate, str] = {}
@@ -158,7 +159,7 @@ class Query:
         body = "\n".join([*lets, goal + ")" * len(lets)])
         if bound := "".join(f"({names[v]} (_ BitVec {v.width}))" for v in every if v in names):
             body = f"(forall ({bound}) {body})"
-        self._names = tuple(names[v] for v in self.variables)
+        self.names = tuple(names[v] for v in self.variables)
         declared = (f"(declare-const {names[v]} (_ BitVec {v.width}))\n" for v in self.variables)
         encoders = map(_encoder, dict.fromkeys(encoded.values()))
         self.text = f"{''.join([*encoders, *declared])}(assert {body})\n"
@@ -170,7 +171,7 @@ class Query:
 
     def solve(self, effort: int) -> Model | bool | None:
         """A model, False if there is none, or None if z3 gave up."""
-        found = run(self.text, self._tactic, self._names, effort)
+        found = run(self.text, self._tactic, self.names, effort)
         return dict(zip(self.variables, found, strict=True)) if isinstance(found, tuple) else found
 
 

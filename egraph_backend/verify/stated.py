@@ -1,22 +1,18 @@
-"""Claims as they are stated, for a second solver: neither our simplifier nor our methods help."""
+"""Claims as they are stated, for a second solver: our simplifier has no part in them."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import combinations
 from random import Random
-from typing import Any
 
-from ..errors import ToolError
 from ..rewrite.rule import Refine, Rewrite
 from .circuit import Circuit, Gate
-from .claim import Claim
-from .decide import BLINK, Ladder
-from .prove import Outcome, trials
+from .claim import Claim, Goal
+from .decide import BLINK, Answer, Ladder
+from .prove import Outcome, counterexamples, settle, trials
 from .prove import judge as judge_with_z3
 from .smt import Query
-
-_MILLISECONDS = 2000
-"""For one query in a quick run. cvc5's count of steps does not bound its search."""
 
 
 class Verbatim(Circuit):
@@ -44,67 +40,38 @@ def _resolved_alike(claim: Claim) -> Gate:
     return c.all(lemmas)
 
 
+def _goals(rewrite: Rewrite, *, apart: bool) -> list[Goal]:
+    claim = Claim(rewrite, apart=apart, circuit=Verbatim())
+    given = claim.guard
+    if not isinstance(rewrite, Refine):
+        given = claim.circuit.all([given, _resolved_alike(claim)])
+    goals = claim.goals() or [claim.goal(claim.pairs or [(given, given)])]
+    return [replace(goal, given=given) for goal in goals]
+
+
 def queries(rewrite: Rewrite, *, apart: bool) -> list[Query]:
     """None of these has a model if the rewrite is right."""
-    claim = Claim(rewrite, apart=apart, circuit=Verbatim())
-    c, given = claim.circuit, claim.guard
-    if not isinstance(rewrite, Refine):
-        given = c.all([given, _resolved_alike(claim)])
-    goals = claim.goals() or [claim.goal(claim.pairs or [(given, given)])]
-    differences = ((c.invert(c.gate("eq", g.left, g.right)), g.choices) for g in goals)
-    return [Query(c.all([given, bit]), choices, standard=True) for bit, choices in differences]
+    found = map(counterexamples, _goals(rewrite, apart=apart))
+    return [Query(query.root, query.every, standard=True) for query in found]
 
 
-def _cvc5() -> Any:
-    try:
-        import cvc5
-    except ImportError:
-        raise ToolError("--solver cvc5 needs `pip install egsel[cvc5]`") from None
-    return cvc5
-
-
-def _solve(text: str, milliseconds: int, options: dict[str, str]) -> str:
-    cvc5 = _cvc5()
-    terms = cvc5.TermManager()
-    solver = cvc5.Solver(terms)
-    for name, value in {"tlimit-per": str(milliseconds), "incremental": "false", **options}.items():
-        solver.setOption(name, value)
-    parser = cvc5.InputParser(solver)
-    is_plain = "forall" not in text and "to_fp" not in text and "solve-bv-as-int" not in options
-    logic = "QF_BV" if is_plain else "ALL"
-    parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, f"(set-logic {logic}){text}", "claim")
-    try:
-        while not (command := parser.nextCommand()).isNull():
-            command.invoke(solver, parser.getSymbolManager())
-        result = solver.checkSat()
-    except RuntimeError:
-        return "unknown"
-    return "unsat" if result.isUnsat() else "sat" if result.isSat() else "unknown"
-
-
-def _answer(rewrite: Rewrite, milliseconds: int, *, apart: bool) -> str:
-    for text in dict.fromkeys(query.text for query in queries(rewrite, apart=apart)):
-        answer = _solve(text, milliseconds // 2, {"fp-exp": "true"})
-        if answer == "unknown" and "to_fp" not in text and "forall" not in text:
-            answer = _solve(text, milliseconds // 2, {"solve-bv-as-int": "sum"})
-        if answer != "unsat":
-            return answer
-    return "unsat"
+def _answer(rewrite: Rewrite, ladder: Ladder, *, apart: bool) -> Answer:
+    answers = (settle(goal, ladder) for goal in _goals(rewrite, apart=apart))
+    return next((answer for answer in answers if answer is not False), False)
 
 
 def judge(rewrite: Rewrite, ladder: Ladder, tries: int) -> tuple[Claim, Outcome]:
-    """cvc5 alone proves. The inputs that are shown for a fault come from our own search."""
-    milliseconds = _MILLISECONDS * max(ladder.effort // 2_000_000, 1)
-    answer = "unknown"
+    """The ladder alone proves. The inputs that are shown for a fault come from our own search."""
+    answer = None
     if ladder.effort > BLINK:  # Otherwise the family's verdict is already lost.
-        answer = _answer(rewrite, milliseconds, apart=False)
-    if answer == "sat" and isinstance(rewrite, Refine):
-        answer = _answer(rewrite, milliseconds, apart=True)
+        answer = _answer(rewrite, ladder, apart=False)
+    if isinstance(answer, dict) and isinstance(rewrite, Refine):
+        answer = _answer(rewrite, ladder, apart=True)
     claim = Claim(rewrite, apart=isinstance(rewrite, Refine))
-    if answer == "unsat":
+    if answer is False:
         return claim, Outcome("proved")
-    if answer == "sat":
-        claim, outcome = judge_with_z3(rewrite, ladder, tries)
+    if answer is not None:
+        claim, outcome = judge_with_z3(rewrite, Ladder(ladder.effort), tries)
         return claim, outcome if outcome.model is not None else Outcome("unknown")
     verdict = "unknown" if claim.goals() else "tested"
     for model, is_wrong in trials(claim, Random(0), tries):

@@ -174,7 +174,9 @@ def divide_successor(a: T, d: Const[T]) -> Rewrite:
     wide = 2 * a.width + 1
     lack = (1 << shift.zext(wide) + a.width) - m.zext(wide) * d.zext(wide)
     guards = [d.ugt(1), (lack - 1).ult(1 << shift.zext(wide)), UREM(-1, d).ne(0)]
-    return Rewrite(UDIV(a, d), MULHU(UADDSAT(a, 1), m) >> shift, when=[*guards, _has_none_short(a, d)])
+    return Rewrite(
+        UDIV(a, d), MULHU(UADDSAT(a, 1), m) >> shift, when=[*guards, _has_none_short(a, d)]
+    )
 
 
 @rule(
