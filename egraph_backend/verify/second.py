@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from typing import Any
 
 from ..errors import ToolError
@@ -13,6 +14,8 @@ from .smt import Query
 
 _STEPS = 1000
 """Of effort, for a millisecond. cvc5's own count of steps does not bound its search."""
+_CASES = 4
+"""All cases of a query together get so many times its own time."""
 
 
 def _cvc5() -> Any:
@@ -64,7 +67,7 @@ def _abstractly(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
 
 def _over_integers(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
     kinds = {gate.kind for gate in cone([bit])}
-    if "ieee" in kinds or kinds.isdisjoint(("mul", "udiv", "urem")):
+    if effort <= BLINK or "ieee" in kinds or kinds.isdisjoint(("mul", "udiv", "urem")):
         return None
     query = Query(c.all([given, bit]), standard=True)
     return False if _solve(query, effort // 4, as_integers=True) is False else None
@@ -74,9 +77,10 @@ def _by_cases(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
     def never(other: Gate) -> bool:
         return _whole(c, c.true, other, effort) is False
 
-    ladder, answer = Ladder(effort // 4, (_abstractly, _whole, _over_integers)), None
+    ladder, answer = Ladder(effort // 2, (_whole, _abstractly, _over_integers)), None
+    end = time.process_time() + _CASES * effort / _STEPS / 1000
     for rest, one in cases(c, given, bit, never) if effort > BLINK else ():
-        if ladder.satisfy(c, rest, one, tries=0) is not False:
+        if time.process_time() > end or ladder.satisfy(c, rest, one, tries=0) is not False:
             return None
         answer = False
     return answer
@@ -87,7 +91,7 @@ class SecondLadder(Ladder):
 
     def __init__(self, effort: int) -> None:
         _cvc5()
-        super().__init__(effort, (_abstractly, _whole, _by_cases, _over_integers))
+        super().__init__(effort, (_whole, _abstractly, _by_cases, _over_integers))
 
     def solve(self, query: Query) -> Answer:
         return _solve(Query(query.root, query.every, standard=True), self.effort)
