@@ -40,10 +40,10 @@ def _resolved_alike(claim: Claim) -> Gate:
     return c.all(lemmas)
 
 
-def _goals(rewrite: Rewrite, *, apart: bool) -> list[Goal]:
+def _goals(rewrite: Rewrite, *, apart: bool, alike: bool = True) -> list[Goal]:
     claim = Claim(rewrite, apart=apart, circuit=Verbatim())
     given = claim.guard
-    if not isinstance(rewrite, Refine):
+    if alike and not isinstance(rewrite, Refine):
         given = claim.circuit.all([given, _resolved_alike(claim)])
     goals = claim.goals() or [claim.goal(claim.pairs or [(given, given)])]
     return [replace(goal, given=given) for goal in goals]
@@ -55,8 +55,8 @@ def queries(rewrite: Rewrite, *, apart: bool) -> list[Query]:
     return [Query(query.root, query.every, standard=True) for query in found]
 
 
-def _answer(rewrite: Rewrite, ladder: Ladder, *, apart: bool) -> Answer:
-    answers = (settle(goal, ladder) for goal in _goals(rewrite, apart=apart))
+def _answer(goals: list[Goal], ladder: Ladder) -> Answer:
+    answers = (settle(goal, ladder) for goal in goals)
     return next((answer for answer in answers if answer is not False), False)
 
 
@@ -64,9 +64,9 @@ def judge(rewrite: Rewrite, ladder: Ladder, tries: int) -> tuple[Claim, Outcome]
     """The ladder alone proves. The inputs that are shown for a fault come from our own search."""
     answer = None
     if ladder.effort > BLINK:  # Otherwise the family's verdict is already lost.
-        answer = _answer(rewrite, ladder, apart=False)
-    if isinstance(answer, dict) and isinstance(rewrite, Refine):
-        answer = _answer(rewrite, ladder, apart=True)
+        answer = _answer(_goals(rewrite, apart=False, alike=False), ladder)
+    if isinstance(answer, dict):  # That plain form serves most claims, and is far smaller.
+        answer = _answer(_goals(rewrite, apart=isinstance(rewrite, Refine)), ladder)
     claim = Claim(rewrite, apart=isinstance(rewrite, Refine))
     if answer is False:
         return claim, Outcome("proved")
