@@ -102,10 +102,13 @@ class _Search:
         return self._parts[goal]
 
     def _groups(self) -> dict[int, dict[int, Choice]]:
-        """For each whole, the goals in use that are free parts of it or free tuples of such."""
+        """For each whole, the goals in use that are cheap parts of it or free tuples of such."""
         groups: dict[int, dict[int, Choice]] = defaultdict(dict)
         for goal in self._in_order():
             for choice in self.problem.choices[goal]:
+                if choice.cost and len(choice.operands) == 1:
+                    if choice.cost < self.picks[goal].cost and not self.uses[choice.operands[0]]:
+                        groups[choice.operands[0]].setdefault(goal, choice)
                 if choice.cost or not choice.operands:
                     continue
                 first, *others = choice.operands
@@ -115,7 +118,7 @@ class _Search:
         return groups
 
     def _gather(self) -> bool:
-        """Goals that come free with another, as the words of a wide load, move at once."""
+        """Goals that come with another move at once: a wide load's words, or a value's copies."""
         improved = False
         for whole, group in sorted(self._groups().items(), key=lambda item: -len(item[1])):
             if len(group) < 2 and not self.uses[whole]:
@@ -128,7 +131,8 @@ class _Search:
                 for part in choice.operands if len(choice.operands) > 1 else ():
                     if not self.uses[part]:
                         self.picks[part] = self._wholes(part)[whole]
-                if (change := self._switch(goal, choice, math.inf)) is not None:
+                limit = -_EPSILON if choice.cost and self.uses[whole] else math.inf
+                if (change := self._switch(goal, choice, limit)) is not None:
                     total += change
                     before.append((goal, old))
             improved |= total < -_EPSILON

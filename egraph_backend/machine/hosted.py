@@ -220,6 +220,7 @@ class HostedLowering(Lowering):
 
     def finish(self) -> None:
         exceptions.settle(self.code)
+        self.code.slots += stack.in_frame_order(self.code)
         addressed = dict(self.function.module.addressed_blocks(self.function.symbol.name))
         for block in self.code.blocks:
             block.is_addressed = addressed.pop(block.name, None) is not None

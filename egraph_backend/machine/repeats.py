@@ -32,8 +32,7 @@ def share_constants(code: MachineFunction) -> None:
             parts = [x if isinstance(x, Literal) else spelled.get(x) for x in line.operands]
             if None not in parts and result.bank.is_register:
                 key = spelled[result] = (line.instruction, *parts)
-                is_dear = line.instruction.count > 1 or any(x in spelled for x in line.operands)
-                if is_dear and held.setdefault(key, result) is not result:
+                if held.setdefault(key, result) is not result:
                     same[result] = held[key]
         at_end[block] = held
     for block in code.blocks:

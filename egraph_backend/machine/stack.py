@@ -1,7 +1,8 @@
-"""Accesses to the stack that a convention makes. All terms are of the current plan."""
+"""The stack: a convention's accesses to it, in terms of the current plan, and its objects."""
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from ..ir import function as ir
@@ -9,6 +10,7 @@ from ..ir.memory import LOAD, STORE
 from ..ir.term import Term
 from ..ir.types import Type, integer
 from ..ir.vectors import bitcast
+from .code import MachineFunction, flattened
 
 if TYPE_CHECKING:
     from .lowering import Lowering
@@ -37,3 +39,13 @@ def store(code: Lowering, address: Term, value: Term, align: int) -> None:
 def temporary(code: Lowering, size: int, align: int) -> Term:
     """The address of a new stack object."""
     return code.address(ir.Slot(size, align, name="temporary"), integer(code.stack_state().width))
+
+
+def in_frame_order(code: MachineFunction) -> list[ir.Slot]:
+    """The function's own objects, those with most uses for their size last.
+
+    llc lays them out downwards, so the last ones are within a short reach of the stack pointer.
+    """
+    operands = (v for block in code.blocks for x in block.lines for v in flattened(x.operands))
+    uses = Counter(v for v in operands if isinstance(v, ir.Slot) and v.offset is None)
+    return sorted(uses, key=lambda slot: uses[slot] / max(slot.size, 1))

@@ -66,10 +66,14 @@ def switches(word: Type = i32, *, tables: bool = False) -> Pass:
                 _runs(_ranges(end, shares), word, tables=may_jump and value.width <= word.width)
             )
             low = -value.type.sign_bit if _is_signed(end) else 0
+            high = low + value.type.mask
+            if value.width < 32 and any(run.kind != "range" for run in runs):
+                # An index then needs no second extension after its subtraction.
+                value = builder.define(value.sext(word) if low else value.zext(word))
             search = _Search(
                 builder, value, default, word, weight, end.position in total, "s" if low else "u"
             )
-            search.among(runs, low, low + value.type.mask, 1.0)
+            search.among(runs, low, high, 1.0)
             return []
 
         return write

@@ -6,7 +6,8 @@ from egraph_backend.ir import core
 from egraph_backend.ir.core import ADD, AND, MUL, OR, SIGN_EXTEND, SUB, TRUNCATE, XOR, ZERO_EXTEND
 from egraph_backend.ir.integers import ANY_EXTEND, BSWAP, EXTRACT_ELEMENT, MULHS, MULHU, SRA
 from egraph_backend.ir.operation import Operation, Operator
-from egraph_backend.ir.term import Term, const_var
+from egraph_backend.ir.term import Term, const_var, var
+from egraph_backend.ir.types import i8, i16, integer
 from egraph_backend.rewrite import I1, Const, Legality, Refine, Rewrite, T, U, any_lanes, each, rule
 
 EXTENSIONS = (ZERO_EXTEND, SIGN_EXTEND, ANY_EXTEND)
@@ -61,6 +62,13 @@ def extend_non_negative(op: Operator, a: U) -> Rewrite:
 def sign_extend_in_register(bits: int, a: T) -> Rewrite | None:
     gap = a.width - bits
     return Rewrite((a << gap).ashr(gap), a.trunc(bits).sext(a.type)) if gap > 0 else None
+
+
+@rule(op=each(SIGN_EXTEND, where=lambda op: op.operands[0] in (i8, i16)), bits=(32, 64))
+def sign_extend_top(op: Operator, bits: int) -> Rewrite:
+    """The highest field of a value is extended by the shift that takes it out."""
+    a, width = var("a", integer(bits)), op.operands[0].width
+    return Rewrite(op(a.field(bits - width, width)), a.ashr(bits - width).sext(op.type))
 
 
 @rule(op=each(TRUNCATE), kind=(ADD, SUB, MUL, AND, OR, XOR))

@@ -6,15 +6,18 @@ from egraph_backend.ir.core import SELECT
 from egraph_backend.ir.floats import (
     FCEIL,
     FFLOOR,
+    FMAXIMUM,
+    FMINIMUM,
     FP_TO_SINT_SAT,
     FP_TO_UINT_SAT,
     FROUND,
     FROUNDEVEN,
     FTRUNC,
     is_nan,
+    same_float,
 )
-from egraph_backend.ir.ieee import IEEE_ROUND
-from egraph_backend.ir.operation import Signature, operation
+from egraph_backend.ir.ieee import IEEE_ROUND, quiet_nan
+from egraph_backend.ir.operation import Operation, Signature, operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i32, i64
 
@@ -36,6 +39,19 @@ def FCVT_X(a: Term, to: Type, mode: str) -> Term:
 def FCVT_XU(a: Term, to: Type, mode: str) -> Term:
     """The same, to an unsigned integer."""
     return SELECT(is_nan(a), -1, FP_TO_UINT_SAT(_rounded(a, mode), to))
+
+
+def _extreme(name: str, of_numbers: Operation) -> Operation:
+    @operation(name=name, commutative=True, result=same_float)
+    def node(a: Term, b: Term) -> Term:
+        """It passes over any one NaN, and takes -0 to be less than +0."""
+        other = SELECT(is_nan(b), quiet_nan(a.type), b)
+        return SELECT(is_nan(a), other, SELECT(is_nan(b), a, of_numbers(a, b)))
+
+    return node
+
+
+FMIN, FMAX = _extreme("fmin_number", FMINIMUM), _extreme("fmax_number", FMAXIMUM)
 
 
 def _rounded(a: Term, mode: str) -> Term:

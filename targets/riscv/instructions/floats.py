@@ -11,7 +11,7 @@ from egraph_backend.ir.types import Type, f16, f32, f64, i16, i32, i64
 from egraph_backend.machine import Instruction
 
 from ..features import ZFHMIN
-from ..nodes import FCVT_X, FCVT_XU, MODES
+from ..nodes import FCVT_X, FCVT_XU, FMAX, FMIN, MODES
 from .operands import BIT, BOXED, FPR, GPR, R, chained, on_words, operand, same
 
 _LETTERS = {f16: "H", f32: "S", f64: "D", i32: "W", i64: "L"}
@@ -45,8 +45,8 @@ def _arithmetic(t: Type) -> Iterator[Instruction]:
     letter, both, bank = _LETTERS[t], [R[t], R[t]], FPR[t]
     for stem, meaning, arity, latency in _ROUNDED:
         yield _rounding(f"{stem}_{letter}", meaning, t, *[t] * arity, latency=latency)
-    for stem, extreme in (("FMIN", floats.FMINNUM), ("FMAX", floats.FMAXNUM)):
-        yield Instruction(f"{stem}_{letter}", extreme, both, bank, prefix=_QUIET)
+    for stem, node, loose in (("FMIN", FMIN, floats.FMINNUM), ("FMAX", FMAX, floats.FMAXNUM)):
+        yield Instruction(f"{stem}_{letter}", node, both, bank, covers=[loose], prefix=_QUIET)
     for stem, condition in (("FEQ", "oeq"), ("FLT", "olt"), ("FLE", "ole")):
         compare = floats.FSETCC.at((t, t), (condition,))
         yield Instruction(f"{stem}_{letter}", compare, both, BIT, prefix=_QUIET, latency=2)

@@ -9,9 +9,9 @@ from egraph_backend.ir.floats import FLOAT_CONDITIONS, FSETCC, fconst
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.quads import QUAD_ADD, QUAD_FMULADD, QUAD_MUL, QUAD_SETCC
 from egraph_backend.ir.types import f16, f32, f64, i32, i64
-from egraph_backend.rewrite import Refine, Rewrite, T, U, each, rule
+from egraph_backend.rewrite import Const, Refine, Rewrite, T, U, each, rule
 
-from ..nodes import FCVT_X, FCVT_XU, MODES
+from ..nodes import FCVT_X, FCVT_XU, FMAX, FMIN, MODES
 
 _BY_OUTCOMES = {outcomes: name for name, outcomes in FLOAT_CONDITIONS.items()}
 
@@ -65,6 +65,15 @@ def subtract_product(a: T, b: T, c: T, d: T) -> Refine:
     """The negation moves out of the addend's product, to where `fmsub` does it."""
     negated = floats.FMUL(floats.FNEG(c), d)
     return Refine(floats.FMULADD(a, b, negated), floats.FMA(a, b, floats.FNEG(floats.FMUL(c, d))))
+
+
+@rule(t=(f32, f64), condition=("olt", "ole"))
+def clamp_to_constant(condition: str, a: T, c: Const[T]) -> Iterator[Rewrite]:
+    """A NaN gives the bound either way. Of two zeros, the select may take the other."""
+    zeros = (0, c.type.sign_bit)[:: 1 if condition == "olt" else -1]
+    for node, (low, high), zero in zip((FMIN, FMAX), ((a, c), (c, a)), zeros, strict=True):
+        guards = [~floats.is_nan(c), floats.bits_of(c).ne(zero)]
+        yield Rewrite(SELECT(FSETCC(low, high, condition), a, c), node(a, c), when=guards)
 
 
 @rule(op=each(QUAD_FMULADD), required=True)

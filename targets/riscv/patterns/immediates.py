@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import ADD, AND, CTLZ, MUL, SETCC
+from egraph_backend.ir.core import ADD, AND, BITREVERSE, CTLZ, MUL, SETCC
 from egraph_backend.ir.integers import CTTZ, SHL, SRL, in_signed_range, is_power_of_two
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i32, i64
-from egraph_backend.rewrite import I32, I64, Const, Rewrite, T, U, each, rule
+from egraph_backend.rewrite import I32, I64, Const, Refine, Rewrite, T, U, each, rule
 
-from ..features import ZBA
+from ..features import ZBA, ZBS
 
 
 def _on_words(op: Operator) -> bool:
@@ -75,6 +75,14 @@ def test_by_shift(op: Operator, a: U, c: Const[U]) -> Iterator[Rewrite]:
 def bound_by_shift(a: U, c: Const[U]) -> Iterator[Rewrite]:
     yield Rewrite(a.ult(c), (a >> CTTZ(c)).eq(0), when=[_is_large(c), is_power_of_two(c)])
     yield Rewrite(c.ult(a), (a >> CTTZ(~c)).ne(0), when=[_is_large(c), _is_low_mask(c)])
+
+
+@rule(t=(i32, i64), needs=ZBS)
+def test_bit_of_mask(n: T, c: Const[T]) -> Iterator[Rewrite]:
+    """A switch moves the bit to the sign, but its mask is smaller the other way round."""
+    bit = BITREVERSE(c) >> n & 1
+    yield Refine((c << n).slt(0), bit.ne(0))
+    yield Refine((c << n).sge(0), bit.eq(0))
 
 
 @rule(op=each(MUL, where=_on_words), factor=(3, 5, 9), needs=ZBA)
