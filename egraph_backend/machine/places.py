@@ -24,6 +24,8 @@ from .plan import Held, Plan
 
 _NEAR = 2
 """How many operations away from what a block has a value may be, and still be computed there."""
+_RARE = 1 / 16
+"""What runs less than this, such as the way to an abort, does not slow a path to save room."""
 _VIEWS = (core.TRUNCATE, integers.ANY_EXTEND)
 
 
@@ -153,9 +155,15 @@ class Placed:
 
     @cached_property
     def _meeting(self) -> dict[int, Plan]:
-        """The last block that dominates all that use such a constant."""
-        shared = self._users_of_constants.items()
-        return {c: reduce(self._cfg.common_dominator, own) for c, own in shared if len(own) > 1}
+        """The last block that dominates all that use such a constant, unless they hardly run."""
+        found = {}
+        for c, users in self._users_of_constants.items():
+            meeting = reduce(self._cfg.common_dominator, users)
+            runs = sum(user.frequency for user in users)
+            is_alike = self.weights[meeting] <= max(map(self.weights.__getitem__, users))
+            if len(users) > 1 and (is_alike or runs > _RARE * meeting.frequency):
+                found[c] = meeting
+        return found
 
     def may_share(self, c: int, above: Plan, plan: Plan) -> bool:
         """What a loop does not change is not taken out of it: lanes that left early lack it."""

@@ -4,12 +4,14 @@ from functools import partial
 
 from ..ir import function as ir
 from ..ir.builder import Builder
-from ..ir.core import AND, OR, SELECT, SETCC
+from ..ir.core import AND, OR, SELECT, SETCC, TRUNCATE
 from ..ir.floats import FSETCC
 from ..ir.term import Term
 from . import Writer, expanding
 
 _DEEPEST = 4
+_TESTS = (SETCC, FSETCC, TRUNCATE)
+"""A truncation tests the lowest bit, as of a `bool` in memory."""
 
 
 def _junction(condition: Term, depth: int = _DEEPEST) -> tuple[bool, Term, Term] | None:
@@ -21,7 +23,7 @@ def _junction(condition: Term, depth: int = _DEEPEST) -> tuple[bool, Term, Term]
         operation, parts = OR, parts[::2]
     if not depth or operation not in (AND, OR):
         return None
-    if all(x.op.operation in (SETCC, FSETCC) or _junction(x, depth - 1) for x in parts):
+    if all(x.op.operation in _TESTS or _junction(x, depth - 1) for x in parts):
         return operation is AND, parts[0], parts[1]
     return None
 

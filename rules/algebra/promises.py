@@ -1,10 +1,12 @@
 """What follows from the IR's promises. These replace the input, so each is never the worse form."""
 
-from egraph_backend.ir.core import OR, SIGN_EXTEND, ZERO_EXTEND
+from egraph_backend.ir.core import OR, SIGN_EXTEND, TRUNCATE, ZERO_EXTEND
 from egraph_backend.ir.integers import CTTZ, SDIV, SHL, SRA, SRL, UDIV
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import const
+from egraph_backend.ir.types import i1, i8
 from egraph_backend.rewrite import (
+    I8,
     Const,
     Refine,
     Rewrite,
@@ -56,3 +58,12 @@ def offset_from_disjoint_bits(a: T, c: Const[T]) -> Rewrite:
 def extend_what_fitted(op: Operator, a: T) -> Rewrite:
     narrow, is_signed = a.trunc(op.operands[0]), op.operation is SIGN_EXTEND
     return Rewrite(op(narrow), a, when=[(nsw if is_signed else nuw)(narrow)])
+
+
+@rule(
+    op=each(TRUNCATE, where=lambda op: op.type is i1 and op.operands[0] is i8),
+    only_if=lambda legal: not legal.has_flags,
+)
+def test_whole_bool(op: Operator, a: I8) -> Rewrite:
+    """A branch can compare it as it was loaded."""
+    return Rewrite(op(a), a.ne(0), when=[nuw(op(a))])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from egraph_backend.ir.core import ADD, AND, BITREVERSE, CTLZ, MUL, SETCC
-from egraph_backend.ir.integers import CTTZ, SHL, SRL, in_signed_range, is_power_of_two
+from egraph_backend.ir.integers import CTTZ, SHL, SRA, SRL, in_signed_range, is_power_of_two
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i32, i64
@@ -59,6 +59,12 @@ def scale_unsigned_word(a: I32, n: Const[I64]) -> Rewrite:
 @rule(op=each(SRL, where=lambda op: op.type is i64))
 def shift_unsigned_word(a: I32, n: Const[I64]) -> Rewrite:
     return Rewrite(a.zext(i64) >> n, (a >> n.lo).sext(i64), when=[n.ult(32), n.ne(0)])
+
+
+@rule(op=each(SRA, SRL, where=lambda op: op.type is i64))
+def shift_low_word(op: Operator, a: I64, n: Const[I64]) -> Rewrite:
+    word = op.operation(a.lo, (n - 32).lo)
+    return Rewrite(op(a << 32, n), word.sext(i64), when=[(n - 33).ult(31)])
 
 
 @rule(op=each(SETCC, where=lambda op: _on_words(op) and op.commutes))
