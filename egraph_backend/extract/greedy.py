@@ -106,9 +106,9 @@ class _Search:
         groups: dict[int, dict[int, Choice]] = defaultdict(dict)
         for goal in self._in_order():
             for choice in self.problem.choices[goal]:
-                if choice.cost and len(choice.operands) == 1:
-                    if choice.cost < self.picks[goal].cost and not self.uses[choice.operands[0]]:
-                        groups[choice.operands[0]].setdefault(goal, choice)
+                is_cheap = 0 < choice.cost < self.picks[goal].cost and len(choice.operands) == 1
+                if is_cheap and not self.uses[choice.operands[0]]:
+                    groups[choice.operands[0]].setdefault(goal, choice)
                 if choice.cost or not choice.operands:
                     continue
                 first, *others = choice.operands

@@ -75,7 +75,7 @@ class Module(Outline):
         return self.with_text(printed(self, kept)) if names else self
 
     def function(self, name: str, *, literal: bool = False) -> Function:
-        """A store of `undef` is dropped unless `literal`: it still frees its bytes to differ."""
+        """Unless `literal`, what must be poison is not computed, and `undef` is not stored."""
         if not has_plain_name(name):
             raise Unsupported("a symbol with no name, or one that is not UTF-8: MIR cannot name it")
         return FunctionReader(self, literal=literal).read(name)

@@ -13,6 +13,7 @@ from .declarations import Attributes, parameter
 from .expressions import Expressions, Value, offset_by
 from .layout import QUAD, VOID, IrType, Pointer, is_bfloat
 from .outline import Outline
+from .poison import or_poison
 
 _ORDERINGS = ("seq_cst", "acq_rel", "release", "acquire", "monotonic", "unordered")
 _ACCESS_WORDS = frozenset(("atomic", "volatile", "weak"))
@@ -37,6 +38,7 @@ class Statements(Expressions):
     def _define(
         self, terms: tuple[Term, ...], flags: frozenset[str] = frozenset()
     ) -> tuple[Term, ...]:
+        terms = terms if self._literal else tuple(map(or_poison, terms))
         for term in terms:
             self._block.body.append(ir.Define(self._position, term, flags, metadata=self._metadata))
         return terms

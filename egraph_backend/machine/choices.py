@@ -236,9 +236,9 @@ class Choices:
         return [(cost, rest.union(inner)) for cost, inner, _ in self._inlined[parts[0]]]
 
     def _alias(self, found: list[Option], c: int, other: int, bank: Bank) -> None:
-        if other != c and self.level[other] <= self.level[c] and self._supply[other].fits(bank):
-            if not bank.inline or self._inline(other, bank):
-                found.append((0, ((other, bank),), _SAME))
+        fits = other != c and self.level[other] <= self.level[c] and self._supply[other].fits(bank)
+        if fits and (not bank.inline or self._inline(other, bank)):
+            found.append((0, ((other, bank),), _SAME))
 
     def _expand(self, found: list[Option], c: int, bank: Bank) -> None:
         graph = self.graph

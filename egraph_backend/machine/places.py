@@ -266,9 +266,9 @@ class Placed:
     def _copies(self, use: Use, c: int, plan: Plan) -> float:
         """An operand is copied if the result takes its register, or if its phi has moved on."""
         instruction = use.instruction
-        if instruction.gives_condition and (replaced := self._replaced.get(plan)):
-            if not replaced.isdisjoint(map(self._viewed, use.classes)):
-                return 1
+        replaced = instruction.gives_condition and self._replaced.get(plan)
+        if replaced and not replaced.isdisjoint(map(self._viewed, use.classes)):
+            return 1
         if instruction.tied is None or not isinstance(use.kinds[instruction.tied], Bank):
             return 0
         tied = self._viewed(use.classes[instruction.tied])

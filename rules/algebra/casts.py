@@ -4,10 +4,19 @@ from collections.abc import Iterator
 
 from egraph_backend.ir import core
 from egraph_backend.ir.core import ADD, AND, MUL, OR, SIGN_EXTEND, SUB, TRUNCATE, XOR, ZERO_EXTEND
-from egraph_backend.ir.integers import ANY_EXTEND, BSWAP, EXTRACT_ELEMENT, MULHS, MULHU, SRA
+from egraph_backend.ir.integers import (
+    ANY_EXTEND,
+    BSWAP,
+    EXTRACT_ELEMENT,
+    MULHS,
+    MULHU,
+    SMAX,
+    SMIN,
+    SRA,
+)
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const_var, var
-from egraph_backend.ir.types import i8, i16, integer
+from egraph_backend.ir.types import i8, i16, i32, i64, integer
 from egraph_backend.rewrite import I1, Const, Legality, Refine, Rewrite, T, U, any_lanes, each, rule
 
 EXTENSIONS = (ZERO_EXTEND, SIGN_EXTEND, ANY_EXTEND)
@@ -159,3 +168,15 @@ def cast_one_lane(op: Operator, inner: Operator) -> Rewrite:
 def narrow_select(op: Operator, legal: Legality, c: I1, a: U, b: U) -> Rewrite | None:
     narrowed = core.SELECT(c, op(a), op(b))
     return Rewrite(op(core.SELECT(c, a, b)), narrowed) if legal.is_legal(op.type) else None
+
+
+@rule(
+    op=each(SIGN_EXTEND),
+    inner=each(TRUNCATE, where=lambda op: op.operands[0] in (i32, i64)),
+    required=True,
+)
+def extend_clamped(op: Operator, inner: Operator) -> Rewrite:
+    """What was held within the narrow range has its signs already."""
+    (a,), bits = inner.parameters, inner.type.width
+    clamped = SMAX(SMIN(a, (1 << bits - 1) - 1), -1 << bits - 1)
+    return Rewrite(op(inner(clamped)), clamped.sext(op.type))

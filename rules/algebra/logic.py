@@ -8,15 +8,16 @@ from egraph_backend.ir.evaluate import evaluate
 from egraph_backend.ir.integers import FSHL, FSHR, ROTL, ROTR, SHL, SRA, SRL
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import const
-from egraph_backend.rewrite import Const, Refine, Rewrite, T, any_lanes, each, rule
+from egraph_backend.rewrite import Const, Refine, Rewrite, T, U, any_lanes, each, rule
 
+_EXTREMES = (integers.SMIN, integers.SMAX, integers.UMIN, integers.UMAX)
 _ON_BITS = (
-    *(integers.SMIN, integers.SMAX, integers.UMIN, integers.UMAX, integers.UADDO, integers.SADDO),
+    *(*_EXTREMES, integers.UADDO, integers.SADDO),
     *(integers.UADDSAT, integers.USUBSAT, integers.SADDSAT, integers.SSUBSAT),
 )
 
 
-@rule(op=any_lanes(AND, OR), required=True)
+@rule(op=any_lanes(AND, OR, *_EXTREMES), required=True)
 def idempotent(op: Operator, a: T) -> Rewrite:
     return Rewrite(op(a, a), a)
 
@@ -163,10 +164,11 @@ def shift_too_far(op: Operator, a: T, n: Const[T]) -> Rewrite:
     return Refine(op(a, n), a, when=[n.uge(a.width)])
 
 
-@rule(
-    op=each(ADD, core.SUB, core.MUL, *_ON_BITS, where=lambda op: op.operands[0].width == 1),
-    required=True,
-)
+def _on_bits(op: Operator) -> bool:
+    return op.operands[0].width == 1
+
+
+@rule(op=each(ADD, core.SUB, core.MUL, *_ON_BITS, where=_on_bits), required=True)
 def arithmetic_on_bits(op: Operator, a: T, b: T) -> Rewrite:
     """With one bit, each is some logical operation, and its truth table tells which."""
     table = [evaluate(op.scalar(x, y) if op.lanes else op(x, y)) for x in (0, 1) for y in (0, 1)]
@@ -194,3 +196,39 @@ def rotate_by_two_shifts(op: Operator, a: T, n: T) -> Rewrite:
     ahead, back = n & a.width - 1, -n & a.width - 1
     left, right = (ahead, back) if op.operation is ROTL else (back, ahead)
     return Rewrite(op(a, n), a << left | a >> right, when=[n.is_variable()])
+
+
+@rule(
+    op=each(integers.UDIV, integers.SDIV, integers.UREM, integers.SREM, where=_on_bits),
+    required=True,
+)
+def divide_bits(op: Operator, a: T, b: T) -> Refine:
+    """The only divisor is 1."""
+    return Refine(op(a, b), a if op.operation in (integers.UDIV, integers.SDIV) else 0)
+
+
+@rule(op=each(integers.UMULO, integers.SMULO, where=_on_bits), required=True)
+def product_of_bits_overflows(op: Operator, a: U, b: U) -> Rewrite:
+    return Rewrite(op(a, b), a & b if op.operation is integers.SMULO else a ^ a)
+
+
+@rule(op=each(integers.BSWAP, where=lambda op: op.type.width in (16, 32, 64) and not op.lanes))
+def shift_between_swaps(op: Operator, a: T, n: Const[T]) -> Iterator[Rewrite]:
+    by_bytes = [n.ult(a.width), (n & 7).eq(0)]
+    yield Rewrite(op(op(a) >> n), a << n, when=by_bytes)
+    yield Rewrite(op(op(a) << n), a >> n, when=by_bytes)
+
+
+@rule(op=each(ROTL, ROTR))
+def rotate_sign_mask(op: Operator, a: T, n: T) -> Rewrite:
+    return Rewrite(op(a, n), a, when=[a.fits_signed(1)])
+
+
+@rule(
+    op=each(core.CTLZ, integers.CTTZ, where=lambda op: op.type.width in (32, 64) and not op.lanes)
+)
+def count_or_zero(op: Operator, a: T) -> Iterator[Rewrite]:
+    """Only 0 has a count as large as the width."""
+    yield Rewrite(core.SELECT(a.eq(0), 0, op(a)), op(a) & a.width - 1)
+    loose = integers.CTLZ_ZERO_UNDEF if op.operation is core.CTLZ else integers.CTTZ_ZERO_UNDEF
+    yield Rewrite(core.SELECT(a.eq(0), 0, loose(a)), op(a) & a.width - 1)

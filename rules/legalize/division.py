@@ -242,12 +242,16 @@ def remainder_sign(a: T, d: Const[T]) -> Rewrite:
     return Rewrite(SREM(a, d), SREM(a, -d), when=[d.slt(-1), d.ne(a.type.sign_bit)])
 
 
+def _tests_remainder(op: Operator) -> bool:
+    return op.commutes and (_is_round(op) or 2 < op.operands[0].width < 64 and not op.lanes)
+
+
 def _inverse(width: int, odd: int) -> int:
     return pow(odd | 1, -1, 1 << width)
 
 
 @rule(
-    op=each(SETCC, where=lambda op: op.commutes and _is_round(op)),
+    op=each(SETCC, where=_tests_remainder),
     unproved="it rests on a modular inverse",
 )
 def is_multiple(op: Operator, a: U, d: Const[U]) -> Rewrite:
@@ -260,7 +264,7 @@ def is_multiple(op: Operator, a: U, d: Const[U]) -> Rewrite:
 
 
 @rule(
-    op=each(SETCC, where=lambda op: op.commutes and _is_round(op)),
+    op=each(SETCC, where=_tests_remainder),
     unproved="it rests on a modular inverse",
 )
 def is_signed_multiple(op: Operator, a: U, d: Const[U]) -> Iterator[Rewrite]:

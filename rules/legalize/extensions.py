@@ -71,12 +71,12 @@ def extend_arms(legal: Legality, c: I1, a: T, b: T) -> Rewrite:
 
 
 @rule(op=each(SRL, SRA), only_if=_gives_part)
-def shift_before_truncating(op: Operator, legal: Legality, n: Const[T]) -> Rewrite:
+def shift_before_truncating(op: Operator, legal: Legality, n: Const[T]) -> Iterator[Rewrite]:
     """It can then join the shift that took a high half."""
     a, t = var("a", integer(legal.integers[-1])), op.type
-    high = op.operation(a, t.width)
     joined = op.operation(a, n.zext(a.type) + t.width).trunc(t)
-    return Rewrite(op((a >> t.width).trunc(t), n), joined, when=[n.ult(high.width - t.width)])
+    for high in (a >> t.width, a.ashr(t.width)):
+        yield Rewrite(op(high.trunc(t), n), joined, when=[n.ult(a.width - t.width)])
 
 
 def _joins_in_register(op: Operator, legal: Legality) -> bool:

@@ -6,6 +6,8 @@ from egraph_backend.ir import integers
 from egraph_backend.ir.core import SELECT, SETCC
 from egraph_backend.ir.integers import CTTZ, is_power_of_two
 from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.term import Term, var
+from egraph_backend.ir.types import integer
 from egraph_backend.rewrite import I1, Const, Legality, Rewrite, T, U, each, rule
 
 
@@ -81,3 +83,34 @@ def select_by_arithmetic(c: I1, a: T, x: Const[T], y: Const[T]) -> Iterator[Rewr
     for bit, base, gap in ((c, y, x - y), (~c, x, y - x)):
         scaled = bit.zext(t) << CTTZ(gap)
         yield Rewrite(SELECT(c, x, y), scaled + base, when=[is_power_of_two(gap)])
+
+
+@rule(
+    op=each(SELECT, where=lambda op: op.type.is_int and op.type.width in (8, 16, 32, 64)),
+    only_if=lambda legal: not legal.has_flags,
+    sign="su",
+)
+def three_ways_by_difference(op: Operator, legal: Legality, sign: str) -> Iterator[Rewrite]:
+    for width in legal.integers:
+        a, b = (var(name, integer(width)) for name in "ab")
+        less, more = SETCC(a, b, f"{sign}lt"), SETCC(b, a, f"{sign}lt").zext(op.type)
+        yield Rewrite(SELECT(less, -1, more), more - less.zext(op.type))
+
+
+@rule(op=each(SETCC, where=lambda op: op.attrs[0][0] != "s"), only_if=_is_part)
+def compare_zero_extended(op: Operator, legal: Legality) -> Rewrite:
+    """Both may have come with zeros above them."""
+    t = op.operands[0]
+    a, b = (var(name, integer(legal.integers[-1])) for name in "ab")
+    guards = [x.fits_unsigned(t.width) for x in (a, b)]
+    return Rewrite(op(a.trunc(t), b.trunc(t)), SETCC(a, b, *op.attrs), when=guards)
+
+
+@rule(op=each(integers.UMULO, integers.SMULO), only_if=_is_part)
+def overflow_by_whole_product(op: Operator, legal: Legality, a: U, b: U) -> Iterator[Rewrite]:
+    extend, bits = Term.zext if op.operation is integers.UMULO else Term.sext, legal.integers[-1]
+    exact = extend(a, bits) * extend(b, bits)
+    if 2 * a.width <= bits:
+        yield Rewrite(op(a, b), extend(exact.trunc(a.type), bits).ne(exact))
+    if 2 * a.width <= bits and extend is Term.zext:
+        yield Rewrite(op(a, b), (exact >> a.width).ne(0))

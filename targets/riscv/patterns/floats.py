@@ -76,6 +76,13 @@ def clamp_to_constant(condition: str, a: T, c: Const[T]) -> Iterator[Rewrite]:
         yield Rewrite(SELECT(FSETCC(low, high, condition), a, c), node(a, c), when=guards)
 
 
+@rule(op=each(floats.FMINIMUM, floats.FMAXIMUM, where=_is_native))
+def spread_nan(op: Operator, a: T, b: T) -> Refine:
+    """The instruction gives a NaN only for two."""
+    node = FMIN if op.operation is floats.FMINIMUM else FMAX
+    return Refine(op(a, b), node(*(SELECT(FSETCC(y, y, "oeq"), x, y) for x, y in ((a, b), (b, a)))))
+
+
 @rule(op=each(QUAD_FMULADD), required=True)
 def quads_unfused(a: T, b: T, c: T) -> Refine:
     """`fmal` would need the mathematical library, and takes longer than both steps."""

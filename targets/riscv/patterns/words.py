@@ -43,6 +43,12 @@ def absolute_by_maximum(a: T) -> Rewrite:
     return Rewrite(ABS(a), SMAX(a, -a))
 
 
+@rule(op=each(SMIN, SMAX, UMIN, UMAX, where=lambda op: op.type in (i32, i64)), needs=ZBB)
+def negate_extreme(op: Operator, a: T) -> Rewrite:
+    """Of a value and its negation, the negated one is the other."""
+    return Rewrite(-op(a, -a), _OPPOSITE[op.operation](a, -a))
+
+
 @rule(op=each(MULHU, where=_on_word), unproved="products of two unknowns are beyond the solver")
 def high_product_on_top(a: I32, b: I32) -> Rewrite:
     """One shift does for an extension, which takes two without Zba."""
