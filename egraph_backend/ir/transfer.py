@@ -103,13 +103,12 @@ def _add(op: Operator, a: Bits, b: Bits) -> Bits:
 
 @_transfer(core.MUL)
 def _mul(op: Operator, a: Bits, b: Bits) -> Bits:
-    if op.type.width < 4:  # The sums of counts below would wrap.
-        return _only_zeros(low_mask(CTTZ(a.most)) | low_mask(CTTZ(b.most)))
-    width = op.type.width
-    leading = integers.USUBSAT(CTLZ(a.most) + CTLZ(b.most), width)
-    signs = integers.USUBSAT(CTLZ(~a.signs) + CTLZ(~b.signs), width + 1)
-    zeros = low_mask(CTTZ(a.most) + CTTZ(b.most)) | _top(leading)
-    return Bits(zeros, a.ones & b.ones & 1, _top(signs))
+    def leading(x: Term, y: Term) -> Term:
+        return _at_most(SELECT(integers.UMULO(x, y), -1, x * y)).zeros
+
+    trailing = ~SHIFT_LEFT(SHIFT_LEFT(-1, CTTZ(a.most)), CTTZ(b.most))
+    signs = leading(*(-(x.signs | op.type.sign_bit) for x in (a, b)))
+    return Bits(trailing | leading(a.most, b.most), a.ones & b.ones & 1, signs)
 
 
 @_transfer(SHIFT_LEFT)

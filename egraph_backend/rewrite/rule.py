@@ -16,6 +16,7 @@ from ..ir.core import COMPUTED
 from ..ir.operation import Operation, Operator
 from ..ir.slips import SlipWarning, slip
 from ..ir.term import Term, Variable, const, shared
+from ..ir.theorems import Citation
 from ..ir.types import Type, i1, i32
 from ..services import rendered, service
 from .legality import Legality
@@ -35,10 +36,17 @@ class Rewrite:
     The replacement must also be as safe as the pattern: it traps no sooner, touches no other byte,
     and keeps a volatile or atomic access. `by_words` declares that the hardware reaches this memory
     only by aligned words, so that an access may be cut, or widened to the words that it lies in.
+    `because` cites theorems about whole numbers that the proof needs.
     """
 
     def __init__(
-        self, lhs: Term, rhs: Term | float, when: Sequence[Term] = (), *, by_words: bool = False
+        self,
+        lhs: Term,
+        rhs: Term | float,
+        when: Sequence[Term] = (),
+        *,
+        by_words: bool = False,
+        because: Sequence[Citation] = (),
     ) -> None:
         self.by_words = by_words
         if not isinstance(lhs, Term) or not isinstance(rhs, Term | int | float):
@@ -55,7 +63,9 @@ class Rewrite:
             raise TypeError("expected each guard to be a term of type i1")
         if not lhs.args:
             raise TypeError("expected an operation as the pattern, not a lone variable or constant")
-        self.lhs, self.rhs, *self.when = shared([lhs, rhs, *when])
+        terms = iter(shared([lhs, rhs, *when, *(t for each in because for t in each.terms)]))
+        self.lhs, self.rhs, *self.when = islice(terms, 2 + len(when))
+        self.because = [each.theorem(*islice(terms, len(each.terms))) for each in because]
 
     def __repr__(self) -> str:
         guard = f" when {' and '.join(map(str, self.when))}" if self.when else ""

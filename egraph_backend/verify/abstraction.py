@@ -5,7 +5,7 @@ the solver never sees its inside.
 """
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 
 from ..ir import ieee
 from .circuit import Circuit, Gate, cone
@@ -78,7 +78,9 @@ def abstract(c: Circuit, bit: Gate) -> Gate:
     """A bit without hard gates that can be 1 if this one can."""
     hard = [gate for gate in cone([bit]) if is_hard(gate)]
     lemmas = [lemma for gate in hard for lemma in _bounds(c, gate)]
-    alike = [(x, y) for x, y in combinations(hard, 2) if _family(x) == _family(y)]
+    small = [gate for gate in cone([bit]) if gate.kind == "mul" and not is_hard(gate)]
+    pairs = [*combinations(hard, 2), *product(small, hard)]
+    alike = [(x, y) for x, y in pairs if _family(x) == _family(y)]
     lemmas += [_congruence(c, x, y) for x, y in alike[:_MOST_PAIRS]]
     whole = c.all([bit, *lemmas])
     unknown = {gate: c.var(gate.kind, gate.width) for gate in cone([whole]) if is_hard(gate)}

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import Any
 
 PYTHON = {
@@ -409,6 +409,9 @@ def _equal(c: Circuit, kind: str, a: Gate, b: Gate) -> Gate | None:
         return c.const(i == j, 1)
     if a.width == 1:
         return c.invert(c.gate("xor", a, b))
+    for i, j in product(range(2), repeat=2) if a.kind == b.kind == "add" else ():
+        if a.args[i] is b.args[j]:
+            return c.gate(kind, a.args[1 - i], b.args[1 - j])
     if a.kind == "fill" and b.value is not None:
         return c.gate("ite", a.args[0], *(c.const(b.value == x, 1) for x in (ones(a.width), 0)))
     if a.kind == "xor" and b.value is not None and a.args[1].value is not None:

@@ -10,6 +10,7 @@ from ..ir.evaluate import evaluator
 from ..ir.term import Term, postorder
 from ..rewrite.encoded import static_terms
 from ..rewrite.rule import Refine, Rewrite
+from . import citations
 from .circuit import Circuit, Gate, conjuncts, variables
 from .commuting import Commutes
 from .effects import Effects, has_effects
@@ -41,7 +42,8 @@ class Claim:
         self.computed: dict[Gate, Gate] = {}
         """For the variable that stands for each computed constant, the call that gives it."""
         self._manners: dict[Contents, tuple[Gate, Gate]] = {}
-        self._static = static_terms([rewrite.lhs, rewrite.rhs, *rewrite.when])
+        cited = (term for each in rewrite.because for term in each.terms)
+        self._static = static_terms([rewrite.lhs, rewrite.rhs, *rewrite.when, *cited])
         self.guard = self.circuit.all([self._expand(guard) for guard in rewrite.when])
         self._expand(rewrite.rhs)
         self._new = self._effects(rewrite.rhs)
@@ -49,6 +51,17 @@ class Claim:
             self.expander.forget()
         self._expand(rewrite.lhs)
         self._old = self._effects(rewrite.lhs)
+
+    @cached_property
+    def cited(self) -> Gate:
+        """What the rule's theorems say of its terms. It always holds."""
+        c, facts = self.circuit, []
+        for theorem, terms in self.rewrite.because:
+            values = [(self._expand(term), term.width) for term in terms]
+            for i in range(terms[0].type.lanes or 1) if citations.is_proved(theorem) else ():
+                lane = [c.slice(value, i * width, width) for value, width in values]
+                facts.append(citations.instance(c, theorem, lane))
+        return c.all(facts)
 
     def _effects(self, root: Term) -> Effects:
         """Constants are computed during selection, so they neither trap nor read."""
@@ -84,11 +97,12 @@ class Claim:
         return self.values[root]
 
     def _computed(self, term: Term, args: list[Gate]) -> Gate:
-        value = self.circuit.var("computed", term.type.bits)
-        self.computed[value] = self.circuit.raw(
-            "call", value.width, tuple(args), evaluator(term.op)
-        )
-        return value
+        c, value = self.circuit, self.expander.fresh("computed", term.type)
+        call = c.raw("call", value.width, tuple(args), evaluator(term.op))
+        for i, lane in enumerate(value.parts):
+            self.computed[lane] = c.slice(call, i * lane.width, lane.width)
+        result: Gate = value
+        return result
 
     def _fact(self, term: Term, subject: Value) -> Gate:
         """Any true claim: a variable says what is known, and counts only where it is right."""

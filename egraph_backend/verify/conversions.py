@@ -3,13 +3,18 @@
 z3's own circuits for these are several times as large, which tells in a family of every width.
 """
 
+from collections.abc import Iterator
+from functools import partial, reduce
+
 from ..ir import ieee
 from ..ir.operation import Operator
-from ..ir.types import Type
+from ..ir.types import Type, i32
 from .circuit import Circuit, Gate, cone, ones
+from .expand import Ieee
 
 _EXPONENT = 18
 """The bits in which exponents are computed."""
+_SIZED = (ieee.IEEE_MUL, ieee.IEEE_DIV, ieee.IEEE_SCALE)
 
 
 class _Float:
@@ -136,3 +141,40 @@ def without_conversions(c: Circuit, root: Gate) -> Gate:
         args = [made[a] for a in gate.args]
         made[gate] = gate.kind == "ieee" and _gates(c, gate.data.op, args) or c.like(gate, args)
     return made[root]
+
+
+def _sized(c: Circuit, gate: Gate, args: list[Gate]) -> Gate:
+    """A product, a quotient or a scaling, with its signs taken apart."""
+    op = gate.data.op
+    floats = [_Float(c, a, t) for a, t in zip(args, op.operands, strict=True) if t.is_float]
+    sizes = [c.resize(x.size, gate.width) for x in floats]
+    if op.operation is ieee.IEEE_MUL:
+        sizes.sort(key=lambda each: each.index)
+    size = _Float(c, c.like(gate, sizes + args[len(sizes) :]), op.type)
+    sign = reduce(partial(c.gate, "xor"), [x.sign for x in floats])
+    return c.concat([size.size, c.all([sign, c.invert(size.is_nan)])])
+
+
+def by_sizes(c: Circuit, root: Gate) -> Gate:
+    """The same function, in which only sizes are multiplied, divided and scaled."""
+    made: dict[Gate, Gate] = {}
+    for gate in cone([root]):
+        args = [made[a] for a in gate.args]
+        is_sized = gate.kind == "ieee" and gate.data.op.operation in _SIZED
+        made[gate] = _sized(c, gate, args) if is_sized else c.like(gate, args)
+    return made[root]
+
+
+def scalings(c: Circuit, gate: Gate) -> Iterator[Gate]:
+    """True facts of a product or quotient: a positive power of two only moves the exponent."""
+    if gate.kind != "ieee" or (op := gate.data.op).operation not in _SIZED[:2]:
+        return
+    t, is_product = op.type, op.operation is ieee.IEEE_MUL
+    for other, bits in (gate.args, gate.args[::-1])[: 1 + is_product]:
+        x = _Float(c, bits, t)
+        is_other = c.any([x.sign, x.is_special, c.equals(x.field, 0)])
+        exponent = c.gate("sub", c.resize(x.field, 32), c.const(x.bias, 32))
+        exponent = _negated_if(c, c.const(not is_product, 1), exponent)
+        scaled = c.apply("ieee", Ieee(ieee.IEEE_SCALE.at((t, i32))), t.width, [other, exponent])
+        is_power = c.all([c.invert(is_other), c.equals(x.fraction, 0)])
+        yield c.implies(is_power, c.gate("eq", gate, scaled))

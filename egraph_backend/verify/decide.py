@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import product
 from random import Random
 
-from . import integers
+from . import exhaustion, integers
 from .abstraction import abstract, is_hard
 from .bitwise import SHIFTS, at_one_position
 from .circuit import Circuit, Gate, compile_gates, cone, conjuncts, ones, variables
-from .conversions import without_conversions
+from .conversions import by_sizes, scalings, without_conversions
 from .samples import Sampler
 from .smt import Model, Query
 
@@ -53,6 +54,29 @@ def _exactly(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
     if not any(map(is_hard, cone([both]))):
         return None
     return Query(without_conversions(c, both)).solve(effort)
+
+
+def _by_scaling(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
+    """Exact for a factor that is a power of two, and for the sign. Other products stay unknown."""
+    sized = by_sizes(c, c.all([given, bit]))
+    if not (facts := [fact for gate in cone([sized]) for fact in scalings(c, gate)]):
+        return None
+    scaled = c.all([sized, *facts])
+    is_proved = _never(c, scaled, effort) or _never(c, without_conversions(c, scaled), effort)
+    return False if is_proved else None
+
+
+def _by_parts(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
+    """Values that are put together from parts differ only if some part does."""
+    parts = conjuncts(c.invert(bit)) if effort > GLANCE else []
+    differences = (c.all([given, c.invert(part)]) for part in parts)
+    return False if len(parts) > 1 and all(_never(c, x, effort) for x in differences) else None
+
+
+def _by_exhaustion(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
+    both, never = c.all([given, bit]), partial(_never, c, effort=effort)
+    is_due = effort == EFFORT and any(gate.kind == "ieee" for gate in cone([both]))
+    return False if is_due and exhaustion.is_impossible(c, both, never) else None
 
 
 def _by_position(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
@@ -150,7 +174,7 @@ def _by_sign(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
 def _by_cases(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
     if effort <= BLINK:
         return None
-    ladder, answer = Ladder(effort // 10, (_over_integers, _abstractly)), None
+    ladder, answer = Ladder(effort // 2, (_over_integers, _abstractly)), None
     for rest, one in cases(c, given, bit, lambda other: _never(c, other, 4 * GLANCE)):
         if ladder.satisfy(c, rest, one, tries=0) is not False:
             return None
@@ -168,8 +192,11 @@ METHODS: tuple[Method, ...] = (
     _abstractly,
     _over_integers,
     _by_sign,
+    _by_scaling,
     _by_position,
     _by_cases,
+    _by_parts,
+    _by_exhaustion,
     _exactly,
 )
 PLAIN_METHODS: tuple[Method, ...] = (_abstractly, _over_integers, _exactly)

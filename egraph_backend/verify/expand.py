@@ -48,6 +48,8 @@ class Contents:
     name: str
     reads: dict[Gate, Gate] = field(default_factory=dict)
     """The byte at each address."""
+    bytes: dict[Gate, Gate] = field(default_factory=dict)
+    """For each address, its variable, which counts unless an earlier address is the same."""
 
 
 @dataclass(frozen=True)
@@ -254,10 +256,11 @@ class Expander:
     def _initial(self, contents: Contents, address: Gate) -> Gate:
         c = self.circuit
         if address not in contents.reads:
-            byte = c.var(f"{contents.name}[{len(contents.reads)}]", 8)
-            for earlier, other in contents.reads.items():
+            # The first read of a place decides, so two reads of it choose alike at every step.
+            byte = own = c.var(f"{contents.name}[{len(contents.reads)}]", 8)
+            for earlier, other in reversed(contents.bytes.items()):
                 byte = c.gate("ite", c.gate("eq", earlier, address), other, byte)
-            contents.reads[address] = byte
+            contents.reads[address], contents.bytes[address] = byte, own
             self.addresses.append(address)
         return contents.reads[address]
 

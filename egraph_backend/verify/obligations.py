@@ -3,15 +3,51 @@
 from collections.abc import Iterable, Iterator
 
 from ..ir import core
+from ..ir.integers import CTTZ
 from ..ir.operation import Operation, Operator
 from ..ir.term import OPERATIONS, Term, const
+from ..ir.theorems import Citation, Natural, Power, Signed, Statement, Theorem
 from ..ir.transfer import TRANSFERS, Bits, tighten
 from ..ir.types import Type
 from ..machine.target import Target
 from ..rewrite import Rewrite, Rule, each, types, var
 from .commuting import swapped
 
-_COUNTED = (core.MUL, core.QUOTIENT)
+
+@Theorem
+def _by_less(a: Natural, d: Natural, less: Power) -> Statement:
+    return Statement([less <= d], a // d <= a // less, [a // d >= 0, a // d * less <= a])
+
+
+@Theorem
+def _bounded(a: Natural, b: Natural, p: Natural, q: Natural) -> Statement:
+    return Statement([a <= p, b <= q], a * b <= p * q)
+
+
+@Theorem
+def _bounded_with_sign(a: Signed, b: Signed, p: Natural, q: Natural) -> Statement:
+    given = [a >= -p, a <= p, b >= -q, b <= q]
+    return Statement(given, (a * b <= p * q) & (a * b >= -(p * q)))
+
+
+@Theorem
+def _multiples(a: Natural, b: Natural, p: Power, q: Power) -> Statement:
+    steps = [(a * b).eq(a // p * (b // q) * (p * q)), (a * b // (p * q)).eq(a // p * (b // q))]
+    return Statement([(a % p).eq(0), (b % q).eq(0)], (a * b % (p * q)).eq(0), steps)
+
+
+def _cited(op: Operator) -> list[Citation]:
+    """What lets the solver count the bits of a product or a quotient."""
+    if op.operation not in (core.MUL, core.QUOTIENT):
+        return []
+    a, b = op.parameters
+    if op.operation is core.QUOTIENT:
+        return [_by_less(a, b, a.width - 1 - core.CTLZ(b.ones))]
+    return [
+        _bounded(a, b, ~a.zeros, ~b.zeros),
+        _bounded_with_sign(a, b, *(-(x.signs | op.type.sign_bit) for x in (a, b))),
+        _multiples(a, b, *(CTTZ(~x.zeros) for x in (a, b))),
+    ]
 
 
 def _named(rule: Rule, group: str) -> Rule:
@@ -42,13 +78,11 @@ def _describes(bits: Bits, value: Term) -> Iterator[Rewrite]:
 def _transfer(operation: Operation) -> Rule:
     def sound(op: Operator) -> Iterator[Rewrite]:
         bits = TRANSFERS[operation](op, *map(_known, op.parameters))
-        return _describes(bits, op(*op.parameters))
+        for claim in _describes(bits, op(*op.parameters)):
+            yield Rewrite(claim.lhs, claim.rhs, because=_cited(op))
 
     domain = each(operation, where=lambda op: all(t.is_int for t in (op.type, *op.operands)))
-    why = "it counts the leading bits of a product or quotient" if operation in _COUNTED else None
-    return _named(
-        Rule(sound, {"op": domain}, name=f"{operation}.transfer", unproved=why), "analyses"
-    )
+    return _named(Rule(sound, {"op": domain}, name=f"{operation}.transfer"), "analyses")
 
 
 def _tighten(t: Type) -> Iterator[Rewrite]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, product
 from random import Random
 
@@ -169,7 +169,7 @@ def refutes(claim: Claim, model: Model) -> bool:
 def prove(claim: Claim, ladder: Ladder, tries: int = TRIES) -> Outcome:
     """`proved`, `refuted`, `tested`, or `unknown` if no input met the guard either."""
     for goal in claim.goals():
-        found = settle(goal, ladder)
+        found = settle(replace(goal, given=claim.circuit.all([goal.given, claim.cited])), ladder)
         if isinstance(found, dict) and refutes(claim, found):
             return Outcome("refuted", found)
         if found is not False:

@@ -50,7 +50,7 @@ def double_by_sum(a: T) -> Rewrite:
     return Refine(FMUL(a, fconst(2, a.type)), FADD(a, a))
 
 
-@rule(op=each(FDIV), unproved="the solver gives up on a division of doubles")
+@rule(op=each(FDIV))
 def divide_by_exact_reciprocal(a: T, c: Const[T]) -> Rewrite:
     """A power of two whose reciprocal is normal too."""
     t, bits = a.type, bits_of(c)

@@ -1,7 +1,7 @@
 """What follows from the IR's promises. These replace the input, so each is never the worse form."""
 
 from egraph_backend.ir.core import OR, SIGN_EXTEND, TRUNCATE, ZERO_EXTEND
-from egraph_backend.ir.integers import CTTZ, SDIV, SHL, SRA, SRL, UDIV
+from egraph_backend.ir.integers import ABS, SDIV, SHL, SRA, SRL, UDIV
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import const
 from egraph_backend.ir.types import i1, i8
@@ -11,7 +11,6 @@ from egraph_backend.rewrite import (
     Refine,
     Rewrite,
     T,
-    computed,
     disjoint,
     each,
     exact,
@@ -20,23 +19,22 @@ from egraph_backend.rewrite import (
     rule,
 )
 
-
-def _inverse(width: int, divisor: int) -> int:
-    return pow(divisor | 1, -1, 1 << width)
+from .. import quotients
 
 
-@rule(
-    op=each(SDIV, UDIV, where=lambda op: op.type.is_int and op.type.width in (32, 64)),
-    unproved="products of two unknowns are beyond the solver",
-)
+@rule(op=each(SDIV, UDIV, where=lambda op: op.type.is_int and op.type.width in (32, 64)))
 def divide_exactly(op: Operator, a: T, d: Const[T]) -> Rewrite:
     """An odd number has an inverse, since products wrap."""
-    shift = SRA if op.operation is SDIV else SRL
-    twos = CTTZ(d)
-    odd = shift(d, twos)
-    inverse = computed(_inverse, a.type, const(a.width, a.type), odd)
-    guards = [exact(op(a, d)), d.ne(0), (odd * inverse).eq(1)]
-    return Refine(op(a, d), shift(a, twos) * inverse, when=guards)
+    shift, width = SRA if op.operation is SDIV else SRL, const(a.width, a.type)
+    twos, odd, inverse, guards = quotients.parts(d, shift)
+    if op.operation is UDIV:
+        why = quotients.exactly(a, d, odd, inverse, twos, width)
+    else:
+        guards.append(d.ne(-1))
+        numbers = a, d, op(a, d), ABS(a), ABS(d), odd, inverse, twos, width - 1, width
+        why = quotients.exactly_with_sign(*numbers)
+    result = shift(a, twos) * inverse
+    return Refine(op(a, d), result, when=[exact(op(a, d)), *guards], because=[why])
 
 
 @rule(op=each(SHL), back=(SRA, SRL))

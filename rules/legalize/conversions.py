@@ -127,7 +127,6 @@ def float_from_signed(op: Operator, a: U) -> Rewrite:
     op=each(UINT_TO_FP),
     only_if=_is_too_wide,
     required=True,
-    unproved="the solver gives up on two roundings of a wide integer",
 )
 def float_from_halves(op: Operator, a: U) -> Rewrite | None:
     """The leading half is converted, with a sticky bit for the rest, and then scaled."""

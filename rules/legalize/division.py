@@ -1,6 +1,6 @@
 """Division by constants. Python finds each multiplier, and a guard checks that it is exact."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from egraph_backend.ir.core import CTLZ, SETCC
 from egraph_backend.ir.integers import (
@@ -18,7 +18,6 @@ from egraph_backend.ir.integers import (
 )
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const
-from egraph_backend.ir.types import Type
 from egraph_backend.rewrite import (
     Const,
     Legality,
@@ -27,10 +26,12 @@ from egraph_backend.rewrite import (
     T,
     U,
     any_lanes,
-    computed,
     each,
     rule,
 )
+
+from .. import quotients
+from ..quotients import in_lanes
 
 
 def _is_round(op: Operator) -> bool:
@@ -42,18 +43,6 @@ def _worthwhile(op: Operator, legal: Legality) -> bool:
     """Scalars, and the vectors that have a high product."""
     product = MULHU.at(op.operands)
     return legal.has(product) if op.lanes else _is_round(op)
-
-
-def _in_lanes(function: Callable[..., int], t: Type, *constants: Term) -> Term:
-    """`function` of the width and of each lane of the constants."""
-    mask, offsets = t.element.mask, range(0, t.bits, t.width)
-
-    def every_lane(*values: int) -> int:
-        results = (function(t.width, *(v >> n & mask for v in values)) for n in offsets)
-        return sum((result & mask) << n for result, n in zip(results, offsets, strict=True))
-
-    every_lane.__qualname__ = function.__name__
-    return computed(every_lane, t, *constants)
 
 
 def _multiplier(width: int, divisor: int, shift: int) -> int:
@@ -68,17 +57,25 @@ def _least_shift(width: int, divisor: int, most: int, slack: int = 0) -> int:
     return 0
 
 
-def _is_exact(multiplier: Term, divisor: Term, shift: Term, most: Term, slack: int = 0) -> Term:
+def _is_exact(m: Term, d: Term, shift: Term, most: Term, slack: int = 0) -> tuple[Term, Term]:
     """Whether the multiplier's excess over the reciprocal cannot carry into any quotient.
 
     With a `slack` of 1 it may just carry at `most`, which must then be that of a negative value.
+    The second result is that excess.
     """
-    width = divisor.width
-    m, d, s, a = (x.zext(3 * width + 2) for x in (multiplier, divisor, shift, most))
-    scale = 1 << s + width
-    excess = (m * d - scale) * a
-    is_small = excess.ule(scale) if slack else excess.ult(scale)
-    return (shift.ule(width) & (m * d).uge(scale) & is_small).all()
+    width, wide = d.width, 3 * d.width + 2
+    scale, product = (
+        const(1 << width, d.type.with_width(wide)) << shift.zext(wide),
+        m.zext(wide) * d.zext(wide),
+    )
+    excess = (product - scale).trunc(2 * width + 1)
+    error = excess.zext(wide) * most.zext(wide)
+    is_small = error.ule(scale) & excess.ne(0) if slack else error.ult(scale)
+    return (shift.ule(width) & product.uge(scale) & is_small).all(), excess
+
+
+def _width(a: Term, less: int = 0) -> Term:
+    return const(a.width - less, a.type)
 
 
 @rule(op=any_lanes(UDIV, UREM), required=True)
@@ -99,18 +96,6 @@ def divide_by_large(a: T, d: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(UDIV(a, d), 0, when=[a.is_below(d)])
 
 
-def _short_multiplier(a: Term, d: Term) -> tuple[Term, Term]:
-    """One that fits a register, if there is one, and its shift."""
-    shift = _in_lanes(_least_shift, a.type, d, ~a.zeros)
-    return _in_lanes(_multiplier, a.type, d, shift), shift
-
-
-def _by_multiplier(a: Term, d: Term) -> Rewrite:
-    m, shift = _short_multiplier(a, d)
-    guards = [shift.ult(a.width).all(), _is_exact(m, d, shift, ~a.zeros)]
-    return Rewrite(UDIV(a, d), MULHU(a, m) >> shift, when=guards)
-
-
 def _has_none_short(a: Term, d: Term) -> Term:
     """A guard that only spares work: the longer ways cannot win where a short multiplier exists."""
 
@@ -119,7 +104,16 @@ def _has_none_short(a: Term, d: Term) -> Term:
         m = _multiplier(width, divisor, shift)
         return m >> width > 0 or (m * divisor - (1 << width + shift)) * most >> width + shift > 0
 
-    return ~_in_lanes(lacks, a.type, d, ~a.zeros).eq(0).all()
+    return ~in_lanes(lacks, a.type, d, ~a.zeros).eq(0).all()
+
+
+def _by_multiplier(a: Term, d: Term) -> Rewrite:
+    shift = in_lanes(_least_shift, a.type, d, ~a.zeros)
+    m = in_lanes(_multiplier, a.type, d, shift)
+    is_exact, excess = _is_exact(m, d, shift, ~a.zeros)
+    why = [quotients.rounded_up(a, d, m, excess, ~a.zeros, _width(a), shift)]
+    guards = [shift.ult(a.width).all(), is_exact]
+    return Rewrite(UDIV(a, d), MULHU(a, m) >> shift, when=guards, because=why)
 
 
 def _is_word(op: Operator) -> bool:
@@ -131,30 +125,28 @@ def divide_by_multiplier(a: T, d: Const[T]) -> Rewrite:
     return _by_multiplier(a, d)
 
 
-@rule(
-    op=each(UDIV, where=lambda op: not _is_word(op)),
-    only_if=_worthwhile,
-    required=True,
-    unproved="the solver takes minutes past 32 bits",
-)
+@rule(op=each(UDIV, where=lambda op: not _is_word(op)), only_if=_worthwhile, required=True)
 def divide_wide_by_multiplier(a: T, d: Const[T]) -> Rewrite:
     return _by_multiplier(a, d)
 
 
-@rule(
-    op=any_lanes(UDIV),
-    only_if=_worthwhile,
-    required=True,
-    unproved="nested quotients by unknown divisors are beyond the solver",
-)
+def _bits_of_less(_: int, divisor: int) -> int:
+    return (divisor - 1).bit_length()
+
+
+@rule(op=any_lanes(UDIV), only_if=_worthwhile, required=True)
 def divide_by_long_multiplier(a: T, d: Const[T]) -> Rewrite:
     """The multiplier has one bit more than a register, which is added in without overflow."""
-    shift = a.width - CTLZ(d - 1)
-    m = _in_lanes(_multiplier, a.type, d, shift)
-    high = MULHU(a, m)
-    whole = m.zext(a.width + 1) | 1 << a.width
-    guards = [d.ugt(1).all(), _has_none_short(a, d), _is_exact(whole, d, shift, ~a.zeros)]
-    return Rewrite(UDIV(a, d), (a - high >> 1) + high >> shift - 1, when=guards)
+    shift = in_lanes(_bits_of_less, a.type, d)
+    m = in_lanes(_multiplier, a.type, d, shift)
+    high, whole = MULHU(a, m), m.zext(a.width + 1) | 1 << a.width
+    is_exact, excess = _is_exact(whole, d, shift, ~a.zeros)
+    guards = [(shift - 1).ult(a.width).all(), _has_none_short(a, d), is_exact]
+    why = [
+        quotients.rounded_up(a, d, whole, excess, ~a.zeros, _width(a), shift),
+        quotients.with_top_bit(a, m, whole, _width(a), const(1, a.type), shift, shift - 1),
+    ]
+    return Rewrite(UDIV(a, d), (a - high >> 1) + high >> shift - 1, when=guards, because=why)
 
 
 def _floor_multiplier(width: int, divisor: int, shift: int) -> int:
@@ -165,30 +157,29 @@ def _floor_multiplier(width: int, divisor: int, shift: int) -> int:
     op=each(UDIV, where=_is_word),
     only_if=lambda op, legal: legal.has(UADDSAT.at(op.operands)),
     required=True,
-    unproved="nested quotients by unknown divisors are beyond the solver",
 )
 def divide_successor(a: T, d: Const[T]) -> Rewrite:
     """A multiplier that is rounded down fits a register, and one more in the dividend repays it."""
     shift = a.width - 1 - CTLZ(d)
-    m = _in_lanes(_floor_multiplier, a.type, d, shift)
+    m = in_lanes(_floor_multiplier, a.type, d, shift)
     wide = 2 * a.width + 1
     lack = (1 << shift.zext(wide) + a.width) - m.zext(wide) * d.zext(wide)
     guards = [d.ugt(1), (lack - 1).ult(1 << shift.zext(wide)), UREM(-1, d).ne(0)]
-    return Rewrite(
-        UDIV(a, d), MULHU(UADDSAT(a, 1), m) >> shift, when=[*guards, _has_none_short(a, d)]
-    )
+    guards.append(_has_none_short(a, d))
+    why = [quotients.rounded_down(a, UADDSAT(a, 1), d, m, lack, _width(a), shift)]
+    return Rewrite(UDIV(a, d), MULHU(UADDSAT(a, 1), m) >> shift, when=guards, because=why)
 
 
 @rule(
     op=each(UDIV),
     required=True,
-    unproved="nested quotients by unknown divisors are beyond the solver",
 )
 def divide_by_even(a: T, d: Const[T]) -> Rewrite:
     """With fewer bits left in the dividend, a short multiplier will do."""
     twos = CTTZ(d)
     guards = [d.ne(0), twos.ne(0), _has_none_short(a, d)]
-    return Rewrite(UDIV(a, d), UDIV(a >> twos, d >> twos), when=guards)
+    why = [quotients.in_two_steps(a, d, d >> twos, twos)]
+    return Rewrite(UDIV(a, d), UDIV(a >> twos, d >> twos), when=guards, because=why)
 
 
 @rule(op=each(SDIV, where=_is_round), required=True)
@@ -211,16 +202,18 @@ def _least_signed_shift(width: int, divisor: int) -> int:
     only_if=_worthwhile,
     negative=(False, True),
     required=True,
-    unproved="nested quotients by unknown divisors are beyond the solver",
 )
 def signed_divide_by_multiplier(negative: bool, a: T, d: Const[T]) -> Rewrite:
     size, top = -d if negative else d, a.width - 1
-    shift = _in_lanes(_least_signed_shift, a.type, size)
-    m = _in_lanes(_multiplier, a.type, size, shift)
-    exact = _is_exact(m, size, shift, const(a.type.sign_bit, a.type), slack=1)
+    shift = in_lanes(_least_signed_shift, a.type, size)
+    m = in_lanes(_multiplier, a.type, size, shift)
+    exact, excess = _is_exact(m, size, shift, const(a.type.sign_bit, a.type), slack=1)
     guards = [(size.sgt(1) & ~is_power_of_two(size) & shift.ult(a.width)).all(), exact]
     floor = (MULHS(a, m) + (a & m.ashr(top))).ashr(shift)  # The multiplier is unsigned.
-    return Rewrite(SDIV(a, d), a.ashr(top) - floor if negative else floor + (a >> top), when=guards)
+    quotient = a.ashr(top) - floor if negative else floor + (a >> top)
+    numbers = a, ABS(a), size, m, m, excess, _width(a, 1), _width(a), shift
+    why = [quotients.rounded_up_with_sign(*numbers)]
+    return Rewrite(SDIV(a, d), quotient, when=guards, because=why)
 
 
 @rule(op=each(SDIV, SREM), required=True)
@@ -242,39 +235,37 @@ def remainder_sign(a: T, d: Const[T]) -> Rewrite:
     return Rewrite(SREM(a, d), SREM(a, -d), when=[d.slt(-1), d.ne(a.type.sign_bit)])
 
 
-def _tests_remainder(op: Operator) -> bool:
-    return op.commutes and (_is_round(op) or 2 < op.operands[0].width < 64 and not op.lanes)
+@rule(op=each(SETCC, where=lambda op: op.attrs == ("ne",)), remainder=(UREM, SREM))
+def is_no_multiple(remainder: Operation, a: U, d: Const[U]) -> Rewrite:
+    return Rewrite(remainder(a, d).ne(0), ~remainder(a, d).eq(0))
 
 
-def _inverse(width: int, odd: int) -> int:
-    return pow(odd | 1, -1, 1 << width)
-
-
-@rule(
-    op=each(SETCC, where=_tests_remainder),
-    unproved="it rests on a modular inverse",
-)
-def is_multiple(op: Operator, a: U, d: Const[U]) -> Rewrite:
+@rule(op=each(SETCC, where=lambda op: op.attrs == ("eq",)))
+def is_multiple(op: Operator, a: U, d: Const[U]) -> Rewrite | None:
     """Times the inverse of the odd part, the multiples become the smallest numbers."""
-    twos = CTTZ(d)
-    inverse = _in_lanes(_inverse, a.type, d >> twos)
+    if not _is_round(op) and (op.lanes or not 2 < a.width < 64):
+        return None
+    twos, odd, inverse, guards = quotients.parts(d)
     small = ROTR(a * inverse, twos).ule(UDIV(-1, d))
-    guards = [d.ne(0).all(), (inverse * (d >> twos)).eq(1).all()]
-    return Rewrite(op(UREM(a, d), 0), small if op.attrs[0] == "eq" else ~small, when=guards)
+    why = [quotients.by_inverse(a, d, odd, inverse, const(-1, a.type), twos, _width(a))]
+    return Rewrite(op(UREM(a, d), 0), small, when=guards, because=why)
 
 
-@rule(
-    op=each(SETCC, where=_tests_remainder),
-    unproved="it rests on a modular inverse",
-)
-def is_signed_multiple(op: Operator, a: U, d: Const[U]) -> Iterator[Rewrite]:
+@rule(op=each(SETCC, where=lambda op: op.attrs == ("eq",)))
+def is_signed_multiple(op: Operator, legal: Legality, a: U, d: Const[U]) -> Iterator[Rewrite]:
     """Adding a multiple of the divisor brings the multiples of both signs into one range."""
-    positive, twos = d.sgt(1).all(), CTTZ(d)
-    yield Rewrite(op(SREM(a, d), 0), op(a & d - 1, 0), when=[positive, is_power_of_two(d).all()])
-    inverse, most = _in_lanes(_inverse, a.type, d >> twos), UDIV(a.type.sign_bit - 1, d)
+    positive, test = d.sgt(1).all(), op(SREM(a, d), 0)
+    if not _is_round(op):
+        if (wide := legal.promoted(a.type)) and 2 < a.width < 64:
+            yield Rewrite(test, SREM(a.sext(wide), d.sext(wide)).eq(0), when=[positive])
+        return
+    yield Rewrite(test, op(a & d - 1, 0), when=[positive, is_power_of_two(d).all()])
+    greatest = const(a.type.element.sign_bit - 1, a.type)
+    (twos, odd, inverse, guards), most = quotients.parts(d), UDIV(greatest, d)
     small = ROTR(a * inverse + (most << twos), twos).ule(most + most)
-    guards = [positive, (~is_power_of_two(d)).all(), (inverse * (d >> twos)).eq(1).all()]
-    yield Rewrite(op(SREM(a, d), 0), small if op.attrs[0] == "eq" else ~small, when=guards)
+    why = [quotients.by_inverse_with_sign(a, ABS(a), d, odd, inverse, greatest, twos, _width(a))]
+    if a.width <= 64:
+        yield Rewrite(test, small, when=[*guards, positive, odd.ugt(1).all()], because=why)
 
 
 @rule(op=each(UDIV, SDIV, UREM, SREM), required=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from egraph_backend.ir import floats, ieee
-from egraph_backend.ir.core import BUILD_PAIR, CTLZ, SELECT, SHIFT_LEFT, SHIFT_RIGHT
+from egraph_backend.ir.core import BUILD_PAIR, CTLZ, SELECT, SHIFT_LEFT, SHIFT_RIGHT, require
 from egraph_backend.ir.floats import FMAXNUM, FMINNUM, FSETCC, any_nan, bits_of, fconst, is_nan
 from egraph_backend.ir.integers import SMAX
 from egraph_backend.ir.operation import Operation, Signature, operation
@@ -40,7 +40,12 @@ def FCANONICALIZE(a: Term) -> Term:
     return any_nan(a)
 
 
-@operation(result=ieee.same_float, commutative=True)
+def _short_float(*types: Type) -> Type:
+    require(types[0].width < 64, "there is no median of doubles")
+    return ieee.same_float(*types)
+
+
+@operation(result=_short_float, commutative=True)
 def FMED3(a: Term, b: Term, c: Term) -> Term:
     """The median, or the minimum if an operand is a NaN."""
     least = FMINNUM(FMINNUM(a, b), c)

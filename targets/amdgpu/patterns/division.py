@@ -134,7 +134,7 @@ def square_root(a: T) -> Rewrite:
     return Refine(FSQRT(a), scaled_root(root, a, small, power))
 
 
-@rule(required=True, unproved="solvers time out on its root; a test runs every half and error")
+@rule(required=True)
 def half_square_root(a: F16) -> Rewrite:
     """An odd square is 1 modulo 8, so a root comes nearer to a tie from below than from above."""
     lowered = FMUL(SQRT(FP_EXTEND(a, f32)), fconst(BELOW_TIES, f32))
@@ -160,24 +160,21 @@ def estimate_by_its_steps(op: Operator) -> Rewrite:
     return Refine(op(*op.parameters), op.meaning)
 
 
-@rule(
-    op=each(DIV_BY_PARTS, NEAR_RCP, where=_is_picked),
-    required=True,
-    unproved=_ESTIMATED,
-)
+@rule(op=each(DIV_BY_PARTS, where=_is_picked), required=True)
 def reciprocal_by_parts(op: Operator, b: F32) -> Iterator[Rewrite]:
-    reciprocal = floats.FLDEXP(RCP(FREXP_MANT(b)), -FREXP_EXP(b))
-    if op.operation is DIV_BY_PARTS:
-        yield Refine(op(fconst(1.0, f32), b), reciprocal)
-        negated = floats.FLDEXP(FNEG(RCP(FREXP_MANT(b))), -FREXP_EXP(b))
-        yield Refine(op(fconst(-1.0, f32), b), negated)
-    else:
-        yield Refine(op(b), reciprocal)
-        is_small = FSETCC(b, fconst(LEAST_NORMAL, f32), "olt")
-        up, more = (SELECT(is_small, const(n, i32), 0) for n in (32, 16))
-        yield Refine(op(NEAR_SQRT(b)), floats.FLDEXP(RSQ(floats.FLDEXP(b, up)), more))
+    estimate = RCP(FREXP_MANT(b))
+    for one, signed in ((1.0, estimate), (-1.0, FNEG(estimate))):
+        yield Refine(op(fconst(one, f32), b), floats.FLDEXP(signed, -FREXP_EXP(b)))
 
 
-@rule(op=each(UNSCALED_DIV, where=_is_picked), required=True, unproved=_ESTIMATED)
+@rule(op=each(NEAR_RCP, where=_is_picked), required=True, unproved=_ESTIMATED)
+def near_reciprocal(op: Operator, b: F32) -> Iterator[Rewrite]:
+    yield Refine(op(b), floats.FLDEXP(RCP(FREXP_MANT(b)), -FREXP_EXP(b)))
+    is_small = FSETCC(b, fconst(LEAST_NORMAL, f32), "olt")
+    up, more = (SELECT(is_small, const(n, i32), 0) for n in (32, 16))
+    yield Refine(op(NEAR_SQRT(b)), floats.FLDEXP(RSQ(floats.FLDEXP(b, up)), more))
+
+
+@rule(op=each(UNSCALED_DIV, where=_is_picked), required=True)
 def unscaled_reciprocal(op: Operator, b: T) -> Rewrite:
     return Refine(op(fconst(1.0, b.type), b), improved_reciprocal(b))

@@ -91,7 +91,6 @@ def negate_selection(c: I1, a: T, b: T, k: Const[T]) -> Iterator[Rewrite]:
 
 @rule(
     op=each(SELECT, where=lambda op: op.type in (f16, f32, f64)),
-    unproved="the solver gives up on a product",
 )
 def scale_by_selected_power(c: I1, a: T, x: Const[T], y: Const[T]) -> Iterator[Rewrite]:
     """An exponent is an inline constant, where its power is often none."""

@@ -59,7 +59,6 @@ def round_through_integer(op: Operator, a: T) -> Refine:
 
 @rule(
     op=each(floats.FMULADD, where=_is_native),
-    unproved="the solver gives up on the sign of a product of doubles",
 )
 def subtract_product(a: T, b: T, c: T, d: T) -> Refine:
     """The negation moves out of the addend's product, to where `fmsub` does it."""

@@ -49,7 +49,7 @@ def negate_extreme(op: Operator, a: T) -> Rewrite:
     return Rewrite(-op(a, -a), _OPPOSITE[op.operation](a, -a))
 
 
-@rule(op=each(MULHU, where=_on_word), unproved="products of two unknowns are beyond the solver")
+@rule(op=each(MULHU, where=_on_word))
 def high_product_on_top(a: I32, b: I32) -> Rewrite:
     """One shift does for an extension, which takes two without Zba."""
     return Rewrite(MULHU(a, b), (MULHU(a.anyext(i64) << 32, b.anyext(i64) << 32) >> 32).lo)

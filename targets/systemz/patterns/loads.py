@@ -39,7 +39,7 @@ def move_gathered_bytes(p: I64, c: Const[I64], s: Const[T]) -> Iterator[Rewrite]
         yield Rewrite(GATHER_BYTES(_MEMORY, p, c, s) << n, moved, when=[_MEMORY.is_plain()])
 
 
-@rule(t=WORDS, required=True, unproved="at 64 bits, its 24 open addresses are beyond the solver")
+@rule(t=WORDS, required=True)
 def join_gathered_bytes(p: I64, c: Const[I64], s: Const[T], r: Const[T]) -> Rewrite:
     some, more, both = (GATHER_BYTES(_MEMORY, p, c, selectors) for selectors in (s, r, s | r))
     apart = reduce(AND, (x.eq(0) | y.eq(0) for x, y in zip(_bytes(s), _bytes(r), strict=True)))
