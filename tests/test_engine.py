@@ -182,3 +182,20 @@ def test_a_node_that_equals_its_operand_is_rewritten_no_further():
 
     (graph,) = run([with_zero, as_or], dag(x + 0))
     assert [op.label for op in graph.nodes[graph.class_of[x]]] == ["add"]
+
+
+def test_required_rules_cannot_blow_up_a_graph_that_is_legal():
+    @rule
+    def spark(a: I32, b: I32):
+        return Rewrite(a * b, (a ^ b) - ((a ^ b) - a * b))
+
+    @rule(required=True)
+    def spread(a: I32, b: I32):
+        more = (a + b ^ b) + (a - b ^ b)
+        return Rewrite(a ^ b, more - (more - (a ^ b)))
+
+    graphs = saturate(
+        [dag(x * y)], Catalog(RuleSet([spark, spread]).trusted(), Legality((32,))), Budget()
+    )
+    assert graphs[0].stop == "nodes"
+    assert graphs[0].size < 100_000

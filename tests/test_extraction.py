@@ -138,3 +138,9 @@ def test_cp_sat_agrees_with_highs():
 def test_landmarks_see_a_goal_that_two_ways_share():
     ways = [[Choice(0, (1,)), Choice(0, (2,))], [Choice(1, (3,))], [Choice(1, (3,))]]
     assert sum(price for _, price in landmarks(Problem([*ways, [Choice(8, ())]], [0]))) == 9
+
+
+def test_greedy_moves_all_users_to_one_copy():
+    """No single user pays for the shared value, but the three together do."""
+    users = [[Choice(2, ()), Choice(0.1, (3,))] for _ in range(3)]
+    assert greedy(Problem([*users, [Choice(3, ())]], [0, 1, 2])).cost == pytest.approx(3.3)

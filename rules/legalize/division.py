@@ -170,10 +170,7 @@ def divide_successor(a: T, d: Const[T]) -> Rewrite:
     return Rewrite(UDIV(a, d), MULHU(UADDSAT(a, 1), m) >> shift, when=guards, because=why)
 
 
-@rule(
-    op=each(UDIV),
-    required=True,
-)
+@rule(op=each(UDIV, where=lambda op: _is_round(op) and not op.lanes), required=True)
 def divide_by_even(a: T, d: Const[T]) -> Rewrite:
     """With fewer bits left in the dividend, a short multiplier will do."""
     twos = CTTZ(d)

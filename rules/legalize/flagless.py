@@ -16,7 +16,7 @@ def _is_whole(op: Operator, legal: Legality) -> bool:
 
 
 def _is_part(op: Operator, legal: Legality) -> bool:
-    return not legal.has_flags and op.operands[0].width in legal.integers[:-1]
+    return not (legal.has_flags or op.lanes) and op.operands[0].width in legal.integers[:-1]
 
 
 def _is_legal(op: Operator, legal: Legality) -> bool:

@@ -14,9 +14,8 @@ from egraph_backend.ir.floats import (
     FROUNDEVEN,
     FTRUNC,
     is_nan,
-    same_float,
 )
-from egraph_backend.ir.ieee import IEEE_ROUND, quiet_nan
+from egraph_backend.ir.ieee import IEEE_ROUND, quiet_nan, same_float
 from egraph_backend.ir.operation import Operation, Signature, operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i32, i64

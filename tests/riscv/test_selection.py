@@ -32,6 +32,20 @@ CASES = [
         "%b = shl i64 1, %n; %r = or i64 %a, %b; ret i64 %r",
         "BSET",
     ),
+    (
+        U54,
+        "float @f(float %a)",
+        "%c = fcmp ogt float %a, 0.0; %r = select i1 %c, float %a, float 0.0; ret float %r",
+        "FMV_W_X FMAX_S",
+    ),
+    (U54, "i64 @f(i64 %a)", "%r = lshr i64 %a, 64; ret i64 %r", ""),
+    (U54, "i64 @f(i64 %a)", "%b = add i64 %a, poison; %r = mul i64 %b, %a; ret i64 %r", ""),
+    (
+        U54,
+        "i64 @f(i64 %a, i64 %b)",
+        "%r = call i64 @llvm.ucmp.i64.i64(i64 %a, i64 %b); ret i64 %r",
+        "SLTU COPY SLTU COPY SUB",
+    ),
 ]
 
 
@@ -58,6 +72,17 @@ def test_is_short_and_proved(cpu, signature, body, opcodes):
 def test_is_refused_by_name(text, reason):
     (refused,) = select(text, P450).refused
     assert reason in refused.reason
+
+
+def test_small_objects_lie_next_to_the_stack_pointer():
+    text = """declare void @g(ptr, ptr)
+    define void @f() {
+      %small = alloca i32
+      %large = alloca [4096 x i8]
+      call void @g(ptr %small, ptr %large)
+      ret void
+    }"""
+    assert [slot.size for slot in select(text, U54)["f"].code.slots] == [4096, 4]
 
 
 @pytest.mark.slow

@@ -8,9 +8,9 @@ from egraph_backend.ir import core, floats, ieee, integers
 from egraph_backend.ir.evaluate import evaluate, evaluator
 from egraph_backend.ir.term import const, var
 from egraph_backend.ir.types import f16, f32, f64, i32, integer
-from egraph_backend.verify import decide
-from egraph_backend.verify.circuit import compile_gates
-from egraph_backend.verify.conversions import without_conversions
+from egraph_backend.verify import decide, exhaustion
+from egraph_backend.verify.circuit import Circuit, compile_gates
+from egraph_backend.verify.conversions import by_sizes, scalings, without_conversions
 from egraph_backend.verify.expand import Expander
 from egraph_backend.verify.samples import draw, draw_float
 from egraph_backend.verify.smt import Query
@@ -121,3 +121,34 @@ def test_conversions_as_gates(t):
         for i in range(600):
             values = [(draw_float if x is a and i % 3 else draw)(random, x.width) for x in inputs]
             assert run(*values) == [evaluator(term.op)(*values)], (term, values)
+
+
+@pytest.mark.parametrize("t", [f16, f32, f64], ids=str)
+def test_signs_and_powers_of_two_come_out_of_products(t):
+    random, a, b, n = Random(0), var("a", t), var("b", t), var("n", i32)
+    fraction = (1 << ieee.FRACTION_BITS[t.width]) - 1
+    for term in (ieee.IEEE_MUL(a, b), ieee.IEEE_DIV(a, b), ieee.IEEE_SCALE(a, n)):
+        expander = Expander()
+        c, inputs = expander.circuit, {x: expander.fresh("x", x.type) for x in term.args}
+        gate = expander.term(term, dict(inputs))
+        run = compile_gates(list(inputs.values()), [by_sizes(c, gate), c.all(scalings(c, gate))])
+        for i in range(600):
+            values = [(draw_float if i % 3 else draw)(random, x.width) for x in inputs]
+            values[i % 2] &= ~fraction if i % 5 < 3 else -1
+            assert run(*values) == [evaluator(term.op)(*values), 1], (term, values)
+
+
+@pytest.mark.parametrize(("total", "is_impossible"), [(65537, False), (65538, True)])
+def test_exhaustion_tries_each_half_with_each_choice(total, is_impossible):
+    c = Circuit()
+    half, choice, two = c.var("half", 16), c.var("open", 32), c.const(2, 32)
+    error = c.gate("ite", c.gate("ult", choice, two), choice, two)
+    bit = c.equals(c.gate("add", c.resize(half, 32), error), total)
+    assert exhaustion.is_impossible(c, bit, lambda x: decide._never(c, x)) is is_impossible
+
+
+def test_exhaustion_leaves_a_choice_of_many_values_alone():
+    c = Circuit()
+    half, choice = c.var("half", 16), c.var("open", 32)
+    bit = c.equals(c.gate("add", c.resize(half, 32), choice), 1 << 20)
+    assert not exhaustion.is_impossible(c, bit, lambda x: decide._never(c, x))

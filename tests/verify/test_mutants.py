@@ -5,6 +5,7 @@
 
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from random import Random
 
@@ -45,7 +46,8 @@ def changes(term):
 
 
 def mutants(rewrite):
-    make, lhs, rhs, when = type(rewrite), rewrite.lhs, rewrite.rhs, rewrite.when
+    make = partial(type(rewrite), because=rewrite.because)
+    lhs, rhs, when = rewrite.lhs, rewrite.rhs, rewrite.when
     for i in range(len(when)):
         yield "guard dropped", make(lhs, rhs, when[:i] + when[i + 1 :])
     for term in postorder([rhs]):
