@@ -1,17 +1,20 @@
 """Legalization alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from .decided import Decided, figures
 from .frontend.module import display_name
 from .ir.term import Term
 from .machine.legal_dag import legal_dag
 from .machine.lowering import Lowering
+from .machine.region import Region
 from .machine.target import Target
 from .rewrite.catalog import Catalog
 from .rewrite.graph import Graph
-from .selection import Decided, Selected, Selector, figures
+from .selection import Selected, Selector
 
 
 @dataclass
@@ -33,14 +36,12 @@ class Legalizer(Selector):
     def catalogs(self) -> list[Catalog]:
         return [self._catalog(lambda rule, is_pattern: not is_pattern)]
 
-    def _cover(self, lowering: Lowering, graphs: list[Graph]) -> Decided:
-        roots, extractions = {}, []
-        for region, graph in zip(lowering.regions, graphs, strict=True):
-            terms, extraction = legal_dag(region, graph, self.catalogs[-1], self.strategy)
-            roots[region.plans[0].block.name] = [terms[need.term] for need in region.needs]
-            extractions.append(extraction)
-        return Decided(figures={**figures(extractions, graphs), "roots": roots})
+    def _cover(self, lowering: Lowering, region: Region, graph: Graph) -> Decided:
+        terms, extraction = legal_dag(region, graph, self.catalogs[-1], self.strategy)
+        region.commit(terms)
+        return Decided(extraction, graph)
 
-    def _joined(self, lowering: Lowering, decided: Decided) -> Selected:
+    def _joined(self, lowering: Lowering, regions: Sequence[Decided]) -> Selected:
         name = display_name(lowering.function.symbol.name)
-        return Legalized(name, lowering.code, **decided.figures)
+        roots = {plan.block.name: [need.term for need in plan.needs] for plan in lowering.plans}
+        return Legalized(name, lowering.code, roots=roots, **figures(regions))

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
+from .decided import BlockSelection, Decided, figures
 from .errors import EgselError, Unsupported, UsageError, describe_fault
-from .extract import STRATEGIES, Extraction, Strategy
+from .extract import STRATEGIES, Strategy
 from .extract.greedy import greedy
 from .extract.macro import macro
 from .extract.phased import Phased, RuleFilter
 from .frontend.module import Module, display_name
 from .ir.function import Function
 from .machine.choices import Choices
-from .machine.code import Line, MachineBlock, MachineFunction, Register
+from .machine.code import MachineFunction, Register
 from .machine.costs import CostModel, weight
 from .machine.cover import cover
 from .machine.finish import finish
@@ -24,7 +24,6 @@ from .machine.legal_dag import legal_dag
 from .machine.lowering import Linking, Lowering
 from .machine.places import Placed
 from .machine.region import Region
-from .machine.schedule import Schedule
 from .machine.supply import Supplier
 from .machine.target import Target, find
 from .plugins import named
@@ -37,18 +36,7 @@ from .services import rendered
 
 _BATCH = 10_000
 """Terms in one run of egglog. A run declares its rules anew, but a large one takes more memory."""
-_LARGEST_WHOLE = 30_000
-"""A function of more statements is selected by block, so that no e-graph reaches its ceiling."""
 SCOPES = ("function", "block")
-
-
-@dataclass(frozen=True)
-class BlockSelection:
-    """How one region was selected: the whole function, or a block of it."""
-
-    choices: Placed
-    extraction: Extraction
-    schedule: Schedule
 
 
 @dataclass
@@ -135,27 +123,25 @@ class Selection:
 
 
 @dataclass(eq=False)
-class Job:
-    """A function that is planned, and waits for its batch."""
+class Planned:
+    """A function that waits for its regions."""
 
     selection: Selection
     symbol: str
     lowering: Lowering
+    outcomes: list[Decided | Unsupported] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Job:
+    """A region that waits for its batch."""
+
+    function: Planned
+    region: Region
 
     @property
     def size(self) -> int:
-        return sum(len(region.dag) for region in self.lowering.regions)
-
-
-@dataclass
-class Decided:
-    """The instructions of a function, before its blocks are joined."""
-
-    lines: dict[MachineBlock, list[Line]] = field(default_factory=dict)
-    registers: dict[Register, Register] = field(default_factory=dict)
-    """The register that each need has turned out to be."""
-    figures: dict[str, Any] = field(default_factory=dict)
-    """Further fields of its `Selected`."""
+        return len(self.region.dag)
 
 
 class Selector:
@@ -232,7 +218,7 @@ class Selector:
 
     def select(self, modules: Sequence[Module], only: Sequence[str] = ()) -> list[Selection]:
         """Select each function of each module, or those named in `only`."""
-        selections, batch, size = [], [], 0
+        selections, batch, size = [], list[Job](), 0
         for module in modules:
             with self.phase("read"):
                 oversized = module.oversized()
@@ -242,17 +228,19 @@ class Selector:
             for symbol in [*oversized, *prepared.functions]:
                 if only and display_name(symbol) not in only:
                     continue
+                jobs = []
                 with self._refusal(selection, symbol):
                     if symbol in oversized:
                         raise oversized[symbol]
                     with self.phase("read"):
                         function = prepared.function(symbol)
-                    if job := self._start(selection, symbol, function):
-                        batch.append(job)
-                        size += job.size
-                if size > self._batch_limit():
-                    self._run(batch)
-                    batch, size = [], 0
+                    jobs = [(job, job.size) for job in self._start(selection, symbol, function)]
+                for job, terms in jobs:
+                    if size + terms > self._batch_limit():
+                        self._run(batch)
+                        batch, size = [], 0
+                    batch.append(job)
+                    size += terms
         self._run(batch)
         for selection in selections:
             order, outcomes = (*selection.source.functions, *selection.outcomes), selection.outcomes
@@ -262,7 +250,8 @@ class Selector:
     def select_function(self, function: Function) -> Selected:
         """Select a function that belongs to no module. Raises `Unsupported`."""
         lowering = self.lower(function)
-        return self._joined(lowering, self._cover(lowering, self._rewrite(lowering.regions)))
+        pairs = zip(lowering.regions, self._rewrite(lowering.regions), strict=True)
+        return self._joined(lowering, [self._cover(lowering, *pair) for pair in pairs])
 
     def lower(self, function: Function) -> Lowering:
         """Run the passes, and plan each block."""
@@ -270,8 +259,7 @@ class Selector:
             for each in self.target.pipeline:
                 function = each.run(function)
             lowering = self.target.lowering(function, self.target, self.linking)
-            is_huge = sum(len(block.body) for block in function.blocks) > _LARGEST_WHOLE
-            lowering.by_block = self.scope == "block" or is_huge
+            lowering.by_block = self.scope == "block"
             lowering.catalog = self.catalogs[0]
             lowering.run()
         return lowering
@@ -293,8 +281,9 @@ class Selector:
         except Exception as error:
             selection.refuse(symbol, self._as_refusal(error))
 
-    def _start(self, selection: Selection, symbol: str, function: Function) -> Job | None:
-        return Job(selection, symbol, self.lower(function))
+    def _start(self, selection: Selection, symbol: str, function: Function) -> list[Job]:
+        planned = Planned(selection, symbol, self.lower(function))
+        return [Job(planned, region) for region in planned.lowering.regions]
 
     def _rewrite(self, regions: Sequence[Region]) -> list[Graph]:
         graphs: list[Graph] = []
@@ -310,17 +299,25 @@ class Selector:
         return _BATCH
 
     def _run(self, batch: list[Job]) -> None:
-        for job, decided in zip(batch, self._decide(batch), strict=True):
-            with self._refusal(job.selection, job.symbol):
-                if isinstance(decided, Unsupported):
-                    raise decided
-                job.selection.outcomes[job.symbol] = self._joined(job.lowering, decided)
-            self.on_function()
+        for job, outcome in zip(batch, self._decide(batch), strict=True):
+            job.function.outcomes.append(outcome)
+            if job.region is job.function.lowering.regions[-1]:
+                self._finish(job.function)
+                self.on_function()
+
+    def _finish(self, function: Planned) -> None:
+        with self._refusal(function.selection, function.symbol):
+            regions = []
+            for outcome in function.outcomes:
+                if isinstance(outcome, Unsupported):
+                    raise outcome
+                regions.append(outcome)
+            function.selection.outcomes[function.symbol] = self._joined(function.lowering, regions)
 
     def _decide(self, batch: list[Job]) -> Iterator[Decided | Unsupported]:
         start = time.perf_counter()
         try:
-            graphs = self._rewrite([r for job in batch for r in job.lowering.regions])[::-1]
+            graphs = self._rewrite([job.region for job in batch])[::-1]
         except Exception as error:
             if not self._is_contained(error):
                 raise
@@ -332,55 +329,38 @@ class Selector:
             return
         per_node = (time.perf_counter() - start) / max(sum(graph.size for graph in graphs), 1)
         for job in batch:
-            own, before = [graphs.pop() for _ in job.lowering.regions], self.seconds.copy()
+            before = self.seconds.copy()
             try:
-                decided = self._cover(job.lowering, own)
+                decided = self._cover(job.function.lowering, job.region, graphs.pop())
             except Exception as error:
                 yield self._as_refusal(error)
                 continue
             spent = {name: self.seconds[name] - before[name] for name in ("match", "extract")}
-            decided.figures["seconds"] = {"rewrite": per_node * decided.figures["nodes"], **spent}
+            decided.seconds = {"rewrite": per_node * decided.nodes, **spent}
             yield decided
 
-    def _cover(self, lowering: Lowering, graphs: list[Graph]) -> Decided:
-        decided, blocks, cost = Decided(), [], self.cost_for(lowering.function)
-        for region, graph in zip(lowering.regions, graphs, strict=True):
-            with self.phase("match"):
-                weights = {plan: weight(cost, plan.frequency) for plan in region.plans}
-                supplier, every = self._supplier(cost), self.strategy is macro
-                choices = Placed(
-                    Choices(region, graph, self.target, supplier, every=every), weights
-                )
-            with self.phase("extract"):
-                extraction, schedule = cover(choices, self.strategy)
-            decided.lines |= {plan.block: lines for plan, lines in schedule.blocks.items()}
-            decided.registers |= schedule.registers
-            blocks.append(BlockSelection(choices, extraction, schedule))
-        decided.figures = figures([block.extraction for block in blocks], graphs)
-        decided.figures["blocks"] = blocks if self.keep else []
+    def _cover(self, lowering: Lowering, region: Region, graph: Graph) -> Decided:
+        cost = self.cost_for(lowering.function)
+        with self.phase("match"):
+            weights = {plan: weight(cost, plan.frequency) for plan in region.plans}
+            supplier, every = self._supplier(cost), self.strategy is macro
+            choices = Placed(Choices(region, graph, self.target, supplier, every=every), weights)
+        with self.phase("extract"):
+            extraction, schedule = cover(choices, self.strategy)
+        decided = Decided(extraction, graph)
+        decided.lines = {plan.block: lines for plan, lines in schedule.blocks.items()}
+        decided.registers = schedule.registers
+        if self.keep:
+            decided.kept = BlockSelection(choices, extraction, schedule)
         return decided
 
-    def _joined(self, lowering: Lowering, decided: Decided) -> Selected:
-        for block, lines in decided.lines.items():
-            block.lines = lines
-        finish(lowering.code, decided.registers)
+    def _joined(self, lowering: Lowering, regions: Sequence[Decided]) -> Selected:
+        registers: dict[Register, Register] = {}
+        for region in regions:
+            registers |= region.registers
+            for block, lines in region.lines.items():
+                block.lines = lines
+        finish(lowering.code, registers)
         lowering.finish()
         name = display_name(lowering.function.symbol.name)
-        return Selected(name, lowering.code, promised=lowering.promised, **decided.figures)
-
-
-def figures(extractions: Sequence[Extraction], graphs: Sequence[Graph]) -> dict[str, Any]:
-    """The fields of a `Selected` that sum up its regions."""
-    bounds = [extraction.bound for extraction in extractions]
-    return {
-        "cost": sum(extraction.cost for extraction in extractions),
-        "optimal": all(extraction.optimal for extraction in extractions),
-        "nodes": sum(graph.size for graph in graphs),
-        "stop": stop_reason(graphs),
-        "limit": next((extraction.limit for extraction in extractions if extraction.limit), None),
-        "bound": None if None in bounds else sum(filter(None, bounds)),
-    }
-
-
-def stop_reason(graphs: Sequence[Graph]) -> str:
-    return next((graph.stop for graph in graphs if graph.stop != "saturated"), "saturated")
+        return Selected(name, lowering.code, promised=lowering.promised, **figures(regions))

@@ -1,4 +1,4 @@
-"""Sharing the functions of one module among processes.
+"""Sharing the regions of a module among processes.
 
 Functions are planned first, and the processes are forked after that. A process sends back only the
 lines that it has chosen. Those refer to instructions, registers and blocks that it has inherited,
@@ -12,12 +12,13 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
+from .decided import Decided
 from .errors import Unsupported
 from .machine.code import Line
 from .machine.instruction import BRANCH, EFFECT
-from .machine.lowering import Lowering
 from .machine.plan import Held
-from .selection import Decided, Job, Selector
+from .machine.region import Region
+from .selection import Job, Selector
 
 _LEAST_SHARE = 1000
 """Terms for each process. With fewer, declaring the rules again costs more than it saves."""
@@ -38,7 +39,7 @@ class SharingSelector(Selector):
         shares: list[list[Job]] = [[] for _ in range(max(count, 1))]
         for job in sorted(batch, key=lambda job: -job.size):
             min(shares, key=lambda share: sum(job.size for job in share)).append(job)
-        table = _inherited(self, [job.lowering for job in batch])
+        table = _inherited(self, [job.region for job in batch])
         context, given = multiprocessing.get_context("fork"), (self, shares, table)
         with ProcessPoolExecutor(len(shares), context, _Process.start, given) as pool:
             answers = list(pool.map(_Process.decide, range(len(shares))))
@@ -66,16 +67,17 @@ class _Process:
         return answer.getvalue()
 
 
-def _inherited(selector: Selector, lowerings: Sequence[Lowering]) -> list[Any]:
+def _inherited(selector: Selector, regions: Sequence[Region]) -> list[Any]:
     table: list[Any] = [BRANCH, EFFECT]
     for instruction in selector.target.instructions:
         table += [instruction, *instruction.banks]
         table += [kind for operand in instruction.operands for kind in operand.kinds]
-    for lowering in lowerings:
-        for plan in lowering.plans:
+    for region in regions:
+        for plan in region.plans:
             table += [plan.block, *(step for step in plan.steps if isinstance(step, Line))]
             table += [each for need in plan.needs for each in (need.register, need.register.bank)]
-        leaves = (term.data for region in lowering.regions for term in region.dag if not term.args)
+            table += plan.successors
+        leaves = (term.data for term in region.dag if not term.args)
         table += [data.register if isinstance(data, Held) else data for data in leaves]
     return table
 

@@ -11,7 +11,7 @@ from .ir.printer import function_text
 from .machine.code import MachineFunction
 from .machine.convention import Placement
 from .machine.target import Target
-from .selection import Selected, Selection, Selector
+from .selection import Job, Selected, Selection, Selector
 
 
 def stages(target: Target) -> list[str]:
@@ -37,10 +37,11 @@ class Stopper(Selector):
                 f"{self.target.name} has no stage {stage!r}; it has {', '.join(known)}"
             )
 
-    def _start(self, selection: Selection, symbol: str, function: Function) -> None:
+    def _start(self, selection: Selection, symbol: str, function: Function) -> list[Job]:
         code = MachineFunction(function, Placement())
         text = self._text(function)
         selection.outcomes[symbol] = Stopped(display_name(symbol), code, 0, False, 0, "", text=text)
+        return []
 
     def _text(self, function: Function) -> str:
         if self.stage in ("plan", "rewrite"):

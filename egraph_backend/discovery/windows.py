@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from ..decided import BlockSelection
 from ..ir import known
 from ..ir.core import SIGN_EXTEND, TRUNCATE, ZERO_EXTEND
 from ..ir.integers import ANY_EXTEND
 from ..ir.term import Term, const_bits, postorder, var
 from ..ir.types import Type
-from ..selection import BlockSelection
 from .arrays import is_supported, is_word
 
 _MOST_OPERATIONS, _MOST_LEAVES, _MOST_FOR_A_ROOT = 8, 4, 24

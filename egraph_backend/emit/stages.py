@@ -53,7 +53,7 @@ def egraph_text(lowering: Lowering, graphs: Sequence[Graph]) -> str:
     """A line for each class, with its equal nodes. `or` marks what it may be refined to."""
     lines = [f"e-graph {lowering.function.symbol}"]
     for region, graph in zip(lowering.regions, graphs, strict=True):
-        if lowering.by_block:
+        if lowering.by_block or len(lowering.regions) > 1:
             lines.append(f"{region.plans[0].block.name}:")
         lines += (f"  {line}" for line in _classes(graph))
     return "\n".join(lines) + "\n"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
+from ..decided import BlockSelection
 from ..extract import Choice
 from ..ir.operation import Operator
 from ..ir.term import Term, const_bits, leaf, postorder
@@ -13,7 +14,6 @@ from ..machine.choices import Same, Use
 from ..rewrite import Refine
 from ..rewrite.catalog import Catalog
 from ..rewrite.encoded import Encoded
-from ..selection import BlockSelection
 from .formulas import formula
 from .matching import Binding, Search
 

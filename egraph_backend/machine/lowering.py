@@ -6,7 +6,7 @@ A target subclasses `Lowering`, and chooses no instruction in it but those of it
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING
 from ..errors import Unsupported
 from ..ir import core, floats, integers, known
 from ..ir import function as ir
+from ..ir.cfg import cfg_of
 from ..ir.frequency import Frequencies, frequencies_of
 from ..ir.memory import LOAD
+from ..ir.pieces import pieces
 from ..ir.term import Term, const_bits, leaf, postorder
 from ..ir.types import Type, i1, integer
 from ..rewrite.catalog import Catalog
@@ -35,6 +37,8 @@ if TYPE_CHECKING:
 
 _PART_OF_A_LOAD = (core.ZERO_EXTEND, core.SIGN_EXTEND, core.BITCAST, integers.BSWAP)
 """A volatile load may be selected together with one of these, if nothing else uses it."""
+LARGEST_PIECE = 4000
+"""A function of more statements is cut into pieces, each with an e-graph of its own."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,8 @@ class Lowering(ABC):
         """Those that did, each with the IR instruction that it replaced."""
         self.by_block = False
         """Whether each block is selected alone. Set it before `run`."""
+        self.piece_of: dict[Plan, Hashable] = {}
+        """Plans of the same piece are selected together."""
         self._phis: dict[ir.Phi, list[Phi]] = {}
 
     def run(self) -> None:
@@ -95,7 +101,7 @@ class Lowering(ABC):
         return False
 
     def rebuilds(self, term: Term) -> bool:
-        """In selection by block: whether another block computes this source term again."""
+        """Whether another region computes this source term again."""
         if term.op.operation is core.ADD and term.args[1].value is not None:
             return isinstance(term.args[0].data, ir.Symbol | ir.Slot)
         return term.op.operation in (core.SETCC, floats.FSETCC) and not term.type.lanes
@@ -182,7 +188,10 @@ class Lowering(ABC):
     @cached_property
     def regions(self) -> list[Region]:
         """Read it once the function is planned."""
-        return [Region([plan]) for plan in self.plans] if self.by_block else [Region(self.plans)]
+        plans = defaultdict(list)
+        for plan, piece in self.piece_of.items():
+            plans[piece].append(plan)
+        return list(map(Region, plans.values()))
 
     @property
     def plan(self) -> Plan:
@@ -193,6 +202,7 @@ class Lowering(ABC):
         self.code.blocks.append(block)
         self.plans.append(Plan(block, self.plan if self.plans else None))
         self.plan.frequency = self.frequencies[self.source]
+        self.piece_of[self.plan] = self.plan if self.by_block else self._pieces[self.source]
 
     def close(self) -> None:
         """Compute here what other blocks need of the current one. Only branches may follow."""
@@ -277,6 +287,13 @@ class Lowering(ABC):
         if isinstance(term.data, ir.Undefined) and passing.extend is Term.anyext:
             return [leaf(term.data, place.type) for place in passing.places]
         return passing.pack(self.value(term))
+
+    @cached_property
+    def _pieces(self) -> dict[ir.Block, ir.Block]:
+        """A block that is never reached goes with the entry, whose region leaves it out."""
+        cfg = cfg_of(self.function)
+        reached = pieces(cfg, lambda block: len(block.body) + 1, LARGEST_PIECE)
+        return dict.fromkeys(self.function.blocks, cfg.entry) | reached
 
     @cached_property
     def _users(self) -> dict[Term, list[Term]]:

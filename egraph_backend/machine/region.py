@@ -1,4 +1,4 @@
-"""The plans that are selected together: those of a whole function, or that of one block.
+"""The plans that are selected together: those of a function, a piece of it or a block.
 
 A *point* numbers a step among all those of a region. A step comes after those that dominate it.
 Point 0 is before them all: constants and addresses are there from then on.

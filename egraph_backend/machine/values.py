@@ -1,13 +1,13 @@
 """The values of the source, as terms of the plan of each block.
 
-Where a function is selected whole, all blocks share these terms. Where it is selected by block, a
-value of another block comes in through registers: that block exports it, and this one imports it.
+The blocks of a region share these terms. A value of another region comes in through registers: the
+block that has it exports it, and this region imports it.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from ..ir import core, known
@@ -31,6 +31,7 @@ class Values:
         """What the input promises of the terms of plans."""
         self._owners: dict[Term, tuple[Plan, Term]] = {}
         self._exported: dict[Term, list[tuple[Register, Type, int]]] = {}
+        self._imported: dict[tuple[Hashable, Term], Term] = {}
         self._known: dict[Plan, dict[Term, Term]] = defaultdict(dict)
 
     def __contains__(self, term: Term) -> bool:
@@ -50,10 +51,12 @@ class Values:
             t = stack.pop()
             if t in values:
                 continue
-            if t in self._owners and not code.by_block:
+            if t in self._owners and not self._is_foreign(t):
                 values[t] = self._owners[t][1]
             elif t in self._owners and not code.rebuilds(t):
-                values[t] = self._import(t)
+                if (key := (code.piece_of[code.plan], t)) not in self._imported:
+                    self._imported[key] = self._import(t)
+                values[t] = self._imported[key]
             elif not t.args:
                 values[t] = code.source_leaf(t)
             elif missing := [a for a in self._operands(t) if a not in values]:
@@ -62,13 +65,17 @@ class Values:
                 values[t] = code.build(t, self._translated_operands(t))
         return values[term]
 
+    def _is_foreign(self, term: Term) -> bool:
+        piece_of = self._code.piece_of
+        return term in self and piece_of[self._owners[term][0]] is not piece_of[self._code.plan]
+
     def _is_offset_elsewhere(self, term: Term) -> bool:
-        """A memory access rebuilds a constant offset from another block, so that it can fold."""
-        if not self._code.by_block or len(term.args) < 2 or not term.args[0].type.is_memory:
+        """A memory access rebuilds a constant offset from another region, so that it can fold."""
+        if len(term.args) < 2 or not term.args[0].type.is_memory:
             return False
         address = term.args[1]
-        foreign = address in self._owners and self._owners[address][0] is not self._code.plan
-        return foreign and address.op.operation is core.ADD and address.args[1].value is not None
+        is_offset = address.op.operation is core.ADD and address.args[1].value is not None
+        return is_offset and self._is_foreign(address)
 
     def _operands(self, term: Term) -> tuple[Term, ...]:
         if self._is_offset_elsewhere(term):

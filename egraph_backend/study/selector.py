@@ -8,6 +8,7 @@ import time
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 
+from ..decided import Decided
 from ..errors import Unsupported
 from ..extract.phased import Phased
 from ..ir.function import Function
@@ -15,7 +16,7 @@ from ..machine.lowering import Lowering
 from ..machine.region import Region
 from ..rewrite.engine import _shape
 from ..rewrite.graph import Graph
-from ..selection import Decided, Job, Selector
+from ..selection import Job, Selector
 
 LOST = "its worker died or passed the time limit"
 _GRACE = 10
@@ -79,13 +80,12 @@ class CellSelector(Selector):
         self._spent |= zip(regions, (seconds for _, seconds in found), strict=True)
         return [graph for graph, _ in found]
 
-    def _cover(self, lowering: Lowering, graphs: list[Graph]) -> Decided:
+    def _cover(self, lowering: Lowering, region: Region, graph: Graph) -> Decided:
         with limited(self.limit):
-            return super()._cover(lowering, graphs)
+            return super()._cover(lowering, region, graph)
 
     def _decide(self, batch: list[Job]) -> Iterator[Decided | Unsupported]:
         for job, decided in zip(batch, super()._decide(batch), strict=True):
             if isinstance(decided, Decided):
-                spent = map(self._spent.__getitem__, job.lowering.regions)
-                decided.figures["seconds"]["rewrite"] = sum(spent)
+                decided.seconds["rewrite"] = self._spent[job.region]
             yield decided
