@@ -454,7 +454,7 @@ def _choice(c: Circuit, kind: str, condition: Gate, a: Gate, b: Gate) -> Gate | 
 def _count(c: Circuit, kind: str, a: Gate) -> Gate | None:
     """A count is made at the width of the bits that may be set."""
     if (need := unsigned_bits(a)) == a.width:
-        return None
+        return c.const(0, a.width) if kind == "ctlz" and c.sign(a) is c.true else None
     narrow = c.resize(c.gate(kind, c.slice(a, 0, need)), a.width)
     return c.gate("add", narrow, c.const((a.width - need) * (kind == "ctlz"), a.width))
 

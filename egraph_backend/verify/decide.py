@@ -182,6 +182,28 @@ def _by_cases(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
     return answer
 
 
+def leading_ones(c: Circuit, v: Gate) -> Iterator[Gate]:
+    """Forms that together give a variable every value: 0, and one for each place of its first 1."""
+    yield c.const(0, v.width)
+    for place in range(v.width):
+        below = [c.slice(v, 0, place)] if place else []
+        yield c.concat([*below, c.const(1, v.width - place)])
+
+
+def _by_leading_one(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
+    """Once that of an integer is fixed, so are the shifts and the exponent of its conversion."""
+    both = c.all([given, bit])
+    gates = cone([both])
+    counted = variables([gate for gate in gates if gate.kind == "ctlz"])
+    if effort <= GLANCE or len(counted) != 1 or not any(gate.kind == "ieee" for gate in gates):
+        return None
+    for form in leading_ones(c, counted[0]):
+        case = without_conversions(c, c.rebuild([both], {counted[0]: form})[0])
+        if Query(case).solve(effort) is not False:
+            return None
+    return False
+
+
 def _by_trial(given: Gate, bit: Gate, tries: int) -> Answer:
     sampler = Sampler(given, bit)
     trials = sampler.every() if sampler.is_small else sampler.some(Random(0), tries, None)
@@ -192,6 +214,7 @@ METHODS: tuple[Method, ...] = (
     _abstractly,
     _over_integers,
     _by_sign,
+    _by_leading_one,
     _by_scaling,
     _by_position,
     _by_cases,

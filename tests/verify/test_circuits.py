@@ -152,3 +152,12 @@ def test_exhaustion_leaves_a_choice_of_many_values_alone():
     half, choice = c.var("half", 16), c.var("open", 32)
     bit = c.equals(c.gate("add", c.resize(half, 32), choice), 1 << 20)
     assert not exhaustion.is_impossible(c, bit, lambda x: decide._never(c, x))
+
+
+def test_the_cases_of_a_leading_one_leave_out_no_value_and_fix_the_count():
+    c = Circuit()
+    v = c.var("v", 6)
+    forms = list(decide.leading_ones(c, v))
+    run = compile_gates([v], forms)
+    assert all(run(x)[x.bit_length()] == x for x in range(64))
+    assert [c.gate("ctlz", form).value for form in forms] == [6, 5, 4, 3, 2, 1, 0]
