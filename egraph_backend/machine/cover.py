@@ -31,10 +31,10 @@ def cover(choices: Placed, strategy: Strategy) -> tuple[Extraction, Schedule]:
                 extraction.optimal &= not struck
                 return extraction, Schedule(choices, extraction.picks)
         except CannotRepeat as conflict:
-            bad = extraction.picks[conflict.goal]
-            problem.choices[conflict.goal] = [
-                c for c in problem.choices[conflict.goal] if c is not bad
-            ]
+            goals = conflict.goals
+            goal = next((g for g in goals if len(problem.choices[g]) > 1), goals[-1])
+            bad = extraction.picks[goal]
+            problem.choices[goal] = [c for c in problem.choices[goal] if c is not bad]
         struck = True
 
 

@@ -28,8 +28,9 @@ _LOOKAHEAD = 16
 class CannotRepeat(Exception):
     """A flag comes from an instruction that cannot run again, or not yet."""
 
-    def __init__(self, goal: int) -> None:
-        self.goal = goal
+    def __init__(self, goal: int, *users: int) -> None:
+        self.goals = (goal, *users)
+        """Another choice for any of these may mend it."""
 
 
 class Schedule:
@@ -78,6 +79,7 @@ class Schedule:
             if isinstance(step, Barrier):
                 for node in self._due[self._step]:
                     self._emit(node)
+                self._keep_last_flags()
             elif isinstance(step, Line):
                 self._holder = {} if isinstance(step, Pseudo) else self._holder
                 self._lines.append(step)
@@ -87,6 +89,12 @@ class Schedule:
                     self._emit(node)
                 for need in step:
                     self._satisfy(need, next(roots))
+
+    def _keep_last_flags(self) -> None:
+        """Use a flag before memory changes, if there is no other way to set it."""
+        for bank, node in list(self._holder.items()):
+            if node in self._due[self._step] and len(self.choices.problem.choices[node]) == 1:
+                self._use_up(bank, node)
 
     def _index(self, goal: int, choice: Choice) -> None:
         action = choice.action
@@ -229,7 +237,7 @@ class Schedule:
             raise CannotRepeat(node)
         for bank, producer in self._flags_read(node):
             if self._holder.get(bank) != producer:
-                self._repeat(producer)
+                self._repeat(producer, node)
         for bank in instruction.flags:
             self._use_up(bank, node)
         goals = iter(self.picks[node].operands)
@@ -269,11 +277,11 @@ class Schedule:
         place: Value = self.choices.graph.leaves[c]
         return place
 
-    def _repeat(self, node: int) -> None:
+    def _repeat(self, node: int, user: int) -> None:
         """Run an instruction again for its flags. Its other results stay those of the first run."""
         epochs = self._epochs(node)
         if self._is_ordered(node) or epochs and self._deadline(node, epochs) < self._step:
-            raise CannotRepeat(node)
+            raise CannotRepeat(node, user)
         pairs = zip(self._values[node], self._run(node), strict=True)
         fresh = ((old, new, isinstance(new, Register) and new.bank.fixed) for old, new in pairs)
         self._values[node] = tuple(new if is_flag else old for old, new, is_flag in fresh)

@@ -9,7 +9,7 @@ from egraph_backend.ir.integers import ROTL, concatenate
 from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.operation import Operation, Signature, operation
 from egraph_backend.ir.term import Term, const
-from egraph_backend.ir.types import Type, f32, f64, flags, i8, i32, i128
+from egraph_backend.ir.types import Type, f32, f64, flags, i8, i32, i128, integer
 from egraph_backend.rewrite import I8, I32, I64, I128
 
 from .ccmask import BORROW, CARRY
@@ -67,6 +67,22 @@ def IPM(state: CC) -> Term:
 def CC_NUMBER(state: CC) -> Term:
     """The code as an intrinsic gives it."""
     return state.bitcast(cc.as_int).zext(32)
+
+
+@operation()
+def CC_ORDER(state: CC) -> Term:
+    """The code with a sign, as `memcmp` may give it: 0, 1 or -2 after a comparison."""
+    return state.bitcast(cc.as_int).sext(32)
+
+
+COMPARED_LENGTHS = range(1, 33)
+
+
+@operation(result=lambda *_: cc)
+def COMPARE_BYTES(state: Term, p: I64, q: I64, length: int) -> Term:
+    """The first byte that differs decides. There is an instruction for `COMPARED_LENGTHS`."""
+    t = integer(8 * length)
+    return ICMP(LOAD(state, p, t), LOAD(state, q, t), "u")
 
 
 def _signed_code(result: Term, overflow: Term) -> Term:

@@ -222,6 +222,7 @@ class Trial:
                 data[place : place + size] = (
                     data[:size] if is_same else draw(rng, 8 * size).to_bytes(size)
                 )
+            del data[SIZE:]
             given[self.memory] = Memory(
                 0, {BUFFER + i: data[i] for i in range(WINDOW, SIZE) if data[i]}
             )

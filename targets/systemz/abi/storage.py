@@ -21,6 +21,7 @@ from egraph_backend.machine.code import Apply, Pseudo, Register, Value
 
 from ..instructions.conditions import INSERT_CODE
 from ..instructions.operands import CC, GR32, GR64
+from ..nodes import CC_ORDER, COMPARE_BYTES, COMPARED_LENGTHS
 from .steps import Opaque, Storage, String
 
 if TYPE_CHECKING:
@@ -139,6 +140,9 @@ def _compare(
 ) -> Term:
     if length.value == 0:
         return const(0, i32)
+    if length.value in COMPARED_LENGTHS:
+        memory = code.plan.state(code.stack_state(), ir.State(0, align=1))
+        return CC_ORDER(COMPARE_BYTES(memory, b, a, length.data))
     if is_short(length):
         state = combine("compare", code, b, a, length.data)
     else:

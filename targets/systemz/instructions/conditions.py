@@ -9,14 +9,14 @@ from egraph_backend.ir.core import SELECT
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64
+from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64, integer
 from egraph_backend.machine import BRANCH, EFFECT, Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, Line, Register
 from egraph_backend.machine.costs import TIE_BREAK
 
 from ..ccmask import CCMask
 from ..features import Z15
-from ..nodes import BR_CCMASK, ICMP, IPM, SELECT_CCMASK, TM, cc
+from ..nodes import BR_CCMASK, COMPARE_BYTES, COMPARED_LENGTHS, ICMP, IPM, SELECT_CCMASK, TM, cc
 from .bits import FIELDS
 from .operands import (
     BANKS,
@@ -110,6 +110,10 @@ def _compare_bytes(t: Type, m: Term, p: Term, q: Term) -> Term:
     return ICMP(LOAD(m, p, t).zext(wide), LOAD(m, q, t).zext(wide), "u")
 
 
+def _as_bytes(length: int, m: Term, p: Term, q: Term) -> Term:
+    return COMPARE_BYTES(m, p, q, length)
+
+
 def _tests() -> Iterator[Instruction]:
     for sign, t, second, opcode, opcodes in _COMPARISONS:
         if opcode:
@@ -131,10 +135,12 @@ def _tests() -> Iterator[Instruction]:
         yield from addressed(
             opcodes, meaning, [operand(t, kind)], CC, indexed=False, at=0, **options
         )
-    for t in (i8, i16, i32, i64):
+    for length in COMPARED_LENGTHS:
+        t = integer(8 * length)
         yield Instruction(
             "CLC", partial(_compare_bytes, t), [MEMORY, operand(i64, BD12), operand(i64, BD12)], CC,
             syntax=f"{{1}}, {t.bytes}, {{2}}", accepts=is_plain, size=6, latency=6,
+            covers=[partial(_as_bytes, length)],
         )  # fmt: skip
     for name, (offset, bits) in FIELDS.items():
         for t, suffix in ((i32, ""), (i64, "64"))[offset >= 32 :] if bits == 16 else ():

@@ -1,6 +1,6 @@
 """Conditions as a condition code and a mask."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from operator import or_
 
@@ -205,20 +205,37 @@ def number_from_ipm(state: CC) -> Rewrite:
     return Rewrite(nodes.CC_NUMBER(state), nodes.IPM(state) >> 28)
 
 
+@rule(required=True)
+def order_from_ipm(state: CC) -> Rewrite:
+    return Rewrite(nodes.CC_ORDER(state), (nodes.IPM(state) << 2).ashr(30))
+
+
+@rule(op=each(nodes.CC_ORDER), condition=core.CONDITIONS, required=True)
+def compare_order(condition: str, state: CC, c: Const[I32]) -> Iterator[Rewrite]:
+    """A test of what `memcmp` gives is a mask on the code itself."""
+    for test in _against(c, condition):
+        yield Rewrite(test(nodes.CC_ORDER(state)), _passing(test, state, (0, 1, -2, -1)))
+
+
+def _against(c: Term, condition: str) -> list[Callable[[Term], Term]]:
+    return [lambda x: SETCC(x, c, condition), lambda x: SETCC(c, x, condition)]
+
+
+def _passing(test: Callable[[Term], Term], state: Term, values: Sequence[int]) -> Term:
+    """Whether the code is one whose value passes a test."""
+    accepted = (test(const(value, i32)) for value in reversed(values))
+    return BR_CCMASK(state, integers.concatenate(*accepted, const(15, 4)))
+
+
 @rule(op=each(nodes.CC_NUMBER), condition=core.CONDITIONS, required=True)
 def compare_code(condition: str, state: CC, c: Const[I32], k: Const[I32]) -> Iterator[Rewrite]:
     """A test of the number that an intrinsic gives is a mask on the code itself."""
-    tests: list[Callable[[Term], Term]] = [
-        lambda x: SETCC(x, c, condition),
-        lambda x: SETCC(c, x, condition),
-    ]
+    tests = _against(c, condition)
     if condition in ("eq", "ne", "ult"):
         change = core.ADD if condition == "ult" else core.AND
         tests.append(lambda x: SETCC(change(x, k), c, condition))
     for test in tests:
-        accepted = (test(const(number, i32)) for number in (3, 2, 1, 0))
-        mask = integers.concatenate(*accepted, const(15, 4))
-        yield Rewrite(test(nodes.CC_NUMBER(state)), BR_CCMASK(state, mask))
+        yield Rewrite(test(nodes.CC_NUMBER(state)), _passing(test, state, range(4)))
 
 
 @rule(t=WORDS)

@@ -18,6 +18,11 @@ APART void storage(char *a, char *b, int byte, int length) {
   memcpy(b + 400, a + 1, 8192), memcpy(a + 9, b, 77), memset(b, byte + 1, length), show();
   memmove(a + 3, a, 16), memmove(b, b + 1, 50), memcpy(a + 100, b, length), show();
   printf("%d %d %d\n", SIGN(memcmp(a, b, 77)), SIGN(memcmp(b, a, 77)), SIGN(memcmp(a + 200, b + 599, 8000)));
+  for (int i = 0; i < 40; i += 3) {
+    int before = memcmp(a + 9, b, 31);
+    memcpy(b, a + 9, 40), b[i] ^= 0x81;
+    printf("%d %d %d %d ", SIGN(before), memcmp(a + 9, b, 11) < 0, !memcmp(b, a + 9, 19), memcmp(b, a + 9, 32) > 0);
+  }
 }
 
 APART void strings(char *a, char *b, const char *text) {
