@@ -1,9 +1,10 @@
 """Covering a region: extraction, with the constraints that only show once choices are made."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from ..errors import Unsupported
-from ..extract import Choice, Extraction, Strategy
+from ..extract import Choice, Extraction, Problem, Strategy
 from ..extract.problem import InvalidExtraction, cheapest_trees, needed, validated
 from ..ir.term import Term, postorder
 from .places import ABOVE, Placed
@@ -31,11 +32,18 @@ def cover(choices: Placed, strategy: Strategy) -> tuple[Extraction, Schedule]:
                 extraction.optimal &= not struck
                 return extraction, Schedule(choices, extraction.picks)
         except CannotRepeat as conflict:
-            goals = conflict.goals
-            goal = next((g for g in goals if len(problem.choices[g]) > 1), goals[-1])
-            bad = extraction.picks[goal]
-            problem.choices[goal] = [c for c in problem.choices[goal] if c is not bad]
+            _strike(problem, extraction, conflict.goals)
         struck = True
+
+
+def _strike(problem: Problem, extraction: Extraction, goals: Sequence[int]) -> None:
+    """Strike out the pick of the first goal that the roots can do without, or else of the last."""
+    for goal in goals:
+        before = problem.choices[goal]
+        problem.choices[goal] = [c for c in before if c is not extraction.picks[goal]]
+        if goal == goals[-1] or cheapest_trees(problem).keys() >= set(problem.roots):
+            return
+        problem.choices[goal] = before
 
 
 def _resolve_once(choices: Placed, extraction: Extraction) -> bool:
