@@ -342,3 +342,25 @@ define void @copy_two_words(ptr %p, ptr %q) {
   store <2 x float> %both, ptr %q
   ret void
 }
+
+; z15 SRK AHIK
+define i32 @constant_minuend(i32 %a, i32 %b) {
+  %less = sub i32 28, %a
+  %sum = add i32 %less, %b
+  ret i32 %sum
+}
+
+; z15 CGFI SELGR
+define i64 @select_what_is_equal(i64 %a, i64 %b) {
+  %is = icmp ne i64 %a, 100000
+  %either = select i1 %is, i64 %b, i64 100000
+  ret i64 %either
+}
+
+; z15 CGHI LGHI LOCGHI
+define i64 @extended_choice(i64 %a) {
+  %is = icmp eq i64 %a, 0
+  %either = select i1 %is, i32 9, i32 70
+  %wide = zext i32 %either to i64
+  ret i64 %wide
+}

@@ -25,11 +25,12 @@ Import = tuple[str, str]
 @cache
 def _home(operation: Operation) -> Import | None:
     """An installed module that has the operation under a name: if it can be, its definition's."""
+    own = getattr(operation.meaning, "__module__", None)
     found = [
-        (not module.startswith("egraph_backend.ir"), "nodes" not in module, len(module), module, k)
-        for module in list(sys.modules)
-        if module.startswith("egraph_backend.")
-        for k, value in vars(sys.modules[module]).items()
+        (name != own, ".ir" not in name, "nodes" not in name, len(name), name, k)
+        for name in list(sys.modules)
+        if name.startswith("egraph_backend.")
+        for k, value in vars(sys.modules[name]).items()
         if value is operation and k.isupper() and k[0] != "_"
     ]
     return min(found)[-2:] if found else None

@@ -56,6 +56,12 @@ def multiply_offset(a: T, c: Const[T], d: Const[T]) -> Rewrite:
     return Rewrite((a + c) * d, a * d + c * d)
 
 
+@rule(op=each(SUB, where=lambda op: not op.lanes))
+def minuend_last(a: T, b: T, c: Const[T]) -> Rewrite:
+    """Few machines subtract from an immediate, but all add one."""
+    return Rewrite((c - a) + b, (b - a) + c, when=[b.is_variable(), c.ne(0)])
+
+
 @rule(op=any_lanes(SUB))
 def subtractions(a: T, b: T, c: Const[T], d: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(a + -b, a - b)

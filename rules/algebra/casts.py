@@ -170,6 +170,12 @@ def narrow_select(op: Operator, legal: Legality, c: I1, a: U, b: U) -> Rewrite |
     return Rewrite(op(core.SELECT(c, a, b)), narrowed) if legal.is_legal(op.type) else None
 
 
+@rule(op=each(ZERO_EXTEND, SIGN_EXTEND, where=lambda op: not op.lanes))
+def extend_choice(op: Operator, legal: Legality, c: I1, x: Const[U], y: Const[U]) -> Rewrite | None:
+    extended = core.SELECT(c, op(x), op(y))
+    return Rewrite(op(core.SELECT(c, x, y)), extended) if legal.is_legal(op.type) else None
+
+
 @rule(
     op=each(SIGN_EXTEND),
     inner=each(TRUNCATE, where=lambda op: op.operands[0] in (i32, i64)),

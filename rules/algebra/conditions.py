@@ -171,6 +171,13 @@ def absolute_value_from_sign(a: T) -> Iterator[Rewrite]:
 
 
 @rule(op=SELECTS)
+def select_what_is_equal(a: T, b: T, c: Const[T]) -> Iterator[Rewrite]:
+    """The register that was compared has the constant already."""
+    yield Rewrite(SELECT(a.eq(c), c, b), SELECT(a.eq(c), a, b))
+    yield Rewrite(SELECT(a.ne(c), b, c), SELECT(a.ne(c), b, a))
+
+
+@rule(op=SELECTS)
 def select_by_sign(a: T, b: T) -> Iterator[Rewrite]:
     top = a.width - 1
     yield Rewrite(SELECT(a.slt(0), b, 0), a.ashr(top) & b)
