@@ -5,8 +5,10 @@ import os
 import signal
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from math import ceil
 
 from ..decided import Decided
 from ..errors import Unsupported
@@ -56,6 +58,7 @@ class CellSelector(Selector):
     def share(self, graphs: Graphs) -> None:
         """Take e-graphs from here, and add the new ones."""
         self._graphs, self._spent = graphs, dict[Region, float]()
+        self._covering = defaultdict[Lowering, float](float)
 
     def lower(self, function: Function) -> Lowering:
         with limited(self.limit):
@@ -81,8 +84,16 @@ class CellSelector(Selector):
         return [graph for graph, _ in found]
 
     def _cover(self, lowering: Lowering, region: Region, graph: Graph) -> Decided:
-        with limited(self.limit):
-            return super()._cover(lowering, region, graph)
+        """The regions of a function share its limit."""
+        left = None if self.limit is None else ceil(self.limit - self._covering[lowering])
+        if left is not None and left <= 0:
+            _strike()
+        start = time.perf_counter()
+        try:
+            with limited(left):
+                return super()._cover(lowering, region, graph)
+        finally:
+            self._covering[lowering] += time.perf_counter() - start
 
     def _decide(self, batch: list[Job]) -> Iterator[Decided | Unsupported]:
         for job, decided in zip(batch, super()._decide(batch), strict=True):
