@@ -55,6 +55,8 @@ class Target:
     fix_assembly: Callable[[str], str] = str
     """Mends what MIR cannot carry."""
     has_assembler: bool = True
+    comment: str = "#"
+    """What starts a comment in its assembly."""
     count_assembly: Callable[[str], int] = lambda body: len(re.findall(r"(?m)^\s+[A-Za-z]", body))
     """The size of one function's final assembly, which comes without comments."""
     baselines: Mapping[str, Sequence[str]] = field(default_factory=lambda: {"llc": ()})

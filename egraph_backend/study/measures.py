@@ -163,7 +163,7 @@ def _cycles(body: Body, target: Target, triple: str) -> float:
     for turns, own in regions.items():
         command = [locate("llvm-mca"), f"-mtriple={triple}", f"-mcpu={target.name}"]
         command += [f"-iterations={turns}", "-all-views=false", "-summary-view"]
-        mark = ";" if "amdgcn" in triple else "#"
+        mark = target.comment
         # Without a directive between, GCN's parser may look ahead and read a mark twice.
         region = f".text\n{mark} LLVM-MCA-BEGIN\n.text\n%s.text\n{mark} LLVM-MCA-END\n"
         text = "".join(region % code for code, _ in own)

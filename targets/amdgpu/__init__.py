@@ -45,6 +45,7 @@ def target(cpu: str) -> Target:
         # A 16-bit value has a whole register here, on every CPU.
         llc_flags=["-mattr=-real-true16"] if chip.is_rdna else [],
         fix_assembly=pad_user_registers if chip.is_rdna else str,
+        comment=";",
         count_assembly=lambda body: len(_COUNTED.findall(body)),
         baselines={"llc": (), "llc-globalisel": ("-global-isel", "-global-isel-abort=1")},
         simulator=f"{__name__}.simulator",
