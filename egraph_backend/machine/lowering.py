@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 from ..errors import Unsupported
 from ..ir import core, floats, integers, known
 from ..ir import function as ir
-from ..ir.cfg import cfg_of
 from ..ir.frequency import Frequencies, frequencies_of
 from ..ir.memory import LOAD
 from ..ir.pieces import pieces
@@ -291,7 +290,7 @@ class Lowering(ABC):
     @cached_property
     def _pieces(self) -> dict[ir.Block, ir.Block]:
         """A block that is never reached goes with the entry, whose region leaves it out."""
-        cfg = cfg_of(self.function)
+        cfg = self.frequencies.cfg
         reached = pieces(cfg, lambda block: len(block.body) + 1, LARGEST_PIECE)
         return dict.fromkeys(self.function.blocks, cfg.entry) | reached
 

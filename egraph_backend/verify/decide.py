@@ -192,10 +192,12 @@ def leading_ones(c: Circuit, v: Gate) -> Iterator[Gate]:
 
 def _by_leading_one(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
     """Once that of an integer is fixed, so are the shifts and the exponent of its conversion."""
+    if effort <= GLANCE:
+        return None
     both = c.all([given, bit])
     gates = cone([both])
     counted = variables([gate for gate in gates if gate.kind == "ctlz"])
-    if effort <= GLANCE or len(counted) != 1 or not any(gate.kind == "ieee" for gate in gates):
+    if len(counted) != 1 or not any(gate.kind == "ieee" for gate in gates):
         return None
     for form in leading_ones(c, counted[0]):
         case = without_conversions(c, c.rebuild([both], {counted[0]: form})[0])

@@ -75,16 +75,6 @@ def CC_ORDER(state: CC) -> Term:
     return state.bitcast(cc.as_int).sext(32)
 
 
-COMPARED_LENGTHS = range(1, 33)
-
-
-@operation(result=lambda *_: cc)
-def COMPARE_BYTES(state: Term, p: I64, q: I64, length: int) -> Term:
-    """The first byte that differs decides. There is an instruction for `COMPARED_LENGTHS`."""
-    t = integer(8 * length)
-    return ICMP(LOAD(state, p, t), LOAD(state, q, t), "u")
-
-
 def _signed_code(result: Term, overflow: Term) -> Term:
     return code((overflow, 3), (result.eq(0), 0), (result.slt(0), 1), otherwise=2)
 
@@ -256,6 +246,16 @@ def UDIVREM32(pair: I128, b: I32) -> Term:
 def CS_CC(found: Term, expected: Term) -> Term:
     """The code that compare-and-swap sets."""
     return code((found.eq(expected), 0), otherwise=1)
+
+
+COMPARED_LENGTHS = range(1, 33)
+
+
+@operation(result=_gives(cc))
+def COMPARE_BYTES(state: Term, p: I64, q: I64, length: int) -> Term:
+    """The first byte that differs decides. There is an instruction for `COMPARED_LENGTHS`."""
+    t = integer(8 * length)
+    return ICMP(LOAD(state, p, t), LOAD(state, q, t), "u")
 
 
 @operation()
