@@ -15,11 +15,11 @@ def main(cpu: str, *paths: str) -> None:
     files = [f for p in map(Path, paths) for f in (sorted(p.rglob("*.ll")) if p.is_dir() else [p])]
     start = time.perf_counter()
     selector = Selector(cpu)
-    selector.seconds["start"] = time.perf_counter() - start
-    with selector.phase("parse"):
+    selector.run.seconds["start"] = time.perf_counter() - start
+    with selector.run.timed("parse"):
         modules = [load(file, cpu) for file in files]
     selections = selector.select(modules)
-    with selector.phase("emit"):
+    with selector.run.timed("emit"):
         for selection in selections:
             mir(selection)
     functions = [function for selection in selections for function in selection.functions]
@@ -27,7 +27,7 @@ def main(cpu: str, *paths: str) -> None:
     print(f"{len(functions)} functions selected, {refused} refused")
     print(f"{sum(function.nodes for function in functions)} nodes")
     print(f"stopped by: {dict(Counter(function.stop for function in functions))}")
-    for phase, seconds in [*selector.seconds.items(), ("total", time.perf_counter() - start)]:
+    for phase, seconds in [*selector.run.seconds.items(), ("total", time.perf_counter() - start)]:
         print(f"{phase:8} {seconds:7.2f} s")
 
 

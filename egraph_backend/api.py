@@ -7,30 +7,34 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from .conveniences import Top
+from .driver.batches import Run, select_modules
+from .driver.plugins import named
+from .driver.setup import SCOPES, Setup
+from .driver.stages import between, through
 from .errors import RuleError, UsageError
-from .extract import Strategy
-from .frontend.dag_module import DagModule
-from .frontend.llvm import decode
-from .frontend.module import Module, read_bytes
+from .extract import STRATEGIES, Strategy
+from .frontend.builder.dag import Dag
+from .frontend.builder.module import DagModule
+from .frontend.llvm.binding import decode
+from .frontend.llvm.module import Module, read_bytes
+from .ir.function import Function
+from .isel.results import Selected, Selection
 from .machine.costs import CostModel
+from .machine.cpu import Linking
 from .machine.target import Target, find
 from .rewrite import Rule, RuleSet
-from .selection import Selection, Selector
-from .services import rendered
-
-# A package binds its name in its parent when it is first imported, which would hide `verify` below.
-import_module(".verify", __package__)
+from .rewrite.egraph.engine import Budget
+from .verify.gate import admits
 
 if TYPE_CHECKING:
-    from .frontend.dag import Dag
-    from .verify.check.validate import Checked
+    from .checker.validate import Checked
     from .verify.family import Verdict
 
-    Source = Module | Dag | str | Path
+Source = Module | Dag | str | Path
 
 _DUMP = re.compile(r'^[^;"\n]*?\b(?:t\d+|0x[0-9a-fA-F]+)[^\S\n]*:(?:[\w,]|[^\S\n])+=', re.M)
 _Item = TypeVar("_Item")
@@ -40,7 +44,56 @@ class Verdicts(list[_Item]):
     """A list that a notebook shows as a table."""
 
     def _repr_html_(self) -> str:
-        return rendered("verdicts_html", self)
+        return Top.conveniences.html(self)
+
+
+class Selector:
+    """A target with rules, a strategy and a cost model. Reusing one saves building its rules."""
+
+    def __init__(
+        self,
+        target: str | Target,
+        *,
+        strategy: str | Strategy = "greedy",
+        cost: str | CostModel | None = None,
+        rules: RuleSet | None = None,
+        budget: Budget | None = None,
+        pic: bool = False,
+        keep: bool = False,
+        scope: str = "function",
+    ) -> None:
+        """`rules` replaces the target's rules. With `keep`, each result holds its e-graphs.
+
+        `scope` says what shares an e-graph: a `function`, or only a `block`.
+        """
+        if scope not in SCOPES:
+            raise UsageError(f"unknown scope {scope!r}; the known ones are {', '.join(SCOPES)}")
+        self.target, self.run = find(target), Run()
+        costs = self.target.costs
+        chosen: Strategy = named("strategy", strategy, STRATEGIES)
+        model: CostModel = named("cost model", cost or next(iter(costs)), costs)
+        is_default = cost is None and model is costs.get("speed")
+        self.setup = Setup(
+            target=self.target,
+            rules=self.target.rules if rules is None else rules,
+            gate=admits,
+            strategy=chosen,
+            cost=model,
+            small_cost=costs.get("size", model) if is_default else model,
+            budget=budget or Budget(),
+            linking=Linking(pic),
+            scope=scope,
+            keep=keep,
+        )
+
+    def select(self, modules: Sequence[Module], only: Sequence[str] = ()) -> list[Selection]:
+        """Select each function of each module, or those named in `only`."""
+        return select_modules(modules, only, self.setup, self.run)
+
+    def select_function(self, function: Function) -> Selected:
+        """Select one function of the IR. Raises `Unsupported`."""
+        selected: Selected = through(between("passes", "machine-passes"), function, self.setup)
+        return selected
 
 
 def read_module(data: bytes, name: str, target: Target) -> Module:
@@ -50,7 +103,7 @@ def read_module(data: bytes, name: str, target: Target) -> Module:
         return Module.parse(data, name, target.dialect)
     from .frontend.dumps.reader import read_dags
 
-    return DagModule(read_dags(text, name, target), name, target.dialect)
+    return DagModule(read_dags(text, name, target.dialect), name, target.dialect)
 
 
 def load(path: str | Path, target: str | Target) -> Module:
@@ -124,17 +177,9 @@ def verify(
     solver: str = "z3",
 ) -> list[Verdict]:
     """A verdict for each of these rules, of those in a file, or of all that are installed."""
-    from .verify.family import verify_rule
-    from .verify.suite import installed_rules, scope_of
+    from .verify.suite import verdicts
 
-    if solver not in ("z3", "cvc5"):
-        raise UsageError(f"unknown solver {solver!r}; the known ones are z3, cvc5")
-    if isinstance(rules, str | Path):
-        rules = RuleSet.read(rules)
-    every = installed_rules(target) if rules is None else rules
-    scope = scope_of(target, quick=quick)
-    every = [every] if isinstance(every, Rule) else every
-    return Verdicts(verify_rule(rule, scope, solver=solver) for rule in every)
+    return Verdicts(verdicts(rules, target, quick=quick, solver=solver))
 
 
 def refuse_wrong(rules: RuleSet, target: Target, way_round: str) -> None:
@@ -148,6 +193,6 @@ def refuse_wrong(rules: RuleSet, target: Target, way_round: str) -> None:
 
 def check(selection: Selection) -> list[Checked]:
     """For each function of a selection, whether its machine code does what its IR says."""
-    from .verify.check.validate import check_selection
+    from .checker.validate import check_selection
 
     return Verdicts(check_selection(selection))

@@ -27,3 +27,10 @@ def opcodes(function):
 def exit_on_three(items):
     """Work that ends its process, as an abort in LLVM does."""
     return os._exit(1) if 3 in items else list(items)
+
+
+def expect(file, text):
+    """Compare with a file, or with EGSEL_BLESS=1 write it."""
+    if os.environ.get("EGSEL_BLESS"):
+        file.write_text(text)
+    assert text == file.read_text()

@@ -16,7 +16,7 @@ from ..machine.target import cpus, find
 from ..rewrite import Rewrite, Rule
 
 if TYPE_CHECKING:
-    from ..selection import Selected, Selection
+    from ..isel.results import Selected, Selection
 
 _GOOD, _FAIR, _BAD = "#1a7f37", "#9a6700", "#cf222e"
 _COLOURS = {"proved": _GOOD, "tested": _FAIR, "skipped": _FAIR}
@@ -115,7 +115,7 @@ def verdicts_html(verdicts: Sequence[Any]) -> str:
 
 def _grid(function: Selected, texts: Sequence[str]) -> Markup:
     """A row for each group of instructions that issue together, and a column for each slot."""
-    lines = (line for block in function.code.blocks for line in block.lines)
+    lines = (line for block in function.code.blocks for line in block.instrs)
     entries = [(next(lines).slot if text[0] == " " else None, text.strip()) for text in texts]
     rows = []
     for group, run in groupby(entries, lambda entry: entry[0] and entry[0][0]):
@@ -138,7 +138,7 @@ def function_html(function: Selected) -> str:
     title, *texts = function_listing(function).splitlines()
     name, _, note = title.rpartition(":  ; ")
     head = Markup("<p><b>{}</b>: {}</p>").format(name, note)
-    if any(line.slot for block in function.code.blocks for line in block.lines):
+    if any(line.slot for block in function.code.blocks for line in block.instrs):
         return str(head + _grid(function, texts))
     return str(head + _PRE.format("\n".join(texts)))
 

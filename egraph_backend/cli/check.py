@@ -8,8 +8,8 @@ from dataclasses import asdict
 import click
 from tqdm import tqdm
 
+from ..checker.validate import VERDICTS, check_selection
 from ..errors import UsageError
-from ..verify.check.validate import VERDICTS, check_selection
 from . import options
 from .inputs import each_selection
 

@@ -8,10 +8,12 @@ from urllib.parse import quote
 
 import click
 
+from ..api import Selector
 from ..errors import InputError, UsageError
-from ..exchange import to_egglog, to_json
-from ..frontend.module import Module, display_name
-from ..selection import Selected, Selector
+from ..frontend.llvm.module import Module
+from ..frontend.names import display_name
+from ..isel.results import Selected
+from ..study.exchange import to_egglog, to_json
 from . import options
 
 _LONGEST_NAME = 180
@@ -75,8 +77,8 @@ def _read(file: str | Path, selector: Selector, cflags: str) -> Module:
 
 def _text(function: Selected, selector: Selector, form: str) -> str:
     if form == "egg":
-        return to_egglog(function.code.source, selector)
-    return to_json([block.choices for block in function.blocks])
+        return to_egglog(function, selector.setup)
+    return to_json([block.choices for block in function.regions])
 
 
 def _export_all(
@@ -89,7 +91,7 @@ def _export_all(
 ) -> bool:
     """Tells whether every function was written."""
     folder.mkdir(parents=True, exist_ok=True)
-    selector.contains_faults = True
+    selector.run.contains_faults = True
     stems, failures = set[str](), list[object]()
     for file in files:
         try:

@@ -6,12 +6,12 @@ from functools import partial
 
 import click
 
+from ..driver.plugins import named
 from ..errors import InputError, UsageError
-from ..exchange import read_problem, read_solution
 from ..extract import STRATEGIES, cheapest_trees, validated
 from ..extract.ilp import ilp
-from ..frontend.module import read_bytes
-from ..plugins import named
+from ..frontend.llvm.module import read_bytes
+from ..study.exchange import read_problem, read_solution
 
 _EXACT = {"ilp": partial(ilp, gap=0, seconds=60, small=sys.maxsize)}
 """Here there is one problem, and its optimum is what is asked for."""

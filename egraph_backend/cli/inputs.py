@@ -9,11 +9,11 @@ from functools import partial
 from typing import Any
 
 from ..api import read_module
+from ..driver.batches import Run
+from ..driver.workers import can_fork, in_workers
 from ..errors import EgselError, InputError, describe_fault
-from ..frontend.module import Module, read_bytes
-from ..selection import Selection
-from ..sharing import SharingSelector
-from ..workers import can_fork, in_workers
+from ..frontend.llvm.module import Module, read_bytes
+from ..isel.results import Selection
 from .options import Settings
 
 
@@ -87,27 +87,28 @@ def _work(
 ) -> list[Outcome]:
     """`jobs` is how many processes the only input may use, or 0 if there are other inputs."""
     gc.set_threshold(1_000_000, 50, 100)  # Graphs are many small objects, and few become garbage.
-    selector = settings.selector()
-    selector.contains_faults = True
+    target = settings.selector().target
+    run = Run(jobs=max(jobs, 1) if can_fork() else 1, contains_faults=True)
     outcomes = [Outcome(item.name) for item in batch]
     modules: list[tuple[Outcome, Module]] = []
     for outcome, item in zip(outcomes, batch, strict=True):
         try:
             if isinstance(item.data, InputError):
                 raise item.data
-            modules.append((outcome, read_module(item.data, item.name, selector.target)))
+            modules.append((outcome, read_module(item.data, item.name, target)))
         except InputError as error:
             outcome.errors.append(str(error))
-    if isinstance(selector, SharingSelector) and can_fork():
-        selector.jobs = max(jobs, 1)
     with ExitStack() as stack:
         if jobs and modules and sys.stderr.isatty():
             bar = stack.enter_context(_bar("function", len(only or modules[0][1].functions)))
-            selector.on_function = bar.update
-        selections = selector.select([module for _, module in modules], only)
+            run.on_function = bar.update
+        selections = settings.select([module for _, module in modules], only, run)
     for (outcome, _), selection in zip(modules, selections, strict=True):
         outcome.refusals = list(map(str, selection.refused))
-        outcome.functions = [function.name for function in selection.outcomes.values()]
+        outcome.functions = [
+            *(each.name for each in selection.outcomes.values()),
+            *selection.printed,
+        ]
         try:
             outcome.value = use(selection)
         except EgselError as error:

@@ -3,23 +3,24 @@
 import os
 import re
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import click
 
-from ..api import refuse_wrong
+from ..api import Selector, refuse_wrong
+from ..driver.batches import Run, select_modules
+from ..driver.plugins import file_of
+from ..driver.setup import SCOPES
+from ..driver.stopping import stopping_after
 from ..errors import UsageError
-from ..legalization import Legalizer
+from ..frontend.llvm.module import Module
+from ..isel.results import Selection
 from ..machine.target import find
-from ..plugins import file_of
 from ..rewrite import RuleSet
-from ..selection import SCOPES, Selector
-from ..sharing import SharingSelector
-from ..stages import Stopper
 
 files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
 target = click.option(
@@ -76,18 +77,26 @@ class Settings:
     def selector(self) -> Selector:
         every = sum(map(RuleSet.read, self.rule_files), find(self.cpu).rules)
         every = every.trusted() if self.trusted else every
-        options: dict[str, Any] = {"strategy": self.strategy, "cost": self.cost, "pic": self.pic}
-        options["scope"] = self.scope
-        if self.stop_after in (None, "legalize"):
-            return (Legalizer if self.stop_after else SharingSelector)(
-                self.cpu, rules=every, **options
-            )
-        return Stopper(self.cpu, str(self.stop_after), rules=every, **options)
+        return Selector(
+            self.cpu,
+            strategy=self.strategy,
+            cost=self.cost,
+            rules=every,
+            pic=self.pic,
+            scope=self.scope,
+        )
+
+    def select(self, modules: Sequence[Module], only: Sequence[str], run: Run) -> list[Selection]:
+        if not self.stop_after:
+            return select_modules(modules, only, self.selector().setup, run)
+        setup, stages = stopping_after(self.stop_after, self.selector().setup)
+        return select_modules(modules, only, setup, replace(run, jobs=1), stages)
 
 
 def vet(settings: Settings) -> None:
     """Report bad settings, and wrong rules unless they are trusted, before any work starts."""
     target = settings.selector().target
+    settings.select([], (), Run())
     for path in () if settings.trusted else settings.rule_files:
         refuse_wrong(RuleSet.read(path), target, "pass --trust-rules")
 

@@ -7,10 +7,9 @@ from pathlib import Path
 import click
 
 from ..emit import FORMATS
-from ..emit.dag import legal_dags
 from ..emit.llvm_tools import locate
 from ..errors import UsageError
-from ..stages import stopped_text
+from ..isel.results import Selection
 from . import options
 from .inputs import each_selection
 
@@ -30,7 +29,7 @@ from .inputs import each_selection
 @click.option(
     "--stop-after",
     metavar="STAGE",
-    help="Print each function after `read`, a pass, `plan`, `rewrite` or `legalize`.",
+    help="Print each function after a stage, such as `read`, `plan` or `rewrite`, or a pass.",
 )
 @click.option("-o", "output", metavar="FILE", help="Write here, not to standard output.")
 @click.option(
@@ -63,7 +62,7 @@ def command(
     options.vet(settings)
     paths = _destinations(files, emit, output, out_dir)
     options.protect(*paths, Path(output) if output and output != "-" else None)
-    render = {None: FORMATS[emit].render, "legalize": legal_dags}.get(stop_after, stopped_text)
+    render = _printed if stop_after else FORMATS[emit].render
     for tool in FORMATS[emit].tools:
         locate(tool)
     failed, found, pieces = False, set(), []
@@ -87,6 +86,10 @@ def command(
     elif pieces:
         click.echo(b"".join(pieces), nl=False)
     sys.exit(failed)
+
+
+def _printed(selection: Selection) -> str:
+    return "\n".join(selection.printed.values())
 
 
 def _destinations(

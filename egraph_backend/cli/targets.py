@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import click
 
-from ..gaps import gaps, probes
+from ..author.gaps import gaps, probes
 from ..machine.target import cpus, find
 
 

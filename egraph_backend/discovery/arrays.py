@@ -11,7 +11,7 @@ from ..ir.integers import ANY_EXTEND
 from ..ir.operation import Operator
 from ..ir.term import Term, postorder
 from ..ir.types import Kind, Type
-from ..verify.samples import draw
+from ..smt.samples import draw
 
 Array = np.ndarray[Any, Any]
 WIDEST = 64

@@ -12,16 +12,17 @@ from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
-from ..api import as_modules, rules_for
+from ..api import Selector, as_modules, rules_for
 from ..emit.listing import instruction_count
 from ..errors import UsageError
 from ..explain.formulas import formula
-from ..frontend.module import Module, display_name
+from ..frontend.llvm.module import Module
+from ..frontend.names import display_name
 from ..ir.term import Term
+from ..isel.results import Refused, Selected
 from ..machine.costs import CostModel
 from ..machine.target import Target, find
 from ..rewrite import Rewrite, Rule, RuleSet
-from ..selection import Refused, Selected, Selector
 from .general import essence
 from .parts import Parts
 from .prices import SAVING, Price, prices
@@ -95,7 +96,7 @@ class _Loop:
     def _with(self, found: Iterable[Rule]) -> Selector:
         rules = self._rules + RuleSet(found).trusted()
         selector = Selector(self._prepared, cost=self._cost, rules=rules, keep=True)
-        selector.contains_faults = True
+        selector.run.contains_faults = True
         return selector
 
     def _has_time(self, share: float = 1) -> bool:
@@ -111,7 +112,9 @@ class _Loop:
             self.result.refused += [f"{module.name}: {why}" for why in oversized.values()]
             prepared = module.without(oversized).prepared(self._target.prepare)
             for symbol in prepared.functions:
-                batch.append(_Site(prepared, symbol, _OVERHEAD + len(prepared.bodies[symbol])))
+                batch.append(
+                    _Site(prepared, symbol, _OVERHEAD + len(prepared.bodies.get(symbol, ())))
+                )
                 if sum(site.size for site in batch) > _STATEMENTS:
                     yield batch
                     batch = []
@@ -127,7 +130,7 @@ class _Loop:
                     result.refused.append(str(outcome))
                     continue
                 site.cost, site.instructions = outcome.cost, instruction_count(outcome)
-                for block in outcome.blocks:
+                for block in outcome.regions:
                     self._windows.add(len(self._sites), block)
                 self._sites.append(site)
             result.functions, result.unread = len(self._sites), max(result.unread - len(batch), 0)
@@ -187,7 +190,10 @@ class _Loop:
         if before.cost < after.cost + SAVING:  # A rule that was just found derives it.
             return
         lhs, rhs, ranges = essence(window.term, term, window.ranges)
-        stem, taken = name_for(Rewrite(lhs, rhs)), {rule.name for rule in self._selector.rules}
+        stem, taken = (
+            name_for(Rewrite(lhs, rhs)),
+            {rule.name for rule in self._selector.setup.rules},
+        )
         names = (f"{stem}_{n}" if n > 1 else stem for n in count(1))
         name = next(name for name in names if name not in taken)
         source = self._prover.rule(name, lhs, rhs, ranges)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..api import Selector
 from ..ir import core, integers
 from ..ir.term import Term, postorder, substitute, var
 from ..ir.types import Type, i1
 from ..machine.instruction import Instruction
-from ..selection import Selector
 from .arrays import Array, Run, drawn, is_supported, is_word
 from .prices import prices
 from .windows import Window

@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..frontend.dag import Dag
-from ..frontend.dag_module import DagModule
+from ..api import Selector
+from ..frontend.builder.dag import Dag
+from ..frontend.builder.module import DagModule
 from ..ir.core import SELECT
 from ..ir.term import Term, substitute
 from ..ir.types import i1, integer
-from ..selection import Selected, Selector
+from ..isel.results import Selected
 from .windows import Window
 
 SAVING = 0.5

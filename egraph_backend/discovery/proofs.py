@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import partial
 
 from ..errors import RuleError
+from ..ir.lint import LintWarning
 from ..ir.operation import Operator
-from ..ir.slips import SlipWarning
 from ..ir.term import Term, postorder
 from ..ir.types import i1, i8, i16, i32, i64, i128
 from ..rewrite import Legality, Refine, Rewrite
-from ..rewrite.encoded import check_loadable
-from ..verify import smt
-from ..verify.decide import EFFORT, Ladder
+from ..rewrite.egraph.encoded import check_loadable
+from ..smt import solver
+from ..smt.decide import EFFORT, Ladder
 from ..verify.limit import OutOfTime, limited
 from ..verify.prove import Outcome, judge
 from .general import generalised, is_generic
@@ -28,7 +28,7 @@ _SECONDS, _EFFORT = 3, EFFORT // 20
 
 def _outcome(rewrite: Rewrite) -> Outcome:
     with suppress(OutOfTime), limited(_SECONDS, "proving"):
-        smt.restart()
+        solver.restart()
         return judge(rewrite, Ladder(_EFFORT), 0)[1]
     return Outcome("unknown")
 
@@ -67,10 +67,10 @@ class Prover:
 
     def _holds(self, source: Source) -> bool:
         try:
-            with warnings.catch_warnings(action="error", category=SlipWarning):
+            with warnings.catch_warnings(action="error", category=LintWarning):
                 (instance,) = source.rule().instances(self._legal)
             check_loadable(instance)
-        except (RuleError, SlipWarning):  # An operation or a constant does not exist at this type.
+        except (RuleError, LintWarning):  # An operation or a constant does not exist at this type.
             return False
         built = (t.op for t in postorder([instance.rewrite.rhs]) if t.args)
         is_covered = all(is_generic(op) or op in self._covered for op in built)

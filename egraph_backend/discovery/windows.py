@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from ..decided import BlockSelection
-from ..ir import known
+from ..ir.analysis import known
 from ..ir.core import SIGN_EXTEND, TRUNCATE, ZERO_EXTEND
 from ..ir.integers import ANY_EXTEND
 from ..ir.term import Term, const_bits, postorder, var
 from ..ir.types import Type
+from ..isel.cover import Cover
 from .arrays import is_supported, is_word
 
 _MOST_OPERATIONS, _MOST_LEAVES, _MOST_FOR_A_ROOT = 8, 4, 24
@@ -77,7 +77,7 @@ def _range(facts: int, t: Type) -> Range | None:
 class _Cutter:
     """The input of one region by its classes, with what the selection pays for each."""
 
-    def __init__(self, block: BlockSelection) -> None:
+    def __init__(self, block: Cover) -> None:
         choices = block.choices
         self._graph, self._facts = choices.graph, choices.region.dag
         class_of = self._graph.class_of
@@ -87,8 +87,8 @@ class _Cutter:
         for c, operands in self._operands.items():
             for operand in operands:
                 self._users[operand].add(c)
-        for need in choices.region.needs:
-            self._users[class_of[need.term]].add(-1)
+        for term in choices.region.needs.values():
+            self._users[class_of[term]].add(-1)
         self.weights: dict[int, float] = {}
         self._costs: dict[int, float] = defaultdict(float)
         self._divergent: set[int] = set()
@@ -161,7 +161,7 @@ class Windows:
         self._found: dict[Hashable, Window] = {}
         self._alike: dict[Hashable, list[Window]] = defaultdict(list)
 
-    def add(self, site: int, block: BlockSelection) -> None:
+    def add(self, site: int, block: Cover) -> None:
         cutter = _Cutter(block)
         for root, weight in cutter.weights.items():
             for new in cutter.windows(root):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..selection import Selection
+from ..isel.results import Selection
 from .listing import json_lines, listing
 from .llvm_tools import assembly, object_file
 from .mir import mir

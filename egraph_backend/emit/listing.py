@@ -6,46 +6,46 @@ from dataclasses import asdict
 from typing import Any
 
 from ..ir.term import takes_masks
-from ..machine.code import Apply, Line, Literal, Phi, Physical, Pseudo, Register, flattened
+from ..isel.results import Refused, Selected, Selection
+from ..machine.code import Apply, Literal, MachineInstr, Phi, Physical, Pseudo, Register, flattened
 from ..machine.instruction import BRANCH, EFFECT
-from ..selection import Refused, Selected, Selection
 from .spelling import Spelling, is_explicit
 
 
 class _ForPeople(Spelling):
-    def operands(self, line: Apply | Pseudo) -> str:
+    def operands(self, instr: Apply | Pseudo) -> str:
         """A mask is in hexadecimal, where MIR has it as a negative number."""
-        text = super().operands(line)
-        if isinstance(line, Apply) and takes_masks(line.instruction.meanings[0].op):
-            for value, operand in zip(line.operands, line.instruction.operands, strict=False):
+        text = super().operands(instr)
+        if isinstance(instr, Apply) and takes_masks(instr.instruction.meanings[0].op):
+            for value, operand in zip(instr.operands, instr.instruction.operands, strict=False):
                 shown = self.value(value, operand)
                 if isinstance(value, Literal) and shown.startswith("-") and shown != "-1":
                     text = re.sub(rf"{re.escape(shown)}\b", hex(value.bits), text)
         return text
 
 
-def _parts(spelling: Spelling, line: Line) -> tuple[list[str], str, str]:
+def _parts(spelling: Spelling, instr: MachineInstr) -> tuple[list[str], str, str]:
     """The results, the opcode and the operands."""
-    results = [spelling.value(r) for r in line.results if r.bank not in (EFFECT, BRANCH)]
-    if isinstance(line, Apply | Pseudo):
-        opcode = line.instruction.opcode if isinstance(line, Apply) else line.opcode
+    results = [spelling.value(r) for r in instr.results if r.bank not in (EFFECT, BRANCH)]
+    if isinstance(instr, Apply | Pseudo):
+        opcode = instr.instruction.opcode if isinstance(instr, Apply) else instr.opcode
         implicit = (
             spelling.value(v)
-            for v in flattened(line.operands)
+            for v in flattened(instr.operands)
             if isinstance(v, Physical) or isinstance(v, Register) and v.bank.fixed
         )
-        return results, opcode, ", ".join(filter(None, [spelling.operands(line), *implicit]))
-    operands = list(map(spelling.value, line.operands))
-    if isinstance(line, Phi):
-        pairs = zip(operands, line.sources, strict=True)
+        return results, opcode, ", ".join(filter(None, [spelling.operands(instr), *implicit]))
+    operands = list(map(spelling.value, instr.operands))
+    if isinstance(instr, Phi):
+        pairs = zip(operands, instr.sources, strict=True)
         operands = [f"[{value}, {spelling.blocks[source]}]" for value, source in pairs]
-    target = [spelling.blocks[line.target]] if line.target else []
-    return results, type(line).__name__.lower(), ", ".join(operands + target)
+    target = [spelling.blocks[instr.target]] if instr.target else []
+    return results, type(instr).__name__.lower(), ", ".join(operands + target)
 
 
 def instruction_count(function: Selected) -> float:
     """Without tie-breaks, or the copies, jumps and frame code that LLVM's later passes settle."""
-    return sum(round(2 * line.instruction.count) / 2 for line in function.code.instructions)
+    return sum(round(2 * instr.instruction.count) / 2 for instr in function.code.instructions)
 
 
 def function_listing(function: Selected) -> str:
@@ -55,14 +55,14 @@ def function_listing(function: Selected) -> str:
     for block, label in spelling.blocks.items():
         if len(spelling.blocks) > 1:
             lines.append(f"{label[1:]}:  ; {block.name}")
-        for line in block.lines:
-            results, opcode, operands = _parts(spelling, line)
+        for instr in block.instrs:
+            results, opcode, operands = _parts(spelling, instr)
             text = f"  {', '.join(results)}{' = ' if results else ''}{opcode} {operands}".rstrip()
-            if line.slot:
+            if instr.slot:
                 banks = "".join(
-                    f", {result.bank}" for result in line.results if is_explicit(result)
+                    f", {result.bank}" for result in instr.results if is_explicit(result)
                 )
-                text = f"{text:56} ; group {line.slot[0]}, slot {line.slot[1]}{banks}"
+                text = f"{text:56} ; group {instr.slot[0]}, slot {instr.slot[1]}{banks}"
             lines.append(text)
     return "\n".join(lines) + "\n"
 
@@ -71,8 +71,8 @@ def listing(selection: Selection) -> str:
     return "\n".join(map(function_listing, selection.functions))
 
 
-def _slot(line: Line) -> dict[str, Any]:
-    return dict(zip(("group", "slot"), line.slot or (), strict=False))
+def _slot(instr: MachineInstr) -> dict[str, Any]:
+    return dict(zip(("group", "slot"), instr.slot or (), strict=False))
 
 
 def _record(outcome: Selected | Refused) -> dict[str, Any]:
@@ -84,7 +84,7 @@ def _record(outcome: Selected | Refused) -> dict[str, Any]:
         {"label": label, "name": block.name}
         | {
             "code": [
-                dict(zip(keys, _parts(spelling, x), strict=True)) | _slot(x) for x in block.lines
+                dict(zip(keys, _parts(spelling, x), strict=True)) | _slot(x) for x in block.instrs
             ]
         }
         for block, label in spelling.blocks.items()

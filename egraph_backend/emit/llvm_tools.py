@@ -6,7 +6,7 @@ import subprocess
 from functools import cache
 
 from ..errors import ToolError, UsageError
-from ..selection import Selection
+from ..isel.results import Selection
 from .exceptions import with_exception_tables
 from .mir import mir
 

@@ -4,15 +4,15 @@ import json
 from collections.abc import Iterator
 
 from ..frontend.names import block_label
-from ..frontend.printing import without_code
 from ..ir.function import State
 from ..ir.types import i1
+from ..isel.results import Selected, Selection
 from ..machine.code import (
     Apply,
     Copy,
-    Line,
     MachineBlock,
     MachineFunction,
+    MachineInstr,
     Phi,
     Physical,
     Pseudo,
@@ -24,7 +24,7 @@ from ..machine.code import (
     flattened,
 )
 from ..machine.instruction import Bank, Operand
-from ..selection import Selected, Selection
+from ..machine.target import Target
 from .spelling import Spelling, is_explicit
 
 _CERTAIN = 1 << 31
@@ -32,17 +32,18 @@ _CERTAIN = 1 << 31
 
 def mir(selection: Selection) -> str:
     ir = "".join(f"  {line}\n" for line in _outline(selection))
-    jump = selection.target.jump
-    return f"--- |\n{ir}...\n" + "".join(
-        _Function(f.code, jump).text(f) for f in selection.functions
-    )
+    functions = (function_mir(function, selection.target) for function in selection.functions)
+    return f"--- |\n{ir}...\n" + "".join(functions)
+
+
+def function_mir(function: Selected, target: Target) -> str:
+    return _Function(function.code, target.jump).text(function)
 
 
 def _outline(selection: Selection) -> list[str]:
     """The module without code: LLVM reads only symbols and attributes from it."""
     selected = {s: o.code for s, o in selection.outcomes.items() if isinstance(o, Selected)}
-    text = without_code(
-        selection.module,
+    text = selection.module.declarations(
         {s: [b.name for b in code.blocks if b.is_addressed] for s, code in selected.items()},
         {symbol: code.attributes for symbol, code in selected.items()},
     )
@@ -63,8 +64,8 @@ class _Function(Spelling):
             self._lines.append(f"  successors: {', '.join(self._successors(block))}")
             if live := self._live_in() if self._is_entry else [r.name for r in block.live_in]:
                 self._lines.append(f"  liveins: {', '.join(live)}")
-            for line in (part for whole in block.lines for part in expanded(whole)):
-                self._add(self._results(line), self._line(line))
+            for instr in (part for whole in block.instrs for part in expanded(whole)):
+                self._add(self._results(instr), self._instr(instr))
         header = [
             f"name: {json.dumps(function.name, ensure_ascii=False)}",
             "tracksRegLiveness: true",
@@ -86,10 +87,10 @@ class _Function(Spelling):
     def _live_in(self) -> list[str]:
         written: set[Value] = set()
         live: dict[str, None] = {}
-        for line in self.code.blocks[0].lines:
-            if isinstance(line, Copy) and isinstance(source := line.operands[0], Physical):
+        for instr in self.code.blocks[0].instrs:
+            if isinstance(instr, Copy) and isinstance(source := instr.operands[0], Physical):
                 live.update({} if source in written else {source.name: None})
-            written.update(line.results)
+            written.update(instr.results)
         return list(live)
 
     def _frame(self) -> Iterator[str]:
@@ -104,28 +105,28 @@ class _Function(Spelling):
                 yield f"  - {{ id: {name.removeprefix(family)}, {size}{place} }}"
 
     def _tables(self) -> Iterator[str]:
-        lines = (line for block in self.blocks for line in block.lines)
-        if tables := [line for line in lines if isinstance(line, TableJump)]:
+        instrs = (instr for block in self.blocks for instr in block.instrs)
+        if tables := [instr for instr in instrs if isinstance(instr, TableJump)]:
             yield from ("jumpTable:", f"  kind: {tables[0].kind}", "  entries:")
-        for line in tables:
-            blocks = json.dumps([self.blocks[block] for block in line.others])
-            yield f"    - {{ id: {line.number}, blocks: {blocks} }}"
+        for instr in tables:
+            blocks = json.dumps([self.blocks[block] for block in instr.others])
+            yield f"    - {{ id: {instr.number}, blocks: {blocks} }}"
 
     def _add(self, results: str, text: str) -> None:
         self._lines.append(f"  {results} = {text}" if results else f"  {text}")
 
-    def _results(self, line: Line) -> str:
-        if isinstance(line, Copy) and isinstance(line.results[0], Physical):
-            return line.results[0].name
-        return ", ".join(f"{self.value(r)}:{r.bank}" for r in line.results if is_explicit(r))
+    def _results(self, instr: MachineInstr) -> str:
+        if isinstance(instr, Copy) and isinstance(instr.results[0], Physical):
+            return instr.results[0].name
+        return ", ".join(f"{self.value(r)}:{r.bank}" for r in instr.results if is_explicit(r))
 
     def _temporary(self, register_class: str, text: str) -> str:
         name = self.value(Register(Bank(register_class, i1)))
         self._add(f"{name}:{register_class}", text)
         return name
 
-    def undefined(self, line: Line) -> str:
-        return self._temporary(line.results[0].bank.name, "IMPLICIT_DEF")
+    def undefined(self, instr: MachineInstr) -> str:
+        return self._temporary(instr.results[0].bank.name, "IMPLICIT_DEF")
 
     def value(self, value: Value, operand: Operand | None = None) -> str:
         text = super().value(value, operand)
@@ -133,21 +134,23 @@ class _Function(Spelling):
             return self._temporary(operand.register_class, f"COPY {text}")
         return text
 
-    def _line(self, line: Line) -> str:
-        if isinstance(line, Apply | Pseudo):
-            return self._instruction(line)
-        if isinstance(line, Phi):
-            pairs = zip(line.operands, line.sources, strict=True)
+    def _instr(self, instr: MachineInstr) -> str:
+        if isinstance(instr, Apply | Pseudo):
+            return self._instruction(instr)
+        if isinstance(instr, Phi):
+            pairs = zip(instr.operands, instr.sources, strict=True)
             return "PHI " + ", ".join(
                 f"{self.value(v)}, {self.blocks[block]}" for v, block in pairs
             )
-        if line.target:
-            return f"{self._jump} {self.blocks[line.target]}"
+        if instr.target:
+            return f"{self._jump} {self.blocks[instr.target]}"
         return (
-            "IMPLICIT_DEF" if isinstance(line, Undefine) else f"COPY {self.value(line.operands[0])}"
+            "IMPLICIT_DEF"
+            if isinstance(instr, Undefine)
+            else f"COPY {self.value(instr.operands[0])}"
         )
 
-    def _instruction(self, line: Apply | Pseudo) -> str:
+    def _instruction(self, instr: Apply | Pseudo) -> str:
         def implicit(verb: str, values: list[Value]) -> list[str]:
             named = (
                 v
@@ -156,14 +159,14 @@ class _Function(Spelling):
             )
             return [f"{verb} {self.value(v)}" for v in named]
 
-        parts = [self.operands(line), *implicit("implicit-def", list(line.results))]
-        if isinstance(line, Pseudo):
-            parts += implicit("implicit", flattened(line.operands))
-            return f"{line.opcode} {', '.join(filter(None, parts))}"
-        instruction = line.instruction
+        parts = [self.operands(instr), *implicit("implicit-def", list(instr.results))]
+        if isinstance(instr, Pseudo):
+            parts += implicit("implicit", flattened(instr.operands))
+            return f"{instr.opcode} {', '.join(filter(None, parts))}"
+        instruction = instr.instruction
         parts += [f"implicit-def dead {bank.fixed}" for bank in instruction.clobbers]
-        parts += [*implicit("implicit", flattened(line.operands)), instruction.implicit]
-        accesses = ", ".join(_accesses(line, is_certain=self._is_entry))
+        parts += [*implicit("implicit", flattened(instr.operands)), instruction.implicit]
+        accesses = ", ".join(_accesses(instr, is_certain=self._is_entry))
         text = f"{instruction.prefix}{instruction.opcode} {', '.join(filter(None, parts))}"
         return f"{text} :: {accesses}" if accesses else text
 
@@ -175,21 +178,21 @@ def _marks(block: MachineBlock) -> str:
     return f" ({', '.join(marks)})" if marks else ""
 
 
-def _accesses(line: Apply, *, is_certain: bool) -> Iterator[str]:
+def _accesses(instr: Apply, *, is_certain: bool) -> Iterator[str]:
     """Memory operands, from which LLVM's later passes learn order and alignment.
 
     Only a load that `is_certain` to run is marked dereferenceable, or they might move it up past
     the test that guards it.
     """
-    for operand, verb, bits in line.instruction.accesses:
-        manner, space = line.operands[operand], line.instruction.operands[operand].type.space
-        assert isinstance(manner, State)
-        marks = {"volatile": manner.volatile, "invariant": manner.invariant}
-        marks["non-temporal"] = manner.nontemporal
-        marks["dereferenceable"] = manner.invariant and is_certain
+    for operand, verb, bits in instr.instruction.accesses:
+        mem_flags, space = instr.operands[operand], instr.instruction.operands[operand].type.space
+        assert isinstance(mem_flags, State)
+        marks = {"volatile": mem_flags.volatile, "invariant": mem_flags.invariant}
+        marks["non-temporal"] = mem_flags.nontemporal
+        marks["dereferenceable"] = mem_flags.invariant and is_certain
         words = [word for word in marks if marks[word]]
-        words += [verb, *([f"syncscope({manner.scope})"] if manner.scope else [])]
-        words += [manner.ordering] if manner.ordering else []
-        align = min(manner.align or bits // 8, bits // 8 & -(bits // 8))
+        words += [verb, *([f"syncscope({mem_flags.scope})"] if mem_flags.scope else [])]
+        words += [mem_flags.ordering] if mem_flags.ordering else []
+        align = min(mem_flags.align or bits // 8, bits // 8 & -(bits // 8))
         place = f", addrspace {space}" if space else ""
         yield f"({' '.join(words)} (s{bits}), align {align}{place})"

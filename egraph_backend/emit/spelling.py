@@ -1,7 +1,16 @@
-"""How the lines of one function are spelled. The listing and MIR differ only in what they add."""
+"""How operands are spelled, in the listing and in MIR alike."""
 
 from ..ir.function import Slot, State, Symbol
-from ..machine.code import Apply, Line, Literal, MachineFunction, Physical, Pseudo, Register, Value
+from ..machine.code import (
+    Apply,
+    Literal,
+    MachineFunction,
+    MachineInstr,
+    Physical,
+    Pseudo,
+    Register,
+    Value,
+)
 from ..machine.instruction import BRANCH, EFFECT, Operand
 
 
@@ -21,8 +30,8 @@ class Spelling:
         for slot in code.slots:
             self.value(slot)
         for block in code.blocks:
-            for line in block.lines:
-                for result in filter(is_explicit, line.results):
+            for instr in block.instrs:
+                for result in filter(is_explicit, instr.results):
                     self.value(result)
 
     def value(self, value: Value, operand: Operand | None = None) -> str:
@@ -41,19 +50,19 @@ class Spelling:
                 return self.operands(value)
         return ""
 
-    def undefined(self, line: Line) -> str:
+    def undefined(self, instr: MachineInstr) -> str:
         return "undef"
 
-    def operands(self, line: Apply | Pseudo) -> str:
-        if isinstance(line, Apply):
-            syntax = line.instruction.syntax
-            texts = list(map(self.value, line.operands, line.instruction.operands))
+    def operands(self, instr: Apply | Pseudo) -> str:
+        if isinstance(instr, Apply):
+            syntax = instr.instruction.syntax
+            texts = list(map(self.value, instr.operands, instr.instruction.operands))
         else:
-            syntax, texts = line.syntax, list(map(self.value, line.operands))
-        target = self.blocks[line.target] if line.target else ""
+            syntax, texts = instr.syntax, list(map(self.value, instr.operands))
+        target = self.blocks[instr.target] if instr.target else ""
         if syntax is None:
-            explicit = (t for t, v in zip(texts, line.operands, strict=True) if is_explicit(v))
+            explicit = (t for t, v in zip(texts, instr.operands, strict=True) if is_explicit(v))
             return ", ".join([*explicit, target] if target else explicit)
-        undefined = self.undefined(line) if "{undef}" in syntax else ""
-        others = [self.blocks[block] for block in line.others]
+        undefined = self.undefined(instr) if "{undef}" in syntax else ""
+        others = [self.blocks[block] for block in instr.others]
         return syntax.format(*texts, target=target, others=others, undef=undefined)

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from markupsafe import Markup
 from tqdm import tqdm
 
-from ..api import as_modules, rules_for
+from ..api import Selector, as_modules, rules_for
 from ..emit.listing import function_listing, instruction_count
 from ..errors import UsageError
 from ..extract import Strategy
-from ..frontend.module import display_name
+from ..frontend.names import display_name
+from ..isel.results import Refused, Selected
 from ..machine.costs import CostModel
 from ..machine.target import Target, find
 from ..rewrite import Rule
-from ..selection import Refused, Selected, Selector
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -202,7 +202,7 @@ def diff(
         for start in range(0, len(modules), _BATCH):
             sides = []
             for i, selector in enumerate(selectors):
-                selector.on_function, since = bar.update, time.process_time()
+                selector.run.on_function, since = bar.update, time.process_time()
                 sides.append(selector.select(modules[start : start + _BATCH], functions))
                 result.seconds[i] += time.process_time() - since
             for old, new in zip(*sides, strict=True):

@@ -10,21 +10,21 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ..api import as_module, rules_for
+from ..api import Selector, as_module, rules_for
+from ..driver.batches import Run, select_modules
+from ..driver.setup import Setup
 from ..emit.listing import function_listing
 from ..errors import UsageError
 from ..extract import Strategy
-from ..extract.phased import Phased, RuleFilter
-from ..frontend.module import display_name
+from ..extract.phased import Phased
+from ..frontend.names import display_name
 from ..ir import function as ir
 from ..ir.term import Term
-from ..machine.code import Line
+from ..machine.code import Apply, MachineInstr
 from ..machine.costs import CostModel
 from ..machine.target import Target, find
 from ..rewrite import Rule, RuleSet
-from ..rewrite.catalog import Catalog
-from ..rewrite.engine import Budget, saturate
-from ..selection import Selected, Selector
+from ..rewrite.egraph.engine import Budget, saturate
 from .formulas import rewrite_text
 from .history import History
 from .obstacles import Obstacle, after_firing, before_firing
@@ -32,19 +32,14 @@ from .reasons import Reasons, reason
 
 if TYPE_CHECKING:
     from ..api import Source
-    from ..author.pictures import Picture
+    from .pictures import Picture
 
 
-class Recorder(Selector):
-    """It selects the same code as a `Selector`."""
-
-    def _catalog(self, keep: RuleFilter) -> Catalog:
-        if isinstance(self.strategy, Phased):
-            raise UsageError("a phased strategy drops its e-graphs, so it cannot be explained")
-        return Catalog(super()._catalog(keep).rules, self.target.legal, records=True)
-
-    def histories(self, function: Selected) -> list[History]:
-        return [History(block, self.catalogs[0]) for block in function.blocks]
+def recording(selector: Selector) -> Setup:
+    """A setup that selects the same code, and keeps each e-graph with its firings."""
+    if isinstance(selector.setup.strategy, Phased):
+        raise UsageError("a phased strategy drops its e-graphs, so it cannot be explained")
+    return replace(selector.setup, keep=True, records=True)
 
 
 class Explanation:
@@ -64,8 +59,8 @@ class Explanation:
         """The options are those of `select`. `function` is needed if the source has several."""
         self.target = find(target)
         every = rules_for(self.target, rules, without, trusted=trust_rules)
-        self._recorder = Recorder(
-            self.target, strategy=strategy, cost=cost, rules=every, budget=budget, keep=True
+        self._setup = recording(
+            Selector(self.target, strategy=strategy, cost=cost, rules=every, budget=budget)
         )
         module = as_module(source, self.target)
         symbols = [s for s in module.functions if function in (None, display_name(s))]
@@ -73,37 +68,38 @@ class Explanation:
             names = ", ".join(map(display_name, module.functions))
             raise UsageError(f"name one function of {module.name}: {names or 'it has none'}")
         self._symbol, name = symbols[0], display_name(symbols[0])
-        (self.selection,) = self._recorder.select([module], [name])
+        (self.selection,) = select_modules([module], [name], self._setup, Run())
         self.function = self.selection[name]
 
     @cached_property
     def _histories(self) -> list[History]:
-        return self._recorder.histories(self.function)
+        return [History(cover, self._setup.catalogs[0]) for cover in self.function.regions]
 
     def why(self, value: Term | str | None = None) -> Reasons:
         """The instructions for a term, a name such as `%sum` or `t14`, or an opcode. Or all."""
         places = self._places(value)
-        lines = [line for block in self.function.code.blocks for line in block.lines]
+        lines = [instr for block in self.function.code.blocks for instr in block.instrs]
         listed = [text for text in function_listing(self.function).splitlines() if text[0] == " "]
-        texts = dict(zip(lines, listed, strict=True))
+        pairs = zip(lines, listed, strict=True)
+        texts = {instr.scheduled: text for instr, text in pairs if isinstance(instr, Apply)}
         return Reasons(
-            reason(history, goal, " ".join(texts[line].split()), self.function.cost)
+            reason(history, goal, " ".join(texts[instr].split()), self.function.cost)
             for history in self._histories
-            for line, goal in history.block.schedule.origins.items()
-            if line in texts and (value is None or (history, goal) in places)
+            for instr, goal in history.cover.schedule.origins.items()
+            if instr in texts and (value is None or (history, goal) in places)
         )
 
     def why_not(self, rule: Rule | str) -> Obstacle:
         """How far a rule got. The `outcome` is one of `obstacles.OUTCOMES`."""
-        name, recorder = rule if isinstance(rule, str) else rule.name, self._recorder
-        rules = {own.name: own for own in recorder.rules}
+        name, setup = rule if isinstance(rule, str) else rule.name, self._setup
+        rules = {own.name: own for own in setup.rules}
         if name not in rules:
             near = "".join(f"; is it {other}?" for other in get_close_matches(name, rules, 1))
             hint = near if isinstance(rule, str) else "; add it with rules=..."
             raise UsageError(f"no rule of this selection is named {name!r}{hint}")
         if isinstance(rule, Rule) and rule is not rules[name]:
             raise UsageError(f"{name} has been defined again; make the Explanation again too")
-        rule, catalog = rules[name], recorder.catalogs[0]
+        rule, catalog = rules[name], setup.catalogs[0]
         if not self.target.has(rule.needs):
             return Obstacle(name, "feature off", [f"{self.target.name} lacks {rule.needs}"])
         if any(each.promises for each in catalog.encoded if each.instance.rule is rule):
@@ -119,9 +115,9 @@ class Explanation:
             return Obstacle(name, "redundant", [*found.detail, same])
         found = found or before_firing(rule, self._histories, catalog)
         if found.outcome in ("no match", "guard false") and self.function.stop != "saturated":
-            budget = recorder.budget
+            budget = setup.budget
             more = replace(budget, rounds=budget.rounds + 2, nodes=max(2 * budget.nodes, 4000))
-            graphs = saturate([h.block.choices.region.dag for h in self._histories], catalog, more)
+            graphs = saturate([h.cover.choices.region.dag for h in self._histories], catalog, more)
             if any(catalog.encoded[i].instance.rule is rule for g in graphs for i, _ in g.firings):
                 stop = f"rewriting stopped at its limit of {self.function.stop}"
                 fires = f"it fires with Budget(rounds={more.rounds}, nodes={more.nodes})"
@@ -129,13 +125,9 @@ class Explanation:
         return found
 
     def _is_missed(self, rule: Rule) -> bool:
-        own = self._recorder
-        rest = RuleSet(other for other in own.rules if other is not rule)
-        cost = own.cost_for(self.function.code.source)
-        selector = Selector(
-            self.target, strategy=own.strategy, cost=cost, rules=rest, budget=own.budget
-        )
-        (selection,) = selector.select([self.selection.source], [self.function.name])
+        rest = RuleSet(other for other in self._setup.rules if other is not rule)
+        setup = replace(self._setup, rules=rest, keep=False, records=False)
+        (selection,) = select_modules([self.selection.source], [self.function.name], setup, Run())
         return all(other.cost > self.function.cost + 1e-9 for other in selection.functions)
 
     def graph(
@@ -145,24 +137,24 @@ class Explanation:
 
         Each class shows up to `nodes` of its nodes.
         """
-        from ..author.pictures import egraph_picture
+        from .pictures import egraph_picture
 
         if value is None:
             return egraph_picture(
                 self._histories[min(block, len(self._histories) - 1)], None, depth, nodes
             )
-        opcodes = [(h, h.block.choices.goals[goal][0]) for h, goal in self._by_opcode(value)]
+        opcodes = [(h, h.cover.choices.goals[goal][0]) for h, goal in self._by_opcode(value)]
         history, c = (opcodes or self._classes(value))[0]
         return egraph_picture(history, c, depth, nodes)
 
     def _by_opcode(self, value: Term | str | None) -> list[tuple[History, int]]:
-        def fits(line: Line) -> bool:
-            opcode = getattr(getattr(line, "instruction", None), "opcode", "").upper()
+        def fits(instr: MachineInstr) -> bool:
+            opcode = getattr(getattr(instr, "instruction", None), "opcode", "").upper()
             globs = [value.upper(), f"{value.upper()}_*"] if isinstance(value, str) else []
             return any(fnmatchcase(opcode, glob) for glob in globs)
 
-        origins = ((h, h.block.schedule.origins) for h in self._histories)
-        return [(h, goal) for h, own in origins for line, goal in own.items() if fits(line)]
+        origins = ((h, h.cover.schedule.origins) for h in self._histories)
+        return [(h, goal) for h, own in origins for instr, goal in own.items() if fits(instr)]
 
     def _classes(self, value: Term | str) -> list[tuple[History, int]]:
         module = self.selection.source if hasattr(self.selection.source, "dags") else None
@@ -178,7 +170,7 @@ class Explanation:
         found = [
             (history, history.graph.class_of[term])
             for history in self._histories
-            for term, position in history.block.choices.region.positions.items()
+            for term, position in history.cover.choices.region.positions.items()
             if position in positions and term in history.graph.class_of
         ]
         if not found:
@@ -191,8 +183,8 @@ class Explanation:
             return self._by_opcode(value)
         exact, inside = [], []
         for history, c in self._classes(value):
-            goals = history.block.choices.goals
-            for goal in history.block.schedule.origins.values():
+            goals = history.cover.choices.goals
+            for goal in history.cover.schedule.origins.values():
                 parts = history.parts(goal)
                 nodes = [n for g, choice in parts.items() for n in history.covered(g, choice)]
                 nodes += [n for firing in history.chain(parts) for n in firing.matched]

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from ..decided import BlockSelection
 from ..extract import Choice
 from ..ir.operation import Operator
 from ..ir.term import Term, const_bits, leaf, postorder
-from ..machine.choices import Same, Use
+from ..isel.choices import Same, Use
+from ..isel.cover import Cover
 from ..rewrite import Refine
-from ..rewrite.catalog import Catalog
-from ..rewrite.encoded import Encoded
+from ..rewrite.egraph.catalog import Catalog
+from ..rewrite.egraph.encoded import Encoded
 from .formulas import formula
 from .matching import Binding, Search
 
@@ -50,8 +50,8 @@ class Firing:
 class History:
     """egglog keeps no order of firings. This one is the shortest: breadth first from the input."""
 
-    def __init__(self, block: BlockSelection, catalog: Catalog) -> None:
-        self.block, self.graph = block, block.choices.graph
+    def __init__(self, cover: Cover, catalog: Catalog) -> None:
+        self.cover, self.graph = cover, cover.choices.graph
         class_of = self.graph.class_of
         self.inputs = {
             node(term.op, tuple(class_of[a] for a in term.args)) for term in class_of if term.args
@@ -104,7 +104,7 @@ class History:
 
     def covered(self, goal: int, choice: Choice) -> list[Node]:
         """The nodes that a choice implements."""
-        goals, action = self.block.choices.goals, choice.action
+        goals, action = self.cover.choices.goals, choice.action
         c = goals[goal][0]
         if isinstance(action, Same):
             other = goals[choice.operands[0]][0]
@@ -124,7 +124,7 @@ class History:
 
     def chain(self, picks: Mapping[int, Choice]) -> list[Firing]:
         """The firings that lead from the input to these choices, earliest first."""
-        goals, found, pending = self.block.choices.goals, set[Firing](), list[Node]()
+        goals, found, pending = self.cover.choices.goals, set[Firing](), list[Node]()
 
         def add(firing: Firing | None) -> None:
             if firing and firing not in found:
@@ -157,8 +157,8 @@ class History:
     @cached_property
     def chosen(self) -> list[Firing]:
         """Those that the whole selection rests on."""
-        picks, goals = self.block.extraction.picks, self.block.choices.goals
-        roots = (goals[root][0] for root in self.block.choices.problem.roots)
+        picks, goals = self.cover.extraction.picks, self.cover.choices.goals
+        roots = (goals[root][0] for root in self.cover.choices.problem.roots)
         last = [
             f for c in roots for f in self._simplifying.get(c, ()) if f.matched[-1] in self.inputs
         ]
@@ -166,7 +166,7 @@ class History:
 
     def parts(self, goal: int) -> dict[int, Choice]:
         """The picks that make up one line: its own, its inline operands, and its other names."""
-        picks, goals = self.block.extraction.picks, self.block.choices.goals
+        picks, goals = self.cover.extraction.picks, self.cover.choices.goals
         found = {goal: picks[goal]}
         for other, choice in picks.items():
             if not isinstance(choice.action, Use) and not found.keys().isdisjoint(choice.operands):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ..ir.evaluate import evaluate
 from ..ir.term import Term, Variable, postorder
-from ..rewrite.encoded import static_terms
-from ..rewrite.graph import Graph
+from ..rewrite.egraph.encoded import static_terms
+from ..rewrite.egraph.graph import Graph
 
 Binding = dict[Term, int]
 

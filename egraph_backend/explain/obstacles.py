@@ -6,12 +6,12 @@ from functools import partial
 from itertools import islice
 
 from ..extract import Choice
-from ..ir import known
+from ..ir.analysis import known
 from ..ir.core import FACTS
 from ..ir.term import Term, postorder
 from ..rewrite import Refine, Rule
-from ..rewrite.catalog import Catalog
-from ..rewrite.encoded import Encoded
+from ..rewrite.egraph.catalog import Catalog
+from ..rewrite.egraph.encoded import Encoded
 from .formulas import bit_ranges, formula, rewrite_text
 from .history import History
 from .matching import Binding, Miss, Search
@@ -48,8 +48,8 @@ def _in_block(rule: Rule, history: History, total: float) -> Obstacle:
     own = [firing for firing in history.firings if firing.rule == rule.name]
     if used := [firing for firing in own if firing in history.chosen]:
         return Obstacle(rule.name, "chosen", step(history, used[0]).lines())
-    block, goals = history.block, history.block.choices.goals
-    picks = block.extraction.picks
+    cover, goals = history.cover, history.cover.choices.goals
+    picks = cover.extraction.picks
     in_use = {n for goal, choice in picks.items() for n in history.covered(goal, choice)}
     in_use |= {n for firing in history.chosen for n in firing.matched}
     for firing in own:
@@ -61,7 +61,7 @@ def _in_block(rule: Rule, history: History, total: float) -> Obstacle:
     # A choice stands for a firing if it covers the replacement's root, or else rests on it.
     roots = {firing.built[-1]: firing for firing in own if firing.built}
     ways = []
-    for goal, choices in enumerate(block.choices.problem.choices):
+    for goal, choices in enumerate(cover.choices.problem.choices):
         for choice in choices:
             direct = [roots[n] for n in history.covered(goal, choice) if n in roots]
             direct = direct or [f for f in history.chain({goal: choice}) if f.rule == rule.name]
@@ -76,7 +76,7 @@ def _in_block(rule: Rule, history: History, total: float) -> Obstacle:
         is_offer = isinstance(own[0].encoded.instance.rewrite, Refine)
         return Obstacle(rule.name, "no instruction" if roots or is_offer else "redundant", lines)
     cost, firing = min(priced, key=lambda pair: pair[0])
-    cost += total - block.extraction.cost
+    cost += total - cover.extraction.cost
     verdict = f"a selection that uses it costs {cost:.3f}, against {total:.3f}"
     hint = ["the strategy missed that one; try ilp"] if cost < total - 1e-9 else []
     return Obstacle(rule.name, "lost on cost", [*step(history, firing).lines(), verdict, *hint])

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from math import isclose
 
 from ..extract import STRATEGIES, Choice, Extraction, Problem, cheapest_trees, validated
-from ..ir import known
+from ..ir.analysis import known
 from ..ir.types import Type
-from ..machine.choices import Use
+from ..isel.choices import Use
 from ..machine.plan import Plan
 from .formulas import bit_ranges, formula, rewrite_text
 from .history import Firing, History
@@ -92,7 +92,7 @@ def best(
     history: History, keep: Callable[[int, Choice], bool], roots: Sequence[int] = ()
 ) -> Extraction | None:
     """The block selected with only some of its choices, and with further roots."""
-    whole = history.block.choices.problem
+    whole = history.cover.choices.problem
     kept = [[c for c in own if keep(goal, c)] for goal, own in enumerate(whole.choices)]
     problem = Problem(kept, [*whole.roots, *roots], whole.find_scopes, whole.sharing)
     if not cheapest_trees(problem).keys() >= set(problem.roots):
@@ -102,7 +102,7 @@ def best(
 
 
 def reason(history: History, goal: int, line: str, total: float) -> Reason:
-    goals, extraction = history.block.choices.goals, history.block.extraction
+    goals, extraction = history.cover.choices.goals, history.cover.extraction
     c, opcode = goals[goal][0], extraction.picks[goal].action.instruction.opcode
 
     def differs(other: int, choice: Choice) -> bool:
@@ -118,7 +118,7 @@ def reason(history: History, goal: int, line: str, total: float) -> Reason:
 
 
 def _place(history: History, goal: int, total: float) -> str:
-    placed, picks = history.block.choices, history.block.extraction.picks
+    placed, picks = history.cover.choices, history.cover.extraction.picks
     (c, bank), here = placed.goals[goal], placed.blocks[goal]
     homes = placed.homes.get(c, [])
     names = {goal}
@@ -146,7 +146,7 @@ def _place(history: History, goal: int, total: float) -> str:
         )
     if (other_way := best(history, is_elsewhere)) is None:
         return f"{move}, and no other block can compute it"
-    cost = total - history.block.extraction.cost + other_way.cost
+    cost = total - history.cover.extraction.cost + other_way.cost
     return f"{move}; anywhere else the function costs {cost:.3f}, against {total:.3f}"
 
 

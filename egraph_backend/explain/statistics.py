@@ -7,12 +7,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..api import as_module, rules_for
+from ..api import Selector, as_module, rules_for
+from ..driver.batches import Run, select_modules
 from ..extract import Strategy
 from ..machine.costs import CostModel
 from ..machine.target import Target, find
 from ..rewrite import Rule
-from .explanation import Recorder
+from .explanation import recording
+from .history import History
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,21 +46,22 @@ def rule_statistics(
 
     target, sources = find(target), [sources] if isinstance(sources, str | Path) else sources
     every = rules_for(target, rules, without, trusted=trust_rules)
-    recorder = Recorder(target, strategy=strategy, cost=cost, rules=every, keep=True)
+    setup = recording(Selector(target, strategy=strategy, cost=cost, rules=every))
     counts = {column: Counter[str]() for column in _COLUMNS}
     selected, refused = 0, list[str]()
     for start in range(0, len(sources), _BATCH):
         modules = [as_module(source, target) for source in sources[start : start + _BATCH]]
-        for selection in recorder.select(modules, functions):
+        for selection in select_modules(modules, functions, setup, Run()):
             selected += len(selection.functions)
             refused += map(str, selection.refused)
-            for histories in map(recorder.histories, selection.functions):
+            for function in selection.functions:
+                histories = [History(cover, setup.catalogs[0]) for cover in function.regions]
                 chosen = [firing.rule for history in histories for firing in history.chosen]
                 counts["fired"].update(f.rule for history in histories for f in history.firings)
                 counts["chosen"].update(chosen)
                 counts["functions"].update(set(chosen))
                 counts["growth"].update(f.rule for h in histories for f in h.makers.values())
-    names = pd.Index(sorted(rule.name for rule in recorder.catalogs[0].rules), name="rule")
+    names = pd.Index(sorted(rule.name for rule in setup.catalogs[0].rules), name="rule")
     frame = pd.DataFrame({key: [own[name] for name in names] for key, own in counts.items()}, names)
     frame = frame.sort_values(["chosen", "fired"], ascending=False, kind="stable")
     frame.attrs = {"selected": selected, "refused": refused}

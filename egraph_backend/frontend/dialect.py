@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..errors import Unsupported
 from ..ir.term import Term
+from .vocabulary import Row
 
 Intrinsic = Callable[..., Term | tuple[Term, ...]]
 """Takes the result type, or a tuple of them for a struct, and then the arguments."""
@@ -32,3 +33,5 @@ class Dialect:
     """Whether there are exceptions, inline assembly, computed jumps and a float environment."""
     has_assembly: bool = False
     """Whether there is inline assembly, where the target is not hosted."""
+    vocabulary: tuple[Row, ...] = ()
+    """The fate of the target's own attributes, flags and entries of `target-features`."""

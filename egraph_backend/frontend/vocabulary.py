@@ -1,7 +1,8 @@
 """What becomes of each mark that IR can carry beside its instructions.
 
-The lists follow LLVM 22's LangRef and AMDGPUUsage. A name that is missing is refused, unless it is
-of a kind where anybody may make up names, which LLVM then ignores too. A name may hold a `*`.
+The lists follow LLVM 22's LangRef, and each `Dialect` adds its target's. A name that is missing
+is refused, unless it is of a kind where anybody may make up names, which LLVM then ignores too. A
+name may hold a `*`.
 """
 
 from collections.abc import Iterable
@@ -36,8 +37,7 @@ class Row(NamedTuple):
     fate: Fate
     reason: str
     names: str
-    only: str | None = None
-    """The architecture for which the row holds. The first row that fits a name counts."""
+    """The first row that fits a name counts, and those of a `Dialect` come before `TABLE`."""
 
 
 VALUE, FUNCTION, STRING, METADATA, BUNDLE, FLAG, FEATURE, GLOBAL = Kind
@@ -71,11 +71,6 @@ TABLE = (
         "disable_sanitizer_instrumentation coro_*"),
     Row(FUNCTION, DROPPED, "LLVM acts on it for other architectures only",
         "nocf_check fn_ret_thunk_extern speculative_load_hardening hybrid_patchable"),
-    Row(FUNCTION, REFUSED, "integers and memory may be moved through vector registers",
-        "noimplicitfloat", only="s390x"),
-    Row(FUNCTION, DROPPED, "no integer is moved through a float register", "noimplicitfloat",
-        only="riscv64"),
-    Row(FUNCTION, DROPPED, "no register here is for floats alone", "noimplicitfloat"),
     Row(FUNCTION, REFUSED, "it needs a pass that egsel does not run",
         "safestack presplitcoroutine preallocated"),
 
@@ -86,8 +81,6 @@ TABLE = (
         "denormal-fp-math-f32 stack-protector-buffer-size backchain packed-stack probe-stack"),
     Row(STRING, READ, "a call that would have to heed it is refused",
         "dontcall-error trap-func-name"),
-    Row(STRING, READ, "it describes a GPU function's inputs, modes or resources; llc gets it too",
-        "amdgpu-* uniform-work-group-size InitialPSInputAddr device-init device-fini"),
     Row(STRING, KEPT, "it shapes the frame, the entry or the section",
         "frame-pointer stackrealign no-realign-stack stack-probe-size no-stack-arg-probe "
         "warn-stack-size zero-call-used-regs fentry-call mnop-mcount mrecord-mcount "
@@ -100,9 +93,8 @@ TABLE = (
     Row(STRING, REFUSED, "it needs a pass or a convention that egsel does not have",
         "instrument-function-entry-inlined instrument-function-exit-inlined split-stack interrupt"),
 
-    Row(METADATA, READ, "it gives weights, error bounds, addresses or what a GPU access may assume",
-        "prof fpmath nontemporal absolute_symbol reqd_work_group_size noalias.addrspace amdgpu.* "
-        "llvm.amdgcn.lds.kernel.id"),
+    Row(METADATA, READ, "it gives weights, error bounds, addresses or a hint for the cache",
+        "prof fpmath nontemporal absolute_symbol"),
     Row(METADATA, READ, "the load needs no fresh cache, but keeps its place: a call may free it",
         "invariant.load"),
     Row(METADATA, KEPT, "it is on a global, which llc writes",
@@ -122,45 +114,16 @@ TABLE = (
 
     Row(BUNDLE, REFUSED, "it changes how the call is made; those of `llvm.assume` go with it", "*"),
 
-    Row(FLAG, READ, "it says how symbols, the stack guard or hidden arguments are reached",
-        "PIC?Level Code?Model stack-protector-guard* amdhsa_code_object_version"),
+    Row(FLAG, READ, "it says how symbols or the stack guard are reached",
+        "PIC?Level Code?Model stack-protector-guard*"),
     Row(FLAG, KEPT, "it shapes sections, frames or notes",
-        "PIE?Level uwtable frame-pointer CG?Profile ProfileSummary SemanticInterposition "
-        "s390x-visible-vector-ABI amdgpu_printf_kind target-abi riscv-isa SmallDataLimit"),
+        "PIE?Level uwtable frame-pointer CG?Profile ProfileSummary SemanticInterposition"),
     Row(FLAG, DROPPED, "it is for debuggers", "Dwarf?Version Debug?Info?Version DWARF64 CodeView"),
     Row(FLAG, DROPPED, "the linker reaches the same symbol either way",
         "RtLibUseGOT direct-access-external-data Large?Data?Threshold"),
     Row(FLAG, REFUSED, "it asks for checks on indirect branches",
         "cf-protection-branch kcfi cfguard"),
 
-    Row(FEATURE, REFUSED, "it changes how floats are passed or how symbols are reached",
-        "+soft-float +unaligned-symbols", only="s390x"),
-    Row(FEATURE, REFUSED, "egsel uses what the CPU of `-t` has",
-        "-vector -vector-enhancements-[12] -miscellaneous-extensions* -distinct-ops -fp-extension "
-        "-high-word -interlocked-access1 -load-* -population-count -fast-serialization",
-        only="s390x"),
-    Row(FEATURE, READ, "it is the attribute of the same name", "+backchain", only="s390x"),
-    Row(FEATURE, DROPPED, "it allows more instructions, or forbids some that egsel never chooses",
-        "*", only="s390x"),
-    Row(FEATURE, REFUSED, "it changes the convention, the indirect jumps or the atomic accesses",
-        "+e +v +zve* +z[fdh]inx* +experimental-zicfi* +tagged-globals +forced-atomics "
-        "+reserve-x1[0-7]", only="riscv64"),
-    Row(FEATURE, REFUSED, "egsel uses all of RV64G",
-        "-64bit -[imafd] -zmmul -zaamo -zalrsc -zicsr", only="riscv64"),
-    Row(FEATURE, READ, "it is refused if the CPU of `-t` has the feature",
-        "-zb[abs] -zfhmin -zicbop -unaligned-scalar-mem", only="riscv64"),
-    Row(FEATURE, KEPT, "it shapes encodings, frames or the choice of registers",
-        "[+-]c [+-]zc* [+-]relax [+-]save-restore [+-]reserve-x*", only="riscv64"),
-    Row(FEATURE, DROPPED, "it allows more instructions, or forbids some that egsel never chooses",
-        "*", only="riscv64"),
-    Row(FEATURE, READ, "a size of wave other than the CPU's is refused",
-        "[+-]wavefrontsize32 [+-]wavefrontsize64"),
-    Row(FEATURE, DROPPED, "it allows instructions, and the CPU of `-t` decides which there are",
-        "+*-insts +*-inst +dpp +dpp8 +gws +s-memrealtime +fp64 +fmaf +fast-fmaf +ldexp "
-        "+flat-address-space +trap-handler +unaligned-access-mode "
-        "+atomic-* +flat-atomic-* +vmem-to-lds-load-insts"),
-    Row(FEATURE, DROPPED, "it guides passes, or LLVM no longer knows it",
-        "[+-]promote-alloca [+-]load-store-opt [+-]fp32-denormals [+-]fp64-fp16-denormals"),
 
     Row(GLOBAL, READ, "it says how the address is found, and what is known of it",
         "define declare global constant alias ifunc private internal linkonce linkonce_odr weak "
@@ -181,15 +144,15 @@ TABLE = (
 
 
 @cache
-def row_of(kind: Kind, name: str, architecture: str) -> Row | None:
-    rows = (row for row in TABLE if row.kind is kind and row.only in (None, architecture))
+def row_of(kind: Kind, name: str, own: tuple[Row, ...] = ()) -> Row | None:
+    rows = (row for row in (*own, *TABLE) if row.kind is kind)
     return next((r for r in rows if any(fnmatchcase(name, x) for x in r.names.split())), None)
 
 
-def vet(kind: Kind, names: Iterable[str], triple: str) -> None:
+def vet(kind: Kind, names: Iterable[str], own: tuple[Row, ...]) -> None:
     """Raise `Unsupported` for the first of these names that is not to be passed over."""
     for name in names:
-        row = row_of(kind, name, triple.partition("-")[0])
+        row = row_of(kind, name, own)
         if row.fate is REFUSED if row else kind not in OPEN_KINDS:
             reason = row.reason if row else "egsel does not know what it changes"
             raise Unsupported(f"the {kind.value} `{name}`: {reason}")

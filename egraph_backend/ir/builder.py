@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from . import function as ir
-from .cfg import cfg_of
+from .analysis.cfg import cfg_of
+from .analysis.uses import Uses
 from .memory import LOAD, STORE
 from .term import Term, leaf, postorder
 from .types import Type
-from .uses import Uses
 
 IF, LOOP = "egsel.if", "egsel.loop"
 """Metadata on the branches of `if_then` and `loop`, for machines whose lanes must meet again."""
@@ -52,23 +52,23 @@ class Builder:
 
     # Memory.
 
-    def state(self, space: Type, manner: ir.State, t: Type) -> Term:
+    def state(self, space: Type, mem_flags: ir.State, t: Type) -> Term:
         """Memory as it is now, for an access to a value of type `t`."""
-        align = manner.align if manner.align and manner.align < t.bytes else None
+        align = mem_flags.align if mem_flags.align and mem_flags.align < t.bytes else None
         return leaf(
-            replace(manner, epoch=0 if manner.invariant else self._epoch, align=align), space
+            replace(mem_flags, epoch=0 if mem_flags.invariant else self._epoch, align=align), space
         )
 
     def effect(self, term: Term, metadata: ir.Metadata = ir.NO_METADATA) -> Term:
         self.add(ir.Effect(self.position, term, term.args[0].data, metadata=metadata))
         return term
 
-    def load(self, space: Type, address: Term, t: Type, manner: ir.State) -> Term:
-        value = LOAD(self.state(space, manner, t), address, t)
-        return self.define(value) if manner.is_plain else self.effect(value)
+    def load(self, space: Type, address: Term, t: Type, mem_flags: ir.State) -> Term:
+        value = LOAD(self.state(space, mem_flags, t), address, t)
+        return self.define(value) if mem_flags.is_plain else self.effect(value)
 
-    def store(self, space: Type, address: Term, value: Term, manner: ir.State) -> None:
-        self.effect(STORE(self.state(space, manner, value.type), address, value))
+    def store(self, space: Type, address: Term, value: Term, mem_flags: ir.State) -> None:
+        self.effect(STORE(self.state(space, mem_flags, value.type), address, value))
 
     def call(self, name: str, arguments: Sequence[Term], results: Sequence[Type]) -> list[Term]:
         """Call an intrinsic, such as `@llvm.trap`."""

@@ -82,7 +82,7 @@ class Slot:
 
 @dataclass(frozen=True)
 class State:
-    """Memory between two effects of a block, with the manner of the accesses made to it."""
+    """Memory between two effects of a block, with the flags of the accesses made to it."""
 
     epoch: int
     """Counts the `Effect` and `Call` statements before it, in the block where it was written."""
@@ -102,7 +102,7 @@ class State:
 
     @property
     def words(self) -> list[str]:
-        """The manner, where it is not the usual one."""
+        """The flags that are not the usual ones."""
         marks = {"volatile": self.volatile, "invariant": self.invariant}
         marks["non-temporal"] = self.nontemporal
         stated = [self.ordering, self.scope, self.align and f"align {self.align}"]

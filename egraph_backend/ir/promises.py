@@ -32,6 +32,7 @@ _CONDITIONS: dict[tuple[str, str], Callable[..., Term]] = {
     ("disjoint", "or"): lambda t, a, b: (a & b).eq(0),
     ("nneg", "zero_extend"): lambda t, a: a.sge(0),
 }
+FLAGS = frozenset(flag for flag, _ in _CONDITIONS)
 
 HOLDS = Operation(
     "promised",

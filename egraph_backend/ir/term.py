@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from . import formats
-from .slips import slip
+from .lint import lint
 from .types import Kind, Type, integer
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def _infix(name: str, *, swap: bool = False) -> Callable[[Term, Term | int], Ter
 def _compare(condition: str, *, swap: bool = False) -> Callable[[Term, Term | int], Term]:
     def compare(a: Term, b: Term | int) -> Term:
         if condition[0] == "s" and isinstance(b, int) and b >= a.type.sign_bit:
-            slip(f"the bound {b} does not fit a signed comparison of this type, and wraps")
+            lint(f"the bound {b} does not fit a signed comparison of this type, and wraps")
         return OPERATIONS["setcc"](*((b, a) if swap else (a, b)), condition)
 
     return compare
@@ -70,7 +70,7 @@ class Term:
     def __eq__(self, other: object) -> bool:
         if type(other) is int or (type(self.data) is Variable and _is_other_value(self, other)):
             advice = "write a.eq(b) or a.ne(b), as a guard in `when`"
-            slip(f"`==` and `!=` do not compare the values of terms: {advice}", in_caller=True)
+            lint(f"`==` and `!=` do not compare the values of terms: {advice}", in_caller=True)
         return self is other
 
     __hash__ = object.__hash__
@@ -229,7 +229,7 @@ def _float_bits(value: float, t: Type) -> int:
     if not isinstance(value, int):
         return formats.to_bits(value, t)
     if 0 < abs(value) < 1 << formats.FRACTION_BITS.get(t.width, 0):
-        slip(f"the integer {value} is taken as the bits of a float: write {value}.0 for the number")
+        lint(f"the integer {value} is taken as the bits of a float: write {value}.0 for the number")
     return value
 
 
@@ -243,10 +243,10 @@ def const(value: float, t: Type | int) -> Term:
         value = _float_bits(value, t.element)
     elif type(value) is not int:
         if value != int(value):
-            slip(f"the float {value} does not fit an integer type, and loses its fraction")
+            lint(f"the float {value} does not fit an integer type, and loses its fraction")
         value = int(value)
     if value >> t.width not in (0, -1):
-        slip(f"the constant {value} ({value:#x}) does not fit its type, and wraps")
+        lint(f"the constant {value} ({value:#x}) does not fit its type, and wraps")
     if t.lanes:
         lane = t.element.mask
         value = (value & lane) * (t.mask // lane)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from . import function as ir
-from .cfg import Cfg, cfg_of
+from .analysis.cfg import Cfg, cfg_of
 from .term import Term, postorder
 from .types import i1
 

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar
 
 from ..ir.function import Function, Landing, Slot, State, Symbol
 from ..ir.term import Term
 from .convention import Placement
 from .instruction import Bank, Immediate, Instruction
+
+_Record = TypeVar("_Record", "MachineBlock", "MachineFunction")
 
 
 @dataclass(eq=False)
@@ -33,7 +36,7 @@ class Literal:
 
 
 @dataclass(eq=False)
-class Line:
+class MachineInstr:
     results: tuple[Register | Physical, ...] = ()
     operands: tuple[Value, ...] = ()
     target: MachineBlock | None = None
@@ -49,26 +52,28 @@ class Line:
 
 
 @dataclass(eq=False, kw_only=True)
-class Apply(Line):
+class Apply(MachineInstr):
     """An instruction. As an operand it is an inline one, such as an address, and has no results."""
 
     instruction: Instruction
+    scheduled: Apply | None = field(default=None, repr=False)
+    """The entry of `Schedule.origins` that it is a copy of, if the e-graphs are kept."""
 
 
-class Copy(Line):
+class Copy(MachineInstr):
     pass
 
 
-class Undefine(Line):
+class Undefine(MachineInstr):
     """Gives its result an arbitrary value."""
 
 
-class Jump(Line):
+class Jump(MachineInstr):
     pass
 
 
 @dataclass(eq=False)
-class Phi(Line):
+class Phi(MachineInstr):
     sources: tuple[MachineBlock, ...] = ()
     """The predecessor for each operand."""
     origin: Term | None = None
@@ -78,7 +83,7 @@ class Phi(Line):
 
 
 @dataclass(eq=False, kw_only=True)
-class Pseudo(Line):
+class Pseudo(MachineInstr):
     """A step of a calling convention or of control flow, which has no meaning as a term."""
 
     opcode: str
@@ -86,8 +91,8 @@ class Pseudo(Line):
     """As for an instruction. Physical results and operands are added as implicit ones."""
     detail: Any = None
     """What a simulator needs to know, such as the `Call` statement and its `Placement`."""
-    expand: Callable[[Any], Iterable[Line]] | None = None
-    """From this line to those that MIR has in its place."""
+    expand: Callable[[Any], Iterable[MachineInstr]] | None = None
+    """From this instruction to those that MIR has in its place."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -112,7 +117,7 @@ Value = Register | Physical | Literal | Symbol | Slot | State | Apply
 @dataclass(eq=False, repr=False)
 class MachineBlock:
     name: str
-    lines: list[Line] = field(default_factory=list)
+    instrs: list[MachineInstr] = field(default_factory=list)
     weights: dict[MachineBlock, float] = field(default_factory=dict)
     """How often each successor is taken, relative to the others. Empty if that is not known."""
     marks: list[str] = field(default_factory=list)
@@ -124,7 +129,7 @@ class MachineBlock:
 
     @property
     def successors(self) -> list[MachineBlock]:
-        return list(dict.fromkeys(block for line in self.lines for block in line.targets))
+        return list(dict.fromkeys(block for instr in self.instrs for block in instr.targets))
 
 
 class Try(NamedTuple):
@@ -144,20 +149,80 @@ class MachineFunction:
     header: list[str] = field(default_factory=list)
     """Further lines of YAML for the function's MIR document."""
     slots: list[Slot] = field(default_factory=list)
-    """Stack objects that no line names. One of negative size stands for a dynamic `alloca`."""
+    """Stack objects that no instruction names. A negative size means a dynamic `alloca`."""
     attributes: dict[str, str] = field(default_factory=dict)
     """String attributes that LLVM's later passes must find on the IR function."""
     data: list[str] = field(default_factory=list)
-    """Lines of IR that the code refers to, such as constants. Equal lines are written once."""
+    """Lines of IR that the code refers to, such as constants. Equal ones are written once."""
     returns_twice: bool = False
     """Whether it calls a function such as `setjmp`."""
     frame: dict[str, bool] = field(default_factory=dict)
     """Entries of MIR's `frameInfo`."""
     tries: list[Try] = field(default_factory=list)
+    has_calls: bool = False
+    """Whether the input makes a call that returns here. An instruction may expand to another."""
+    has_tail_calls: bool = False
 
     @property
     def instructions(self) -> list[Apply]:
-        return [line for block in self.blocks for line in block.lines if isinstance(line, Apply)]
+        return [
+            instr for block in self.blocks for instr in block.instrs if isinstance(instr, Apply)
+        ]
+
+    def copy(
+        self,
+        instrs: Mapping[MachineBlock, list[MachineInstr]] | None = None,
+        same: Mapping[Register, Register] | None = None,
+    ) -> MachineFunction:
+        """A copy that shares nothing mutable.
+
+        `instrs` gives blocks other contents, and `same` the registers that others stand for.
+        """
+        blocks = {block: _copied(block) for block in self.blocks}
+        registers: dict[Register, Register] = {}
+
+        def value(each: Any) -> Any:
+            if type(each) is not Register:
+                return instr(each) if type(each) is Apply else each
+            while same and each in same:
+                each = same[each]
+            return registers.get(each) or registers.setdefault(each, Register(each.bank))
+
+        def instr(old: MachineInstr) -> MachineInstr:
+            new = object.__new__(type(old))
+            new.__dict__.update(old.__dict__)
+            new.results = tuple(map(value, old.results))
+            new.operands = tuple(map(value, old.operands))
+            if old.target or old.others:
+                new.target = old.target and blocks[old.target]
+                new.others = tuple(blocks[other] for other in old.others)
+            if isinstance(new, Phi):
+                new.sources = tuple(blocks[source] for source in new.sources)
+            return new
+
+        for old, block in blocks.items():
+            block.instrs = list(map(instr, (instrs or {}).get(old, old.instrs)))
+            block.weights = {blocks[b]: w for b, w in block.weights.items() if b in blocks}
+        function = _copied(self)
+        function.blocks = list(blocks.values())
+        return function
+
+
+def _copied(record: _Record) -> _Record:
+    """With lists and dictionaries of its own."""
+    own: dict[str, Any] = {
+        name: copy(x) for name, x in vars(record).items() if isinstance(x, list | dict)
+    }
+    return replace(record, **own)
+
+
+@dataclass(frozen=True)
+class MachinePass:
+    """A change to selected code. The driver gives the passes a copy of the function to edit."""
+
+    name: str
+    """As `select --stop-after` takes it."""
+    edit: Callable[[MachineFunction], None]
 
 
 def flattened(operands: tuple[Value, ...]) -> list[Value]:
@@ -165,16 +230,23 @@ def flattened(operands: tuple[Value, ...]) -> list[Value]:
     return [v for o in operands for v in (flattened(o.operands) if isinstance(o, Apply) else [o])]
 
 
-def expanded(line: Line) -> list[Line]:
-    """The lines that MIR has for this one."""
-    if isinstance(line, Apply):
-        expand = line.instruction.expand
+def expanded(instr: MachineInstr) -> list[MachineInstr]:
+    """The instructions that MIR has for this one."""
+    if isinstance(instr, Apply):
+        expand = instr.instruction.expand
     else:
-        expand = line.expand if isinstance(line, Pseudo) else None
-    return list(expand(line)) if expand else [line]
+        expand = instr.expand if isinstance(instr, Pseudo) else None
+    return list(expand(instr)) if expand else [instr]
 
 
 def plain(opcode: str, result: Value | None, syntax: str = "", *operands: Value) -> Pseudo:
-    """One line of an expansion."""
+    """One instruction of an expansion."""
     results = () if result is None else (result,)
     return Pseudo(results, operands, opcode=opcode, syntax=syntax)  # type: ignore[arg-type]
+
+
+class Exits(Pseudo):
+    """The edges by which a call may leave its block, until they are moved to the call itself.
+
+    Its `detail` is the position of the call.
+    """

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from ..ir import frequency
+from ..ir.analysis import frequency
 from .instruction import Bank, Instruction, Kind
 
 CostModel = Callable[[Instruction, Sequence[Kind]], float]

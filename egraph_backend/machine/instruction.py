@@ -138,11 +138,11 @@ class Instruction:
     legal: Callable[[Sequence[Kind]], object] | None = None
     """Whether the operands may be of these kinds at once. An immediate of size 0 always may."""
     accepts: Callable[[State], object] | None = None
-    """Whether it may access memory in this manner."""
+    """Whether it may access memory with these flags."""
     reads: bool = True
     """False if LLVM does not count it as a load, though its meaning loads: a conditional store."""
     expand: Callable[[Any], Iterable[Any]] | None = None
-    """From its `Apply` to the lines that MIR has in its place, as for a library call."""
+    """From its `Apply` to the instructions that MIR has in its place, as for a library call."""
     needs: str | None = None
     """A CPU feature."""
     tied: int | None = None

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from ..ir.core import BUILD_PAIR
 from ..ir.types import integer
-from .code import Apply, Copy, Line, Register, Value
+from .code import Apply, Copy, MachineInstr, Register, Value
 from .instruction import Bank, Instruction, Operand
 
 
@@ -25,12 +25,12 @@ class Pairs:
             return [value]
         return self._halves.setdefault(value, [Register(self.words), Register(self.words)])
 
-    def _join(self, line: Apply) -> Iterator[Line]:
-        for half, value in zip(self.parts(line.results[0]), line.operands, strict=True):
+    def _join(self, instr: Apply) -> Iterator[MachineInstr]:
+        for half, value in zip(self.parts(instr.results[0]), instr.operands, strict=True):
             yield Copy((half,), (value,))
 
-    def _take(self, index: int, line: Apply) -> Iterator[Line]:
-        yield Copy(line.results, (self.parts(line.operands[0])[index],))
+    def _take(self, index: int, instr: Apply) -> Iterator[MachineInstr]:
+        yield Copy(instr.results, (self.parts(instr.operands[0])[index],))
 
     def instructions(self) -> Iterator[Instruction]:
         """Those that make a pair and take it apart, which are only copies."""

@@ -1,17 +1,18 @@
-"""One block before selection: the values that it needs, in order, between lines that are fixed."""
+"""One block before selection: the values that it needs, in order, between fixed instructions."""
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..ir import known
-from ..ir.facts import of_leaf
+from ..ir.analysis import known
+from ..ir.analysis.facts import of_leaf
 from ..ir.function import Slot, State, Symbol
 from ..ir.term import Term, leaf, postorder
 from ..ir.types import Type
-from .code import Copy, Line, MachineBlock, Physical, Register
+from .code import Copy, MachineBlock, MachineInstr, Physical, Register
 from .instruction import BRANCH, EFFECT, Bank
 
 
@@ -35,7 +36,7 @@ class Held:
 class Epoch:
     """A leaf: memory as it is between two steps."""
 
-    manner: State
+    mem_flags: State
     since: int
     plan: Plan
     until: int = sys.maxsize
@@ -68,17 +69,21 @@ class Barrier:
     position: int | None = None
 
 
-Step = list[Need] | Barrier | Line
+Step = list[Need] | Barrier | MachineInstr
 
 
 class Plan:
-    """A target's `Lowering` builds each block with these methods."""
+    """The steps of one block. A target reaches the current one as `builder.plan`."""
 
-    def __init__(self, block: MachineBlock, before: Plan | None = None) -> None:
+    def __init__(
+        self, block: MachineBlock, frequency: float, piece: Hashable, before: Plan | None
+    ) -> None:
         """`before` is any other plan of the function."""
         self.block = block
-        self.frequency = 1.0
+        self.frequency = frequency
         """How often it runs for one call of the function."""
+        self.piece = self if piece is None else piece
+        """Plans of the same piece are selected together. Without one, a plan is selected alone."""
         self.closing: int | None = None
         """The step that computes what other blocks need."""
         self.has_call = False
@@ -99,19 +104,23 @@ class Plan:
     ) -> Term:
         """The value that a register holds from here on."""
         since = len(self.steps)
-        while since and isinstance(self.steps[since - 1], Line):
-            since -= 1  # Nothing is selected between fixed lines, so their results come together.
+        while since and isinstance(self.steps[since - 1], MachineInstr):
+            since -= (
+                1  # Nothing is selected between fixed instructions, so their results come together.
+            )
         return leaf(Held(register, since, facts, uniform or register.bank.uniform, name, self), t)
 
     def address(self, place: Symbol | Slot, t: Type) -> Term:
         return self._addresses.setdefault((place, t), leaf(place, t))
 
-    def state(self, t: Type, manner: State) -> Term:
-        """Memory as it is now, for accesses in this manner."""
-        manner = replace(manner, epoch=0)
-        if manner.invariant:
-            return self._invariants.setdefault((manner, t), leaf(Epoch(manner, 0, self), t))
-        return self._epochs.setdefault((manner, t), leaf(Epoch(manner, self._epoch_start, self), t))
+    def state(self, t: Type, mem_flags: State) -> Term:
+        """Memory as it is now, for accesses with these flags."""
+        mem_flags = replace(mem_flags, epoch=0)
+        if mem_flags.invariant:
+            return self._invariants.setdefault((mem_flags, t), leaf(Epoch(mem_flags, 0, self), t))
+        return self._epochs.setdefault(
+            (mem_flags, t), leaf(Epoch(mem_flags, self._epoch_start, self), t)
+        )
 
     def barrier(self) -> None:
         """End the present state of memory. A call needs this just before it."""
@@ -137,12 +146,12 @@ class Plan:
     def branch(self, condition: Term, target: MachineBlock) -> None:
         self.need(condition, BRANCH, target)
 
-    def line(self, line: Line) -> None:
-        self.steps.append(line)
+    def add(self, instr: MachineInstr) -> None:
+        self.steps.append(instr)
 
     def read(self, physical: Physical) -> Register:
         register = Register(physical.bank)
-        self.line(Copy((register,), (physical,)))
+        self.add(Copy((register,), (physical,)))
         return register
 
     @property
@@ -153,7 +162,7 @@ class Plan:
     def successors(self) -> list[MachineBlock]:
         found: list[MachineBlock] = []
         for step in self.steps:
-            if isinstance(step, Line):
+            if isinstance(step, MachineInstr):
                 found += step.targets
             elif isinstance(step, list):
                 found += [need.target for need in step if need.target]
@@ -176,6 +185,6 @@ def _of_leaf(term: Term) -> int:
     match term.data:
         case Held(known=facts):
             return facts
-        case Epoch(manner=manner):
-            return known.of_state(manner)
+        case Epoch(mem_flags=mem_flags):
+            return known.of_state(mem_flags)
     return of_leaf(term)

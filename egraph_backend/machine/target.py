@@ -10,39 +10,31 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..frontend.dialect import Dialect
-from ..frontend.module import Module
+from ..frontend.llvm.module import Module
 from ..ir.operation import Operator
 from ..passes import Pass
 from ..passes.division import wide_division
 from ..passes.limits import widest_products
 from ..passes.masked import MASKED_ACCESSES
 from ..passes.switches import switches
-from ..rewrite import Legality, RuleSet
+from ..rewrite import RuleSet
+from .code import MachinePass
 from .costs import MODELS, CostModel
-from .instruction import Instruction
-from .liveness import RegisterFile
+from .cpu import Cpu
 from .lowering import Lowering
-from .matching import Matcher
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Target:
-    name: str
+class Target(Cpu):
     description: str
-    features: frozenset[str] = frozenset()
     dialect: Dialect
-    legal: Legality
     patterns: RuleSet
     """Its own rules, which are added to the generic ones."""
-    instructions: Sequence[Instruction]
-    """Those that need a feature which the CPU lacks are never chosen. Ties go to the first."""
     lowering: type[Lowering]
     jump: str
     """The opcode of an unconditional branch."""
     costs: Mapping[str, CostModel] = field(default_factory=lambda: MODELS)
     """The first is the default."""
-    registers: Sequence[RegisterFile] = ()
-    """For the price of keeping a value. It is taken to be in the first bank that it fits."""
     keeps_order: bool = False
     """Whether instructions always come in the order of the input, whatever registers that takes."""
     is_divergent: Callable[[Operator], bool] = lambda op: False
@@ -51,6 +43,8 @@ class Target:
     """Runs those of LLVM's passes that only reshape control flow, loops or memory."""
     passes: Sequence[Pass] = (switches(),)
     """Its own part of the `pipeline`."""
+    machine_passes: Sequence[MachinePass] = ()
+    """What it does to the selected code, such as packing it into groups."""
     llc_flags: Sequence[str] = ()
     fix_assembly: Callable[[str], str] = str
     """Mends what MIR cannot carry."""
@@ -62,13 +56,10 @@ class Target:
     baselines: Mapping[str, Sequence[str]] = field(default_factory=lambda: {"llc": ()})
     """LLVM's own selectors, each with the flags that choose it."""
     simulator: str | None = None
-    """The module that tells the checker what this target's `Pseudo` lines do."""
+    """The module that tells the checker what this target's `Pseudo` instructions do."""
 
     def __repr__(self) -> str:
         return f"<target {self.name}>"
-
-    def has(self, feature: str | None) -> bool:
-        return feature is None or feature in self.features
 
     @cached_property
     def rules(self) -> RuleSet:
@@ -79,10 +70,6 @@ class Target:
         """What a function goes through between reading and planning."""
         limits = widest_products(self.legal.integers[-1])
         return [limits, wide_division(self.legal.divides), MASKED_ACCESSES, *self.passes]
-
-    @cached_property
-    def matcher(self) -> Matcher:
-        return Matcher([i for i in self.instructions if self.has(i.needs)])
 
 
 @cache

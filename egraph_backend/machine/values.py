@@ -4,31 +4,38 @@ The blocks of a region share these terms. A value of another region comes in thr
 block that has it exports it, and this region imports it.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from ..ir import core, known
+from ..ir import core
 from ..ir import function as ir
+from ..ir.analysis import known
 from ..ir.term import Term, const_bits, leaf
 from ..ir.types import Type
 from .code import Register
-from .convention import join, split
+from .convention import Passing, join, split
 from .instruction import Bank
 from .plan import Held, Need, Plan
 
-if TYPE_CHECKING:
-    from .lowering import Lowering
+
+class ValueHooks(Protocol):
+    """The methods of a `Lowering` that decide how values are held. They are described there."""
+
+    def registers_for(self, term: Term) -> Sequence[tuple[Type, Bank]]: ...
+    def stack_state(self) -> Type: ...
+    def is_uniform(self, term: Term) -> bool: ...
+    def rebuilds(self, term: Term) -> bool: ...
+    def address(self, place: ir.Symbol | ir.Slot, t: Type) -> Term: ...
+    def source_leaf(self, term: Term) -> Term: ...
+    def build(self, term: Term, operands: tuple[Term, ...]) -> Term: ...
+    def pack(self, term: Term, passing: Passing) -> list[Term]: ...
 
 
 class Values:
-    def __init__(self, code: Lowering) -> None:
-        self._code = code
+    def __init__(self, hooks: ValueHooks) -> None:
+        self._hooks = hooks
         self.exports: dict[Plan, list[Need]] = defaultdict(list)
-        self.flags: dict[Term, frozenset[str]] = {}
-        """What the input promises of the terms of plans."""
         self._owners: dict[Term, tuple[Plan, Term]] = {}
         self._exported: dict[Term, list[tuple[Register, Type, int]]] = {}
         self._imported: dict[tuple[Hashable, Term], Term] = {}
@@ -37,54 +44,51 @@ class Values:
     def __contains__(self, term: Term) -> bool:
         return term in self._owners
 
-    def bind(self, term: Term, value: Term) -> None:
-        plan = self._code.plan
+    def bind(self, plan: Plan, term: Term, value: Term) -> None:
         self._known[plan][term], self._owners[term] = value, (plan, value)
         plan.defined.append(value)
         if plan.position is not None:
             plan.positions.setdefault(value, plan.position)
 
-    def __getitem__(self, term: Term) -> Term:
-        code, stack = self._code, [term]
-        values = self._known[code.plan]
+    def get(self, plan: Plan, term: Term) -> Term:
+        hooks, stack, values = self._hooks, [term], self._known[plan]
         while stack:
             t = stack.pop()
             if t in values:
                 continue
-            if t in self._owners and not self._is_foreign(t):
+            if t in self._owners and not self._is_foreign(plan, t):
                 values[t] = self._owners[t][1]
-            elif t in self._owners and not code.rebuilds(t):
-                if (key := (code.piece_of[code.plan], t)) not in self._imported:
+            elif t in self._owners and not hooks.rebuilds(t):
+                if (key := (plan.piece, t)) not in self._imported:
                     self._imported[key] = self._import(t)
                 values[t] = self._imported[key]
             elif not t.args:
-                values[t] = code.source_leaf(t)
-            elif missing := [a for a in self._operands(t) if a not in values]:
+                values[t] = hooks.source_leaf(t)
+            elif missing := [a for a in self._operands(plan, t) if a not in values]:
                 stack += [t, *missing]
             else:
-                values[t] = code.build(t, self._translated_operands(t))
+                values[t] = hooks.build(t, self._translated_operands(plan, t))
         return values[term]
 
-    def _is_foreign(self, term: Term) -> bool:
-        piece_of = self._code.piece_of
-        return term in self and piece_of[self._owners[term][0]] is not piece_of[self._code.plan]
+    def _is_foreign(self, plan: Plan, term: Term) -> bool:
+        return term in self and self._owners[term][0].piece is not plan.piece
 
-    def _is_offset_elsewhere(self, term: Term) -> bool:
+    def _is_offset_elsewhere(self, plan: Plan, term: Term) -> bool:
         """A memory access rebuilds a constant offset from another region, so that it can fold."""
         if len(term.args) < 2 or not term.args[0].type.is_memory:
             return False
         address = term.args[1]
         is_offset = address.op.operation is core.ADD and address.args[1].value is not None
-        return is_offset and self._is_foreign(address)
+        return is_offset and self._is_foreign(plan, address)
 
-    def _operands(self, term: Term) -> tuple[Term, ...]:
-        if self._is_offset_elsewhere(term):
+    def _operands(self, plan: Plan, term: Term) -> tuple[Term, ...]:
+        if self._is_offset_elsewhere(plan, term):
             return (term.args[0], *term.args[1].args, *term.args[2:])
         return term.args
 
-    def _translated_operands(self, term: Term) -> tuple[Term, ...]:
-        operands = [self._known[self._code.plan][a] for a in self._operands(term)]
-        if self._is_offset_elsewhere(term):
+    def _translated_operands(self, plan: Plan, term: Term) -> tuple[Term, ...]:
+        operands = [self._known[plan][a] for a in self._operands(plan, term)]
+        if self._is_offset_elsewhere(plan, term):
             operands[1:3] = [operands[1] + operands[2]]
         elif term.args[0].type.is_memory and isinstance(term.args[1].data, ir.Undefined):
             operands[1] = term.args[1]
@@ -95,9 +99,9 @@ class Values:
         if (bits := known.constant(owner.facts(value), value.type)) is not None:
             return const_bits(bits, value.type)
         if term not in self._exported:
-            needs = self.export(owner, value, self._code.registers_for(term))
+            needs = self.export(owner, value, self._hooks.registers_for(term))
             self._exported[term] = [(n.register, n.term.type, owner.facts(n.term)) for n in needs]
-        uniform = self._code.is_uniform(term)
+        uniform = self._hooks.is_uniform(term)
         held = (
             leaf(Held(r, 0, k, uniform or r.bank.uniform, ""), t)
             for r, t, k in self._exported[term]

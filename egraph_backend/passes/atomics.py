@@ -23,7 +23,7 @@ class Atomic:
     kind: str
     """A key of `ir.atomics.UPDATES`, or `cmpxchg`."""
     space: Type
-    manner: ir.State
+    mem_flags: ir.State
     address: Term
     operands: tuple[Term, ...]
     metadata: ir.Metadata
@@ -40,7 +40,7 @@ class Atomic:
         neutral = dict.fromkeys(("add", "sub", "or", "xor", "umax"), 0)
         neutral |= dict.fromkeys(("and", "umin"), self.type.mask)
         is_neutral = self.kind in neutral and self.operands[0].value == neutral[self.kind]
-        return is_neutral and not self.manner.volatile
+        return is_neutral and not self.mem_flags.volatile
 
     def updated(self, old: Term) -> Term:
         """What it leaves in memory. A swap that fails leaves what was there."""
@@ -78,7 +78,7 @@ def atomics(form_of: Callable[[Atomic], Form | None]) -> Pass:
 
 
 def natively(builder: Builder, atomic: Atomic) -> Term:
-    state = builder.state(atomic.space, atomic.manner, atomic.type)
+    state = builder.state(atomic.space, atomic.mem_flags, atomic.type)
     if atomic.kind == "cmpxchg":
         term = ATOMIC_CMP_SWAP(state, atomic.address, *atomic.operands)
     else:
@@ -88,14 +88,14 @@ def natively(builder: Builder, atomic: Atomic) -> Term:
 
 def as_load(builder: Builder, atomic: Atomic) -> Term:
     """For an update that `changes_nothing`, and that releases nothing."""
-    return builder.load(atomic.space, atomic.address, atomic.type, atomic.manner)
+    return builder.load(atomic.space, atomic.address, atomic.type, atomic.mem_flags)
 
 
 def plainly(builder: Builder, atomic: Atomic) -> Term:
     """For memory that nothing else can see."""
-    manner = ir.State(0, volatile=atomic.manner.volatile)
-    old = builder.load(atomic.space, atomic.address, atomic.type, manner)
-    builder.store(atomic.space, atomic.address, atomic.updated(old), manner)
+    mem_flags = ir.State(0, volatile=atomic.mem_flags.volatile)
+    old = builder.load(atomic.space, atomic.address, atomic.type, mem_flags)
+    builder.store(atomic.space, atomic.address, atomic.updated(old), mem_flags)
     return old
 
 

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..ir import function as ir
+from ..ir.analysis.uses import based, uses_of
 from ..ir.builder import substituted
 from ..ir.core import OR, ZERO_EXTEND
 from ..ir.integers import BSWAP, SHL
 from ..ir.memory import LOAD
 from ..ir.term import Term, leaf
 from ..ir.types import integer
-from ..ir.uses import based, uses_of
 from . import Pass
 
 _MOST_PARTS = 8

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from ..frontend.intrinsics import base_name
+from ..frontend.llvm.intrinsics import base_name
 from ..ir import function as ir
 from ..ir.builder import Builder, Turn
 from ..ir.core import SELECT
@@ -116,8 +116,8 @@ class _Block:
         address = base if offset.value == 0 else self.builder.define(base + step, "inbounds")
         address = self.builder.define(address + more, "inbounds") if more else address
         is_constant = self.module.is_constant(space) and not self.volatile
-        manner = ir.State(0, min(align, self.aligns[side]), self.volatile, invariant=is_constant)
-        return self.module.state_type(space), address, manner
+        mem_flags = ir.State(0, min(align, self.aligns[side]), self.volatile, invariant=is_constant)
+        return self.module.state_type(space), address, mem_flags
 
     def _move(self, pieces: Sequence[tuple[Type, Term, int, int]]) -> None:
         """All is read before any is written, so the two sides may overlap.
@@ -130,11 +130,11 @@ class _Block:
             if self.verb == "memset":
                 values.append(self._fills[t])
             else:
-                space, address, manner = self._place(1, offset, more, align)
-                values.append(self.builder.load(space, address, t, manner))
+                space, address, mem_flags = self._place(1, offset, more, align)
+                values.append(self.builder.load(space, address, t, mem_flags))
         for (_, offset, more, align), value in zip(pieces, values, strict=True):
-            space, address, manner = self._place(0, offset, more, align)
-            self.builder.store(space, address, value, manner)
+            space, address, mem_flags = self._place(0, offset, more, align)
+            self.builder.store(space, address, value, mem_flags)
 
     def _unrolled(self, start: int, end: int) -> list[Term]:
         pieces = []

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from functools import partial
 
 from ..ir import function as ir
-from ..ir import known
+from ..ir.analysis import known
+from ..ir.analysis.cfg import Loop
+from ..ir.analysis.facts import facts_of
+from ..ir.analysis.frequency import frequencies_of
+from ..ir.analysis.uses import Use, based, uses_of
 from ..ir.builder import substituted
-from ..ir.cfg import Loop
 from ..ir.core import ADD, SETCC, SUB
-from ..ir.facts import facts_of
-from ..ir.frequency import frequencies_of
 from ..ir.memory import LOAD, STORE
 from ..ir.term import Term, const, leaf
 from ..ir.types import Type
-from ..ir.uses import Use, based, uses_of
 from . import Pass
 from .phis import is_address
 

@@ -1,10 +1,10 @@
 """A rare edge gets a block of its own, so that what only its phis need is not computed before."""
 
 from ..ir import function as ir
+from ..ir.analysis.frequency import frequencies_of, weight
+from ..ir.analysis.uses import Uses, uses_of
 from ..ir.builder import Builder, rebuilt
-from ..ir.frequency import frequencies_of, weight
 from ..ir.term import Term
-from ..ir.uses import Uses, uses_of
 from . import Pass
 
 

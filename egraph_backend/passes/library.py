@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..frontend.intrinsics import base_name
+from ..frontend.llvm.intrinsics import base_name
 from ..ir import floats, quads
 from ..ir import function as ir
 from ..ir.builder import Builder

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ..frontend.intrinsics import base_name
+from ..frontend.llvm.intrinsics import base_name
 from ..ir import function as ir
 from ..ir.builder import Builder
 from ..ir.core import BUILD_VECTOR
@@ -26,13 +26,13 @@ def _plan(function: ir.Function, call: ir.Statement) -> Writer | None:
         return None  # Such lanes have no address.
     space = call.signature.parameters[0 if name in _READS else 1].space or 0
     state = function.module.state_type(space)
-    manner = ir.State(0, align=1, invariant=function.module.is_constant(space))
+    mem_flags = ir.State(0, align=1, invariant=function.module.is_constant(space))
 
     def access(builder: Builder, i: int, lane: Term) -> list[Term]:
         address = pointer.lane(i) if pointer.type.lanes else pointer + i * lane.type.bytes
         if name in _READS:
-            return [builder.load(state, address, lane.type, manner)]
-        builder.store(state, address, lane, manner)
+            return [builder.load(state, address, lane.type, mem_flags)]
+        builder.store(state, address, lane, mem_flags)
         return []
 
     def write(builder: Builder) -> list[Term]:

@@ -11,17 +11,17 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from ..ir import function as ir
-from ..ir import known
+from ..ir.analysis import known
+from ..ir.analysis.facts import phi_facts
+from ..ir.analysis.frequency import Frequencies, frequencies_of
+from ..ir.analysis.uses import Use, Uses, based, uses_of
 from ..ir.builder import substituted
 from ..ir.core import ADD, SELECT, SETCC, SIGN_EXTEND, TRUNCATE, ZERO_EXTEND
-from ..ir.facts import phi_facts
-from ..ir.frequency import Frequencies, frequencies_of
 from ..ir.integers import SRA, SRL
 from ..ir.memory import LOAD
 from ..ir.operation import Operation
 from ..ir.term import Term, leaf
 from ..ir.types import Type, i1, integer
-from ..ir.uses import Use, Uses, based, uses_of
 from . import Pass
 
 if TYPE_CHECKING:

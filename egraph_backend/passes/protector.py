@@ -75,7 +75,7 @@ def _protect(function: ir.Function) -> ir.Function:
     )
     calls = (s for s in function.statements if isinstance(s, ir.Call))
     musttails = {call.position for call in calls if call.tail == "musttail"}
-    manner, failed, started = ir.State(0, volatile=True), ir.Block("%smashed"), False
+    mem_flags, failed, started = ir.State(0, volatile=True), ir.Block("%smashed"), False
 
     def secret(builder: Builder) -> Term:
         return builder.call("@llvm.stackguard", [], [word])[0]
@@ -84,10 +84,10 @@ def _protect(function: ir.Function) -> ir.Function:
         nonlocal started
         if not started:
             started = True
-            builder.store(memory, leaf(whole, word) + end, secret(builder), manner)
+            builder.store(memory, leaf(whole, word) + end, secret(builder), mem_flags)
         if _is_exit(statement, musttails):
             expected, intact = secret(builder), ir.Block("%intact")
-            found = builder.load(memory, leaf(whole, word) + end, word, manner)
+            found = builder.load(memory, leaf(whole, word) + end, word, mem_flags)
             builder.branch(found.eq(expected), intact, failed, ir.weighted([_RARELY, 1]))
             builder.enter(intact)
         return None

@@ -6,8 +6,8 @@
 from dataclasses import replace
 from functools import partial
 
-from ..frontend.expressions import CONVERSIONS
-from ..frontend.intrinsics import base_name
+from ..frontend.llvm.expressions import CONVERSIONS
+from ..frontend.llvm.intrinsics import base_name
 from ..ir import floats, quads
 from ..ir import function as ir
 from ..ir.builder import Builder

@@ -9,9 +9,9 @@ from functools import partial
 from typing import NamedTuple
 
 from ..ir import function as ir
+from ..ir.analysis.frequency import frequencies_of
 from ..ir.builder import Builder
 from ..ir.core import SETCC
-from ..ir.frequency import frequencies_of
 from ..ir.term import Term, const
 from ..ir.types import Type, i32
 from . import Pass, Writer, expanding

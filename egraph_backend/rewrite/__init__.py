@@ -3,9 +3,10 @@
 from ..ir.promises import disjoint, exact, nneg, nsw, nuw
 from ..ir.term import const, const_var, var
 from .annotations import F16, F32, F64, I1, I8, I16, I32, I64, I128, Const, T, U
+from .domains import any_lanes, each, types
+from .equation import Refine, Rewrite, computed
 from .legality import Legality
-from .rule import Refine, Rewrite, Rule, any_lanes, computed, each, rule, types
-from .ruleset import RuleSet
+from .rule import Rule, RuleSet, rule
 
 __all__ = [
     "F16", "F32", "F64", "I1", "I8", "I16", "I32", "I64", "I128", "Const", "Legality", "Refine",

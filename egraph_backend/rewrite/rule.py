@@ -1,118 +1,36 @@
-"""Rules: a pattern, a guard and a replacement, written once for matching, testing and proving."""
+"""Rules, each a named family of rewrites, and sets of them, which compose with `+`."""
 
 from __future__ import annotations
 
+import copy
+import importlib
 import inspect
+import logging
+import pkgutil
+import runpy
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
 from itertools import islice, product
+from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, get_args, overload
 
+from ..conveniences import Top
 from ..errors import RuleError
-from ..ir.core import COMPUTED
-from ..ir.operation import Operation, Operator
-from ..ir.slips import SlipWarning, slip
-from ..ir.term import Term, Variable, const, shared
-from ..ir.theorems import Citation
-from ..ir.types import Type, i1, i32
-from ..services import rendered, service
+from ..ir.lint import LintWarning
+from ..ir.term import Variable
+from ..ir.types import Type, i32
+from .domains import Operators, Types
+from .equation import Rewrite
 from .legality import Legality
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
-
-    from ..machine.target import Target
-    from ..verify.family import Verdict
-    from ..verify.testing import Case
-    from .ruleset import RuleSet
-
-
-class Rewrite:
-    """Where every guard holds, both sides are equal, however open operations are resolved.
-
-    The replacement must also be as safe as the pattern: it traps no sooner, touches no other byte,
-    and keeps a volatile or atomic access. `by_words` declares that the hardware reaches this memory
-    only by aligned words, so that an access may be cut, or widened to the words that it lies in.
-    `because` cites theorems about whole numbers that the proof needs.
-    """
-
-    def __init__(
-        self,
-        lhs: Term,
-        rhs: Term | float,
-        when: Sequence[Term] = (),
-        *,
-        by_words: bool = False,
-        because: Sequence[Citation] = (),
-    ) -> None:
-        self.by_words = by_words
-        if not isinstance(lhs, Term) or not isinstance(rhs, Term | int | float):
-            raise TypeError(f"expected a term on each side, not {lhs!r} and {rhs!r}")
-        if isinstance(rhs, bool) and lhs.type is not i1:
-            slip(f"the replacement is Python's {rhs}: write a.eq(b), and not `==`")
-        rhs = rhs if isinstance(rhs, Term) else const(rhs, lhs.type)
-        when = [when] if isinstance(when, Term | bool) else list(when)
-        if any(isinstance(guard, bool) for guard in when):
-            raise TypeError("expected each guard to be a term of type i1: write a.eq(b), not `==`")
-        if rhs.type is not lhs.type:
-            raise TypeError(f"the pattern has type {lhs.type}, but the replacement {rhs.type}")
-        if any(not isinstance(guard, Term) or guard.type is not i1 for guard in when):
-            raise TypeError("expected each guard to be a term of type i1")
-        if not lhs.args:
-            raise TypeError("expected an operation as the pattern, not a lone variable or constant")
-        terms = iter(shared([lhs, rhs, *when, *(t for each in because for t in each.terms)]))
-        self.lhs, self.rhs, *self.when = islice(terms, 2 + len(when))
-        self.because = [each.theorem(*islice(terms, len(each.terms))) for each in because]
-
-    def __repr__(self) -> str:
-        guard = f" when {' and '.join(map(str, self.when))}" if self.when else ""
-        return f"{self.lhs} {'~>' if isinstance(self, Refine) else '=>'} {self.rhs}{guard}"
-
-
-class Refine(Rewrite):
-    """Where every guard holds, the replacement gives a result that the pattern allows.
-
-    The two are never united: the replacement is only offered to extraction.
-    """
-
-
-def computed(function: Callable[..., int], t: Type, *constants: Term) -> Term:
-    """A constant from any Python code. Nothing is assumed of it, so a guard must check it."""
-    return COMPUTED[len(constants)](*constants, function, t)
-
-
-@dataclass(frozen=True)
-class Operators:
-    operations: tuple[Operation, ...]
-    where: Callable[[Operator], object]
-
-
-@dataclass(frozen=True)
-class Types:
-    where: Callable[[Type], object]
-
-
-def each(
-    *operations: Operation, where: Callable[[Operator], object] = lambda op: not op.lanes
-) -> Operators:
-    """A family's domain: these operations, at whatever types the input uses. By default, scalar.
-
-    A second `each` in one rule ranges over the operators that can be an operand of the first.
-    """
-    return Operators(operations, where)
-
-
-def any_lanes(*operations: Operation) -> Operators:
-    """As `each`, but on vectors as well as scalars."""
-    return Operators(operations, lambda op: True)
-
-
-def types(where: Callable[[Type], object] = lambda t: t.is_int) -> Types:
-    """A family's domain: whatever types the input uses. By default, the scalar integers."""
-    return Types(where)
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,20 +90,19 @@ class Rule:
         try:
             for subjects in [] if self.reads_legality else islice(product(*first), 1):
                 for instance in self.instances(Legality(integers=(32,)), *subjects):
-                    service("check_loadable")(instance)
+                    Top.conveniences.check_loadable(instance)
         except RuleError as error:
             if not isinstance(error.__cause__, NameError):  # A later cell may define the name.
-                warnings.warn(str(error), SlipWarning, stacklevel=2)
+                warnings.warn(str(error), LintWarning, stacklevel=2)
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"
 
     def _repr_html_(self) -> str:
-        return rendered("rules_html", [self])
+        return Top.conveniences.html(self)
 
     def __add__(self, other: Iterable[Rule] | Rule) -> RuleSet:
-        rules: RuleSet = service("RuleSet")([self])
-        return rules + other
+        return RuleSet([self]) + other
 
     @cached_property
     def _notes(self) -> dict[str, Any]:
@@ -210,14 +127,13 @@ class Rule:
             raise RuleError(self._describe(error, subjects)) from error
         return found
 
-    def verify(self, target: str | Target | None = None, *, quick: bool = False) -> Verdict:
-        """Prove every member, for one CPU or for all."""
-        verdicts: list[Verdict] = service("verify")(self, target, quick=quick)
-        return verdicts[0]
+    def verify(self, target: Any = None, *, quick: bool = False) -> Any:
+        """The `Verdict` on every member, for one CPU or for all."""
+        return Top.conveniences.verify(self, target, quick=quick)
 
-    def strategy(self, target: str | None = None) -> SearchStrategy[Case]:
+    def strategy(self, target: str | None = None) -> SearchStrategy[Any]:
         """A Hypothesis strategy for members with inputs that meet their guards."""
-        cases: SearchStrategy[Case] = service("cases")(self, target)
+        cases: SearchStrategy[Any] = Top.conveniences.cases(self, target)
         return cases
 
     def _combinations(self, legal: Legality, subjects: Sequence[Any]) -> list[dict[str, Any]]:
@@ -252,6 +168,96 @@ class Rule:
             frame = frame.tb_next
         at = "".join(f" at {subject}" for subject in subjects)
         return f"{location}: in rule {self.name}{at}: {error}"
+
+
+class RuleSet:
+    """Rules in order. A user's rule replaces earlier ones of its name; an installed one never."""
+
+    def __init__(self, rules: Iterable[Rule] = ()) -> None:
+        self._named: dict[str, dict[str, Rule]] = {}
+        """By name, and then by group."""
+        for rule in rules:
+            namesakes = self._named.setdefault(rule.name, {})
+            for group in [] if rule.is_installed else sorted(namesakes.keys() - {rule.group}):
+                del namesakes[group]
+                _warn(f"{rule.location}: the rule {rule.name} replaces its namesake in {group}")
+            namesakes[rule.group] = rule
+
+    @classmethod
+    def of(cls, *modules: ModuleType) -> RuleSet:
+        """The rules that these modules define. A package stands for all of its modules."""
+        found: dict[str, Rule] = {}
+        for module in _with_submodules(modules):
+            for rule in vars(module).values():
+                if isinstance(rule, Rule) and found.setdefault(rule.name, rule) is not rule:
+                    raise RuleError(f"{rule.location}: {found[rule.name].location} has this name")
+        return cls(found.values())
+
+    @classmethod
+    def read(cls, path: str | Path) -> RuleSet:
+        """The rules of a Python file, which is run."""
+        try:
+            names = runpy.run_path(str(path), run_name=Path(path).stem)
+        except OSError as error:
+            raise RuleError(f"{path}: {error.strerror}") from None
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(path)]
+            raise RuleError(f"{path}{''.join(lines[-1:])}: {error}") from error
+        rules = cls(value for value in names.values() if isinstance(value, Rule))
+        if not rules:
+            raise RuleError(f"{path}: no rule is defined here; mark each one with @rule")
+        return rules
+
+    def matching(self, *globs: str) -> RuleSet:
+        """The rules whose name or group fits one of these shell patterns."""
+        return RuleSet(
+            rule
+            for rule in self
+            if any(fnmatchcase(text, glob) for glob in globs for text in (rule.name, rule.group))
+        )
+
+    def without(self, *globs: str) -> RuleSet:
+        dropped = set(self.matching(*globs))
+        return RuleSet(rule for rule in self if rule not in dropped)
+
+    def trusted(self) -> RuleSet:
+        """The same rules, which selection then uses without a verdict."""
+        copies = [copy.copy(rule) for rule in self]
+        for rule in copies:
+            rule.is_trusted = True
+        return RuleSet(copies)
+
+    def __add__(self, other: Iterable[Rule] | Rule) -> RuleSet:
+        return RuleSet([*self, *([other] if isinstance(other, Rule) else other)])
+
+    def __getitem__(self, name: str) -> Rule:
+        return [*self._named[name].values()][-1]
+
+    def __iter__(self) -> Iterator[Rule]:
+        return (rule for namesakes in self._named.values() for rule in namesakes.values())
+
+    def __len__(self) -> int:
+        return sum(map(len, self._named.values()))
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} rules>"
+
+    def _repr_html_(self) -> str:
+        return Top.conveniences.html(self)
+
+
+@cache
+def _warn(message: str) -> None:
+    """Sets are put together again and again, and once is enough."""
+    logging.getLogger("egsel").warning(message)
+
+
+def _with_submodules(modules: Iterable[ModuleType]) -> Iterator[ModuleType]:
+    for module in modules:
+        yield module
+        inside = pkgutil.iter_modules(getattr(module, "__path__", []), f"{module.__name__}.")
+        yield from _with_submodules(importlib.import_module(entry.name) for entry in inside)
 
 
 def _rewrites(made: Any) -> Iterator[Rewrite]:

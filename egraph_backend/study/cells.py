@@ -6,13 +6,13 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
+from ..driver.plugins import named
 from ..errors import UsageError
 from ..extract import STRATEGIES, Strategy
 from ..machine.costs import CostModel
 from ..machine.target import Target, find
-from ..plugins import named
 from ..rewrite import RuleSet
-from ..rewrite.engine import Budget
+from ..rewrite.egraph.engine import Budget
 
 AXES = ("strategy", "cpu", "cost_model", "budget", "scope", "rule_set")
 DEFAULT = "default"

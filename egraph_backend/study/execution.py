@@ -11,10 +11,10 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
+from ..driver.workers import die_with_parent
 from ..emit.llvm_tools import RELEASE, locate, run
 from ..errors import ToolError
 from ..machine.target import Target
-from ..workers import die_with_parent
 from .sources import clang_for
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..emit.llvm_tools import locate, run
 from ..errors import ToolError
-from ..frontend.module import display_name
+from ..frontend.names import display_name
 from ..machine.target import Target
 
 _FREE = re.compile(r"\b(COPY|PHI|IMPLICIT_DEF|INSERT_SUBREG|REG_SEQUENCE|SUBREG_TO_REG)\b")

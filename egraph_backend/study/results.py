@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..conveniences import Top
 from ..errors import UsageError
-from ..services import rendered
 from .cells import AXES
 from .journal import read_rows
 from .trial import Row
@@ -250,4 +250,4 @@ class Study:
 
     def to_html(self) -> str:
         """One page that needs no network."""
-        return rendered("report", self)
+        return Top.conveniences.report(self)

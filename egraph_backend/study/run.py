@@ -16,21 +16,22 @@ from typing import Any
 from tqdm import tqdm
 
 from ..api import refuse_wrong
+from ..driver.plugins import file_of
+from ..driver.workers import in_workers
 from ..emit.llvm_tools import locate, run
 from ..errors import InputError, ToolError, UsageError
 from ..extract import Strategy
-from ..frontend.module import Module, display_name
+from ..frontend.llvm.module import Module
+from ..frontend.names import display_name
 from ..machine.costs import CostModel
 from ..machine.target import Target, find
-from ..plugins import file_of
 from ..rewrite import Rule, RuleSet
-from ..rewrite.engine import Budget
-from ..workers import in_workers
+from ..rewrite.egraph.engine import Budget
 from .cells import AXES, Cell, matrix
 from .execution import can_run, emulator
 from .journal import read_rows, record
+from .limits import LOST
 from .results import Study
-from .selector import LOST
 from .sources import Source, name_of, read_source, suite
 from .trial import Row, Setup, Trial, in_worker, run_trials
 

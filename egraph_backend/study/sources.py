@@ -9,8 +9,8 @@ from pathlib import Path
 from ..api import read_module
 from ..emit.llvm_tools import locate, run
 from ..errors import InputError, ToolError
-from ..frontend.dag_module import DagModule
-from ..frontend.module import Module, read_bytes
+from ..frontend.builder.module import DagModule
+from ..frontend.llvm.module import Module, read_bytes
 from ..machine.target import Target
 
 _SUITE = Path(__file__).parent / "suite"

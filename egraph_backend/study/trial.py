@@ -2,29 +2,38 @@
 
 import gc
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from importlib import import_module
 from itertools import groupby
 from typing import Any
 
-from ..api import check
+from ..api import Selector, check
+from ..driver.batches import Run, select_modules
+from ..driver.setup import Setup as Selecting
 from ..emit import assembly, mir
 from ..emit.listing import function_listing
 from ..emit.llvm_tools import locate, run
 from ..errors import EgselError, ToolError, describe_fault
-from ..frontend.module import Module, display_name
+from ..extract.phased import Phased
+from ..frontend.llvm.module import Module
+from ..frontend.names import display_name
+from ..isel.results import Selected, Selection
 from ..machine.target import Target, cpus, find
 from ..rewrite import RuleSet
-from ..selection import Selected, Selection
+from ..rewrite.egraph.catalog import Catalog
+from ..rewrite.egraph.database import bindings
+from ..rewrite.egraph.engine import Budget, Dag, saturate, shape
+from ..rewrite.egraph.graph import Graph
 from . import measures
 from .cells import Cell, changes, rules_of
 from .execution import Execution, can_run, execute
-from .selector import LOST, CellSelector, Graphs, limited
+from .limits import LOST, StageLimit, limited
 from .sources import Source
 
 Row = dict[str, Any]
+Graphs = dict[Hashable, Graph]
+"""By the shape of their input."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +55,8 @@ class Setup:
         every = rules_of(find(target), (*self.rules, *added), (*self.without, *dropped))
         return every.trusted() if self.trusted else every
 
-    def selector(self, cell: Cell) -> CellSelector:
-        selector = CellSelector(
+    def selector(self, cell: Cell) -> Selector:
+        return Selector(
             cell.target,
             strategy=cell.strategy,
             cost=cell.cost,
@@ -55,8 +64,6 @@ class Setup:
             budget=cell.budget,
             scope=cell.scope,
         )
-        selector.contains_faults, selector.limit = True, self.limit
-        return selector
 
 
 @dataclass(frozen=True)
@@ -77,9 +84,10 @@ def in_worker(setup: Setup, trials: Sequence[Trial]) -> list[Row]:
 
 def run_trials(setup: Setup, trials: Sequence[Trial]) -> Iterator[Row]:
     """The trials are of one group. Those of a cell are adjacent, and among them those of a file."""
-    for name in ("egglog.bindings", "networkx"):  # So that no strategy is charged for starting up.
-        import_module(name)
-    graphs: Graphs = {}
+    import networkx  # noqa: F401  So that no strategy is charged for starting up.
+
+    bindings()
+    graphs = Graphs()
     for cell, of_cell in groupby(trials, lambda trial: trial.cell):
         files = [list(own) for _, own in groupby(of_cell, lambda trial: trial.source)]
         yield from _of_cell(setup, cell, files, graphs)
@@ -92,10 +100,11 @@ def _of_cell(setup: Setup, cell: Cell, files: list[list[Trial]], graphs: Graphs)
         for own, module in zip(files, modules, strict=True):
             yield from _isolated(_baseline, setup, own, module)
         return
-    selector = _selector(setup, cell)
-    selector.share(graphs)
+    selecting, shared = _selector(setup, cell)
+    shared.graphs, run = graphs, Run(contains_faults=True, guard=StageLimit(setup.limit))
+    names = [trial.function for own in files for trial in own]
     try:
-        selections = selector.select(modules, [trial.function for own in files for trial in own])
+        selections = select_modules(modules, names, selecting, run)
     except Exception as error:
         trials = [trial for own in files for trial in own]
         if len(trials) == 1:
@@ -104,16 +113,32 @@ def _of_cell(setup: Setup, cell: Cell, files: list[list[Trial]], graphs: Graphs)
             yield from _of_cell(setup, cell, [[trial]], graphs)
         return
     finally:
-        selector.share({})
+        shared.graphs = {}
     for own, selection in zip(files, selections, strict=True):
         yield from _isolated(_ours, setup, own, selection)
 
 
+class _Shared:
+    """Saturation that takes the e-graphs of other cells. Each keeps the seconds that it took."""
+
+    def __init__(self) -> None:
+        self.graphs: Graphs = {}
+
+    def __call__(self, dags: Sequence[Dag], catalog: Catalog, budget: Budget) -> list[Graph]:
+        shapes = list(map(shape, dags))
+        new = {key: dag for key, dag in zip(shapes, dags, strict=True) if key not in self.graphs}
+        if new:
+            self.graphs |= zip(new, saturate(list(new.values()), catalog, budget), strict=True)
+        return [self.graphs[key].copy_for(dag) for key, dag in zip(shapes, dags, strict=True)]
+
+
 @lru_cache(maxsize=32)
-def _selector(setup: Setup, cell: Cell) -> CellSelector:
-    selector = setup.selector(cell)
-    selector.target.matcher, selector.catalogs  # noqa: B018
-    return selector
+def _selector(setup: Setup, cell: Cell) -> tuple[Selecting, _Shared]:
+    selecting, shared = setup.selector(cell).setup, _Shared()
+    if not isinstance(selecting.strategy, Phased):  # Its phases have other rules.
+        selecting = replace(selecting, saturate=shared)
+    selecting.operand_table, selecting.catalogs  # noqa: B018
+    return selecting, shared
 
 
 def _cause(error: Exception) -> str:

@@ -5,8 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from ..ir.theorems import Formula, Theorem
-from . import smt
-from .circuit import Circuit, Gate
+from ..smt import solver
+from ..smt.circuit import Circuit, Gate
 
 _EFFORT = 1_000_000
 _LINEAR = "(then (! simplify :som true :som_blowup 9999) (! smt :arith.nl false :arith.solver 2))"
@@ -48,10 +48,10 @@ def is_proved(theorem: Theorem) -> bool:
 
 def _follows(given: list[str], proved: list[str], claim: str) -> bool:
     """Earlier steps that have no bearing on a claim can lead the solver astray."""
-    smt.restart()
+    solver.restart()
     for count, tactic in [(len(proved), _LINEAR), *((n, "smt") for n in (2, 5, len(proved)))]:
         text = "\n".join([*given, *proved[::-1][:count], f"(assert (not {claim}))"])
-        if smt.run(text, tactic, (), _EFFORT) is False:
+        if solver.run(text, tactic, (), _EFFORT) is False:
             return True
     return False
 

@@ -8,13 +8,13 @@ from functools import cached_property
 from ..ir import core
 from ..ir.evaluate import evaluator
 from ..ir.term import Term, postorder
-from ..rewrite.encoded import static_terms
-from ..rewrite.rule import Refine, Rewrite
+from ..rewrite.egraph.encoded import static_terms
+from ..rewrite.equation import Refine, Rewrite
+from ..smt.circuit import Circuit, Gate, conjuncts, variables
+from ..smt.expand import Contents, Expander, Policy, Value, origins
 from . import citations
-from .circuit import Circuit, Gate, conjuncts, variables
 from .commuting import Commutes
 from .effects import Effects, has_effects
-from .expand import Contents, Expander, Policy, Value, origins
 from .safety import Duty, duties
 
 
@@ -41,7 +41,7 @@ class Claim:
         self.values: dict[Term, Value] = {}
         self.computed: dict[Gate, Gate] = {}
         """For the variable that stands for each computed constant, the call that gives it."""
-        self._manners: dict[Contents, tuple[Gate, Gate]] = {}
+        self._access_kinds: dict[Contents, tuple[Gate, Gate]] = {}
         cited = (term for each in rewrite.because for term in each.terms)
         self._static = static_terms([rewrite.lhs, rewrite.rhs, *rewrite.when, *cited])
         self.guard = self.circuit.all([self._expand(guard) for guard in rewrite.when])
@@ -71,13 +71,13 @@ class Claim:
                 found.add(term.op, [self.values[a] for a in term.args], self.circuit.true)
         return found
 
-    def _manner(self, memory: Contents) -> tuple[Gate, Gate]:
+    def _access_kind(self, memory: Contents) -> tuple[Gate, Gate]:
         """Whether its accesses are known to be plain, and whether known not to be atomic."""
-        if memory not in self._manners:
+        if memory not in self._access_kinds:
             c, name = self.circuit, memory.name
             plain = c.var(f"{name} is plain", 1)
-            self._manners[memory] = plain, c.any([plain, c.var(f"{name} is divisible", 1)])
-        return self._manners[memory]
+            self._access_kinds[memory] = plain, c.any([plain, c.var(f"{name} is divisible", 1)])
+        return self._access_kinds[memory]
 
     def _expand(self, root: Term) -> Value:
         for term in postorder([root], stop=self.values):
@@ -108,7 +108,7 @@ class Claim:
         """Any true claim: a variable says what is known, and counts only where it is right."""
         c, operation = self.circuit, term.op.operation
         if operation in (core.KNOWN_PLAIN, core.KNOWN_DIVISIBLE) and len(origins(subject)) == 1:
-            return self._manner(*origins(subject))[operation is core.KNOWN_DIVISIBLE]
+            return self._access_kind(*origins(subject))[operation is core.KNOWN_DIVISIBLE]
         claimed: Gate = self.expander.fresh(operation.name, term.type)
         if operation is core.KNOWN_ZEROS:
             return c.gate("and", claimed, c.invert(subject))
@@ -146,10 +146,10 @@ class Claim:
         """Those that the guard does not plainly meet."""
         c, found = (
             self.circuit,
-            duties(self._old, self._new, self._manner, by_words=self.rewrite.by_words),
+            duties(self._old, self._new, self._access_kind, by_words=self.rewrite.by_words),
         )
         given = dict.fromkeys(conjuncts(self.guard), c.true)
-        for plain, divisible in self._manners.values():
+        for plain, divisible in self._access_kinds.values():
             if plain in given:
                 given[divisible] = c.true
         return [(what, bit) for what, bit in found if c.rebuild([bit], given)[0] is not c.true]

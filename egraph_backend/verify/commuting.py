@@ -4,7 +4,7 @@ from functools import cache
 
 from ..ir.operation import Operator
 from ..ir.term import Term, postorder
-from ..rewrite.rule import Refine, Rewrite
+from ..rewrite.equation import Refine, Rewrite
 
 
 class Commutes(Refine):

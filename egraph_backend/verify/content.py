@@ -12,7 +12,7 @@ from ..ir.core import COMPUTED
 from ..ir.operation import Operator
 from ..ir.term import OPERATIONS, Term, postorder
 from ..ir.types import Type
-from ..rewrite.rule import Rewrite
+from ..rewrite.equation import Rewrite
 
 _PROCESS = os.urandom(8).hex()
 """Python code is known only by its identity, which means nothing to another process."""

@@ -5,11 +5,11 @@ from __future__ import annotations
 from ..ir import core
 from ..ir.ieee import to_float
 from ..ir.term import Term, postorder, show
-from .circuit import Gate, variables
+from ..smt.circuit import Gate, variables
+from ..smt.expand import Contents
+from ..smt.solver import Model
 from .claim import Claim
-from .expand import Contents
 from .prove import constants, refutes
-from .smt import Model
 
 _MOST_STEPS = 400
 

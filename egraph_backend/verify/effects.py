@@ -11,8 +11,8 @@ from ..ir import core, integers
 from ..ir.memory import LOAD, STORE
 from ..ir.operation import Operator
 from ..ir.term import Term, postorder
-from .circuit import Gate
-from .expand import Expander, Value
+from ..smt.circuit import Gate
+from ..smt.expand import Expander, Value
 
 _VERBS = {LOAD: "load", core.READ: "load", STORE: "store", core.WRITE: "store"}
 _QUOTIENTS = (core.QUOTIENT, core.REMAINDER)

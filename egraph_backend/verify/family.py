@@ -7,20 +7,22 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
 
+from ..conveniences import Top
 from ..errors import RuleError
 from ..ir.types import Type
 from ..rewrite import Rule
-from ..rewrite.rule import Instance, Rewrite
-from ..services import rendered
-from . import smt, stated, store
+from ..rewrite.equation import Rewrite
+from ..rewrite.rule import Instance
+from ..smt.decide import EFFORT, GLANCE, Ladder, satisfy
+from ..smt.second_solver import SecondLadder
+from ..smt.solver import restart
+from . import stated, store
 from .claim import Claim
 from .content import content
 from .counterexample import describe, shrink
-from .decide import EFFORT, GLANCE, Ladder, satisfy
 from .limit import OutOfTime, limited
 from .members import Members, Scope, members
 from .prove import TRIES, Outcome, judge
-from .second import SecondLadder
 
 VERDICTS = ("proved", "tested", "unknown", "vacuous", "refuted")
 """From best to worst."""
@@ -55,7 +57,7 @@ class Verdict:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return rendered("verdicts_html", [self])
+        return Top.conveniences.html(self)
 
 
 def _subject(instance: Instance) -> Type:
@@ -82,7 +84,7 @@ def _judge(
     ladder: Ladder,
     judge: Callable[[Rewrite, Ladder, int], tuple[Claim, Outcome]] = judge,
 ) -> Verdict:
-    smt.restart()
+    restart()
     verdict = Verdict(rule.name, "proved", len(instances))
     is_met = False
     open_types: set[Type] = set()

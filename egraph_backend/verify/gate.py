@@ -7,7 +7,8 @@ solver, and what it decides is cached.
 import logging
 
 from ..errors import RuleError
-from ..rewrite.rule import Instance, Rewrite, Rule
+from ..rewrite.equation import Rewrite
+from ..rewrite.rule import Instance, Rule
 from . import store
 from .commuting import relied_on, swapped
 from .content import content, digest
@@ -25,10 +26,10 @@ def tested_entry(key: str, rule: Rule) -> str:
 
 def _decide(rewrite: Rewrite, key: str, rule: Rule, title: str) -> tuple[str, list[str]]:
     """The verdict depends on nothing that was decided before, so the cache cannot change it."""
-    from . import smt
+    from ..smt import solver
+    from ..smt.decide import EFFORT, GLANCE, Ladder
     from .claim import Claim
     from .counterexample import describe, shrink
-    from .decide import EFFORT, GLANCE, Ladder
     from .limit import OutOfTime, limited
     from .prove import judge
 
@@ -39,7 +40,7 @@ def _decide(rewrite: Rewrite, key: str, rule: Rule, title: str) -> tuple[str, li
         with limited(seconds, f"proving {title}"):
             if not Claim(rewrite).goals() or store.recall(f"{key} {effort}") == "proved":
                 return "proved", []
-            smt.restart()
+            solver.restart()
             claim, outcome = judge(rewrite, Ladder(effort))
             if outcome.model is not None:
                 return "refuted", [str(rewrite), *describe(claim, shrink(claim, outcome.model))]

@@ -13,15 +13,16 @@ from functools import cache, partial
 import click
 from tqdm import tqdm
 
+from ..driver.workers import in_workers
 from ..errors import RuleError
 from ..ir.types import f16, f32, f64, i1, i8, i16, i32, i64, integer
 from ..rewrite import Rule, RuleSet
-from ..rewrite.rule import Rewrite
-from ..workers import in_workers
-from . import smt, store
+from ..rewrite.equation import Rewrite
+from ..smt import solver
+from ..smt.decide import EFFORT, GLANCE, Ladder
+from . import store
 from .commuting import relied_on, swapped
 from .content import content
-from .decide import EFFORT, GLANCE, Ladder
 from .gate import tested_entry
 from .members import Scope, members
 from .prove import judge
@@ -54,7 +55,7 @@ def _scope() -> Scope:
 
 def _entries(rule: Rule, known: frozenset[str]) -> tuple[list[str], list[str]]:
     """The entries of a family, and its members that have no verdict."""
-    smt.restart()
+    solver.restart()
     entries, failures = [], []
     ladder = Ladder(GLANCE if rule.unproved else EFFORT)
     instances = sorted(members(rule, _scope()).values(), key=lambda i: i.rewrite.lhs.type.bits)

@@ -13,8 +13,9 @@ from ..ir.core import CAST_WIDTHS
 from ..ir.operation import Operation, Operator
 from ..ir.types import Type, f16, f32, f64, i1, i8, i16, i32, i64, integer
 from ..rewrite import Legality, Rule
-from ..rewrite.encoded import check_loadable
-from ..rewrite.rule import Instance, Operators
+from ..rewrite.domains import Operators
+from ..rewrite.egraph.encoded import check_loadable
+from ..rewrite.rule import Instance
 from .attributes import varied
 from .commuting import relied_on, swapped
 from .content import computers, content, meaning

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from ..ir import core
+from ..ir.analysis.transfer import TRANSFERS, Bits, tighten
 from ..ir.integers import CTTZ
 from ..ir.operation import Operation, Operator
 from ..ir.term import OPERATIONS, Term, const
 from ..ir.theorems import Citation, Natural, Power, Signed, Statement, Theorem
-from ..ir.transfer import TRANSFERS, Bits, tighten
 from ..ir.types import Type
 from ..machine.target import Target
 from ..rewrite import Rewrite, Rule, each, types, var

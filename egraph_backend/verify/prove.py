@@ -8,11 +8,11 @@ from itertools import islice, product
 from random import Random
 
 from ..rewrite import Refine, Rewrite
-from .circuit import Circuit, Gate, compile_gates, cone, variables
+from ..smt.circuit import Circuit, Gate, compile_gates, cone, variables
+from ..smt.decide import GLANCE, Ladder, relevant, satisfy
+from ..smt.samples import Sampler
+from ..smt.solver import Model, Query
 from .claim import Claim, Goal
-from .decide import GLANCE, Ladder, relevant, satisfy
-from .samples import Sampler
-from .smt import Model, Query
 
 Witness = dict[Gate, Gate]
 """A value for each choice of a goal."""

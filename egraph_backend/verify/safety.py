@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from .circuit import Circuit, Gate
+from ..smt.circuit import Circuit, Gate
+from ..smt.expand import Contents, origins
 from .effects import Access, Effects
-from .expand import Contents, origins
 
 Manner = Callable[[Contents], tuple[Gate, Gate]]
 """Whether the accesses to a memory are plain, and whether they are at least not atomic."""
@@ -75,7 +75,7 @@ def _same_bytes(c: Circuit, old: Sequence[Access], new: Sequence[Access]) -> Gat
     return c.all(holds)
 
 
-def duties(old: Effects, new: Effects, manner: Manner, *, by_words: bool) -> Iterator[Duty]:
+def duties(old: Effects, new: Effects, mem_flags: Manner, *, by_words: bool) -> Iterator[Duty]:
     c = old.expander.circuit
     for trap in new.traps:
         if trap not in old.traps:
@@ -94,7 +94,7 @@ def duties(old: Effects, new: Effects, manner: Manner, *, by_words: bool) -> Ite
         yield "changes an atomic update", _same_accesses(c, *updates)
         same = _same_accesses(c, before, after)
         if not by_words and same is not c.true:
-            is_plain, is_divisible = manner(memory)
+            is_plain, is_divisible = mem_flags(memory)
             yield (
                 "changes an access that may be atomic; see `is_divisible`",
                 c.any([is_divisible, same]),

@@ -6,13 +6,13 @@ from dataclasses import replace
 from itertools import combinations
 from random import Random
 
-from ..rewrite.rule import Refine, Rewrite
-from .circuit import Circuit, Gate
+from ..rewrite.equation import Refine, Rewrite
+from ..smt.circuit import Circuit, Gate
+from ..smt.decide import BLINK, Answer, Ladder
+from ..smt.solver import Query
 from .claim import Claim, Goal
-from .decide import BLINK, Answer, Ladder
 from .prove import Outcome, counterexamples, settle, trials
 from .prove import judge as judge_with_z3
-from .smt import Query
 
 
 class Verbatim(Circuit):

@@ -32,7 +32,8 @@ def write_ledger(entries: Iterable[str]) -> None:
 def _prover() -> bytes:
     """A digest of all code that a verdict rests on, besides the meanings in the rule."""
     primitives = [Path(core.__file__).with_name(name) for name in ("core.py", "ieee.py")]
-    files = [*sorted(Path(__file__).parent.glob("*.py")), *primitives]
+    here = Path(__file__).parent
+    files = [*sorted(here.glob("*.py")), *sorted(here.with_name("smt").glob("*.py")), *primitives]
     return blake2b(b"".join(map(Path.read_bytes, files))).digest()
 
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 
+from ..driver.workers import in_workers
 from ..errors import UsageError
 from ..machine.target import Target, cpus, find
 from ..rewrite import Rule, RuleSet
-from ..workers import in_workers
 from .family import Verdict, verify_rule
 from .members import Scope
 from .obligations import obligations
@@ -71,3 +72,21 @@ def _work(suite: Suite, indices: Sequence[int]) -> list[Verdict]:
 def _crashed(suite: Suite, index: int) -> Verdict:
     rule = suite.rules()[index]
     return Verdict(rule.name, "unknown", reason="the solver aborted", location=rule.location)
+
+
+def verdicts(
+    rules: Iterable[Rule] | Rule | str | Path | None,
+    target: str | Target | None,
+    *,
+    quick: bool = False,
+    solver: str = "z3",
+) -> list[Verdict]:
+    """In this process: for these rules, those in a file, or all that are installed."""
+    if solver not in ("z3", "cvc5"):
+        raise UsageError(f"unknown solver {solver!r}; the known ones are z3, cvc5")
+    if isinstance(rules, str | Path):
+        rules = RuleSet.read(rules)
+    every = installed_rules(target) if rules is None else rules
+    scope = scope_of(target, quick=quick)
+    every = [every] if isinstance(every, Rule) else every
+    return [verify_rule(rule, scope, solver=solver) for rule in every]

@@ -11,15 +11,14 @@ from random import Random
 from hypothesis import reject
 from hypothesis import strategies as st
 
-from ..api import verify
 from ..rewrite import Refine, Rule
 from ..rewrite.rule import Instance
+from ..smt.solver import Model
 from .claim import Claim
 from .counterexample import describe, shrink
 from .members import members
 from .prove import trials
-from .smt import Model
-from .suite import scope_of
+from .suite import scope_of, verdicts
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,5 +59,5 @@ def assert_sound(
 ) -> None:
     """Fail, with each counterexample, unless every rule is proved or tested."""
     __tracebackhide__ = True
-    if faults := [str(v) for v in verify(rules, target, quick=quick) if not v.is_accepted]:
+    if faults := [str(v) for v in verdicts(rules, target, quick=quick) if not v.is_accepted]:
         raise AssertionError("\n".join(faults))

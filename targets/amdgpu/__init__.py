@@ -8,16 +8,17 @@ from egraph_backend.rewrite import RuleSet
 
 from ..amd import patterns as shared_patterns
 from . import patterns
+from .abi.descriptors import pad_user_registers
 from .abi.lowering import GcnLowering
-from .abi.uniformity import is_divergent
 from .costs import MODELS, registers
-from .descriptors import pad_user_registers
 from .dialect import DIALECT
+from .divergence.uniformity import is_divergent
 from .features import CHIPS
 from .instructions import instructions
 from .legal import LEGAL
 from .passes import passes
-from .prepare import prepare
+from .passes.machine import machine_passes
+from .passes.prepare import prepare
 
 PATTERNS = RuleSet.of(shared_patterns, patterns)
 _COUNTED = re.compile(r"^\s+(?!s_(?:waitcnt\w*|nop|delay_alu|clause|code_end)\b)[a-z]", re.M)
@@ -42,6 +43,7 @@ def target(cpu: str) -> Target:
         is_divergent=is_divergent,
         prepare=partial(prepare, chip),
         passes=passes(chip),
+        machine_passes=machine_passes(chip),
         # A 16-bit value has a whole register here, on every CPU.
         llc_flags=["-mattr=-real-true16"] if chip.is_rdna else [],
         fix_assembly=pad_user_registers if chip.is_rdna else str,

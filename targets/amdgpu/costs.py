@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from egraph_backend.machine import Instruction, costs
 from egraph_backend.machine.costs import CostModel, by_frequency
+from egraph_backend.machine.cpu import RegisterFile
 from egraph_backend.machine.instruction import Kind
-from egraph_backend.machine.liveness import RegisterFile
 
 from .features import Chip
 from .instructions.encodings import VECTOR_LATENCY

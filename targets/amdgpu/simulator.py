@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from itertools import permutations
 
+from egraph_backend.checker.library import places
+from egraph_backend.checker.machine import Machine
+from egraph_backend.checker.poison import Datum, exact
+from egraph_backend.checker.source import Source
+from egraph_backend.checker.world import Skip, Trial, World
 from egraph_backend.ir import floats, ieee
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i64, integer
 from egraph_backend.machine import BRANCH, Bank, Target, code
 from egraph_backend.machine.calls import CallSite
-from egraph_backend.verify.check.library import places
-from egraph_backend.verify.check.machine import Machine
-from egraph_backend.verify.check.poison import Datum, exact
-from egraph_backend.verify.check.source import Source
-from egraph_backend.verify.check.world import Skip, Trial, World
-from egraph_backend.verify.circuit import Gate
-from egraph_backend.verify.expand import Value
+from egraph_backend.smt.circuit import Gate
+from egraph_backend.smt.expand import Value
 
 from .abi.convention import Layout
+from .abi.inputs import IMPLICIT, INPUTS, ITEM_IDS, KERNARG
 from .features import CHIPS
-from .inputs import IMPLICIT, INPUTS, ITEM_IDS, KERNARG
 from .instructions.operands import MASKS, S32, SCC
 from .types import CONSTANT, FLAT, GLOBAL, PRIVATE
 
@@ -169,7 +169,7 @@ class Simulator(Machine):
             self.observe("return", [(value, c.true) for value in values], lane)
         return None
 
-    def _call(self, line: code.Pseudo, site: CallSite) -> None:
+    def _call(self, instr: code.Pseudo, site: CallSite) -> None:
         layout, result, area = site.layout, site.call.signature.result, self.area("outgoing")
         if _passes_by_value(site.call.signature):
             raise Skip("`byval` has no meaning in the checker")
@@ -179,7 +179,7 @@ class Simulator(Machine):
                 self.receive(p, lane, area) for members in layout.arguments for p in members
             ]
             pointer = layout.result_pointer and self.get_place(layout.result_pointer, lane, area)
-            callee = self.get(line.operands[0], i64, lane)
+            callee = self.get(instr.operands[0], i64, lane)
             values[lane] = self.called(site.call, callee, arguments, lane)
             for at, t, value in zip(result.offsets, result.types, values[lane], strict=False):
                 if pointer:
@@ -225,14 +225,14 @@ class Simulator(Machine):
             return self.circuit.const(lane in self.active, 1)
         return super().get(operand, t, lane)
 
-    def running(self, line: code.Line) -> Sequence[int]:
+    def running(self, instr: code.MachineInstr) -> Sequence[int]:
         """The scalar unit runs whatever EXEC is."""
-        bank = line.results[0].bank
-        is_vector = isinstance(line, code.Apply) and not line.instruction.opcode.startswith("S_")
+        bank = instr.results[0].bank
+        is_vector = isinstance(instr, code.Apply) and not instr.instruction.opcode.startswith("S_")
         if _is_mask(bank) and not is_vector:
             return range(self.lanes)
         if bank.uniform or bank is BRANCH:
-            reads_mask = any(_is_mask(getattr(operand, "bank", SCC)) for operand in line.operands)
+            reads_mask = any(_is_mask(getattr(operand, "bank", SCC)) for operand in instr.operands)
             return (self.active if reads_mask else self.active[:1]) or [0]
         return self.active
 
@@ -250,7 +250,7 @@ class Simulator(Machine):
     def _depart(self) -> None:
         """Before a block's first branch, each active lane takes its operands of the next phis."""
         for successor in self._block.successors:
-            for phi in successor.lines:
+            for phi in successor.instrs:
                 if isinstance(phi, code.Phi) and _holds_lanes(phi.results[0].bank):
                     operand = phi.operands[phi.sources.index(self._block)]
                     values = {lane: self.get(operand, None, lane) for lane in self.active}
@@ -260,7 +260,7 @@ class Simulator(Machine):
         """Lanes that join in take the values of this block's phis."""
         joining = [i for i in range(self.lanes) if mask >> i & 1 and i not in self.active]
         self.active = sorted([*self.active, *joining])
-        for phi in self._block.lines:
+        for phi in self._block.instrs:
             if isinstance(phi, code.Phi) and _holds_lanes(phi.results[0].bank):
                 arrived = self._arriving.get(phi, {})
                 self.put(phi.results[0], {i: arrived[i] for i in joining if i in arrived})
@@ -275,48 +275,48 @@ class Simulator(Machine):
     def _saved(self, operand: code.Value) -> int:
         return self.world.number(self.circuit.slice(self.get(operand), 0, self.lanes), 255)
 
-    def _save(self, line: code.Line, mask: int) -> None:
-        self.put(line.results[0], {0: self.circuit.const(mask, line.results[0].bank.type.bits)})
+    def _save(self, instr: code.MachineInstr, mask: int) -> None:
+        self.put(instr.results[0], {0: self.circuit.const(mask, instr.results[0].bank.type.bits)})
 
     def _where(self, condition: code.Value) -> int:
         return sum(self.world.decide(self.get(condition, None, i)) << i for i in self.active)
 
     def arrive(self, block: code.MachineBlock, before: code.MachineBlock) -> None:
-        phis = [phi for phi in block.lines if isinstance(phi, code.Phi)]
+        phis = [phi for phi in block.instrs if isinstance(phi, code.Phi)]
         self.phis([phi for phi in phis if not _holds_lanes(phi.results[0].bank)], before)
         self._block, mask, self.active = block, self._exec, []
         self._activate(mask)
-        for line in block.lines:
-            if isinstance(line, code.Pseudo) and line.opcode == "SI_ELSE":
-                self._save(line, mask)
-                self._activate(self._saved(line.operands[0]))
+        for instr in block.instrs:
+            if isinstance(instr, code.Pseudo) and instr.opcode == "SI_ELSE":
+                self._save(instr, mask)
+                self._activate(self._saved(instr.operands[0]))
 
-    def step(self, line: code.Line) -> bool:
-        if line.target and line is next(x for x in self._block.lines if x.target):
+    def step(self, instr: code.MachineInstr) -> bool:
+        if instr.target and instr is next(x for x in self._block.instrs if x.target):
             self._depart()
-        return super().step(line)
+        return super().step(instr)
 
-    def pseudo(self, line: code.Pseudo) -> bool:
-        opcode, operands = line.opcode, line.operands
+    def pseudo(self, instr: code.Pseudo) -> bool:
+        opcode, operands = instr.opcode, instr.operands
         if opcode == "SI_IF":
             taken = self._where(operands[0])
-            self._save(line, self._exec & ~taken)
+            self._save(instr, self._exec & ~taken)
             self._keep(taken)
         elif opcode == "SI_ELSE":
-            self._keep(~self._saved(line.results[0]))
+            self._keep(~self._saved(instr.results[0]))
         elif opcode == "SI_IF_BREAK":
-            self._save(line, self._where(operands[0]) | self._saved(operands[1]))
+            self._save(instr, self._where(operands[0]) | self._saved(operands[1]))
         elif opcode == "SI_LOOP":
             self._keep(~self._saved(operands[0]))
         elif opcode == "SI_END_CF":
             self._activate(self._saved(operands[0]))
-        elif isinstance(line.detail, CallSite):
-            self._call(line, line.detail)
-        elif line.detail is not None:
-            raise Skip(f"{line.detail} has no meaning in the checker")
+        elif isinstance(instr.detail, CallSite):
+            self._call(instr, instr.detail)
+        elif instr.detail is not None:
+            raise Skip(f"{instr.detail} has no meaning in the checker")
         if opcode.startswith("SI_"):
             self.clobber(code.Register(SCC))
-        if isinstance(line, code.Return):
+        if isinstance(instr, code.Return):
             self.leave()
         return bool(self.active) if opcode == "SI_LOOP" else not self.active
 

@@ -10,11 +10,11 @@ from . import patterns
 from .abi.lowering import R600Lowering
 from .costs import MODELS
 from .dialect import DIALECT
-from .features import FEATURES
+from .features import FEATURES, TRANS_SLOT
 from .instructions import INSTRUCTIONS
 from .legal import legality
-from .passes import PASSES
-from .prepare import prepare
+from .passes import PASSES, machine_passes
+from .passes.prepare import prepare
 
 PATTERNS = RuleSet.of(shared, patterns)
 _KEEP_ORDER = ("-enable-misched=false", "-disable-machine-cse", "-disable-machine-sink")
@@ -43,6 +43,7 @@ def target(cpu: str) -> Target:
         costs=MODELS,
         prepare=prepare,
         passes=PASSES,
+        machine_passes=machine_passes(TRANS_SLOT in FEATURES[cpu]),
         llc_flags=_KEEP_ORDER,
         has_assembler=False,
         count_assembly=count_assembly,

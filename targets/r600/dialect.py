@@ -1,7 +1,7 @@
 """Address spaces, and the intrinsics that are plain values."""
 
 from egraph_backend.frontend.dialect import Dialect, Intrinsic
-from egraph_backend.frontend.intrinsics import plain
+from egraph_backend.frontend.llvm.intrinsics import plain
 from egraph_backend.ir.function import State
 from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.term import const, leaf
@@ -9,6 +9,7 @@ from egraph_backend.ir.types import i32, memory
 from egraph_backend.ir.vectors import lanes
 
 from ..amd.nodes import RSQ, RSQ_CLAMPED
+from ..amd.vocabulary import VOCABULARY
 from .nodes import DOT4
 
 GLOBAL, LOCAL, CONSTANT, PRIVATE, ARGUMENTS = (memory(32, space) for space in (1, 3, 4, 5, 7))
@@ -27,6 +28,7 @@ def _grid_word(index: int) -> Intrinsic:
 
 DIALECT = Dialect(
     triple="r600--",
+    vocabulary=VOCABULARY,
     layout="e-m:e-p:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512"
     "-v1024:1024-v2048:2048-n32:64-S32-A5-G1",
     intrinsics={

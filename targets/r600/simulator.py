@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from egraph_backend.checker.machine import Machine
+from egraph_backend.checker.memory import Memory
+from egraph_backend.checker.poison import Datum, exact
+from egraph_backend.checker.source import Source
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.types import i32
 from egraph_backend.machine import code
 from egraph_backend.machine.convention import Place
-from egraph_backend.verify.check.machine import Machine
-from egraph_backend.verify.check.memory import Memory
-from egraph_backend.verify.check.poison import Datum, exact
-from egraph_backend.verify.check.source import Source
-from egraph_backend.verify.circuit import Gate
+from egraph_backend.smt.circuit import Gate
 
 from .abi.lowering import IDS, ITEM_BITS, Layout
 from .dialect import ARGUMENTS, EXPORTS, PRIVATE
@@ -83,5 +83,5 @@ class Simulator(Machine):
             return ()
         return () if name == "r600.group.barrier" else None
 
-    def pseudo(self, line: code.Pseudo) -> bool:
-        return line.opcode != "GROUP_BARRIER" and super().pseudo(line)
+    def pseudo(self, instr: code.Pseudo) -> bool:
+        return instr.opcode != "GROUP_BARRIER" and super().pseudo(instr)

@@ -1,6 +1,6 @@
 """What `egsel check` must know of RISC-V."""
 
-from egraph_backend.verify.check.hosted import HostedMachine
+from egraph_backend.checker.hosted import HostedMachine
 
 
 class Simulator(HostedMachine):

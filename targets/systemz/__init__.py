@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from egraph_backend.frontend.loops import reduce_strength
+from egraph_backend.frontend.llvm.loops import reduce_strength
 from egraph_backend.machine import Target
 from egraph_backend.rewrite import RuleSet
 
@@ -15,6 +15,7 @@ from .instructions import INSTRUCTIONS
 from .instructions.symbols import with_relocations
 from .legal import legality
 from .passes import PASSES
+from .passes.machine import MACHINE_PASSES
 
 PATTERNS = RuleSet.of(patterns)
 
@@ -34,6 +35,7 @@ def target(cpu: str) -> Target:
         registers=REGISTERS,
         prepare=partial(reduce_strength, cpu),
         passes=(*PASSES, *shaping(legal)),
+        machine_passes=MACHINE_PASSES,
         fix_assembly=with_relocations,
         simulator=f"{__name__}.simulator",
     )

@@ -1,7 +1,7 @@
 """What costs depend on beyond each instruction: the registers, and what loops are offered."""
 
 from egraph_backend.ir.types import i32, i64
-from egraph_backend.machine.liveness import RegisterFile
+from egraph_backend.machine.cpu import RegisterFile
 from egraph_backend.passes import Pass
 from egraph_backend.passes.counters import Counting, counters
 from egraph_backend.passes.edges import RARE_EDGES

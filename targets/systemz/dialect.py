@@ -11,7 +11,8 @@ from egraph_backend.machine import Instruction
 
 from .instructions import NAMED
 from .nodes import CC_NUMBER, TDC, cc
-from .vector_nodes import viewed
+from .nodes.vectors import viewed
+from .vocabulary import VOCABULARY
 
 
 def _argument(a: Term, t: Type) -> Term:
@@ -45,6 +46,7 @@ INTRINSICS: dict[str, Intrinsic] = {
 
 DIALECT = Dialect(
     triple="s390x-unknown-linux-gnu",
+    vocabulary=VOCABULARY,
     layout="E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64",
     intrinsics=INTRINSICS,
     is_hosted=True,

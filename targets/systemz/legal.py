@@ -8,7 +8,7 @@ from egraph_backend.ir.types import Type, f16, f32, f64, i32, i64, i128
 from egraph_backend.rewrite import Legality
 
 from .features import Z14, Z14_VECTORS, Z15_VECTORS
-from .vector_nodes import FLOAT_VECTORS, INTEGER_VECTORS, v2f64, v2i64, v4f32, v4i32
+from .nodes.vectors import FLOAT_VECTORS, INTEGER_VECTORS, v2f64, v2i64, v4f32, v4i32
 
 _WORDS = (i32, i64)
 _DIVISIONS = (integers.SDIV, integers.UDIV, integers.SREM, integers.UREM)

@@ -9,8 +9,8 @@ from egraph_backend.ir.integers import ROTL
 from egraph_backend.ir.term import Term, const_bits
 from egraph_backend.ir.types import Type, i128
 
-from . import vector_nodes as nodes
-from .vector_nodes import INTEGER_VECTORS, v2i64, v16i8, viewed
+from .nodes import vectors as nodes
+from .nodes.vectors import INTEGER_VECTORS, v2i64, v16i8, viewed
 
 
 class _Form(NamedTuple):

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Sequence
 from itertools import count
 
-from egraph_backend.frontend.intrinsics import INTRINSICS
+from egraph_backend.checker.hosted import HostedMachine
+from egraph_backend.checker.library import LONGEST, places, routine
+from egraph_backend.checker.memory import Memory
+from egraph_backend.checker.poison import Datum, exact
+from egraph_backend.checker.source import Source
+from egraph_backend.checker.world import Skip, TooLong
+from egraph_backend.frontend.llvm.intrinsics import INTRINSICS
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.types import f32, f64, i64
 from egraph_backend.machine import code
 from egraph_backend.machine.calls import CallSite
 from egraph_backend.passes.library import is_builtin
-from egraph_backend.verify.check.hosted import HostedMachine
-from egraph_backend.verify.check.library import LONGEST, places, routine
-from egraph_backend.verify.check.memory import Memory
-from egraph_backend.verify.check.poison import Datum, exact
-from egraph_backend.verify.check.source import Source
-from egraph_backend.verify.check.world import Skip, TooLong
-from egraph_backend.verify.circuit import Gate
+from egraph_backend.smt.circuit import Gate
 
 from .abi.convention import SAVE_AREA
 from .abi.steps import Opaque, Storage, String
@@ -165,8 +165,8 @@ class Simulator(HostedMachine):
 
         return [self._library(call.name[1:], values, read, memory)]
 
-    def call(self, line: code.Pseudo, site: CallSite) -> None:
-        super().call(line, site)
+    def call(self, instr: code.Pseudo, site: CallSite) -> None:
+        super().call(instr, site)
         self.clobber(code.Register(CC))
 
     # Storage to storage.
@@ -189,10 +189,10 @@ class Simulator(HostedMachine):
             order = self._order(memory.read(a), memory.read(b), order)
         return order
 
-    def _storage(self, line: code.Pseudo, step: Storage) -> None:
+    def _storage(self, instr: code.Pseudo, step: Storage) -> None:
         c, memory = self.circuit, self.memory[0][0]
         length = self.world.number(c.const(step.length, 64), LONGEST << 16)
-        bases = zip(line.operands, step.offsets, strict=False)
+        bases = zip(instr.operands, step.offsets, strict=False)
         first, second = (places(memory, self.offset(self.get(b, i64), n), length) for b, n in bases)
         if step.kind == "compare":
             return self._set_code(self._compare(memory, first, second))
@@ -203,24 +203,24 @@ class Simulator(HostedMachine):
             )
         return self.clobber(code.Register(CC))
 
-    def _block_loop(self, line: code.Pseudo) -> None:
+    def _block_loop(self, instr: code.Pseudo) -> None:
         """It does what the library's function does."""
-        c, (kind, at, implied) = self.circuit, _BLOCK_LOOPS[line.opcode]
-        values = [self.get(operand) for operand in line.operands]
-        second = {"MVCReg": values[1], "XCReg": c.const(0, 8)}.get(line.opcode, values[2])
-        if line.opcode == "XCReg" and values[0] is not values[1]:
+        c, (kind, at, implied) = self.circuit, _BLOCK_LOOPS[instr.opcode]
+        values = [self.get(operand) for operand in instr.operands]
+        second = {"MVCReg": values[1], "XCReg": c.const(0, 8)}.get(instr.opcode, values[2])
+        if instr.opcode == "XCReg" and values[0] is not values[1]:
             raise Skip("XC of two blocks of unknown length has no meaning in the checker")
         self.move_block(kind, values[0], second, self.offset(values[at], implied), 0)
         self.clobber(code.Register(CC))
 
-    def _string(self, line: code.Pseudo, kind: str) -> None:
+    def _string(self, instr: code.Pseudo, kind: str) -> None:
         c, memory = self.circuit, self.memory[0][0]
-        a, b, last = (self.get(operand) for operand in line.operands)
+        a, b, last = (self.get(operand) for operand in instr.operands)
         if kind == "search" and not self.world.follows_lengths:
             values = routine(self.world, "search"), a, b, c.slice(last, 0, 8)
             self.call_out([(value, c.true) for value in values], 0)
             (end,) = self.returned(len(self.events[0]), ir.Parameter((i64,)), 0)
-            self.put(line.results[0], {0: end})
+            self.put(instr.results[0], {0: end})
             return self.clobber(code.Register(CC))
 
         def byte(start: Gate, i: int) -> Gate:
@@ -237,26 +237,26 @@ class Simulator(HostedMachine):
 
         at = self._scan(stops)
         if kind == "compare":
-            self.clobber(line.results[0])
+            self.clobber(instr.results[0])
             return self._set_code(self._order(byte(a, at), byte(b, at), c.const(0, CC.type.bits)))
         end = self.offset(b if kind == "search" else a, at)
-        self.put(line.results[0], {0: end})
+        self.put(instr.results[0], {0: end})
         return self._set_code(2 if kind == "search" and end is a else 1)
 
-    def pseudo(self, line: code.Pseudo) -> bool:
-        match line.detail:
+    def pseudo(self, instr: code.Pseudo) -> bool:
+        match instr.detail:
             case Storage():
-                self._storage(line, line.detail)
+                self._storage(instr, instr.detail)
             case String(kind=kind):
-                self._string(line, kind)
-            case Opaque() if line.opcode in _BLOCK_LOOPS:
-                self._block_loop(line)
+                self._string(instr, kind)
+            case Opaque() if instr.opcode in _BLOCK_LOOPS:
+                self._block_loop(instr)
             case Opaque(what="Trap"):
                 self.call_out([(routine(self.world, "trap"), self.circuit.true)], 0)
             case Opaque(what=what):
                 raise Skip(f"{what} has no meaning in the checker")
             case _:
-                return super().pseudo(line)
+                return super().pseudo(instr)
         return False
 
 

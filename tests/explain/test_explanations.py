@@ -13,7 +13,7 @@ from egraph_backend.explain.formulas import bit_ranges
 from egraph_backend.explain.obstacles import OUTCOMES
 from egraph_backend.ir.types import i32
 from egraph_backend.rewrite import I32, Const, Rewrite, rule
-from egraph_backend.rewrite.engine import Budget
+from egraph_backend.rewrite.egraph.engine import Budget
 from egraph_backend.targets.amd.nodes import MUL_U24
 from egraph_backend.targets.systemz.nodes import SHIFTS
 

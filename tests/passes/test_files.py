@@ -4,12 +4,12 @@ In refused/, NAME.txt holds the message with which the pass refuses.
 To accept new output, run with EGSEL_BLESS=1 and read the difference.
 """
 
-import os
 import re
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from support import expect
 
 from egraph_backend import check, load, select
 from egraph_backend.cli import main
@@ -27,18 +27,12 @@ def heading(file):
     return re.match(r"; (\S+) after (\S+):", file.read_text()).groups()
 
 
-def expect(file, text):
-    if os.environ.get("EGSEL_BLESS"):
-        file.with_suffix(".txt").write_text(text)
-    assert text == file.with_suffix(".txt").read_text()
-
-
 @each_file
 def test_the_pass_gives_the_expected_function(file):
     cpu, name = heading(file)
     result = CliRunner().invoke(main, ["select", str(file), "-t", cpu, "--stop-after", name])
     assert result.exit_code == 0, result.output
-    expect(file, result.stdout)
+    expect(file.with_suffix(".txt"), result.stdout)
 
 
 @pytest.mark.parametrize("file", REFUSED, ids=lambda file: file.stem)
@@ -47,7 +41,7 @@ def test_the_pass_refuses(file):
     (refusing,) = (each for each in find(cpu).pipeline if each.name == name)
     with pytest.raises(Unsupported) as refusal:
         refusing.run(load(file, cpu).function("@f"))
-    expect(file, f"{refusal.value}\n")
+    expect(file.with_suffix(".txt"), f"{refusal.value}\n")
 
 
 @each_file

@@ -5,11 +5,11 @@ from functools import partial
 import pytest
 from support import ROOT
 
-from egraph_backend import parse, selection
+from egraph_backend import parse
 from egraph_backend.errors import UsageError
 from egraph_backend.extract import STRATEGIES, greedy
-from egraph_backend.study import Study, compare, measures
-from egraph_backend.study.selector import LOST
+from egraph_backend.study import Study, compare, measures, trial
+from egraph_backend.study.limits import LOST
 from egraph_backend.study.sources import suite
 
 IR = """
@@ -182,8 +182,8 @@ def test_a_matrix_has_a_cell_for_each_setting_and_weighs_loops():
 
 
 def test_cells_share_their_egraph_unless_the_budget_differs(monkeypatch):
-    runs, saturate = [], selection.saturate
-    monkeypatch.setattr(selection, "saturate", lambda *given: runs.append(1) or saturate(*given))
+    runs, saturate = [], trial.saturate
+    monkeypatch.setattr(trial, "saturate", lambda *given: runs.append(1) or saturate(*given))
     strategies = {"mine": greedy, "tree": "tree"}
     study = compare([parse(LOOP, "z15")], "z15", strategies, budget=["rounds=1", "nodes=9"])
     assert set(study.frame.budget) == {"rounds=1,nodes=300", "nodes=9"}

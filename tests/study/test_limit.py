@@ -3,22 +3,21 @@
 from itertools import count
 
 import pytest
-from test_functions import loop
+from isel.test_functions import loop
 
-from egraph_backend import parse
-from egraph_backend.study import selector
+from egraph_backend import Selector, parse
+from egraph_backend.study import limits
 
 
 @pytest.mark.parametrize(("scope", "is_lost"), [("function", False), ("block", True)])
 def test_the_regions_of_a_function_share_its_limit(scope, is_lost, monkeypatch):
     class Clock:
-        perf_counter = count(step=40).__next__
+        perf_counter = count(step=20).__next__
 
-    monkeypatch.setattr(selector, "time", Clock)
-    monkeypatch.setattr(selector.signal, "alarm", lambda seconds: None)
-    monkeypatch.setattr(selector.signal, "signal", lambda *_: None)
-    cell = selector.CellSelector("z15", scope=scope)
-    cell.limit, cell.contains_faults = 100, True
-    cell.share({})
-    (selection,) = cell.select([parse(loop("%v = mul i32 %a, %b"), "z15")])
-    assert [selector.LOST in each.reason for each in selection.refused] == [True] * is_lost
+    monkeypatch.setattr(limits, "time", Clock)
+    monkeypatch.setattr(limits.signal, "alarm", lambda seconds: None)
+    monkeypatch.setattr(limits.signal, "signal", lambda *_: None)
+    selector = Selector("z15", scope=scope)
+    selector.run.guard, selector.run.contains_faults = limits.StageLimit(100), True
+    (selection,) = selector.select([parse(loop("%v = mul i32 %a, %b"), "z15")])
+    assert [limits.LOST in each.reason for each in selection.refused] == [True] * is_lost

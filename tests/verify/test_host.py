@@ -6,12 +6,12 @@ from random import Random
 import llvmlite.binding as llvm
 import pytest
 
+from egraph_backend.checker import poison
+from egraph_backend.checker.world import Trial, Undefined
 from egraph_backend.frontend.dialect import Dialect
-from egraph_backend.frontend.module import Module
+from egraph_backend.frontend.llvm.module import Module
 from egraph_backend.ir.term import postorder
-from egraph_backend.verify.check import poison
-from egraph_backend.verify.check.world import Trial, Undefined
-from egraph_backend.verify.samples import draw, draw_float
+from egraph_backend.smt.samples import draw, draw_float
 
 INTEGERS = ("i1", "i7", "i8", "i32", "i64", "i128", "<4 x i16>")
 FLOATS = ("half", "float", "double", "<2 x float>")

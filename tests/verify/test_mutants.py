@@ -13,10 +13,10 @@ from egraph_backend.ir import core, integers
 from egraph_backend.ir.evaluate import compile_terms
 from egraph_backend.ir.term import Term, const, postorder, substitute
 from egraph_backend.rewrite import Refine
-from egraph_backend.verify.decide import GLANCE, Ladder
+from egraph_backend.smt.decide import GLANCE, Ladder
+from egraph_backend.smt.samples import draw
 from egraph_backend.verify.members import members
 from egraph_backend.verify.prove import judge
-from egraph_backend.verify.samples import draw
 from egraph_backend.verify.suite import chosen_targets, scope_of
 
 PAIRS = [

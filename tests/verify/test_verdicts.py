@@ -13,7 +13,7 @@ from hypothesis import find, given, settings
 import egraph_backend
 from egraph_backend.cli import main
 from egraph_backend.errors import RuleError
-from egraph_backend.ir import transfer
+from egraph_backend.ir.analysis import transfer
 from egraph_backend.ir.atomics import ATOMIC_RMW
 from egraph_backend.ir.core import ADD, OR, SELECT, SHIFT_LEFT, SUB
 from egraph_backend.ir.floats import FADD, FMA, FMUL, FMULADD, FNEG, FSUB, fconst

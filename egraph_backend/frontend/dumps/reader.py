@@ -6,7 +6,7 @@ Registers that it writes become results.
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import networkx as nx
 
@@ -16,13 +16,11 @@ from ...ir import vectors
 from ...ir.floats import fconst
 from ...ir.term import Term, const, const_bits, leaf, postorder
 from ...ir.types import Kind, Type, i1, i8, integer
-from ..dag import Argument, Dag, Unread
+from ..builder.dag import Argument, Dag, Unread
+from ..dialect import Dialect
 from . import nodes
 from .nodes import value_type
 from .syntax import Dump, Node, dumps
-
-if TYPE_CHECKING:
-    from ...machine.target import Target
 
 _ORDER = ("ch", "glue")
 """The types of results that only order nodes."""
@@ -34,7 +32,7 @@ _ALIKE = nodes.PLAIN | nodes.SHIFTS | nodes.TARGET_NODES | {"ptradd", "sign_exte
 _COMPARING = ("setcc", "select_cc", "icmp", "fcmp", "tm")
 
 
-def read_dags(text: str, name: str, target: "Target | str | None") -> dict[str, Dag | Unread]:
+def read_dags(text: str, name: str, dialect: Dialect) -> dict[str, Dag | Unread]:
     """The first dump of each block. A block other than the entry is named `FUNCTION.bbN`."""
     found: dict[str, Dag | Unread] = {}
     for dump in dumps(text, name):
@@ -42,7 +40,7 @@ def read_dags(text: str, name: str, target: "Target | str | None") -> dict[str, 
         while dump.root and title in found:
             title += ".error"
         if title not in found:
-            reader = _Reader(dump, Dag(title, target), name)
+            reader = _Reader(dump, Dag(title, dialect), name)
             try:
                 found[title] = reader.read()
             except (TypeError, ValueError, SyntaxError, Unsupported) as error:

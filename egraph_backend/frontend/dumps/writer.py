@@ -7,8 +7,8 @@ from ...ir import core, floats, ieee
 from ...ir import function as ir
 from ...ir.memory import LOAD, STORE
 from ...ir.term import Term, postorder
-from ..dag import Argument, Dag
-from ..placing import leaving
+from ..builder.dag import Argument, Dag
+from ..builder.placing import leaving
 from . import nodes
 
 _AS_LLVM = nodes.PLAIN | nodes.SHIFTS | nodes.CASTS | {"select", "vselect", "build_vector"}
@@ -22,11 +22,11 @@ def _constant(term: Term) -> str:
     return f"ConstantFP:{t}<{f'APFloat({bits})' if math.isnan(value) else repr(value)}>"
 
 
-def _manner(term: Term) -> ir.State | None:
+def _mem_flags(term: Term) -> ir.State | None:
     """How a term accesses memory, if it does."""
     state = term.args[0].data if term.args and term.args[0].type.is_memory else None
-    manner: ir.State | None = getattr(state, "manner", state)
-    return manner
+    mem_flags: ir.State | None = getattr(state, "mem_flags", state)
+    return mem_flags
 
 
 def _epoch(term: Term) -> int:
@@ -69,7 +69,7 @@ class Writer:
 
     def effects(self, roots: Sequence[Term]) -> None:
         """Each access under these roots, chained so that no load passes a store."""
-        every = [(t, m) for t in postorder(roots, stop=self.names) if (m := _manner(t))]
+        every = [(t, m) for t in postorder(roots, stop=self.names) if (m := _mem_flags(t))]
         ordered = [
             t for t, m in every if t.type.is_memory or not m.is_plain or t.op.operation.writes
         ]
@@ -122,16 +122,16 @@ class Writer:
         operation, name, t = term.op.operation, term.op.operation.name, term.type
         operands = [self.names.get(a, self.chain) for a in term.args]
         types = "ch" if t.is_memory else f"{t},ch" if term.args[0].type.is_memory else str(t)
-        if operation in (LOAD, STORE) and (manner := _manner(term)):
+        if operation in (LOAD, STORE) and (mem_flags := _mem_flags(term)):
             size = (term.args[-1] if t.is_memory else term).type.bits
             words = [
-                "volatile" if manner.volatile else "",
-                "invariant" if manner.invariant else "",
+                "volatile" if mem_flags.volatile else "",
+                "invariant" if mem_flags.invariant else "",
                 name,
             ]
-            detail = " ".join(filter(None, [*words, manner.ordering, f"(s{size})"]))
-            if manner.align:
-                detail += f", align {manner.align}"
+            detail = " ".join(filter(None, [*words, mem_flags.ordering, f"(s{size})"]))
+            if mem_flags.align:
+                detail += f", align {mem_flags.align}"
             if term.args[0].type.space:
                 detail += f", addrspace {term.args[0].type.space}"
             operands = [operands[0], *operands[:0:-1], f"undef:{term.args[1].type}"]

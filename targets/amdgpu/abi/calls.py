@@ -1,9 +1,6 @@
-"""The lines of a call, and stack memory whose size is known only at run time."""
-
-from __future__ import annotations
+"""The instructions of a call, and stack memory whose size is known only at run time."""
 
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING
 
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
@@ -11,20 +8,18 @@ from egraph_backend.ir.core import BUILD_PAIR
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import i32, i64
 from egraph_backend.machine import Bank
-from egraph_backend.machine.calls import CallSite, CallTable, Link
-from egraph_backend.machine.code import Copy, Line, Physical, Pseudo, Register
+from egraph_backend.machine.calls import CallSite, CallTable, Link, direct_callee
+from egraph_backend.machine.code import Copy, MachineInstr, Physical, Pseudo, Register
 from egraph_backend.machine.convention import Placement
 
-from ..inputs import INPUTS, ITEM_IDS, denial
+from ..builder import GcnBuilder
 from ..instructions.addresses import STACK_BUFFER
 from ..instructions.operands import S32, S64, V32
+from ..intrinsics.waterfall import for_each_value
 from ..nodes.integers import BASE, LANE_ADDRESS
+from ..surroundings import inputs_of
 from . import convention, entry
-from .surroundings import inputs_of
-from .waterfall import for_each_value
-
-if TYPE_CHECKING:
-    from .lowering import GcnLowering
+from .inputs import INPUTS, ITEM_IDS, denial
 
 _STACK_POINTER = Physical("$sgpr32", S32)
 _ADJUSTS = "implicit-def dead $scc, implicit-def $sgpr32, implicit $sgpr32"
@@ -33,129 +28,136 @@ _NOT_SAVED = Bank("ccr_sgpr_64", i64, uniform=True)
 _STACK_ALIGN = 16
 
 
-def _stack_top(code: GcnLowering) -> Term:
-    pointer = code.plan.given(code.plan.read(_STACK_POINTER), i32)
-    return BASE(pointer) if code.chip.has_flat_scratch else LANE_ADDRESS(pointer)
+def _stack_top(builder: GcnBuilder) -> Term:
+    pointer = builder.plan.given(builder.plan.read(_STACK_POINTER), i32)
+    return BASE(pointer) if builder.chip.has_flat_scratch else LANE_ADDRESS(pointer)
 
 
-def _set_stack_top(code: GcnLowering, address: Term) -> None:
-    pointer = address if code.chip.has_flat_scratch else address * code.chip.wave
-    code.plan.line(Copy((_STACK_POINTER,), (code.plan.need(pointer, S32),)))
+def _set_stack_top(builder: GcnBuilder, address: Term) -> None:
+    pointer = address if builder.chip.has_flat_scratch else address * builder.chip.wave
+    builder.plan.add(Copy((_STACK_POINTER,), (builder.plan.need(pointer, S32),)))
 
 
-def allocate(code: GcnLowering, call: ir.Call) -> None:
+def allocate(builder: GcnBuilder, call: ir.Call) -> None:
     """All lanes share the stack pointer, so it moves by the most that any of them asks."""
     (size,), (result,) = call.arguments[0], call.results
     if result.type is not i32:
         raise Unsupported("an `alloca` outside address space 5")
-    amount = code.value(size)
-    if not code.is_uniform(size):
-        asked = code.plan.need(amount, V32)
-        most = code.emit(S32, "WAVE_REDUCE_UMAX_PSEUDO_U32", "{0}, 0, implicit $exec", asked)
-        amount = code.plan.given(most, i32)
-    align, start = call.state and call.state.align or 1, _stack_top(code)
+    amount = builder.value(size)
+    if not builder.hooks.is_uniform(size):
+        asked = builder.plan.need(amount, V32)
+        most = builder.emit(S32, "WAVE_REDUCE_UMAX_PSEUDO_U32", "{0}, 0, implicit $exec", asked)
+        amount = builder.plan.given(most, i32)
+    align, start = call.state and call.state.align or 1, _stack_top(builder)
     if align > _STACK_ALIGN:
         start = start + align - 1 & -align
-    start = code.hold(result, start)
-    code.bind(result, start)
-    _set_stack_top(code, start + (amount + _STACK_ALIGN - 1 & -_STACK_ALIGN))
-    code.code.slots.append(ir.Slot(-1, align))
+    start = builder.hold(result, start)
+    builder.bind(result, start)
+    _set_stack_top(builder, start + (amount + _STACK_ALIGN - 1 & -_STACK_ALIGN))
+    builder.code.slots.append(ir.Slot(-1, align))
 
 
-def save_stack(code: GcnLowering, call: ir.Call) -> None:
-    code.bind(call.results[0], code.hold(call.results[0], _stack_top(code)))
+def save_stack(builder: GcnBuilder, call: ir.Call) -> None:
+    builder.bind(call.results[0], builder.hold(call.results[0], _stack_top(builder)))
 
 
-def restore_stack(code: GcnLowering, call: ir.Call) -> None:
-    _set_stack_top(code, code.uniform_word(call.arguments[0][0]))
+def restore_stack(builder: GcnBuilder, call: ir.Call) -> None:
+    _set_stack_top(builder, builder.uniform_word(call.arguments[0][0]))
 
 
-def _placement(code: GcnLowering, signature: ir.Signature) -> Placement:
-    if code.layout.kind == "shader":
+def _note_denials(builder: GcnBuilder, call: ir.Call) -> ir.Call:
+    builder.denied = denied_by(builder, call)
+    return call
+
+
+def _placement(builder: GcnBuilder, signature: ir.Signature) -> Placement:
+    if builder.layout.kind == "shader":
         raise Unsupported("a call from a shader")
-    return convention.of_function(code.chip, signature, code.denied)
+    return convention.of_function(builder.chip, signature, builder.denied)
 
 
-def _brackets(stack_bytes: int) -> tuple[Line, Line]:
+def _brackets(stack_bytes: int) -> tuple[MachineInstr, MachineInstr]:
     return (
         Pseudo(opcode="ADJCALLSTACKUP", syntax=f"0, 0, {_ADJUSTS}"),
         Pseudo(opcode="ADJCALLSTACKDOWN", syntax=f"0, {stack_bytes}, {_ADJUSTS}"),
     )
 
 
-def _may_jump(code: GcnLowering, site: CallSite) -> bool:
+def _may_jump(builder: GcnBuilder, site: CallSite) -> bool:
     """All lanes must leave together, with results that are already where ours must be."""
-    end, own = code.source.terminator, code.function.signature
+    end, own = builder.source.terminator, builder.function.signature
     return (
-        code.layout.kind == "function"
-        and code.is_uniform(site.call.callee)
+        builder.layout.kind == "function"
+        and builder.hooks.is_uniform(site.call.callee)
         and end.opcode == "ret"
-        and (not end.operands or site.layout.results == code.layout.results)
+        and (not end.operands or site.layout.results == builder.layout.results)
         and not any("byval" in parameter.attributes for parameter in own.parameters)
     )
 
 
-def _direct(call: ir.Call) -> str | None:
-    symbol = call.callee.data
-    return symbol.name if isinstance(symbol, ir.Symbol) and symbol.is_function else None
+def _name(call: ir.Call) -> str | None:
+    return symbol.name if (symbol := direct_callee(call)) else None
 
 
-def denied_by(code: GcnLowering, call: ir.Call) -> Collection[str]:
+def denied_by(builder: GcnBuilder, call: ir.Call) -> Collection[str]:
     """A function's own attributes say where it looks for its arguments."""
-    name = _direct(call)
-    return code.function.module.entity(name).attributes if name else call.attributes
+    name = _name(call)
+    return builder.function.module.entity(name).attributes if name else call.attributes
 
 
-def _callee(code: GcnLowering, site: CallSite) -> Register:
-    address = code.plan.need(code.value(site.call.callee), S64)
+def _callee(builder: GcnBuilder, site: CallSite) -> Register:
+    address = builder.plan.need(builder.value(site.call.callee), S64)
     if site.is_tail:
-        code.plan.line(Copy((kept := Register(_NOT_SAVED),), (address,)))
+        builder.plan.add(Copy((kept := Register(_NOT_SAVED),), (address,)))
         return kept
     return address
 
 
-def _spelling(code: GcnLowering, site: CallSite) -> tuple[str, str]:
-    name = (_direct(site.call) or "0").replace("{", "{{").replace("}", "}}")
+def _spelling(builder: GcnBuilder, site: CallSite) -> tuple[str, str]:
+    name = (_name(site.call) or "0").replace("{", "{{").replace("}", "}}")
     if site.is_tail:
         return "SI_TCRETURN", f"{{0}}, {name}, 0, csr_amdgpu"
-    buffer = "" if code.chip.has_flat_scratch else f", implicit {STACK_BUFFER}"
+    buffer = "" if builder.chip.has_flat_scratch else f", implicit {STACK_BUFFER}"
     return "$sgpr30_sgpr31 = SI_CALL", f"{{0}}, {name}, csr_amdgpu{buffer}"
 
 
-def _inputs_for(code: GcnLowering, call: ir.Call) -> Iterator[tuple[Physical, Term]]:
-    layout, denied = code.layout, denied_by(code, call)
-    wanted = {n for n in inputs_of(code.function.module, _direct(call)) if denial(n) not in denied}
+def _inputs_for(builder: GcnBuilder, call: ir.Call) -> Iterator[tuple[Physical, Term]]:
+    layout, denied = builder.layout, denied_by(builder, call)
+    wanted = {n for n in inputs_of(builder.function.module, _name(call)) if denial(n) not in denied}
     for name, place in INPUTS.items():
-        if name in wanted and name not in ITEM_IDS and entry.has_input(code, name):
-            yield Physical(place.register, place.bank), entry.input_value(code, name)
+        if name in wanted and name not in ITEM_IDS and entry.has_input(builder, name):
+            yield Physical(place.register, place.bank), entry.input_value(builder, name)
     ids = [name for name in ITEM_IDS if name in wanted]
     given = [name for name in ids if name in layout.inputs]
-    if given and (layout.kind == "function" or code.chip.is_rdna):
-        yield Physical(INPUTS[ids[0]].register, V32), entry.input_register(code, given[0])
+    if given and (layout.kind == "function" or builder.chip.is_rdna):
+        yield Physical(INPUTS[ids[0]].register, V32), entry.input_register(builder, given[0])
     elif ids:
         packed = const(0, i32)
         for name in ids:
-            packed |= entry.input_value(code, name) << INPUTS[name].shift
+            packed |= entry.input_value(builder, name) << INPUTS[name].shift
         yield Physical(INPUTS[ids[0]].register, V32), packed
 
 
-def _each_target(code: GcnLowering, site: CallSite, link: Link) -> list[Register]:
-    if code.is_uniform(site.call.callee):
-        return link(_callee(code, site))
-    pointer = code.value(site.call.callee)
+def _each_target(builder: GcnBuilder, site: CallSite, link: Link) -> list[Register]:
+    if builder.hooks.is_uniform(site.call.callee):
+        return link(_callee(builder, site))
+    pointer = builder.value(site.call.callee)
     return for_each_value(
-        code, [pointer.lo, pointer.hi], lambda first: link(code.plan.need(BUILD_PAIR(*first), S64))
+        builder,
+        [pointer.lo, pointer.hi],
+        lambda first: link(builder.plan.need(BUILD_PAIR(*first), S64)),
     )
 
 
 CALLS = CallTable(
+    prepare=_note_denials,
     placement=_placement,
     brackets=_brackets,
     outgoing=_stack_top,
     callee=_callee,
     spelling=_spelling,
     may_jump=_may_jump,
-    hidden=lambda code, call: dict(_inputs_for(code, call)),
+    hidden=lambda builder, call: dict(_inputs_for(builder, call)),
     around=_each_target,
     stores_inside=True,
     start_of_object=BASE,

@@ -4,14 +4,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from egraph_backend.errors import Unsupported
-from egraph_backend.frontend.layout import round_up
+from egraph_backend.frontend.llvm.layout import round_up
 from egraph_backend.ir.function import Parameter, Signature
+from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i32
 from egraph_backend.machine.convention import ByValue, Passing, Place, Placement, extension
 
 from ..features import Chip
-from ..inputs import Input, free_scalars
 from ..instructions.operands import S32, V32
+from .inputs import Input, free_scalars
 
 FUNCTIONS = ("ccc", "fastcc", "coldcc")
 KERNELS = ("amdgpu_kernel", "spir_kernel")
@@ -36,6 +37,8 @@ class Layout(Placement):
     """The address of each variable in LDS."""
     pixel_inputs: int = 0
     """A bit for each input of a pixel shader that has registers."""
+    merged: Collection[Term] = ()
+    """The phis of lane masks at which lanes that went different ways meet."""
 
 
 def parts(t: Type) -> list[Type]:

@@ -1,14 +1,11 @@
 """How functions, kernels and shaders get their arguments and inputs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from egraph_backend.errors import Unsupported
-from egraph_backend.frontend.layout import round_up
+from egraph_backend.frontend.llvm.layout import round_up
 from egraph_backend.ir import function as ir
-from egraph_backend.ir import known
+from egraph_backend.ir.analysis import known
 from egraph_backend.ir.core import BUILD_VECTOR
 from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.term import Term, const
@@ -17,13 +14,11 @@ from egraph_backend.ir.vectors import lanes
 from egraph_backend.machine.code import Physical, Register
 from egraph_backend.machine.convention import Passing, Placement, join
 
-from ..inputs import IMPLICIT, INPUTS, ITEM_IDS, KERNARG, KERNEL_ID, denial, kernel_inputs
+from ..builder import GcnBuilder
 from ..types import CONSTANT
 from . import convention
 from .convention import KERNELS, SHADERS
-
-if TYPE_CHECKING:
-    from .lowering import GcnLowering
+from .inputs import IMPLICIT, INPUTS, ITEM_IDS, KERNARG, KERNEL_ID, denial, kernel_inputs
 
 _SEGMENT_ALIGN = 16
 _ALIGNS = {KERNARG: _SEGMENT_ALIGN, IMPLICIT: 4, "dispatch.ptr": 4, "queue.ptr": 4}
@@ -54,13 +49,13 @@ def _from_words(words: Sequence[Term], skipped: int, t: Type) -> Term:
     return join(words, integer(32 * len(words))).field(8 * skipped, t.bits).bitcast(t)
 
 
-def layout_of(code: GcnLowering, signature: ir.Signature) -> Placement:
-    attributes, surroundings = code.function.attributes, code.surroundings
-    other = "wavefrontsize32" if code.chip.wave == 64 else "wavefrontsize64"
-    for feature in (f"+{other}", f"-wavefrontsize{code.chip.wave}"):
-        if feature in code.function.features:
+def layout_of(builder: GcnBuilder, signature: ir.Signature) -> Placement:
+    attributes, surroundings = builder.function.attributes, builder.surroundings
+    other = "wavefrontsize32" if builder.chip.wave == 64 else "wavefrontsize64"
+    for feature in (f"+{other}", f"-wavefrontsize{builder.chip.wave}"):
+        if feature in builder.function.features:
             raise Unsupported(
-                f"the feature {feature}, since {code.chip.name} has {code.chip.wave} lanes"
+                f"the feature {feature}, since {builder.chip.name} has {builder.chip.wave} lanes"
             )
     wanted = {name for name in surroundings.inputs if denial(name) not in attributes}
     wanted -= {name for name, n in zip(ITEM_IDS, surroundings.limits, strict=True) if n == 1}
@@ -68,109 +63,114 @@ def layout_of(code: GcnLowering, signature: ir.Signature) -> Placement:
         if not surroundings.is_hsa:
             raise Unsupported("a kernel for a system other than amdhsa")
         layout = convention.of_kernel(signature)
-        layout.inputs = kernel_inputs(code.chip, wanted | set(_kernel_needs(code, wanted)))
+        layout.inputs = kernel_inputs(builder.chip, wanted | set(_kernel_needs(builder, wanted)))
     elif signature.convention in SHADERS:
         if surroundings.is_hsa:
             raise Unsupported("a shader for amdhsa; give the triple amdgcn-amd-amdpal")
-        arguments, users = enumerate(code.function.arguments), code.uniformity.users
+        arguments, users = enumerate(builder.function.arguments), builder.uniformity.users
         used = {i for i, terms in arguments if any(users.get(term) for term in terms)}
         layout = convention.of_shader(signature, used, int(attributes.get("InitialPSInputAddr", 0)))
     else:
-        layout = convention.of_function(code.chip, signature, attributes)
+        layout = convention.of_function(builder.chip, signature, attributes)
         layout.inputs = {name: place for name, place in INPUTS.items() if name in wanted}
     layout.limits, layout.locals = surroundings.limits, surroundings.locals
     return layout
 
 
-def _kernel_needs(code: GcnLowering, wanted: set[str]) -> Iterator[str]:
+def _kernel_needs(builder: GcnBuilder, wanted: set[str]) -> Iterator[str]:
     """These follow the attributes as llc reads them, since it writes the descriptor."""
-    attributes = code.function.attributes
+    attributes = builder.function.attributes
     hidden = attributes.get("amdgpu-implicitarg-num-bytes") != "0"
-    if code.function.arguments or hidden and denial(IMPLICIT) not in attributes:
+    if builder.function.arguments or hidden and denial(IMPLICIT) not in attributes:
         yield KERNARG
-    calls = [s for s in code.function.statements if isinstance(s, ir.Call)]
+    calls = [s for s in builder.function.statements if isinstance(s, ir.Call)]
     reads_segment = any(call.name.endswith(KERNARG) for call in calls)
     if (IMPLICIT in wanted or reads_segment) and denial("queue.ptr") not in attributes:
         yield "queue.ptr"  # Only then does the runtime put it among the hidden arguments too.
-    has_stack = any(not call.is_intrinsic for call in calls) or code.uniformity.has_stack
+    has_stack = any(not call.is_intrinsic for call in calls) or builder.uniformity.has_stack
     if (
         has_stack
-        and not code.chip.has_flat_scratch
+        and not builder.chip.has_flat_scratch
         and denial("flat.scratch.init") not in attributes
     ):
         yield "flat.scratch.init"
 
 
-def read_inputs(code: GcnLowering) -> dict[str, Register]:
+def read_inputs(builder: GcnBuilder) -> dict[str, Register]:
     """By the name of the physical register."""
-    wanted = (i for name, i in code.layout.inputs.items() if name in INPUTS or name == KERNARG)
+    wanted = (i for name, i in builder.layout.inputs.items() if name in INPUTS or name == KERNARG)
     physicals = dict.fromkeys(Physical(place.register, place.bank) for place in wanted)
-    return {physical.name: code.plan.read(physical) for physical in physicals}
+    return {physical.name: builder.plan.read(physical) for physical in physicals}
 
 
-def load_arguments(code: GcnLowering) -> None:
+def load_arguments(builder: GcnBuilder) -> None:
     """The segment is aligned, so a load may run on to the end of its last 16 bytes."""
     wanted: dict[Term, Passing] = {}
-    parameters, arguments = code.function.signature.parameters, code.function.arguments
-    for terms, parameter, members in zip(arguments, parameters, code.layout.arguments, strict=True):
+    parameters, arguments = builder.function.signature.parameters, builder.function.arguments
+    for terms, parameter, members in zip(
+        arguments, parameters, builder.layout.arguments, strict=True
+    ):
         for term, passing in zip(terms, members, strict=True):
             if "byref" in parameter.attributes:
-                code.bind(term, input_value(code, KERNARG) + passing.places[0].offset)
-            elif code.uniformity.users.get(term):
+                builder.bind(term, input_value(builder, KERNARG) + passing.places[0].offset)
+            elif builder.uniformity.users.get(term):
                 wanted[term] = passing
     used = sorted({word for passing in wanted.values() for word in _words_of(passing)})
     words: dict[int, Term] = {}
-    for start, count in _windows(used, round_up(code.layout.stack_bytes, _SEGMENT_ALIGN) // 4):
+    for start, count in _windows(used, round_up(builder.layout.stack_bytes, _SEGMENT_ALIGN) // 4):
         align = ir.alignment_at(4 * start, _SEGMENT_ALIGN)
-        manner = ir.State(0, align if align < 4 * count else None, invariant=True)
-        state, address = code.plan.state(CONSTANT, manner), input_value(code, KERNARG) + 4 * start
+        mem_flags = ir.State(0, align if align < 4 * count else None, invariant=True)
+        state, address = (
+            builder.plan.state(CONSTANT, mem_flags),
+            input_value(builder, KERNARG) + 4 * start,
+        )
         whole = LOAD(state, address, i32.with_lanes(count) if count > 1 else i32)
         words.update(enumerate(lanes(whole) if count > 1 else [whole], start))
     for term, passing in wanted.items():
         own = [words[word] for word in _words_of(passing)]
-        code.bind(term, _from_words(own, passing.places[0].offset % 4, term.type))
+        builder.bind(term, _from_words(own, passing.places[0].offset % 4, term.type))
 
 
-def input_register(code: GcnLowering, name: str) -> Term:
-    place = code.layout.inputs[name]
+def input_register(builder: GcnBuilder, name: str) -> Term:
+    place = builder.layout.inputs[name]
     t, zeros = i64 if place.bits == 64 else i32, _ALIGNS.get(name, 1) - 1
-    if name in ITEM_IDS and code.layout.kind == "kernel":
+    if name in ITEM_IDS and builder.layout.kind == "kernel":
         zeros = i32.mask
-        for other, limit in zip(ITEM_IDS, code.layout.limits, strict=True):
-            if (field := code.layout.inputs.get(other)) and field.register == place.register:
+        for other, limit in zip(ITEM_IDS, builder.layout.limits, strict=True):
+            if (field := builder.layout.inputs.get(other)) and field.register == place.register:
                 zeros &= ~((1 << (limit - 1).bit_length()) - 1 << field.shift)
-    return code.held(code.inputs[place.register], t, known.pack(zeros, 0, 0, t), name)
+    return builder.held(builder.inputs[place.register], t, known.pack(zeros, 0, 0, t), name)
 
 
-def _kernel_id(code: GcnLowering) -> tuple[int, ...]:
-    kernel = code.function.module.entity(code.function.symbol.name)
+def _kernel_id(builder: GcnBuilder) -> tuple[int, ...]:
+    kernel = builder.function.module.entity(builder.function.symbol.name)
     return kernel.metadata.get(f"llvm.amdgcn.{KERNEL_ID}", ())
 
 
-def has_input(code: GcnLowering, name: str) -> bool:
-    if code.layout.kind == "kernel" and name in (IMPLICIT, KERNEL_ID):
-        return name == IMPLICIT or bool(_kernel_id(code))
-    return name in code.layout.inputs
+def has_input(builder: GcnBuilder, name: str) -> bool:
+    if builder.layout.kind == "kernel" and name in (IMPLICIT, KERNEL_ID):
+        return name == IMPLICIT or bool(_kernel_id(builder))
+    return name in builder.layout.inputs
 
 
-def static_lds_size(code: GcnLowering, call: ir.Call) -> None:
-    if code.layout.kind == "function":
+def static_lds_size(builder: GcnBuilder, call: ir.Call) -> None:
+    if builder.layout.kind == "function":
         raise Unsupported("llvm.amdgcn.groupstaticsize outside a kernel")
-    code.bind(call.results[0], const(code.surroundings.lds_bytes, i32))
+    builder.bind(call.results[0], const(builder.surroundings.lds_bytes, i32))
 
 
-def input_value(code: GcnLowering, name: str) -> Term:
+def input_value(builder: GcnBuilder, name: str) -> Term:
     """One that the function has denied is undefined, and an id in a dimension of 1 is zero."""
-    if code.layout.kind == "shader":
+    if builder.layout.kind == "shader":
         raise Unsupported(f"llvm.amdgcn.{name} in a shader")
-    if name == IMPLICIT and code.layout.kind == "kernel":
-        return input_value(code, KERNARG) + round_up(code.layout.stack_bytes, 8)
-    if name == KERNEL_ID and code.layout.kind == "kernel" and _kernel_id(code):
-        return const(_kernel_id(code)[0], i32)
-    if name not in code.layout.inputs:
+    if name == IMPLICIT and builder.layout.kind == "kernel":
+        return input_value(builder, KERNARG) + round_up(builder.layout.stack_bytes, 8)
+    if name == KERNEL_ID and builder.layout.kind == "kernel" and _kernel_id(builder):
+        return const(_kernel_id(builder)[0], i32)
+    if name not in builder.layout.inputs:
         return const(0, 64 if name == KERNARG or INPUTS[name].bits == 64 else 32)
-    whole, place = input_register(code, name), code.layout.inputs[name]
+    whole, place = input_register(builder, name), builder.layout.inputs[name]
     if name not in ITEM_IDS:
         return whole
-    limit = code.layout.limits[ITEM_IDS.index(name)]
+    limit = builder.layout.limits[ITEM_IDS.index(name)]
     return (whole >> place.shift if place.shift else whole).low((limit - 1).bit_length())

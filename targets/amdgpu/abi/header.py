@@ -1,16 +1,21 @@
 """What llc's later passes must be told of a function, since they did not select it."""
 
+import json
 from collections.abc import Iterator, Mapping
 
+from egraph_backend.errors import Unsupported
+from egraph_backend.ir import function as ir
 from egraph_backend.ir.function import Function
 from egraph_backend.ir.types import f32, f64
+from egraph_backend.machine.code import MachineFunction
 
+from ..builder import GcnBuilder
 from ..features import Chip
-from ..inputs import GROUP_IDS, ITEM_IDS, KERNARG, Input, denial
 from ..instructions.addresses import STACK_BUFFER
 from ..modes import denormal_modes
-from ..types import LOCAL
+from ..types import LOCAL, PRIVATE
 from .convention import Layout
+from .inputs import GROUP_IDS, ITEM_IDS, KERNARG, Input, denial
 
 _INPUT_KEYS = {
     "stack.buffer": "privateSegmentBuffer",
@@ -103,3 +108,27 @@ def function_info(
         "maxKernArgAlign": align,
         "argumentInfo": inputs,
     }
+
+
+def describe(builder: GcnBuilder, code: MachineFunction) -> None:
+    """Write the header of the selected `code`."""
+    chip, layout, has_stack = builder.chip, builder.layout, builder.uniformity.has_stack
+    if layout.kind == "shader" and has_stack:
+        raise Unsupported("a shader with a stack")
+    if layout.kind != "function" and not chip.has_flat_scratch and not has_stack:
+        # llc sets up the scratch buffer only for a stack object, but a pointer may reach it too.
+        operands = (o for instr in code.instructions for o in instr.instruction.operands)
+        if any(operand.type is PRIVATE for operand in operands):
+            code.slots.append(ir.Slot(4, 4))
+    info = function_info(chip, code.source, layout, builder.surroundings.lds_bytes)
+    calls = code.has_calls
+    frame = {"hasCalls": calls, "adjustsStack": calls, "hasTailCall": code.has_tail_calls}
+    code.header += [
+        f"frameInfo: {json.dumps(frame)}",
+        f"machineFunctionInfo: {json.dumps(info)}",
+        "noPhis: false",  # llc expands some pseudos into loops with phis.
+    ]
+    if layout.kind == "kernel":
+        code.attributes |= denials(layout)
+        if builder.surroundings.grows_lds:
+            code.data += dynamic_lds(code.source)

@@ -8,7 +8,7 @@ from typing import Any
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i32, i64
 from egraph_backend.machine import Bank, Immediate, Instruction, Operand
-from egraph_backend.machine.code import Apply, Line
+from egraph_backend.machine.code import Apply, MachineInstr
 from egraph_backend.machine.costs import HELD
 
 from ..features import Chip
@@ -106,13 +106,13 @@ def _addressed(mode: Mode, has_offset: bool, access: Callable[..., Term], *opera
     return access(state, address, *data)
 
 
-def _with_zero(syntax: str, line: Apply) -> Iterator[Line]:
+def _with_zero(syntax: str, instr: Apply) -> Iterator[MachineInstr]:
     """The register that the mode lacks is a new one, and comes last among the operands."""
     yield (zero := step(V32, "V_MOV_B32_e32", f"0, {EXEC}"))
-    operands = [*line.instruction.operands, vector(i32)]
-    instruction = replace(line.instruction, operands=operands, syntax=syntax, expand=None)
-    instruction.accesses = line.instruction.accesses
-    yield replace(line, operands=(*line.operands, *zero.results), instruction=instruction)
+    operands = [*instr.instruction.operands, vector(i32)]
+    instruction = replace(instr.instruction, operands=operands, syntax=syntax, expand=None)
+    instruction.accesses = instr.instruction.accesses
+    yield replace(instr, operands=(*instr.operands, *zero.results), instruction=instruction)
 
 
 def addressed(

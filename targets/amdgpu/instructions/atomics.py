@@ -8,7 +8,7 @@ from egraph_backend.ir.atomics import ATOMIC_CMP_SWAP, ATOMIC_RMW
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i32, i64
 from egraph_backend.machine import Instruction
-from egraph_backend.machine.code import Apply, Line
+from egraph_backend.machine.code import Apply, MachineInstr
 
 from ..features import Chip
 from ..types import FLAT, GLOBAL, LOCAL, REGION, words
@@ -53,19 +53,19 @@ def _update(kind: str, m: Term, p: Term, a: Term) -> Term:
     return ATOMIC_RMW(m, p, a, kind)
 
 
-def _lines(instruction: Instruction, line: Apply) -> Iterator[Line]:
-    line = replace(line, instruction=instruction)
-    yield from instruction.expand(line) if instruction.expand else [line]
+def _instrs(instruction: Instruction, instr: Apply) -> Iterator[MachineInstr]:
+    instr = replace(instr, instruction=instruction)
+    yield from instruction.expand(instr) if instruction.expand else [instr]
 
 
-def _with_pair(paired: Instruction, line: Apply) -> Iterator[Line]:
+def _with_pair(paired: Instruction, instr: Apply) -> Iterator[MachineInstr]:
     """In memory, the new value and the expected one are a single operand."""
-    *rest, expected, new = line.operands
-    t = line.instruction.operands[-1].type
+    *rest, expected, new = instr.operands
+    t = instr.instruction.operands[-1].type
     first, second = ("sub0", "sub1") if t is i32 else ("sub0_sub1", "sub2_sub3")
     syntax = f"{{0}}, %subreg.{first}, {{1}}, %subreg.{second}"
     yield (pair := step(vector_bank(words(t.bits // 16)), "REG_SEQUENCE", syntax, new, expected))
-    yield from _lines(paired, replace(line, operands=(*rest, *pair.results)))
+    yield from _instrs(paired, replace(instr, operands=(*rest, *pair.results)))
 
 
 def _in_memory(chip: Chip, space: Type) -> Iterator[Instruction]:
@@ -95,13 +95,13 @@ def _in_share(chip: Chip, space: Type) -> Iterator[Instruction]:
         yield from form(f"{name}_RTN_B{t.width}", meaning, [vector(t)] * 2, vector_bank(t))
 
 
-def _silenced(instruction: Instruction, line: Apply) -> Iterator[Line]:
-    for part in _lines(instruction, line):
+def _silenced(instruction: Instruction, instr: Apply) -> Iterator[MachineInstr]:
+    for part in _instrs(instruction, instr):
         if isinstance(part, Apply):
             syntax = part.instruction.syntax or ""
             if not instruction.opcode.startswith("DS_"):
                 syntax = syntax.removesuffix(str(_RETURNS_OLD)) + "0"
-            quiet = replace(part.instruction, opcode=line.instruction.opcode, syntax=syntax)
+            quiet = replace(part.instruction, opcode=instr.instruction.opcode, syntax=syntax)
             quiet.accesses = part.instruction.accesses
             part = replace(part, results=(), instruction=quiet)
         yield part

@@ -8,7 +8,7 @@ from egraph_backend.ir.floats import FLOAT_CONDITIONS, FSETCC
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import f16, f32, f64, i1, i16, i32, i64
 from egraph_backend.machine import BRANCH, Immediate, Instruction, Operand
-from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo
+from egraph_backend.machine.code import Apply, Copy, MachineInstr, Physical, Pseudo
 
 from ..features import Chip
 from ..nodes.floats import FP_CLASS
@@ -55,15 +55,15 @@ def mask_logic(chip: Chip) -> dict[str, Instruction]:
     }
 
 
-def _active_part(chip: Chip, line: Apply) -> Pseudo:
+def _active_part(chip: Chip, instr: Apply) -> Pseudo:
     syntax = f"{chip.exec}, {{0}}, implicit-def $scc"
-    return step(MASKS[chip.wave], f"S_AND_B{chip.wave}", syntax, *line.operands)
+    return step(MASKS[chip.wave], f"S_AND_B{chip.wave}", syntax, *instr.operands)
 
 
-def _branch_on_mask(chip: Chip, line: Apply) -> Iterator[Line]:
-    yield (active := _active_part(chip, line))
+def _branch_on_mask(chip: Chip, instr: Apply) -> Iterator[MachineInstr]:
+    yield (active := _active_part(chip, instr))
     yield Copy((Physical(chip.vcc, MASKS[chip.wave]),), active.results)
-    yield Pseudo(target=line.target, opcode="S_CBRANCH_VCCNZ", syntax="{target}, implicit $vcc")
+    yield Pseudo(target=instr.target, opcode="S_CBRANCH_VCCNZ", syntax="{target}, implicit $vcc")
 
 
 def _masks(chip: Chip) -> Iterator[Instruction]:
@@ -73,7 +73,7 @@ def _masks(chip: Chip) -> Iterator[Instruction]:
     yield Instruction(f"S_MOV_B{bits}", same, [Operand(i1, CONDITION)], bank)
     yield Instruction(f"S_CSELECT_B{bits}", same, [IN_SCC], bank, syntax="-1, 0")
     yield salu(
-        f"S_AND_B{bits}", same, [condition], SCC, expand=lambda line: [_active_part(chip, line)]
+        f"S_AND_B{bits}", same, [condition], SCC, expand=lambda instr: [_active_part(chip, instr)]
     )
     yield Instruction("S_CBRANCH_SCC1", same, [IN_SCC], BRANCH)
     yield salu(

@@ -8,7 +8,7 @@ from egraph_backend.ir import floats
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import f32, f64, i1, i32
 from egraph_backend.machine import Instruction
-from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo, Value
+from egraph_backend.machine.code import Apply, Copy, MachineInstr, Physical, Pseudo, Value
 
 from ...amd import nodes as amd
 from ..features import Chip
@@ -24,9 +24,9 @@ _DENORMAL_FIELD = 1 | 4 << 6 | 1 << 11
 """Two bits from bit 4 of the mode register."""
 
 
-def _from_vcc(chip: Chip, line: Apply) -> Iterator[Line]:
-    yield Copy((Physical(chip.vcc, MASKS[chip.wave]),), line.operands[-1:])
-    yield line
+def _from_vcc(chip: Chip, instr: Apply) -> Iterator[MachineInstr]:
+    yield Copy((Physical(chip.vcc, MASKS[chip.wave]),), instr.operands[-1:])
+    yield instr
 
 
 def _switch_denormals(chip: Chip, *, on: bool) -> Pseudo:
@@ -37,30 +37,30 @@ def _switch_denormals(chip: Chip, *, on: bool) -> Pseudo:
     return Pseudo(opcode="S_SETREG_IMM32_B32_mode", syntax=f"{3 * on}, {_DENORMAL_FIELD}, {effect}")
 
 
-def _between_mode_switches(chip: Chip, line: Apply) -> Iterator[Line]:
+def _between_mode_switches(chip: Chip, instr: Apply) -> Iterator[MachineInstr]:
     """The steps of `division.refined`, then DIV_FMAS."""
-    estimate, below, above, flag = line.operands
-    lines: list[Line] = [_switch_denormals(chip, on=True)]
+    estimate, below, above, flag = instr.operands
+    instrs: list[MachineInstr] = [_switch_denormals(chip, on=True)]
 
     def emit(opcode: str, syntax: str, *operands: Value) -> Value:
-        lines.append(step(V32, f"V_{opcode}_F32_e64", f"{syntax}, 0, 0, {MODE}", *operands))
-        return lines[-1].results[0]
+        instrs.append(step(V32, f"V_{opcode}_F32_e64", f"{syntax}, 0, 0, {MODE}", *operands))
+        return instrs[-1].results[0]
 
     plus, minus = "0, {0}, 0, {1}, 0, {2}", "1, {0}, 0, {1}, 0, {2}"
     one, overshoot = (floats.fconst(x, f32).value for x in (1.0, division.OVERSHOOT[f32]))
     error = emit("FMA", f"1, {{0}}, 0, {{1}}, 0, {one}", below, estimate)
-    lines.append(part := step(S32, "S_MOV_B32", str(overshoot)))
+    instrs.append(part := step(S32, "S_MOV_B32", str(overshoot)))
     error = emit("FMA", "2, {0}, 0, {1}, 0, {0}", error, *part.results)
     reciprocal = emit("FMA", plus, error, estimate, estimate)
     quotient = emit("MUL", "0, {0}, 0, {1}", above, reciprocal)
     residue = emit("FMA", minus, below, quotient, above)
-    lines += [
+    instrs += [
         _switch_denormals(chip, on=False),
         Copy((Physical(chip.vcc, MASKS[chip.wave]),), (flag,)),
     ]
     syntax = f"{plus}, 0, 0, {_READS_VCC}"
     last = step(V32, "V_DIV_FMAS_F32_e64", syntax, residue, reciprocal, quotient)
-    yield from [*lines, replace(last, results=line.results)]
+    yield from [*instrs, replace(last, results=instr.results)]
 
 
 def instructions(chip: Chip) -> Iterator[Instruction]:

@@ -134,7 +134,7 @@ def vop2(
 
 
 def step(bank: Bank, opcode: str, syntax: str, *operands: Value) -> Pseudo:
-    """One line of what an instruction expands to, with a new register as its result."""
+    """One instruction of what an instruction expands to, with a new register as its result."""
     return Pseudo((Register(bank),), operands, opcode=opcode, syntax=syntax)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from egraph_backend.ir.types import Type, i32
 from egraph_backend.ir.vectors import EXTRACT_VECTOR_ELT, INSERT_VECTOR_ELT
 from egraph_backend.machine import Instruction
-from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo
+from egraph_backend.machine.code import Apply, Copy, MachineInstr, Physical, Pseudo
 
 from ..features import Chip
 from .encodings import EXEC
@@ -18,14 +18,14 @@ _FIRST_WORD = 3
 """LLVM's number for the subregister from which the index counts."""
 
 
-def _reading(line: Apply) -> Iterator[Line]:
-    yield Copy((M0,), line.operands[-1:])
+def _reading(instr: Apply) -> Iterator[MachineInstr]:
+    yield Copy((M0,), instr.operands[-1:])
     syntax = f"{{0}}.sub0, implicit $m0, {EXEC}, implicit {{0}}"
-    yield Pseudo(line.results, line.operands[:1], opcode=line.instruction.opcode, syntax=syntax)
+    yield Pseudo(instr.results, instr.operands[:1], opcode=instr.instruction.opcode, syntax=syntax)
 
 
-def _writing(line: Apply) -> Iterator[Line]:
-    yield from (Copy((M0,), line.operands[-1:]), line)
+def _writing(instr: Apply) -> Iterator[MachineInstr]:
+    yield from (Copy((M0,), instr.operands[-1:]), instr)
 
 
 def _each_index(t: Type) -> Iterator[Instruction]:

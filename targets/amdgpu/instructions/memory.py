@@ -36,9 +36,9 @@ def _store_high(t: Type, m: Term, p: Term, a: Term) -> Term:
     return STORE(m, p, a.field(16, t.width))
 
 
-def _is_fast_in_lds(size: int, manner: State) -> bool:
+def _is_fast_in_lds(size: int, mem_flags: State) -> bool:
     """Aligned parts are better read one by one, since llc pairs them. Below a word, all is slow."""
-    return not 4 <= (manner.align or size) < size
+    return not 4 <= (mem_flags.align or size) < size
 
 
 def _accesses(chip: Chip, space: Type) -> Iterator[Instruction]:
@@ -62,12 +62,12 @@ def _accesses(chip: Chip, space: Type) -> Iterator[Instruction]:
             yield from form(f"{store}_{name}", STORE, [vector(t)], EFFECT, accepts=accepts)
 
 
-def _is_aligned(manner: State) -> bool:
-    return manner.is_plain and manner.align is None
+def _is_aligned(mem_flags: State) -> bool:
+    return mem_flags.is_plain and mem_flags.align is None
 
 
-def _is_on_words(manner: State) -> bool:
-    return manner.is_plain and (manner.align or 4) >= 4
+def _is_on_words(mem_flags: State) -> bool:
+    return mem_flags.is_plain and (mem_flags.align or 4) >= 4
 
 
 def _scalar_loads(chip: Chip) -> Iterator[Instruction]:

@@ -9,7 +9,7 @@ from egraph_backend.ir.function import Symbol
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i32, i64
 from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
-from egraph_backend.machine.code import Apply, Line
+from egraph_backend.machine.code import Apply, MachineInstr
 
 from ..features import Chip
 from ..nodes.integers import ABSOLUTE
@@ -71,13 +71,13 @@ def _tuples(bank_of: Callable[[Type], Bank]) -> Iterator[Instruction]:
             yield _free("COPY", partial(Term.lane, index=i), [whole], low, syntax=f"{{0}}.sub{i}")
 
 
-def _word_by_word(move: Instruction, line: Apply) -> Iterator[Line]:
-    count = int(line.instruction.count)
+def _word_by_word(move: Instruction, instr: Apply) -> Iterator[MachineInstr]:
+    count = int(instr.instruction.count)
     syntaxes = (f"{{0}}.sub{i}, {EXEC}" for i in range(count))
-    moves = [step(move.banks[0], move.opcode, syntax, *line.operands) for syntax in syntaxes]
+    moves = [step(move.banks[0], move.opcode, syntax, *instr.operands) for syntax in syntaxes]
     whole = step(V32, "REG_SEQUENCE", sequence(count), *(each.results[0] for each in moves))
     yield from moves
-    yield replace(whole, results=line.results)
+    yield replace(whole, results=instr.results)
 
 
 def _between_units() -> Iterator[Instruction]:
@@ -103,18 +103,18 @@ def _relative(relocation: str, offset: str = "") -> str:
     return ", ".join(parts)
 
 
-def _through_table(line: Apply) -> Iterator[Line]:
+def _through_table(instr: Apply) -> Iterator[MachineInstr]:
     syntax = f"{_relative('gotprel32')}, implicit-def dead $scc"
-    yield (entry := step(S64, "SI_PC_ADD_REL_OFFSET", syntax, *line.operands))
+    yield (entry := step(S64, "SI_PC_ADD_REL_OFFSET", syntax, *instr.operands))
     syntax = "{0}, 0, 0 :: (dereferenceable invariant load (s64) from got, addrspace 4)"
-    yield replace(step(S64, "S_LOAD_DWORDX2_IMM", syntax, *entry.results), results=line.results)
+    yield replace(step(S64, "S_LOAD_DWORDX2_IMM", syntax, *entry.results), results=instr.results)
 
 
-def _absolute(line: Apply) -> Iterator[Line]:
+def _absolute(instr: Apply) -> Iterator[MachineInstr]:
     syntaxes = (f"target-flags(amdgpu-abs32-{half}) {{0}}" for half in ("lo", "hi"))
-    halves = [step(S32, "S_MOV_B32", syntax, *line.operands) for syntax in syntaxes]
+    halves = [step(S32, "S_MOV_B32", syntax, *instr.operands) for syntax in syntaxes]
     whole = step(S64, "REG_SEQUENCE", sequence(2), *(half.results[0] for half in halves))
-    yield from (*halves, replace(whole, results=line.results))
+    yield from (*halves, replace(whole, results=instr.results))
 
 
 def _addresses() -> Iterator[Instruction]:

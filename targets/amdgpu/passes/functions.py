@@ -16,7 +16,7 @@ from egraph_backend.ir.vectors import lanes
 from egraph_backend.passes import Pass, Writer, expanding
 
 from ...amd.nodes import FRACT
-from ..abi.uniformity import intrinsic
+from ..divergence.uniformity import intrinsic
 from ..features import Chip
 from ..nodes.floats import FREXP_EXP
 from ..nodes.powers import FEXP, FLOG, FMUL_LEGACY

@@ -8,7 +8,7 @@ from egraph_backend.ir.builder import IF, LOOP, Builder, rebuilt
 from egraph_backend.ir.term import const
 from egraph_backend.ir.types import i1, integer
 
-from ..abi.uniformity import Uniformity
+from ..divergence.uniformity import Uniformity
 from ..features import Chip
 
 

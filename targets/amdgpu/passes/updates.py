@@ -56,7 +56,7 @@ def form_of(chip: Chip, atomic: Atomic) -> Form | None:
     if atomic.space is PRIVATE:
         return plainly
     if atomic.changes_nothing and not _has_instruction(chip, atomic):
-        return as_load if atomic.manner.ordering in ("monotonic", "acquire") else _adding_zero
+        return as_load if atomic.mem_flags.ordering in ("monotonic", "acquire") else _adding_zero
     form = natively if _has_instruction(chip, atomic) else in_loop
     if _may_be_stack(atomic):
         return partial(_by_aperture, form)

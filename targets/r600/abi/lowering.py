@@ -7,9 +7,10 @@ from functools import cached_property
 from itertools import count
 
 from egraph_backend.errors import Unsupported
-from egraph_backend.frontend.intrinsics import base_name
-from egraph_backend.ir import floats, known
+from egraph_backend.frontend.llvm.intrinsics import base_name
+from egraph_backend.ir import floats
 from egraph_backend.ir import function as ir
+from egraph_backend.ir.analysis import known
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, f32, f64, i32, integer
@@ -19,12 +20,9 @@ from egraph_backend.machine.convention import Passing, Place, Placement, extensi
 
 from ...amd.nodes import FRACT
 from ..dialect import ARGUMENTS, CONSTANT, EXPORTS, FIRST_ARGUMENT, GLOBAL, LOCAL, PRIVATE, TEXTURES
-from ..features import TRANS_SLOT
 from ..instructions.vectors import SETTINGS
 from ..nodes import CONST_DATA_PTR, EXPORT, SAMPLE, TRIG
 from ..registers import GPR, QUAD
-from .clauses import limit_hidden_literals
-from .packing import pack
 
 IDS = {
     f"{name}.{axis}": f"$t{number}_{axis}"
@@ -111,7 +109,7 @@ class R600Lowering(Lowering):
 
     @cached_property
     def _arguments(self) -> dict[Term, Passing]:
-        pairs = zip(self.function.arguments, self.code.placement.arguments, strict=True)
+        pairs = zip(self.function.arguments, self._layout.arguments, strict=True)
         every = (pair for terms, members in pairs for pair in zip(terms, members, strict=True))
         return {term: passing for term, passing in every if not passing.places[0].register}
 
@@ -122,13 +120,13 @@ class R600Lowering(Lowering):
         for register in (
             dict.fromkeys(IDS.values()) if self.function.signature.convention in _KERNELS else ()
         ):
-            self._ids[register] = self.plan.read(Physical(register, GPR))
+            self._ids[register] = self.builder.plan.read(Physical(register, GPR))
 
     def source_leaf(self, term: Term) -> Term:
         if term not in self._arguments:
             return super().source_leaf(term)
         (place,) = self._arguments[term].places
-        state = self.plan.state(ARGUMENTS, ir.State(0, invariant=True))
+        state = self.builder.plan.state(ARGUMENTS, ir.State(0, invariant=True))
         return self._arguments[term].unpack([LOAD(state, const(place.offset, i32), place.type)])
 
     def address(self, place: ir.Symbol | ir.Slot, t: Type) -> Term:
@@ -149,40 +147,44 @@ class R600Lowering(Lowering):
         operation, state = term.op.operation, operands[0].type
         if state is PRIVATE or state is GLOBAL and operation is STORE:
             size = (term.args[-1] if operation is STORE else term).type.bytes
-            align = min(operands[0].data.manner.align or 1 << (size - 1).bit_length(), 4)
+            align = min(operands[0].data.mem_flags.align or 1 << (size - 1).bit_length(), 4)
             operands = (operands[0], operands[1] & -align, *operands[2:])
         if term.type.element is f64 and operation in _ARITHMETIC:
             raise Unsupported(f"{operation} on f64")
         return Term(term.op, operands)
 
-    def call(self, call: ir.Call) -> None:
-        name, plan = base_name(call.name), self.plan
-        arguments = [self.value(term) for argument in call.arguments for term in argument]
+    def intrinsic(self, call: ir.Call) -> bool:
+        name, plan = base_name(call.name), self.builder.plan
+        arguments = [self.builder.value(term) for argument in call.arguments for term in argument]
         nothing = plan.state(TEXTURES, ir.State(0, invariant=True))
         if name in IDS and IDS[name] in self._ids:
             facts = known.of_range(0, (1 << ITEM_BITS) - 1, i32) if IDS[name][:3] == "$t0" else 0
-            self.bind(call.results[0], plan.given(self._ids[IDS[name]], i32, facts, name=name))
+            self.builder.bind(
+                call.results[0], plan.given(self._ids[IDS[name]], i32, facts, name=name)
+            )
         elif name == "r600.group.barrier":
             plan.barrier()
-            plan.line(Pseudo(opcode="GROUP_BARRIER"))
+            plan.add(Pseudo(opcode="GROUP_BARRIER"))
         elif name == "r600.store.swizzle":
             vector, index, kind = arguments
             plan.store(EXPORT(plan.state(EXPORTS, ir.State(0)), kind << 8 | index, vector))
         elif name == "r600.tex" and all(a.value is not None for a in arguments[1:]):
             settings = int.from_bytes(bytes(a.data & 255 for a in arguments[1:]), "little")
-            self.bind(call.results[0], SAMPLE(nothing, arguments[0], const(settings, SETTINGS)))
+            self.builder.bind(
+                call.results[0], SAMPLE(nothing, arguments[0], const(settings, SETTINGS))
+            )
         elif name in ("sin", "cos") and call.attributes & _ROUGH and arguments[0].type is f32:
             # The hardware takes turns from -1/2 to 1/2.
             half = floats.fconst(0.5, f32)
             turns = floats.FADD(floats.FMUL(arguments[0], floats.fconst(0.5 / math.pi, f32)), half)
-            self.bind(call.results[0], TRIG(nothing, floats.FSUB(FRACT(turns), half), name.upper()))
+            self.builder.bind(
+                call.results[0], TRIG(nothing, floats.FSUB(FRACT(turns), half), name.upper())
+            )
         else:
-            super().call(call)
+            return False
+        return True
 
     def finish(self) -> None:
-        if not self.target.has(TRANS_SLOT):
-            limit_hidden_literals(self.code)
-        pack(self.code, has_trans=self.target.has(TRANS_SLOT))
         if size := self._tops[PRIVATE.space] - _FIRST_SLOT:
             self.code.slots.append(ir.Slot(size, 4))
         if size := self._tops[LOCAL.space]:

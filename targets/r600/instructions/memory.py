@@ -31,7 +31,9 @@ _UPDATES = {
 
 def _aligned(t: Type, *, atomic: bool = False) -> Callable[[State], bool]:
     size = min(t.bytes, 4)
-    return lambda manner: (manner.align or size) >= size and (atomic or not manner.ordering)
+    return lambda mem_flags: (
+        (mem_flags.align or size) >= size and (atomic or not mem_flags.ordering)
+    )
 
 
 def _fetched(t: Type, state: Term, address: Term, offset: Term | None = None) -> Term:

@@ -11,7 +11,7 @@ from egraph_backend.ir.floats import FABS, FNEG
 from egraph_backend.ir.function import State, Symbol
 from egraph_backend.ir.types import Type, f32, i32
 from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
-from egraph_backend.machine.code import Apply, Line, Literal, Pseudo, Register, Value
+from egraph_backend.machine.code import Apply, Literal, MachineInstr, Pseudo, Register, Value
 from egraph_backend.machine.instruction import Kind
 
 from ..dialect import ARGUMENTS, BUFFERS
@@ -97,13 +97,13 @@ def read(value: Value) -> Source:
     return read(value.operands[0])._replace(negated="-" in syntax, absolute="|" in syntax)
 
 
-def sources(line: Line) -> list[Source]:
-    return [read(value) for value in line.operands if not isinstance(value, State)]
+def sources(instr: MachineInstr) -> list[Source]:
+    return [read(value) for value in instr.operands if not isinstance(value, State)]
 
 
-def encode(line: Apply) -> list[Pseudo]:
+def encode(instr: Apply) -> list[Pseudo]:
     """MIR spells out every field of the instruction word."""
-    instruction, given = line.instruction, sources(line)
+    instruction, given = instr.instruction, sources(instr)
     assert isinstance(instruction, Alu)
     registers = tuple(s.register for s in given if s.register)
     names = [f"{{{registers.index(s.register)}}}" if s.register else s.name for s in given]
@@ -125,7 +125,7 @@ def encode(line: Apply) -> list[Pseudo]:
     else:
         parts = [head[2 * (len(given) == 1) :], *fields, tail]
     syntax = ", ".join(str(item) for part in parts for item in part)
-    return [Pseudo(line.results, registers, opcode=instruction.opcode, syntax=syntax)]
+    return [Pseudo(instr.results, registers, opcode=instruction.opcode, syntax=syntax)]
 
 
 def _inline(bank: Bank, meaning: Any, syntax: str, *operands: Operand) -> Instruction:

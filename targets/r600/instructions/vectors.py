@@ -106,11 +106,11 @@ def instructions() -> Iterator[Instruction]:
     )
 
 
-def _export(line: Apply) -> list[Pseudo]:
+def _export(instr: Apply) -> list[Pseudo]:
     """MIR has the place between the register and its swizzle."""
-    _, place, vector = line.operands
+    _, place, vector = instr.operands
     assert isinstance(place, Literal) and isinstance(vector, Apply)
     register, *swizzle = vector.operands
     selectors = next((s.bits for s in swizzle if isinstance(s, Literal)), 0x03020100)
     syntax = f"{{0}}, {place.bits >> 8}, {place.bits & 255}, {_selectors(selectors, f32)}, 83, 0"
-    return [Pseudo((), (register,), opcode=line.instruction.opcode, syntax=syntax)]
+    return [Pseudo((), (register,), opcode=instr.instruction.opcode, syntax=syntax)]

@@ -1,13 +1,23 @@
-"""The lines of a call, and of a jump through a table."""
+"""The instructions of a call, and of a jump through a table."""
 
 from collections.abc import Iterator
 
+from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i64
-from egraph_backend.machine import Bank, Lowering
-from egraph_backend.machine.calls import CallSite, CallTable
-from egraph_backend.machine.code import Copy, Line, Pseudo, Register, TableJump, Value, plain
+from egraph_backend.machine import Bank
+from egraph_backend.machine.calls import CallSite, CallTable, direct_callee
+from egraph_backend.machine.code import (
+    Copy,
+    MachineInstr,
+    Pseudo,
+    Register,
+    TableJump,
+    Value,
+    plain,
+)
+from egraph_backend.machine.hosted import HostedBuilder
 
 from ..instructions.library import CLOBBERS
 from ..instructions.operands import GPR
@@ -19,37 +29,39 @@ _TAIL = Bank("gprtc", i64)
 """Those that the epilogue leaves alone."""
 
 
-def held_in(code: Lowering, address: Term, bank: Bank) -> Register:
-    code.plan.line(Copy((result := Register(bank),), (code.plan.need(address, GPR),)))
+def held_in(builder: HostedBuilder, address: Term, bank: Bank) -> Register:
+    builder.plan.add(Copy((result := Register(bank),), (builder.plan.need(address, GPR),)))
     return result
 
 
-def _direct(call: ir.Call) -> ir.Symbol | None:
-    symbol = call.callee.data
-    return symbol if isinstance(symbol, ir.Symbol) and symbol.is_function else None
-
-
-def _callee(code: Lowering, site: CallSite) -> Value:
+def _callee(builder: HostedBuilder, site: CallSite) -> Value:
     bank = _TAIL if site.is_tail else JUMP
-    return _direct(site.call) or held_in(code, code.value(site.call.callee), bank)
+    return direct_callee(site.call) or held_in(builder, builder.value(site.call.callee), bank)
 
 
-def _spelling(code: Lowering, site: CallSite) -> tuple[str, str]:
+def _spelling(builder: HostedBuilder, site: CallSite) -> tuple[str, str]:
     opcode, rest = ("PseudoTAIL", "implicit $x2") if site.is_tail else ("PseudoCALL", CLOBBERS)
-    if _direct(site.call):
+    if direct_callee(site.call):
         return opcode, f"target-flags(riscv-call) {{0}}, {rest}"
     return f"{opcode}Indirect", f"{{0}}, {rest}"
 
 
-def _brackets(stack_bytes: int) -> tuple[Line, Line]:
+def _brackets(stack_bytes: int) -> tuple[MachineInstr, MachineInstr]:
     syntax = f"{stack_bytes}, 0, implicit-def dead $x2, implicit $x2"
     return plain("ADJCALLSTACKDOWN", None, syntax), plain("ADJCALLSTACKUP", None, syntax)
 
 
+def _without_byval(builder: HostedBuilder, call: ir.Call) -> ir.Call:
+    if any("byval" in parameter.attributes for parameter in call.signature.parameters):
+        raise Unsupported("a `byval` argument, which clang never writes for RISC-V")
+    return call
+
+
 CALLS = CallTable(
-    placement=lambda code, signature: layout(signature, code.target.features),
+    prepare=_without_byval,
+    placement=lambda builder, signature: layout(signature, builder.target.features),
     brackets=_brackets,
-    outgoing=lambda code: code.stack_pointer(),
+    outgoing=lambda builder: builder.stack_pointer(),
     callee=_callee,
     spelling=_spelling,
     align=STACK_ALIGN,
@@ -57,20 +69,20 @@ CALLS = CallTable(
 )
 
 
-def jump_line(address: Register) -> Pseudo:
+def jump_instr(address: Register) -> Pseudo:
     return plain("PseudoBRIND", None, "{0}, 0", address)
 
 
-def through_table(line: TableJump) -> Iterator[Line]:
+def through_table(instr: TableJump) -> Iterator[MachineInstr]:
     """Position-independent entries are words, which count from the start of the table."""
     table, entry, offset, target = Register(GPR), Register(GPR), Register(GPR), Register(JUMP)
-    is_relative = line.kind != "block-address"
+    is_relative = instr.kind != "block-address"
     scaling = "SH2ADD" if is_relative else "SH3ADD"
-    yield plain("PseudoLLA", table, f"%jump-table.{line.number}")
-    yield plain("ADD" if line.shift else scaling, entry, "{0}, {1}", *line.operands, table)
+    yield plain("PseudoLLA", table, f"%jump-table.{instr.number}")
+    yield plain("ADD" if instr.shift else scaling, entry, "{0}, {1}", *instr.operands, table)
     if is_relative:
         yield plain("LW", offset, "{0}, 0 :: (load (s32) from jump-table)", entry)
         yield plain("ADD", target, "{0}, {1}", offset, table)
     else:
         yield plain("LD", target, "{0}, 0 :: (load (s64) from jump-table)", entry)
-    yield jump_line(target)
+    yield jump_instr(target)

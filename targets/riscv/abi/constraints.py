@@ -58,6 +58,6 @@ CONSTRAINTS = AssemblyTable(
         "K": lambda n: 0 <= n < 1 << 5,
     },
     memory=frozenset("A"),
-    address=lambda code, address: (code.plan.need(address, GPR), ["0"]),
+    address=lambda builder, address: (builder.plan.need(address, GPR), ["0"]),
     flags={},
 )

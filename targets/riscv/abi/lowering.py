@@ -9,15 +9,13 @@ from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i1, i32, i64
 from egraph_backend.machine import Bank
-from egraph_backend.machine.code import Line, Literal, Physical, Pseudo, Return, TableJump, expanded
+from egraph_backend.machine.code import MachineInstr, Physical, Pseudo, Return, TableJump, expanded
 from egraph_backend.machine.hosted import HostedLowering
-from egraph_backend.machine.repeats import share_constants
 
 from ..features import MISALIGNED, ZBA
-from ..instructions.constants import POOLED, definition
 from ..instructions.operands import BIT, GPR, MEMORY, float_bank, register
 from .builtins import BUILTINS, FENCES, compare, ordered
-from .calls import CALLS, JUMP, held_in, jump_line, through_table
+from .calls import CALLS, JUMP, held_in, jump_instr, through_table
 from .constraints import CONSTRAINTS
 from .convention import ARGUMENTS, STACK_ALIGN, Layout, layout
 
@@ -31,8 +29,7 @@ _AROUND: dict[tuple[Operation, str | None], tuple[str | None, str | None]] = {
 
 
 class RiscVLowering(HostedLowering):
-    calling, constraints = CALLS, CONSTRAINTS
-    builtins = {**BUILTINS, "va_start": lambda code, cursor: code.store(cursor, code.unnamed())}
+    calling, constraints, builtins = CALLS, CONSTRAINTS, BUILTINS
     stack_register, stack_align, link_register = register(2), STACK_ALIGN, register(1)
     exception_registers = (register(10), register(11))
 
@@ -59,45 +56,44 @@ class RiscVLowering(HostedLowering):
     def build(self, term: Term, operands: tuple[Term, ...]) -> Term:
         built = super().build(term, operands)
         is_access = term.op.operation in (LOAD, STORE)
-        return self.realigned(built) if is_access and not self.target.has(MISALIGNED) else built
+        return (
+            self.builder.realigned(built)
+            if is_access and not self.target.has(MISALIGNED)
+            else built
+        )
 
     def scales_index(self) -> bool:
         return self.target.has(ZBA)
 
     def jump_through(self, address: Term) -> Pseudo:
-        return jump_line(held_in(self, address, JUMP))
+        return jump_instr(held_in(self.builder, address, JUMP))
 
-    def table_lines(self, line: TableJump) -> Iterable[Line]:
-        return through_table(line)
+    def table_instrs(self, instr: TableJump) -> Iterable[MachineInstr]:
+        return through_table(instr)
 
     def compare_strictly(self, a: Term, b: Term, condition: str, *, signals: bool) -> Term:
-        return compare(self, a, b, condition, signals=signals)
+        return compare(self.builder, a, b, condition, signals=signals)
 
-    def fence(self, manner: ir.State) -> None:
-        if manner.scope:
-            ordered("MEMBARRIER", self)
-        elif manner.ordering == "acq_rel":
-            ordered("FENCE_TSO", self)
+    def fence(self, mem_flags: ir.State) -> None:
+        if mem_flags.scope:
+            ordered("MEMBARRIER", self.builder)
+        elif mem_flags.ordering == "acq_rel":
+            ordered("FENCE_TSO", self.builder)
         else:
-            ordered("FENCE", self, FENCES[str(manner.ordering)])
+            ordered("FENCE", self.builder, FENCES[str(mem_flags.ordering)])
 
     def effect(self, effect: ir.Effect) -> None:
         """An atomic load or store is a plain one between fences, as the psABI maps them."""
-        term, manner = effect.term, effect.state
+        term, mem_flags = effect.term, effect.state
         accessed = term.args[-1] if term.op.operation is STORE else term
-        if manner.ordering and (manner.align or accessed.type.bits > 64):
+        if mem_flags.ordering and (mem_flags.align or accessed.type.bits > 64):
             raise Unsupported("an atomic access that is misaligned or wider than 64 bits")
-        before, after = _AROUND.get((term.op.operation, manner.ordering), (None, None))
+        before, after = _AROUND.get((term.op.operation, mem_flags.ordering), (None, None))
         if before:
-            ordered("FENCE", self, FENCES[before])
+            ordered("FENCE", self.builder, FENCES[before])
         super().effect(effect)
         if after:
-            ordered("FENCE", self, FENCES[after])
-
-    def call_function(self, call: ir.Call) -> None:
-        if any("byval" in parameter.attributes for parameter in call.signature.parameters):
-            raise Unsupported("a `byval` argument, which clang never writes for RISC-V")
-        super().call_function(call)
+            ordered("FENCE", self.builder, FENCES[after])
 
     def enter(self) -> None:
         for feature in sorted(self.target.features):
@@ -106,37 +102,31 @@ class RiscVLowering(HostedLowering):
         if (abi := self.function.module.flags.get("target-abi", "lp64d")) != "lp64d":
             raise Unsupported(f"the ABI {abi}; only lp64d is supported")
         super().enter()
-        if self.uses("va_start"):
+        if "va_start" in self.builder.intrinsics:
             self._save_arguments()
 
     def _save_arguments(self) -> None:
         """The registers that may hold unnamed arguments go just below those on the stack."""
-        where = self.code.placement
+        where = self.builder.code.placement
         assert isinstance(where, Layout)
-        saved = [self.plan.read(register(number)) for number in ARGUMENTS[where.integers :]]
-        values = [self.plan.given(each, i64) for each in saved]
+        saved = [self.builder.plan.read(register(number)) for number in ARGUMENTS[where.integers :]]
+        values = [self.builder.plan.given(each, i64) for each in saved]
         if not values:
-            self._unnamed = self.keep(self.incoming(where.named_bytes))
+            self.builder.on_entry["unnamed"] = self.builder.keep(
+                self.builder.incoming(where.named_bytes)
+            )
             return
         size = 8 * (len(values) + len(values) % 2)
-        self.code.header.append(f"machineFunctionInfo: {{ varArgsSaveSize: {size} }}")
-        self.code.slots.append(area := ir.Slot(size, STACK_ALIGN, -size))
+        self.builder.code.header.append(f"machineFunctionInfo: {{ varArgsSaveSize: {size} }}")
+        self.builder.code.slots.append(area := ir.Slot(size, STACK_ALIGN, -size))
         start = self.address(area, i64) + (size - 8 * len(values))
-        self._unnamed = self.keep(start)
+        self.builder.on_entry["unnamed"] = self.builder.keep(start)
         for i, value in enumerate(values):
-            self.store(start + 8 * i, value)
-
-    def unnamed(self) -> Term:
-        """The address of the first unnamed argument."""
-        return self.value(self._unnamed)
+            self.builder.store(start + 8 * i, value)
 
     def finish(self) -> None:
-        share_constants(self.code)
-        for line in self.code.instructions:
-            if isinstance(pooled := line.operands[0], Literal) and pooled.kind is POOLED:
-                self.code.data.append(definition(pooled.bits, line.instruction.operands[0].type))
-        parts = (part for line in self.code.instructions for part in expanded(line))
-        if self.has_calls or any(isinstance(x, Pseudo) and x.opcode == "PseudoCALL" for x in parts):
+        parts = (part for instr in self.code.instructions for part in expanded(instr))
+        expands_to_call = any(isinstance(x, Pseudo) and x.opcode == "PseudoCALL" for x in parts)
+        if self.code.has_calls or expands_to_call:
             self.code.frame |= {"hasCalls": True, "adjustsStack": True}
-        self.code.header.append("noPhis: false")  # The branches of selects bring their own.
-        super().finish()
+        self.code.header.append("noPhis: false")  # llc expands a select into branches and a phi.

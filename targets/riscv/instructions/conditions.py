@@ -7,7 +7,7 @@ from egraph_backend.ir.core import SELECT
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i1, i32, i64
 from egraph_backend.machine import BRANCH, Bank, Immediate, Instruction
-from egraph_backend.machine.code import Apply, Copy, Line, Register
+from egraph_backend.machine.code import Apply, Copy, MachineInstr, Register
 
 from ..features import FUSED_MOVES
 from .integers import LOGIC
@@ -51,9 +51,9 @@ def _select(test: Callable[[Term, Term], Term], a: Term, b: Term, x: Term, y: Te
     return SELECT(test(a, b), x, y)
 
 
-def _through_nonzero(line: Apply) -> Iterator[Line]:
-    yield Apply((result := Register(_NONZERO),), line.operands, instruction=line.instruction)
-    yield Copy(line.results, (result,))
+def _through_nonzero(instr: Apply) -> Iterator[MachineInstr]:
+    yield Apply((result := Register(_NONZERO),), instr.operands, instruction=instr.instruction)
+    yield Copy(instr.results, (result,))
 
 
 def _selects(t: Type, bank: Bank, *, fuses: bool) -> Iterator[Instruction]:

@@ -9,10 +9,11 @@ from functools import partial
 
 from egraph_backend.ir import core, integers
 from egraph_backend.ir.function import Symbol
-from egraph_backend.ir.types import Type, f32, f64, i32, i64, integer
+from egraph_backend.ir.types import f32, f64, i32, i64, integer
 from egraph_backend.machine import Immediate, Instruction, Leaf
-from egraph_backend.machine.code import Apply, Copy, Line, Literal, Register, plain
+from egraph_backend.machine.code import Apply, Copy, Literal, MachineInstr, Register, plain
 from egraph_backend.machine.hosted import THREAD_MODELS
+from egraph_backend.machine.pool import pooled
 
 from .library import call_lines
 from .operands import AMOUNT, FPR, GPR, IMMEDIATE, S12, SLOT, ZERO, R, operand, register, same
@@ -61,25 +62,16 @@ def _proposals(steps: Steps, c: int) -> list[tuple[int, int]]:
     return [(part, n) for part, n in steps(c) if count > 1 and _takes(count - 1, part)]
 
 
-def _name(bits: int, t: Type) -> str:
-    return f"@.constant.{bits:0{t.bits // 4}x}"
+POOLED = pooled()
 
 
-POOLED = Immediate("pooled", encode=_name)
-
-
-def definition(bits: int, t: Type) -> str:
-    """The line of IR for a pooled constant."""
-    return f"{_name(bits, t)} = private unnamed_addr constant i{t.bits} {bits}, align {t.bytes}"
-
-
-def _load(opcode: str, line: Apply) -> Iterator[Line]:
+def _load(opcode: str, instr: Apply) -> Iterator[MachineInstr]:
     """llc joins the two into `auipc` and a load."""
-    (literal,), t, address = line.operands, line.instruction.operands[0].type, Register(GPR)
+    (literal,), t, address = instr.operands, instr.instruction.operands[0].type, Register(GPR)
     assert isinstance(literal, Literal)
-    yield plain("PseudoLLA", address, _name(literal.bits, t))
+    yield plain("PseudoLLA", address, str(POOLED.encode(literal.bits, t)))
     syntax = f"{{0}}, 0 :: (dereferenceable invariant load (s{t.bits}) from constant-pool)"
-    yield plain(opcode, line.results[0], syntax, address)
+    yield plain(opcode, instr.results[0], syntax, address)
 
 
 def _numbers() -> Iterator[Instruction]:
@@ -115,8 +107,13 @@ def _symbols(model: str | None) -> Leaf:
     return Leaf(model or "far", accepts)
 
 
-def _thread_local(model: str, line: Apply) -> Iterator[Line]:
-    (result,), (symbol,), first, second = line.results, line.operands, Register(GPR), Register(GPR)
+def _thread_local(model: str, instr: Apply) -> Iterator[MachineInstr]:
+    (result,), (symbol,), first, second = (
+        instr.results,
+        instr.operands,
+        Register(GPR),
+        Register(GPR),
+    )
     if model == "localexec":
         yield plain("LUI", first, "target-flags(riscv-tprel-hi) {0}", symbol)
         syntax = "{0}, $x4, target-flags(riscv-tprel-add) {1}"

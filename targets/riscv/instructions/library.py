@@ -6,7 +6,7 @@ from functools import partial
 from egraph_backend.ir.quads import QUAD_SETCC
 from egraph_backend.ir.types import Type, f16, i32, i128
 from egraph_backend.machine import Bank, Instruction, support
-from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo, Register, plain
+from egraph_backend.machine.code import Apply, Copy, MachineInstr, Physical, Pseudo, Register, plain
 from egraph_backend.machine.pairs import Pairs
 
 from ..features import ZFHMIN
@@ -19,7 +19,9 @@ _TESTS = {"oeq": ("SLTIU", 1), "olt": ("SLTI", 0), "ole": ("SLTI", 1)}
 """For a comparison of quads, what turns the library's number into a bit."""
 
 
-def call_lines(name: str, arguments: Sequence[Register], results: Sequence[Physical]) -> list[Line]:
+def call_lines(
+    name: str, arguments: Sequence[Register], results: Sequence[Physical]
+) -> list[MachineInstr]:
     """The arguments of each routine are all integers, or one float."""
     places = tuple(register(i, value.bank) for i, value in enumerate(arguments, 10))
     syntax = f"target-flags(riscv-call) &{name}, {CLOBBERS}"
@@ -27,20 +29,22 @@ def call_lines(name: str, arguments: Sequence[Register], results: Sequence[Physi
     return [*copies, Pseudo(tuple(results), places, opcode="PseudoCALL", syntax=syntax)]
 
 
-def _call(line: Apply) -> Iterator[Line]:
-    arguments = [part for value in line.operands for part in PAIRS.parts(value)]
-    if line.instruction.operands[0].type is i32:  # The convention extends its sign, if any or not.
+def _call(instr: Apply) -> Iterator[MachineInstr]:
+    arguments = [part for value in instr.operands for part in PAIRS.parts(value)]
+    if instr.instruction.operands[0].type is i32:  # The convention extends its sign, if any or not.
         yield plain("ADDIW", extended := Register(GPR), "{0}, 0", *arguments)
         arguments = [extended]
-    results = PAIRS.parts(line.results[0])
+    results = PAIRS.parts(instr.results[0])
     places = [register(i, part.bank) for i, part in enumerate(results, 10)]
-    yield from call_lines(line.instruction.opcode, arguments, places)
+    yield from call_lines(instr.instruction.opcode, arguments, places)
     yield from (Copy((part,), (place,)) for part, place in zip(results, places, strict=True))
 
 
-def _compare(opcode: str, limit: int, line: Apply) -> Iterator[Line]:
-    yield from _call(Apply((number := Register(GPR),), line.operands, instruction=line.instruction))
-    yield plain(opcode, line.results[0], f"{{0}}, {limit}", number)
+def _compare(opcode: str, limit: int, instr: Apply) -> Iterator[MachineInstr]:
+    yield from _call(
+        Apply((number := Register(GPR),), instr.operands, instruction=instr.instruction)
+    )
+    yield plain(opcode, instr.results[0], f"{{0}}, {limit}", number)
 
 
 def instructions(features: frozenset[str]) -> Iterator[Instruction]:

@@ -10,7 +10,7 @@ from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f16, f32, f64, i8, i16, i32, i64
 from egraph_backend.machine import EFFECT, Bank, Immediate, Instruction
-from egraph_backend.machine.code import Apply, Line, Register, plain
+from egraph_backend.machine.code import Apply, MachineInstr, Register, plain
 from egraph_backend.machine.costs import TIE_BREAK
 
 from ..features import MISALIGNED, ZFHMIN
@@ -36,8 +36,8 @@ def _load(t: Type, extend: Callable[[Term, Type], Term], m: Term, p: Term) -> Te
     return extend(LOAD(m, p, t), i64) if t.is_int else LOAD(m, p, t)
 
 
-def _is_aligned(t: Type, manner: State) -> bool:
-    return (manner.align or t.bytes) >= t.bytes
+def _is_aligned(t: Type, mem_flags: State) -> bool:
+    return (mem_flags.align or t.bytes) >= t.bytes
 
 
 def _accesses(t: Type, features: frozenset[str]) -> Iterator[Instruction]:
@@ -63,20 +63,20 @@ def _update(kind: str, a: Term, m: Term, p: Term) -> Term:
     return ATOMIC_RMW(m, p, a, kind)
 
 
-def _is_ordered(orderings: tuple[str, ...], manner: State) -> bool:
-    return manner.ordering in orderings
+def _is_ordered(orderings: tuple[str, ...], mem_flags: State) -> bool:
+    return mem_flags.ordering in orderings
 
 
-def _swap(line: Apply) -> Iterator[Line]:
+def _swap(instr: Apply) -> Iterator[MachineInstr]:
     """LLVM's pseudo is a loop around `lr` and `sc`, which compares whole registers."""
-    _, address, expected, new = line.operands
-    bits = line.instruction.meanings[0].width
+    _, address, expected, new = instr.operands
+    bits = instr.instruction.meanings[0].width
     if bits == 32:
         yield plain("ADDIW", extended := Register(GPR), "{0}, 0", expected)
         expected = extended
     syntax = "def early-clobber {0}:gpr, def early-clobber {1}:gpr, {2}, {3}, {4}, 7"
     syntax += f" :: (volatile load store seq_cst seq_cst (s{bits}))"
-    operands = line.results[0], Register(GPR), address, expected, new
+    operands = instr.results[0], Register(GPR), address, expected, new
     yield plain(f"PseudoCmpXchg{bits}", None, syntax, *operands)
 
 

@@ -11,7 +11,7 @@ from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i16, i32, i64
 from egraph_backend.machine import EFFECT, Immediate, Instruction
-from egraph_backend.machine.code import Apply, Line, Literal, Register, Value, plain
+from egraph_backend.machine.code import Apply, Literal, MachineInstr, Register, Value, plain
 
 from .operands import GPR, MEMORY, SLOT, operand
 
@@ -20,39 +20,39 @@ _OFFSET = Immediate("offset", lambda c, t: -2048 <= t.signed(c) <= 2040)
 """That of the last part must fit 12 bits too."""
 
 
-def _places(t: Type, size: int, verb: str, line: Apply) -> list[str]:
+def _places(t: Type, size: int, verb: str, instr: Apply) -> list[str]:
     """For each part, what follows its base."""
-    manner, _, *offset = line.operands[verb == "store" :]
-    assert isinstance(manner, State)
+    mem_flags, _, *offset = instr.operands[verb == "store" :]
+    assert isinstance(mem_flags, State)
     start = sum(i64.signed(each.bits) for each in offset if isinstance(each, Literal))
-    access = f"({'volatile ' if manner.volatile else ''}{verb} (s{8 * size}))"
+    access = f"({'volatile ' if mem_flags.volatile else ''}{verb} (s{8 * size}))"
     return [f"{start + n} :: {access}" for n in range(0, t.bytes, size)]
 
 
-def _load(t: Type, size: int, is_signed: bool, line: Apply) -> Iterator[Line]:
-    places, whole = _places(t, size, "load", line), list[Value]()
+def _load(t: Type, size: int, is_signed: bool, instr: Apply) -> Iterator[MachineInstr]:
+    places, whole = _places(t, size, "load", instr), list[Value]()
     for i, place in enumerate(places):
         is_last = i + 1 == len(places)
         opcode = f"L{_LETTERS[size]}{'' if is_last and is_signed else 'U'}"
-        yield plain(opcode, part := Register(GPR), f"{{0}}, {place}", line.operands[1])
+        yield plain(opcode, part := Register(GPR), f"{{0}}, {place}", instr.operands[1])
         if whole:
             yield plain("SLLI", shifted := Register(GPR), f"{{0}}, {8 * size * i}", part)
-            joined = line.results[0] if is_last else Register(GPR)
+            joined = instr.results[0] if is_last else Register(GPR)
             yield plain("OR", joined, "{0}, {1}", *whole, shifted)
         whole = [joined if whole else part]
 
 
-def _store(t: Type, size: int, line: Apply) -> Iterator[Line]:
-    value, _, base, *_ = line.operands
-    for i, place in enumerate(_places(t, size, "store", line)):
+def _store(t: Type, size: int, instr: Apply) -> Iterator[MachineInstr]:
+    value, _, base, *_ = instr.operands
+    for i, place in enumerate(_places(t, size, "store", instr)):
         part = Register(GPR) if i else value
         if i:
             yield plain("SRLI", part, f"{{0}}, {8 * size * i}", value)
         yield plain(f"S{_LETTERS[size]}", None, f"{{0}}, {{1}}, {place}", part, base)
 
 
-def _has_alignment(size: int, manner: State) -> bool:
-    return manner.align == size and not manner.ordering
+def _has_alignment(size: int, mem_flags: State) -> bool:
+    return mem_flags.align == size and not mem_flags.ordering
 
 
 def _loaded(t: Type, extend: Callable[[Term, Type], Term], m: Term, p: Term, *offset: Term) -> Term:

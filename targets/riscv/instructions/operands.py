@@ -8,8 +8,7 @@ from egraph_backend.ir.function import Slot
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f16, f32, f64, i1, i8, i16, i32, i64, memory
 from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
-from egraph_backend.machine.code import Apply, Line, Physical, Register, plain
-from egraph_backend.machine.liveness import RegisterFile
+from egraph_backend.machine.code import Apply, MachineInstr, Physical, Register, plain
 
 from ..features import ZFHMIN
 
@@ -19,12 +18,6 @@ BIT = Bank("gpr", i1)
 FPR = {t: Bank(f"fpr{t.bits}", t) for t in (f16, f32, f64)}
 BOXED = Bank("fpr32", f16)
 """Without Zfhmin a half is the low part of a float whose other bits are set."""
-
-REGISTERS = (
-    # x0 is zero, and x2 to x4 are the stack, global and thread pointers. A call keeps s0 to s11.
-    RegisterFile({GPR: 1, BIT: 1}, size=28, saved=12),
-    RegisterFile(dict.fromkeys([*FPR.values(), BOXED], 1), size=32, saved=12),
-)
 
 operand = cache(Operand)
 """Matching remembers what fits each operand, so equal ones should be one object."""
@@ -83,10 +76,10 @@ def sized(
         yield Instruction(stem, meaning, operands, GPR, **options)
 
 
-def _chain(steps: Sequence[str], line: Apply) -> Iterator[Line]:
-    value = line.operands[0]
+def _chain(steps: Sequence[str], instr: Apply) -> Iterator[MachineInstr]:
+    value = instr.operands[0]
     for i, step in enumerate(steps, 1):
-        result = line.results[0] if i == len(steps) else Register(GPR)
+        result = instr.results[0] if i == len(steps) else Register(GPR)
         opcode, syntax = step.split(" ", 1)
         yield plain(opcode, result, syntax, value)
         value = result

@@ -1,96 +1,91 @@
 """The intrinsics with side effects, and the functions of the C library that need no call."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 from egraph_backend.ir import floats
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import f32, f64, i32, i64
-from egraph_backend.machine import stack
 from egraph_backend.machine.code import Copy, Physical, Pseudo, Register
-from egraph_backend.machine.hosted import Builtin
+from egraph_backend.machine.hosted import Builtin, HostedBuilder
 from egraph_backend.passes.library import is_builtin
 
 from ..instructions.operands import ADDRESS, CC, GR32, GR64
 from . import frames, storage
 from .steps import Opaque
 
-if TYPE_CHECKING:
-    from .lowering import SystemZLowering
 
-
-def _prefetch(code: SystemZLowering, address: Term, writes: Term, _: Term, is_data: Term) -> None:
+def _prefetch(builder: HostedBuilder, address: Term, writes: Term, _: Term, is_data: Term) -> None:
     if is_data.value:
-        base, offset = storage.base_and_offset(code, address, 1 << 19)
+        base, offset = storage.base_and_offset(builder, address, 1 << 19)
         syntax = f"{1 + writes.data}, {{0}}, {offset}, $noreg"
-        code.plan.line(Pseudo((), (base,), opcode="PFD", syntax=syntax))
+        builder.plan.add(Pseudo((), (base,), opcode="PFD", syntax=syntax))
 
 
-def _opaque(opcode: str, code: SystemZLowering) -> None:
-    code.plan.barrier()
-    code.plan.line(Pseudo(opcode=opcode, detail=Opaque(opcode)))
+def _opaque(opcode: str, builder: HostedBuilder) -> None:
+    builder.plan.barrier()
+    builder.plan.add(Pseudo(opcode=opcode, detail=Opaque(opcode)))
 
 
 def _transaction(
-    opcode: str, code: SystemZLowering, address: Term | None = None, *control: Term
+    opcode: str, builder: HostedBuilder, address: Term | None = None, *control: Term
 ) -> Term:
     """TBEGIN, TBEGINC, TEND and TABORT. An address of null asks for no diagnostic block."""
     operands, syntax = [], ""
     if address is not None:
-        base, offset = (None, 0) if address.value == 0 else storage.base_and_offset(code, address)
+        base, offset = (
+            (None, 0) if address.value == 0 else storage.base_and_offset(builder, address)
+        )
         operands = [base] if base else []
         syntax = f"{'{0}' if base else '$noreg'}, {offset}" + "".join(
             f", {c.data}" for c in control
         )
     state, what = Register(CC), Opaque("a transaction")
-    code.plan.barrier()
-    code.plan.line(Pseudo((state,), tuple(operands), opcode=opcode, syntax=syntax, detail=what))
-    return storage.read_code(code, state) >> 28
+    builder.plan.barrier()
+    builder.plan.add(Pseudo((state,), tuple(operands), opcode=opcode, syntax=syntax, detail=what))
+    return storage.read_code(builder, state) >> 28
 
 
-def _read(opcode: str, syntax: str, code: SystemZLowering) -> Term:
+def _read(opcode: str, syntax: str, builder: HostedBuilder) -> Term:
     result = Register(GR32)
-    code.plan.line(Pseudo((result,), opcode=opcode, syntax=syntax, detail=Opaque(opcode)))
-    return code.plan.given(result, i32)
+    builder.plan.add(Pseudo((result,), opcode=opcode, syntax=syntax, detail=Opaque(opcode)))
+    return builder.plan.given(result, i32)
 
 
-def _rounding(code: SystemZLowering) -> Term:
+def _rounding(builder: HostedBuilder) -> Term:
     """The hardware numbers nearest and toward zero the other way round from C."""
-    mode = _read("EFPC", "implicit $fpc", code) & 3
+    mode = _read("EFPC", "implicit $fpc", builder) & 3
     return mode ^ mode >> 1 ^ 1
 
 
-def _thread_pointer(code: SystemZLowering) -> Term:
+def _thread_pointer(builder: HostedBuilder) -> Term:
     high, low = Register(GR32), Register(GR32)
-    code.plan.line(Pseudo(opcode="MEMBARRIER", detail=Opaque("the thread pointer")))
-    code.plan.line(Copy((high,), (Physical("$a0", GR32),)))
-    code.plan.line(Copy((low,), (Physical("$a1", GR32),)))
-    return code.plan.given(high, i32).zext(i64) << 32 | code.plan.given(low, i32).zext(i64)
+    builder.plan.add(Pseudo(opcode="MEMBARRIER", detail=Opaque("the thread pointer")))
+    builder.plan.add(Copy((high,), (Physical("$a0", GR32),)))
+    builder.plan.add(Copy((low,), (Physical("$a1", GR32),)))
+    return builder.plan.given(high, i32).zext(i64) << 32 | builder.plan.given(low, i32).zext(i64)
 
 
-def _set_control(code: SystemZLowering, word: Term) -> None:
-    operands, syntax = (code.plan.need(word, GR32),), "{0}, implicit-def $fpc"
-    code.plan.line(Pseudo((), operands, opcode="SFPC", syntax=syntax, detail=Opaque("SFPC")))
+def _set_control(builder: HostedBuilder, word: Term) -> None:
+    operands, syntax = (builder.plan.need(word, GR32),), "{0}, implicit-def $fpc"
+    builder.plan.add(Pseudo((), operands, opcode="SFPC", syntax=syntax, detail=Opaque("SFPC")))
 
 
-def _stack_guard(code: SystemZLowering) -> Term:
+def _stack_guard(builder: HostedBuilder) -> Term:
     """LLVM's pseudo reads it from the thread's control block, and is never spilled."""
     guard, result = Register(ADDRESS), Register(GR64)
-    code.plan.line(Pseudo((guard,), opcode="LOAD_STACK_GUARD", detail=Opaque("the stack guard")))
-    code.plan.line(Copy((result,), (guard,)))
-    return code.plan.given(result, i64)
+    builder.plan.add(Pseudo((guard,), opcode="LOAD_STACK_GUARD", detail=Opaque("the stack guard")))
+    builder.plan.add(Copy((result,), (guard,)))
+    return builder.plan.given(result, i64)
 
 
-def _clock(code: SystemZLowering) -> Term:
-    place, what = stack.temporary(code, 8, 8), Opaque("the clock")
-    code.plan.barrier()
-    code.plan.line(
+def _clock(builder: HostedBuilder) -> Term:
+    place, what = builder.temporary(8, 8), Opaque("the clock")
+    builder.plan.barrier()
+    builder.plan.add(
         Pseudo((Register(CC),), (place.data,), opcode="STCKF", syntax="{0}, 0", detail=what)
     )
-    return code.load(place, i64)
+    return builder.load(place, i64)
 
 
 BUILTINS: dict[str, Builtin] = {
@@ -99,17 +94,20 @@ BUILTINS: dict[str, Builtin] = {
     "memmove": storage.move,
     **{f"{kind}_block": partial(storage.update, kind) for kind in ("and", "or", "xor")},
     "va_start": frames.start_arguments,
-    "va_copy": lambda code, to, source: storage.update("copy", code, to, source, const(32, i64)),
+    "va_copy": lambda builder, to, source: storage.update(
+        "copy", builder, to, source, const(32, i64)
+    ),
+    "stackrestore": frames.set_stack_pointer,
     "frameaddress": frames.frame_address,
     "stackguard": _stack_guard,
     "readcyclecounter": _clock,
-    "clear_cache": lambda code, start, end: None,  # The hardware keeps its caches coherent.
+    "clear_cache": lambda builder, start, end: None,  # The hardware keeps its caches coherent.
     "s390.sfpc": _set_control,
     "thread.pointer": _thread_pointer,
     "get.rounding": _rounding,
     "prefetch": _prefetch,
     **dict.fromkeys(("trap", "debugtrap"), partial(_opaque, "Trap")),
-    "ubsantrap": lambda code, kind: _opaque("Trap", code),
+    "ubsantrap": lambda builder, kind: _opaque("Trap", builder),
     "s390.tbegin": partial(_transaction, "TBEGIN"),
     "s390.tbegin.nofloat": partial(_transaction, "TBEGIN_nofloat"),
     "s390.tbeginc": partial(_transaction, "TBEGINC"),
@@ -140,22 +138,22 @@ _OFTEN = 0.5
 """Runs of a block for each call of its function."""
 
 
-def c_function(code: SystemZLowering, call: ir.Call) -> Builtin | None:
+def c_function(builder: HostedBuilder, call: ir.Call) -> Builtin | None:
     """A loop over a block is ten instructions longer than a call, and runs about as many fewer."""
-    if call.name not in _FUNCTIONS or not is_builtin(code.function, call):
+    if call.name not in _FUNCTIONS or not is_builtin(builder.function, call):
         return None
     types, inline = _FUNCTIONS[call.name]
     terms = [*call.results, *(a for argument in call.arguments for a in argument)]
     if tuple(term.type for term in terms) != types:
         return None
     if call.name in _ON_BLOCKS and not storage.is_short(terms[-1]):
-        is_small = not code.function.attributes.keys().isdisjoint(("optsize", "minsize"))
-        return None if is_small or code.plan.frequency < _OFTEN else inline
+        is_small = not builder.function.attributes.keys().isdisjoint(("optsize", "minsize"))
+        return None if is_small or builder.plan.frequency < _OFTEN else inline
     return inline
 
 
-def fence(code: SystemZLowering, manner: ir.State) -> None:
+def fence(builder: HostedBuilder, mem_flags: ir.State) -> None:
     """The hardware reorders only a store with a later load, which only `seq_cst` forbids."""
-    serializes = manner.ordering == "seq_cst" and not manner.scope
-    code.plan.barrier()
-    code.plan.line(Pseudo(opcode="Serialize" if serializes else "MEMBARRIER"))
+    serializes = mem_flags.ordering == "seq_cst" and not mem_flags.scope
+    builder.plan.barrier()
+    builder.plan.add(Pseudo(opcode="Serialize" if serializes else "MEMBARRIER"))

@@ -1,20 +1,16 @@
 """The constraints of inline assembly."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f16, f32, f64, i32, i64, i128
 from egraph_backend.machine.assembly import AssemblyTable, RegisterClass
 from egraph_backend.machine.code import Register, Value
+from egraph_backend.machine.hosted import HostedBuilder
 
 from ..instructions.operands import BANKS, CC, VECTOR_BANKS
+from .steps import base_register
 from .storage import base_and_offset, read_code
-
-if TYPE_CHECKING:
-    from .lowering import SystemZLowering
 
 CLASSES = {
     # By letter and bits: the name of the class, and its number in LLVM 22.
@@ -55,11 +51,11 @@ def _clobbered(name: str) -> str | None:
     return f"${name}" if name in ("cc", "fpc") else None
 
 
-def _address(code: SystemZLowering, address: Term) -> tuple[Value, list[str]]:
+def _address(builder: HostedBuilder, address: Term) -> tuple[Value, list[str]]:
     """A base and a short displacement suit every letter."""
-    base, offset = base_and_offset(code, address)
+    base, offset = base_and_offset(builder, address)
     if not isinstance(base, Register):  # The frame may put a slot out of a displacement's reach.
-        base, offset = code.base_register(address), 0
+        base, offset = base_register(builder, address), 0
     return base, [str(offset), "$noreg"]
 
 
@@ -77,5 +73,5 @@ CONSTRAINTS = AssemblyTable(
     memory=frozenset("QRST"),
     addresses=frozenset(("^ZQ", "^ZR", "^ZS", "^ZT")),
     address=_address,
-    flags={"{@cc}": ("$cc", lambda code: read_code(code, Register(CC)) >> 28)},
+    flags={"{@cc}": ("$cc", lambda builder: read_code(builder, Register(CC)) >> 28)},
 )

@@ -11,16 +11,23 @@ from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f64, i32, i64, i128
 from egraph_backend.machine import Bank
-from egraph_backend.machine.code import Copy, Line, Physical, Pseudo, Register, Return, TableJump
-from egraph_backend.machine.hosted import Builtin, HostedLowering
+from egraph_backend.machine.code import (
+    MachineInstr,
+    Physical,
+    Pseudo,
+    Return,
+    TableJump,
+    expanded,
+)
+from egraph_backend.machine.hosted import Builtin, HostedBuilder, HostedLowering
 
-from ..instructions.operands import ADDRESS, BANKS, GR32, GR64, GR128, VECTOR_BANKS, memory_type
-from . import frames, storage
+from ..instructions.operands import BANKS, GR32, GR64, GR128, VECTOR_BANKS, memory_type
+from . import frames
 from .builtins import BUILTINS, c_function, fence
 from .calls import CALLS, through_table
 from .constraints import CONSTRAINTS
 from .convention import STACK_ALIGN, Layout, layout, vector_registers
-from .finish import finish
+from .steps import CLOBBERS, base_register
 from .strict import compare
 from .undefined import filled
 
@@ -81,92 +88,69 @@ class SystemZLowering(HostedLowering):
         padding = place.align - STACK_ALIGN if place.offset is None else 0
         larger = replace(place, size=place.size + padding, align=STACK_ALIGN)
         start = super().address(self._padded.setdefault(place, larger), t)
-        return self.aligned(start, STACK_ALIGN + padding)
+        return self.builder.aligned(start, STACK_ALIGN + padding)
 
     def build(self, term: Term, operands: tuple[Term, ...]) -> Term:
-        chosen = filled(term, self.value) if term.type in VECTOR_BANKS else None
+        chosen = filled(term, self.builder.value) if term.type in VECTOR_BANKS else None
         return super().build(term, operands) if chosen is None else chosen
 
     def enter(self) -> None:
-        if self.has_backchain:
-            self.code.attributes["backchain"] = ""
+        if frames.has_backchain(self.builder):
+            self.builder.code.attributes["backchain"] = ""
         super().enter()
-        if self.uses("va_start"):
-            frames.save_arguments(self, f64)
+        if "va_start" in self.builder.intrinsics:
+            frames.save_arguments(self.builder, f64)
 
     def builtin(self, call: ir.Call) -> Builtin | None:
         if (
             call.name == "@llvm.read_register.i64"
             and "r15" in call.signature.parameters[0].attributes
         ):
-            return lambda code: code.stack_pointer()
-        return super().builtin(call) or c_function(self, call)
-
-    def call_function(self, call: ir.Call) -> None:
-        super().call_function(storage.with_copies(self, call))
+            return HostedBuilder.stack_pointer
+        return super().builtin(call) or c_function(self.builder, call)
 
     def jump_through(self, address: Term) -> Pseudo:
-        return Pseudo((), (self.base_register(address),), opcode="BR", syntax="{0}")
+        return Pseudo((), (base_register(self.builder, address),), opcode="BR", syntax="{0}")
 
-    def table_lines(self, line: TableJump) -> Iterable[Line]:
-        return through_table(line)
+    def table_instrs(self, instr: TableJump) -> Iterable[MachineInstr]:
+        return through_table(instr)
 
-    def fence(self, manner: ir.State) -> None:
-        fence(self, manner)
+    def fence(self, mem_flags: ir.State) -> None:
+        fence(self.builder, mem_flags)
 
     def compare_strictly(self, a: Term, b: Term, condition: str, *, signals: bool) -> Term:
-        return compare(self, a, b, condition, signals=signals)
+        return compare(self.builder, a, b, condition, signals=signals)
 
     def next_argument(self, cursor: Term, t: Type) -> Term:
-        return frames.next_argument(self, cursor, t)
+        return frames.next_argument(self.builder, cursor, t)
 
     def grow_stack(self, size: Term) -> Term:
-        return frames.grow(self, size)
-
-    def set_stack_pointer(self, address: Term) -> None:
-        link = frames.chain_offset(self)
-        chain = self.load(self.stack_pointer() + link, i64)
-        super().set_stack_pointer(address)
-        if self.has_backchain:
-            self.store(address + link, chain)
+        return frames.grow(self.builder, size)
 
     def effect(self, effect: ir.Effect) -> None:
-        term, manner = effect.term, effect.state
+        term, mem_flags = effect.term, effect.state
         accessed = term.args[-1] if term.op.operation is STORE else term
-        if manner.ordering and (manner.align or accessed.type.bits > 128):
+        if mem_flags.ordering and (mem_flags.align or accessed.type.bits > 128):
             raise Unsupported("an atomic access that is misaligned or wider than 128 bits")
         if term.op.operation.writes:
             return self._update(term)
         super().effect(effect)
-        if term.op.operation is STORE and manner.ordering == "seq_cst":
-            self.fence(manner)
+        if term.op.operation is STORE and mem_flags.ordering == "seq_cst":
+            self.fence(mem_flags)
         return None
 
     def _update(self, term: Term) -> None:
         """A swap stays a term, so that a test of its result can use the code that it sets."""
-        old = self.value(term)
-        self.plan.barrier()
-        register = self.plan.need(old, BANKS[term.type])
+        old = self.builder.value(term)
+        self.builder.plan.barrier()
+        register = self.builder.plan.need(old, BANKS[term.type])
         is_swap = term.op.operation is ATOMIC_CMP_SWAP
-        self.bind(term, old if is_swap else self.plan.given(register, term.type))
+        self.builder.bind(term, old if is_swap else self.builder.plan.given(register, term.type))
 
     def finish(self) -> None:
-        finish(self.code)
-        super().finish()
-
-    # What the other modules of this folder share. They take terms of the current plan.
-
-    @property
-    def layout(self) -> Layout:
-        assert isinstance(self.code.placement, Layout)
-        return self.code.placement
-
-    @property
-    def has_backchain(self) -> bool:
-        return "backchain" in self.function.attributes or "+backchain" in self.function.features
-
-    def base_register(self, address: Term) -> Register:
-        """As a base, register 0 stands for no register."""
-        register = Register(ADDRESS)
-        self.plan.line(Copy((register,), (self.plan.need(address, GR64),)))
-        return register
+        instrs = (
+            x for block in self.code.blocks for instr in block.instrs for x in expanded(instr)
+        )
+        if any(isinstance(instr, Pseudo) and CLOBBERS in instr.syntax for instr in instrs):
+            self.code.frame["hasCalls"] = True
+        self.code.header.append("noPhis: false")  # llc expands some pseudos into loops with phis.

@@ -1,10 +1,14 @@
-"""The lines that have no meaning as a term, and what a simulator must know of each."""
+"""The instructions that have no meaning as a term, and what a simulator must know of each."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from egraph_backend.machine.code import Line, Pseudo
+from egraph_backend.ir.term import Term
+from egraph_backend.machine.code import Copy, MachineInstr, Pseudo, Register
 from egraph_backend.machine.code import plain as plain
+from egraph_backend.machine.hosted import HostedBuilder
+
+from ..instructions.operands import ADDRESS, GR64
 
 CLOBBERS = "csr_systemz_elf, implicit-def dead $r14d, implicit-def dead $cc, implicit $fpc"
 """The operands of a call: what it keeps, and what it changes besides its results."""
@@ -30,7 +34,7 @@ class Opaque(NamedTuple):
     what: str
 
 
-def brackets(stack_bytes: int) -> tuple[Line, Line]:
+def brackets(stack_bytes: int) -> tuple[MachineInstr, MachineInstr]:
     """From these LLVM learns how large a frame the calls need."""
     syntax = f"{stack_bytes}, 0"
     return Pseudo(opcode="ADJCALLSTACKDOWN", syntax=syntax), Pseudo(
@@ -38,7 +42,14 @@ def brackets(stack_bytes: int) -> tuple[Line, Line]:
     )
 
 
-def call_sequence(call: Line, copies: Sequence[Line]) -> list[Line]:
+def call_sequence(call: MachineInstr, copies: Sequence[MachineInstr]) -> list[MachineInstr]:
     """For a call that an instruction expands to."""
     opening, closing = brackets(0)
     return [opening, *copies, call, closing]
+
+
+def base_register(builder: HostedBuilder, address: Term) -> Register:
+    """A register other than r0, which as a base stands for no register."""
+    register = Register(ADDRESS)
+    builder.plan.add(Copy((register,), (builder.plan.need(address, GR64),)))
+    return register

@@ -9,7 +9,7 @@ from egraph_backend.ir.types import Type
 from egraph_backend.ir.vectors import INSERT_LANE, SPLAT_VECTOR
 
 from ..instructions.constants import is_generated
-from ..vector_nodes import SCALAR_TO_VECTOR
+from ..nodes.vectors import SCALAR_TO_VECTOR
 
 
 def _defined_lanes(term: Term) -> dict[int, Term] | None:

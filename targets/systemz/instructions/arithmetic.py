@@ -129,7 +129,7 @@ def _binary() -> Iterator[Instruction]:
             f"- {opcode}", partial(_add_in_memory, flag), [operand(t, S8)], [EFFECT, CC],
             indexed=False, at=0,
             count=1 + TIE_BREAK,  # Where the sum is wanted too, it should not be made twice.
-            accepts=lambda manner: not manner.ordering,
+            accepts=lambda mem_flags: not mem_flags.ordering,
         )  # fmt: skip
 
 

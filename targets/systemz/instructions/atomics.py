@@ -25,8 +25,8 @@ def _update(kind: str, a: Term, m: Term, p: Term) -> Term:
     return ATOMIC_RMW(m, p, a, kind)
 
 
-def _is_atomic(manner: State) -> bool:
-    return bool(manner.ordering)
+def _is_atomic(mem_flags: State) -> bool:
+    return bool(mem_flags.ordering)
 
 
 def instructions() -> Iterator[Instruction]:

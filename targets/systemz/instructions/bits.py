@@ -11,7 +11,7 @@ from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i8, i16, i32, i64
 from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
-from egraph_backend.machine.code import Apply, Line, Register
+from egraph_backend.machine.code import Apply, MachineInstr, Register
 
 from .. import nodes
 from ..abi.steps import plain
@@ -52,7 +52,7 @@ def _logic() -> Iterator[Instruction]:
             yield from addressed(opcodes, loading(t, op), [R[t]], BANKS[t], clobbers=[CC], tied=0)
         yield from addressed(
             f"{letter}I {letter}IY", partial(_update, op), [operand(i8, U8)], EFFECT,
-            indexed=False, at=0, clobbers=[CC], accepts=lambda manner: not manner.ordering,
+            indexed=False, at=0, clobbers=[CC], accepts=lambda mem_flags: not mem_flags.ordering,
         )  # fmt: skip
         yield from (block_operation(f"{letter}C", t, op) for t in (i8, i16, i32, i64))
     for stem, meaning in _COMBINED.items():
@@ -125,13 +125,13 @@ def _run(flag: int) -> Operand:
     return operand(i64, Immediate("run", lambda mask, _: bit_range(mask), encode))
 
 
-def _in_doubleword(line: Apply) -> Iterator[Line]:
+def _in_doubleword(instr: Apply) -> Iterator[MachineInstr]:
     """A form on words is that on doublewords, with the high half ignored."""
-    (into, *others), empty, wide, result = line.operands, *(Register(GR64) for _ in range(3))
+    (into, *others), empty, wide, result = instr.operands, *(Register(GR64) for _ in range(3))
     yield plain("IMPLICIT_DEF", empty)
     yield plain("INSERT_SUBREG", wide, "{0}, {1}, %subreg.subreg_l32", empty, into)
-    yield replace(line, results=(result,), operands=(wide, *others))
-    yield plain("COPY", line.results[0], "{0}.subreg_l32", result)
+    yield replace(instr, results=(result,), operands=(wide, *others))
+    yield plain("COPY", instr.results[0], "{0}.subreg_l32", result)
 
 
 def _selected(op: Operation, into: Term, a: Term, amount: Term, mask: Term) -> Term:

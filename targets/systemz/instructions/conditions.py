@@ -11,7 +11,7 @@ from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64, integer
 from egraph_backend.machine import BRANCH, EFFECT, Immediate, Instruction, Operand
-from egraph_backend.machine.code import Apply, Line, Register
+from egraph_backend.machine.code import Apply, MachineInstr, Register
 from egraph_backend.machine.costs import TIE_BREAK
 
 from ..ccmask import CCMask
@@ -220,11 +220,11 @@ def _branch_on(sign: str, a: Term, b: Term, mask: Term) -> Term:
     return BR_CCMASK(ICMP(a, b, sign), mask)
 
 
-def _in_two_steps(compare: Instruction, line: Apply) -> Iterator[Line]:
+def _in_two_steps(compare: Instruction, instr: Apply) -> Iterator[MachineInstr]:
     """LLVM joins the two once it knows that the branch is near enough."""
-    (*compared, mask), state = line.operands, Register(CC)
+    (*compared, mask), state = instr.operands, Register(CC)
     yield Apply((state,), tuple(compared), instruction=compare)
-    yield replace(line, instruction=_BRANCH, operands=(state, mask))
+    yield replace(instr, instruction=_BRANCH, operands=(state, mask))
 
 
 def _compare_and_branch() -> Iterator[Instruction]:

@@ -5,11 +5,12 @@ from functools import lru_cache, partial
 
 from egraph_backend.ir.types import Type, f16, f32, f64, i128, integer
 from egraph_backend.machine import Immediate, Instruction, Operand
-from egraph_backend.machine.code import Apply, Line, Literal, Register
+from egraph_backend.machine.code import Apply, Literal, MachineInstr, Register
+from egraph_backend.machine.pool import pooled
 
 from ..abi.steps import plain
+from ..nodes.vectors import INTEGER_VECTORS
 from ..rotate_mask import bit_range
-from ..vector_nodes import INTEGER_VECTORS
 from .operands import ADDRESS, BANKS, FLOAT_BANKS, SUFFIXES, VECTOR_BANKS, same
 
 
@@ -63,25 +64,15 @@ def is_generated(bits: int, t: Type) -> bool:
     return any(kind.fits(bits, t) for kind in _GENERATORS.values())
 
 
-def _name(bits: int, t: Type) -> str:
-    return f"@.constant.{_image(bits, t):0{t.bits // 4}x}"
+POOLED = pooled(_image)
 
 
-POOLED = Immediate("pooled", encode=_name)
-
-
-def definition(bits: int, t: Type) -> str:
-    """The line of IR for a pooled constant."""
-    value = f"i{t.bits} u0x{_image(bits, t):x}"
-    return f"{_name(bits, t)} = private unnamed_addr constant {value}, align {t.bytes}"
-
-
-def _load(line: Apply) -> Iterator[Line]:
-    (literal,), t, address = line.operands, line.instruction.operands[0].type, Register(ADDRESS)
+def _load(instr: Apply) -> Iterator[MachineInstr]:
+    (literal,), t, address = instr.operands, instr.instruction.operands[0].type, Register(ADDRESS)
     assert isinstance(literal, Literal)
-    yield plain("LARL", address, _name(literal.bits, t))
+    yield plain("LARL", address, str(POOLED.encode(literal.bits, t)))
     syntax = f"{{0}}, 0, $noreg :: (dereferenceable invariant load (s{t.bits}) from constant-pool)"
-    yield plain("VL" if t.bits == 128 else f"VL{t.bits}", line.results[0], syntax, address)
+    yield plain("VL" if t.bits == 128 else f"VL{t.bits}", instr.results[0], syntax, address)
 
 
 def instructions() -> Iterator[Instruction]:

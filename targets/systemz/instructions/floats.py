@@ -13,7 +13,7 @@ from egraph_backend.machine import EFFECT, Instruction, Operand
 
 from ..features import Z14_VECTORS, Z15_VECTORS
 from ..nodes import FCMP, TDC, TO_FIXED
-from ..vector_nodes import VEXTEND, VROUND, v2f64, v4f32
+from ..nodes.vectors import VEXTEND, VROUND, v2f64, v4f32
 from .operands import (
     BANKS,
     BDX12,

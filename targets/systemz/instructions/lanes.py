@@ -14,12 +14,12 @@ from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, i32, i64, i128
 from egraph_backend.ir.vectors import SPLAT_VECTOR, WIDEN_VECTOR, lanes
 from egraph_backend.machine import EFFECT, Instruction, Operand
-from egraph_backend.machine.code import Apply, Line, Register
+from egraph_backend.machine.code import Apply, MachineInstr, Register
 
-from .. import vector_nodes as nodes
 from ..abi.steps import plain
 from ..features import Z14_VECTORS, Z15_VECTORS
-from ..vector_nodes import (
+from ..nodes import vectors as nodes
+from ..nodes.vectors import (
     ELEMENT,
     FLOAT_VECTORS,
     INTEGER_VECTORS,
@@ -52,8 +52,8 @@ from .operands import (
 )
 
 
-def _is_divisible(manner: State) -> bool:
-    return not manner.ordering
+def _is_divisible(mem_flags: State) -> bool:
+    return not mem_flags.ordering
 
 
 def _views() -> Iterator[Instruction]:
@@ -136,15 +136,15 @@ def _first_lanes(t: Type, count: int, m: Term, p: Term) -> Term:
     return BUILD_VECTOR(*loaded, *[const(0, t.element)] * (t.lanes - count))
 
 
-def _with_length(size: int, line: Apply) -> Iterator[Line]:
+def _with_length(size: int, instr: Apply) -> Iterator[MachineInstr]:
     last = Register(GR32)
     yield plain("LHI", last, str(size - 1))
     yield plain(
         "VLL",
-        line.results[0],
+        instr.results[0],
         f"{{0}}, {{1}} :: (load (s{8 * size}), align 1)",
         last,
-        line.operands[1],
+        instr.operands[1],
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from egraph_backend.ir.function import Slot
 from egraph_backend.ir.types import i128
 from egraph_backend.machine import Instruction, support
-from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo, Register
+from egraph_backend.machine.code import Apply, Copy, MachineInstr, Physical, Pseudo, Register
 
 from ..abi.steps import CLOBBERS, call_sequence, plain
 from .operands import BANKS, CC, GR64, VECTOR_BANKS, R, V, float_register
@@ -13,11 +13,11 @@ from .operands import BANKS, CC, GR64, VECTOR_BANKS, R, V, float_register
 _WHOLE = "{0}, 0, $noreg :: (%s (s128), align 8)"
 
 
-def _call(line: Apply) -> Iterator[Line]:
+def _call(instr: Apply) -> Iterator[MachineInstr]:
     """An i128 is passed by its address. That of such a result comes first."""
-    (result,), copies, area = line.results, [], Slot(16, 8)
+    (result,), copies, area = instr.results, [], Slot(16, 8)
     slots = [area] if result.bank.type is i128 else []
-    for value, operand in zip(line.operands, line.instruction.operands, strict=True):
+    for value, operand in zip(instr.operands, instr.instruction.operands, strict=True):
         if operand.type is i128:
             slots.append(Slot(16, 8))
             yield plain("VST", None, "{1}, " + _WHOLE % "store", slots[-1], value)
@@ -28,7 +28,7 @@ def _call(line: Apply) -> Iterator[Line]:
         copies.append(Copy((Physical(f"$r{number}d", GR64),), (address,)))
     results = () if area in slots else (float_register(0, result.bank.type),)
     arguments = tuple(copy.results[0] for copy in copies)
-    syntax = f"&{line.instruction.opcode}, {CLOBBERS}"
+    syntax = f"&{instr.instruction.opcode}, {CLOBBERS}"
     yield from call_sequence(Pseudo(results, arguments, opcode="CallBRASL", syntax=syntax), copies)
     yield Copy((result,), results) if results else plain("VL", result, _WHOLE % "load", area)
 

@@ -127,8 +127,8 @@ def _sign_extend_low(t: Type, a: Term) -> Term:
     return (a << gap).ashr(gap)
 
 
-def _is_aligned(manner: State) -> bool:
-    return manner.is_plain and manner.align is None
+def _is_aligned(mem_flags: State) -> bool:
+    return mem_flags.is_plain and mem_flags.align is None
 
 
 def block_operation(

@@ -12,7 +12,7 @@ from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
 from egraph_backend.machine.code import Physical
 
 from ..nodes import cc
-from ..vector_nodes import FLOAT_VECTORS, INTEGER_VECTORS
+from ..nodes.vectors import FLOAT_VECTORS, INTEGER_VECTORS
 
 GR32 = Bank("gr32bit", i32, lambda t: t.is_int and t.width < 32)
 GR64 = Bank("gr64bit", i64)
@@ -104,8 +104,8 @@ def is_near(place: object) -> bool:
     return place.local and place.align > 1 and not (place.weak or place.thread_local)
 
 
-def is_plain(manner: State) -> bool:
-    return manner.is_plain
+def is_plain(mem_flags: State) -> bool:
+    return mem_flags.is_plain
 
 
 def addressed(

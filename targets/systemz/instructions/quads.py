@@ -12,7 +12,7 @@ from egraph_backend.ir import quads
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i32, i64, i128
 from egraph_backend.machine import Bank, Instruction
-from egraph_backend.machine.code import Apply, Copy, Line, Register, Value
+from egraph_backend.machine.code import Apply, Copy, MachineInstr, Register, Value
 
 from ..abi.steps import plain
 from ..features import Z14_VECTORS
@@ -37,10 +37,10 @@ def _moved(value: Value, t: Type) -> Copy:
     return Copy((Register(bank),), (value,))
 
 
-def _in_pairs(opcode: str, syntax: str, line: Apply) -> Iterator[Line]:
+def _in_pairs(opcode: str, syntax: str, instr: Apply) -> Iterator[MachineInstr]:
     """A short result is the left part of a pair."""
-    copies = list(map(_moved, line.operands, (o.type for o in line.instruction.operands)))
-    operands, (result,) = [copy.results[0] for copy in copies], line.results
+    copies = list(map(_moved, instr.operands, (o.type for o in instr.instruction.operands)))
+    operands, (result,) = [copy.results[0] for copy in copies], instr.results
     t, syntax = result.bank.type, f"{syntax}, implicit $fpc"
     yield from copies
     if t is not i128 and not t.is_float:
@@ -62,24 +62,24 @@ def _paired(
     )  # fmt: skip
 
 
-def _multiply_and_add(line: Apply) -> Iterator[Line]:
-    copies = [_moved(value, i128) for value in line.operands]
+def _multiply_and_add(instr: Apply) -> Iterator[MachineInstr]:
+    copies = [_moved(value, i128) for value in instr.operands]
     (a, b, c), product, total = (copy.results[0] for copy in copies), Register(PAIR), Register(PAIR)
     yield from copies
     yield plain("MXBR", product, "{0}, {1}, implicit $fpc", a, b)
     yield plain("AXBR", total, f"{{0}}, {{1}}{_SETS_CODE}, implicit $fpc", product, c)
-    yield Copy(line.results, (total,))
+    yield Copy(instr.results, (total,))
 
 
-def _from_general(line: Apply) -> Iterator[Line]:
-    yield plain("VLVGP", line.results[0], "{0}.subreg_h64, {0}.subreg_l64", *line.operands)
+def _from_general(instr: Apply) -> Iterator[MachineInstr]:
+    yield plain("VLVGP", instr.results[0], "{0}.subreg_h64, {0}.subreg_l64", *instr.operands)
 
 
-def _to_general(line: Apply) -> Iterator[Line]:
+def _to_general(instr: Apply) -> Iterator[MachineInstr]:
     halves = Register(GR64), Register(GR64)
     for lane, half in enumerate(halves):
-        yield plain("VLGVG", half, f"{{0}}, $noreg, {lane}", *line.operands)
-    yield plain("PAIR128", line.results[0], "{0}, {1}", *halves)
+        yield plain("VLGVG", half, f"{{0}}, $noreg, {lane}", *instr.operands)
+    yield plain("PAIR128", instr.results[0], "{0}, {1}", *halves)
 
 
 def _to(convert: Callable[..., Term], t: Type) -> Callable[[Term], Term]:

@@ -11,7 +11,7 @@ from functools import partial
 from egraph_backend.ir.function import Symbol
 from egraph_backend.ir.types import i64
 from egraph_backend.machine import Instruction, Leaf, Operand
-from egraph_backend.machine.code import Apply, Copy, Line, Physical, Pseudo, Register, Value
+from egraph_backend.machine.code import Apply, Copy, MachineInstr, Physical, Pseudo, Register, Value
 from egraph_backend.machine.hosted import THREAD_MODELS
 
 from ..abi.steps import CLOBBERS, call_sequence, plain
@@ -36,16 +36,16 @@ def with_relocations(assembly: str) -> str:
     return _MARKED.sub(mended, assembly)
 
 
-def _load(result: Value, symbol: Value, relocation: str) -> Line:
+def _load(result: Value, symbol: Value, relocation: str) -> MachineInstr:
     syntax = f"{{0}} + {_MARKS[relocation]} :: (dereferenceable invariant load (s64) from got)"
     return plain("LGRL", result, syntax, symbol)
 
 
-def _sum(result: Value, a: Value, b: Value) -> Line:
+def _sum(result: Value, a: Value, b: Value) -> MachineInstr:
     return plain("AGRK", result, "{0}, {1}, implicit-def dead $cc", a, b)
 
 
-def _thread_pointer(result: Register) -> Iterator[Line]:
+def _thread_pointer(result: Register) -> Iterator[MachineInstr]:
     """Its halves are in the first two access registers."""
     high, low = Register(GR32), Register(GR32)
     empty, unshifted, shifted = Register(GR64), Register(GR64), Register(GR64)
@@ -60,7 +60,7 @@ def _thread_pointer(result: Register) -> Iterator[Line]:
 
 def _ask_for_offset(
     result: Register, symbol: Value, opcode: str, relocation: str
-) -> Iterator[Line]:
+) -> Iterator[MachineInstr]:
     """A call of `__tls_get_offset`, which expects the table's address in r12."""
     entry, table = Register(GR64), Register(GR64)
     r2, r12 = Physical("$r2d", GR64), Physical("$r12d", GR64)
@@ -71,8 +71,8 @@ def _ask_for_offset(
     yield Copy((result,), (r2,))
 
 
-def _thread_local(model: str, line: Apply) -> Iterator[Line]:
-    (symbol,), offset, pointer = line.operands, Register(GR64), Register(GR64)
+def _thread_local(model: str, instr: Apply) -> Iterator[MachineInstr]:
+    (symbol,), offset, pointer = instr.operands, Register(GR64), Register(GR64)
     if model == "generaldynamic":
         yield from _ask_for_offset(offset, symbol, "TLS_GDCALL", "TLSGD")
     elif model == "localdynamic":
@@ -83,7 +83,7 @@ def _thread_local(model: str, line: Apply) -> Iterator[Line]:
     else:
         yield _load(offset, symbol, "INDNTPOFF" if model == "initialexec" else "NTPOFF")
     yield from _thread_pointer(pointer)
-    yield _sum(line.results[0], pointer, offset)
+    yield _sum(instr.results[0], pointer, offset)
 
 
 def _symbols(name: str, model: str | None) -> list[Operand]:
@@ -94,8 +94,8 @@ def _symbols(name: str, model: str | None) -> list[Operand]:
 
 
 def instructions() -> Iterator[Instruction]:
-    from_table: Callable[[Apply], list[Line]]
-    from_table = lambda line: [_load(line.results[0], line.operands[0], "GOT")]
+    from_table: Callable[[Apply], list[MachineInstr]]
+    from_table = lambda instr: [_load(instr.results[0], instr.operands[0], "GOT")]
     yield Instruction(
         "GOT_ENTRY", same, _symbols("far", None), GR64, expand=from_table, size=6, latency=4
     )

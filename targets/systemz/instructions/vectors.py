@@ -8,13 +8,13 @@ from egraph_backend.ir.integers import MULHS, MULHU
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i32, i128
 from egraph_backend.machine import Immediate, Instruction, Operand
-from egraph_backend.machine.code import Apply, Line, Register
+from egraph_backend.machine.code import Apply, MachineInstr, Register
 
-from .. import vector_nodes as nodes
 from ..abi.steps import plain
 from ..features import Z14_VECTORS, Z15_VECTORS
-from ..string_nodes import SEARCHES, VISTR, VISTR_CC
-from ..vector_nodes import FLOAT_VECTORS, INTEGER_VECTORS, v2i64, v4i32, v8i16, v16i8
+from ..nodes import vectors as nodes
+from ..nodes.strings import SEARCHES, VISTR, VISTR_CC
+from ..nodes.vectors import FLOAT_VECTORS, INTEGER_VECTORS, v2i64, v4i32, v8i16, v16i8
 from .floats import rounding
 from .lanes import with_and_without_code, with_code
 from .operands import BANKS, CC, SHIFT, SUFFIXES, VECTOR_BANKS, R, V, small, vector
@@ -121,16 +121,16 @@ def _strings(t: Type) -> Iterator[Instruction]:
         yield with_code(f"{opcode}S", (value, state), t, *operands)
 
 
-def _in_whole_registers(t: Type, line: Apply) -> Iterator[Line]:
+def _in_whole_registers(t: Type, instr: Apply) -> Iterator[MachineInstr]:
     part, (empty, result, *wide) = (
         f"subreg_h{t.width}",
         (Register(VECTOR_BANKS[t]) for _ in range(5)),
     )
     yield plain("IMPLICIT_DEF", empty)
-    for whole, operand in zip(wide, line.operands, strict=True):
+    for whole, operand in zip(wide, instr.operands, strict=True):
         yield plain("INSERT_SUBREG", whole, f"{{0}}, {{1}}, %subreg.{part}", empty, operand)
     yield plain("VSEL", result, "{0}, {1}, {2}", *wide)
-    yield plain("COPY", line.results[0], f"{{0}}.{part}", result)
+    yield plain("COPY", instr.results[0], f"{{0}}.{part}", result)
 
 
 def _float_conditions(t: Type) -> Iterator[Instruction]:

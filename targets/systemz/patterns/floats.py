@@ -26,7 +26,7 @@ from egraph_backend.rewrite import Rewrite, U, each, rule
 from ..ccmask import IN_CLASS, class_mask
 from ..float_codes import QUAD_FCMP, float_mask
 from ..nodes import FCMP, TDC, TO_FIXED
-from ..vector_nodes import v2i64
+from ..nodes.vectors import v2i64
 from .ccmask import holds
 
 

@@ -13,8 +13,8 @@ from egraph_backend.rewrite import I16, I32, I64, Const, Refine, Rewrite, T, eac
 from .. import nodes
 from ..features import Z15
 from ..nodes import EVEN, FLOGR, IN_ODD, ODD, POPCNT, REGISTER_PAIR, SMUL_LOHI64, UMUL_LOHI64
+from ..nodes.vectors import ELEMENT, full, viewed
 from ..rotate_mask import is_run
-from ..vector_nodes import ELEMENT, full, viewed
 
 
 @rule(required=True)

@@ -24,10 +24,9 @@ from egraph_backend.ir.vectors import (
 )
 from egraph_backend.rewrite import I32, Const, Refine, Rewrite, T, U, each, rule
 
-from .. import vector_nodes as nodes
 from ..instructions.operands import memory_type
-from ..shuffles import implementations
-from ..vector_nodes import (
+from ..nodes import vectors as nodes
+from ..nodes.vectors import (
     ELEMENT,
     FLOAT_VECTORS,
     INTEGER_VECTORS,
@@ -42,6 +41,7 @@ from ..vector_nodes import (
     v16i8,
     viewed,
 )
+from ..shuffles import implementations
 
 VECTORS = (*INTEGER_VECTORS, *FLOAT_VECTORS)
 

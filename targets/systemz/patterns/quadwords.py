@@ -12,7 +12,7 @@ from egraph_backend.ir.vectors import SPLAT_VECTOR
 from egraph_backend.rewrite import I64, I128, Const, Refine, Rewrite, each, rule
 
 from ..ccmask import ALL_LANES, ALL_ZEROS
-from ..vector_nodes import (
+from ..nodes.vectors import (
     COMPARISONS,
     ELEMENT,
     JOIN_DWORDS,

@@ -12,10 +12,10 @@ from egraph_backend.ir.types import Type, f32, f64, i32, i64, i128
 from egraph_backend.ir.vectors import BITCAST_BE, SPLAT_VECTOR, VECREDUCE, VECTOR_SHUFFLE
 from egraph_backend.rewrite import I32, Const, Legality, Refine, Rewrite, T, U, each, rule
 
-from .. import vector_nodes as nodes
 from ..ccmask import ALL_LANES, NO_LANE, class_mask
 from ..features import Z14_VECTORS
-from ..vector_nodes import (
+from ..nodes import vectors as nodes
+from ..nodes.vectors import (
     COMPARISONS,
     INTEGER_VECTORS,
     VECTOR_SHIFTS,

@@ -1,0 +1,108 @@
+"""A proof by cut points: blocks at which both sides are shown to be in step.
+
+Each block of the source whose name a machine block has is one. Only the short paths from each to
+the next are followed, so the work grows with the number of blocks. The names are no more than a
+guess: a wrong one makes the proof fail.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from ..ir import function as ir
+from ..ir.analysis.cfg import cfg_of
+from ..machine.code import MachineFunction
+from .invariants import Guess, Invariant
+from .lockstep import Lockstep
+from .machine import Machine
+from .segment import Segment, State
+from .world import TooLong, World
+
+_MOST_PATHS, _MOST_ROUNDS = 600, 8
+"""From one cut point, and of guessing."""
+
+
+class _Proof:
+    def __init__(
+        self, source: ir.Function, code: MachineFunction, machine: Callable[[World], Machine]
+    ) -> None:
+        self.world, self.machine, self.cfg = Lockstep(), machine, cfg_of(source)
+        named = {block.name: block for block in code.blocks[:0:-1]}  # The first of each name.
+        # A tail call returns by itself, and so passes by a block that does nothing else.
+        live = (b for b in self.cfg.order[1:] if b.body or b.terminator.successors)
+        self.cuts = {source.blocks[0]: code.blocks[0]}
+        named.pop(source.blocks[0].name, None)
+        self.cuts |= {block: named.pop(block.name) for block in live if block.name in named}
+        self.refuted: set[Guess] = set()
+        self.failure: str | None = None
+
+    def round(self) -> None:
+        """Follow each path once. After a failure go on only to refute guesses, if there are any."""
+        place = {block: i for i, block in enumerate(self.cfg.order)}
+        arrivals: dict[ir.Block, list[State]] = defaultdict(list)
+        arrivals[self.cfg.entry].append(State())
+        loops: dict[ir.Block, Invariant] = {}
+        self.failure = None
+        for block, twin in self.cuts.items():
+            if not arrivals[block]:
+                continue
+            invariant = Invariant(self.world, block, self.refuted)
+            is_loop = any(place[p] >= place[block] for p in self.cfg.predecessors[block])
+            may_store = is_loop and self._may_store(block)
+            state = invariant.guess(arrivals[block], twin, is_loop=is_loop, may_store=may_store)
+            for arrival in arrivals.pop(block):
+                self._fail(block, self.failure or invariant.unkept(arrival))
+            if is_loop:
+                loops[block] = invariant
+            for cut, arrival in self._paths(block, state):
+                if place[cut] > place[block]:
+                    arrivals[cut].append(arrival)
+                elif cut in loops:
+                    self._fail(cut, loops[cut].comes_back(arrival))
+                    self._fail(cut, self.failure or loops[cut].unkept(arrival))
+                else:
+                    self._fail(cut, "a cycle that is entered in two places")
+            if self.failure and not any(loop.is_guessed for loop in loops.values()):
+                return
+
+    def _may_store(self, header: ir.Block) -> bool:
+        loop = self.cfg.loop_of.get(header)
+        statements = (s for block in (loop.blocks if loop else ()) for s in block.body)
+        return not loop or any(isinstance(s, ir.Effect | ir.Call) for s in statements)
+
+    def _fail(self, block: ir.Block, what: str | None) -> None:
+        if what and not self.failure:
+            self.failure = f"{what}, in {block.name}"
+
+    def _paths(self, block: ir.Block, state: State) -> list[tuple[ir.Block, State]]:
+        world, found = self.world, list[tuple[ir.Block, State]]()
+        pending: list[list[bool]] = [[]]
+        for _ in range(_MOST_PATHS):
+            world.begin(block.name, pending.pop(), state.facts)
+            segment = Segment(world, self.machine(world), self.cuts, state)
+            try:
+                arrival = segment.run(block, checks=not self.failure)
+            except TooLong:
+                self._fail(block, "a loop or a length that no cut point bounds")
+                return found
+            if not world.failures or not segment.is_impossible():
+                self._fail(block, next(iter(world.failures), None))
+                found += [arrival] if arrival else []
+            if not (pending := pending + world.others):
+                return found
+        self._fail(block, "too many paths")
+        return found
+
+
+def unproved(
+    source: ir.Function, code: MachineFunction, machine: Callable[[World], Machine]
+) -> str | None:
+    """The first thing that could not be proved, or None."""
+    proof = _Proof(source, code, machine)
+    for _ in range(_MOST_ROUNDS):
+        count = len(proof.refuted)
+        proof.round()
+        if len(proof.refuted) == count:
+            return proof.failure or (None if proof.world.is_met else "that any input is defined")
+    return "the invariants of its loops"

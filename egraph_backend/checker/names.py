@@ -1,0 +1,184 @@
+"""Names for computed values, which keep each question to the solver small.
+
+A name is a variable that stands for a gate over earlier names. A claim is first tried with all
+names taken as unknowns, and their definitions are put in only as far as it needs them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+
+from ..smt import integers
+from ..smt.abstraction import abstract
+from ..smt.circuit import Circuit, Gate, cone, conjuncts, variables
+from ..smt.decide import BLINK, GLANCE, PLAIN_METHODS, Ladder
+from ..smt.solver import Query
+from .linear import normalized
+from .signatures import Signatures
+
+Facts = Sequence[Gate]
+"""Bits that are known to be 1, the latest last."""
+Choice = Callable[[set[Gate], set[Gate]], set[Gate]]
+"""From the names on each side of a claim, those to unfold next."""
+
+_MOST_GATES, _MOST_FACTS, _MOST_QUESTIONS = 900, 12, 9
+_MOST_UNDECIDED = 16
+"""After so many questions that the solver gave up on, a function's others get only a glance."""
+
+
+def _unshared(left: set[Gate], right: set[Gate]) -> set[Gate]:
+    """The newest names that only one side has. Unfolding those leads to what both are made of."""
+    sides = sorted((left - right, right - left), key=_newest)
+    older = _newest(sides[0])
+    return {name for name in sides[1] if name.index > older} or left
+
+
+def _newest(names: Iterable[Gate]) -> int:
+    return max((name.index for name in names), default=-1)
+
+
+class Names:
+    def __init__(self, circuit: Circuit) -> None:
+        self.circuit = circuit
+        self.definitions: dict[Gate, Gate] = {}
+        self.signature = Signatures(self.definitions)
+        self._as_unknowns = Signatures({})
+        self._names: dict[Gate, Gate] = {}
+        self._variables: dict[Gate, frozenset[Gate]] = {}
+        self._answers: dict[tuple[Gate, Gate, str], bool] = {}
+        self._undecided = 0
+        self._ladders = Ladder(3 * GLANCE, PLAIN_METHODS), Ladder(GLANCE, PLAIN_METHODS[:1])
+        """The second never looks inside float arithmetic."""
+
+    def name(self, gate: Gate) -> Gate:
+        """Constant bits, copies of a sign and a constant addend stay in sight."""
+        c, parts = self.circuit, gate.parts
+        if gate.width == 1 or gate.kind in ("const", "var", "fill"):
+            return gate
+        if gate.kind == "slice" and gate.args[0].kind == "var":
+            return gate
+        if gate.kind == "add" and gate.args[1].value is not None:
+            return c.gate("add", self.name(gate.args[0]), gate.args[1])
+        if len(parts) > 1 and parts[0].kind == "const":
+            return c.concat([parts[0], self.name(c.concat(parts[1:]))])
+        if len(parts) > 1 and parts[-1].kind in ("const", "fill"):
+            low = c.concat(parts[:-1])
+            if parts[-1].args == (c.sign(low),):
+                return c.resize(self.name(low), gate.width, signed=True)
+            return c.concat([self.name(low), parts[-1]])
+        if gate not in self._names:
+            name = self._names[gate] = c.var("value", gate.width)
+            self.definitions[name] = gate
+            self.signature(name)  # Now, while the walk to known signatures is short.
+        return self._names[gate]
+
+    def equal(self, a: Gate, b: Gate, facts: Facts = ()) -> bool:
+        """Whether they are proved to be equal."""
+        c, at = self.circuit, 0
+        if a is b:
+            return True
+        if a.width <= 64 or len(a.parts) == 1:
+            return self._never(a, b, "differ", facts)
+        for part in a.parts:
+            if not self._never(part, c.slice(b, at, part.width), "differ", facts):
+                return False
+            at += part.width
+        return True
+
+    def implies(self, a: Gate, b: Gate, facts: Facts = ()) -> bool:
+        return self._never(a, b, "only first", facts)
+
+    def _bit(self, a: Gate, b: Gate, how: str) -> Gate:
+        c = self.circuit
+        return c.invert(c.gate("eq", a, b)) if how == "differ" else c.all([a, c.invert(b)])
+
+    def _never(self, a: Gate, b: Gate, how: str, facts: Facts) -> bool:
+        if (a, b, how) not in self._answers:
+            is_refuted = any(self.signature(self._bit(a, b, how)))
+            self._answers[a, b, how] = not is_refuted and self._search(a, b, how, ())
+        return self._answers[a, b, how] or bool(facts) and self._search(a, b, how, facts)
+
+    def _search(self, a: Gate, b: Gate, how: str, facts: Facts) -> bool:
+        asked: set[Gate] = set()
+        ways: list[tuple[Choice, int]] = [(_unshared, 24), (set.union, 8)]
+        for choose, steps in ways:
+            left = _MOST_QUESTIONS
+            for bit in islice(self._unfoldings(a, b, how, facts, choose), steps):
+                if bit.value == 0:
+                    return True
+                if bit not in asked and not any(self._as_unknowns(bit)):
+                    asked.add(bit)
+                    if (answer := self._solve(bit)) is False:
+                        return True
+                    left -= 1 if isinstance(answer, dict) else 4
+                    if left <= 0:
+                        break
+        return False
+
+    def _solve(self, bit: Gate) -> object:
+        c = self.circuit
+        is_sum = sum(gate.kind in ("add", "sub", "mul") for gate in cone([bit])) > 1
+        if is_sum and integers.is_impossible(c, c.true, bit, 0):
+            return False
+        if is_sum and Query(abstract(c, normalized(c, bit))).solve(BLINK) is False:
+            return False
+        has_floats = any(gate.kind == "ieee" for gate in cone([bit]))
+        answer = self._ladders[has_floats].satisfy(c, c.true, bit, tries=0)
+        self._undecided += answer is None
+        if self._undecided == _MOST_UNDECIDED:
+            for ladder in self._ladders:
+                ladder.give_up()
+        return answer
+
+    def _unfoldings(
+        self, a: Gate, b: Gate, how: str, facts: Facts, choose: Choice
+    ) -> Iterable[Gate]:
+        """Ever more exact bits, each of which can be 1 if the claim can fail."""
+        c, opened, seen = self.circuit, dict[Gate, Gate](), set[Gate]()
+        while True:
+            cones = cone([a]), cone([b])
+            if sum(map(len, cones)) > _MOST_GATES:
+                return
+            left, right = ({gate for gate in gates if gate.kind == "var"} for gates in cones)
+            seen |= left | right
+            given = c.all(self._about(facts, seen))
+            while opened.keys() & variables([given]):
+                (given,) = c.rebuild([given], opened)
+            yield c.all([given, self._bit(a, b, how)])
+            chosen = choose(left & self.definitions.keys(), right & self.definitions.keys())
+            if not chosen:
+                return
+            opened |= {name: self.definitions[name] for name in chosen}
+            a, b = c.rebuild([a, b], opened)
+
+    def _about(self, facts: Facts, seen: set[Gate]) -> list[Gate]:
+        """The latest facts that speak of these variables and of no others, but single bits."""
+        found, bits, flags = list[Gate](), set(seen), list[Gate]()
+        for fact in reversed(facts):
+            if fact not in self._variables:
+                self._variables[fact] = frozenset(variables([fact]))
+            own = self._variables[fact]
+            if own.isdisjoint(seen):
+                flags += [fact] if len(own) == 1 else []
+            elif len(found) < _MOST_FACTS and all(v in seen or v.width == 1 for v in own):
+                found.append(fact)
+                bits |= own
+        return found + [fact for fact in flags if self._variables[fact] <= bits]
+
+    def agree(self, wanted: Gate, got: Gate, loose: Gate, facts: Facts) -> bool:
+        """Whether they are equal in each bit that is not loose."""
+        c, at = self.circuit, 0
+        if self.equal(wanted, got, () if loose.value != 0 else facts):
+            return True
+        for mask in loose.parts if loose.value != 0 else ():
+            a, b = (c.slice(value, at, mask.width) for value in (wanted, got))
+            at += mask.width
+            if mask.kind == "fill" or mask.width == 1:
+                holds = self.equal(a, b, [*facts, *conjuncts(c.invert(c.sign(mask)))])
+            else:
+                a, b = (c.gate("and", value, c.invert(mask)) for value in (a, b))
+                holds = self.equal(a, b, facts)
+            if not holds:
+                return False
+        return loose.value != 0

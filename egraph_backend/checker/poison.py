@@ -1,0 +1,205 @@
+"""Source values, with the bits in which the machine code is free to differ.
+
+A bit is loose if it is poison or undef, or if its operation leaves it open, like a NaN's payload.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from ..ir import core, floats, ieee, integers, vectors
+from ..ir.function import Slot
+from ..ir.operation import Operation, Operator
+from ..ir.term import Term, const
+from ..ir.types import Type, i1
+from ..smt.circuit import Gate
+from .world import World
+
+
+class Datum(NamedTuple):
+    bits: Gate
+    loose: Gate
+    slots: frozenset[Slot] = frozenset()
+    """The stack objects that it may point into."""
+
+
+_MOVES = frozenset(
+    (
+        *(core.BITCAST, core.BUILD_VECTOR, core.BUILD_PAIR, core.EXTRACT_LANE, core.TRUNCATE),
+        *(core.ZERO_EXTEND, core.SIGN_EXTEND, integers.EXTRACT_ELEMENT, integers.ANY_EXTEND),
+        *(vectors.BITCAST_BE, vectors.SPLAT_VECTOR, vectors.INSERT_LANE, vectors.VECTOR_SHUFFLE),
+        *(vectors.CONCAT_VECTORS, vectors.EXTRACT_SUBVECTOR),
+    )
+)
+_STEERED = {
+    core.SELECT: 0,
+    vectors.VSELECT: 0,
+    vectors.EXTRACT_VECTOR_ELT: 1,
+    vectors.INSERT_VECTOR_ELT: 2,
+}
+"""Operations that move bits as one operand says, with the index of that operand."""
+_SIGNS = (floats.FNEG, floats.FABS, floats.FCOPYSIGN)
+_NUMBER_OR_NAN = (floats.FMINNUM, floats.FMAXNUM, floats.FMULADD)
+_APPROXIMATE = frozenset(("afn", "arcp", "fast", "fpmath"))
+"""With one of these a quotient or a root has no one value, and is not compared."""
+_DIVISIONS = (integers.UDIV, integers.SDIV, integers.UREM, integers.SREM)
+
+_BROKEN: dict[tuple[str, Operation], Callable[..., Term]] = {
+    ("nuw", core.ADD): lambda r, a, b: integers.UADDO(a, b),
+    ("nsw", core.ADD): lambda r, a, b: integers.SADDO(a, b),
+    ("nuw", core.SUB): lambda r, a, b: integers.USUBO(a, b),
+    ("nsw", core.SUB): lambda r, a, b: integers.SSUBO(a, b),
+    ("nuw", core.MUL): lambda r, a, b: integers.UMULO(a, b),
+    ("nsw", core.MUL): lambda r, a, b: integers.SMULO(a, b),
+    ("nuw", integers.SHL): lambda r, a, n: core.SHIFT_RIGHT(r, n).ne(a),
+    ("nsw", integers.SHL): lambda r, a, n: core.SHIFT_SIGNED(r, n).ne(a),
+    ("nuw", core.TRUNCATE): lambda r, a: r.zext(a.type).ne(a),
+    ("nsw", core.TRUNCATE): lambda r, a: r.sext(a.type).ne(a),
+    ("exact", integers.SRL): lambda r, a, n: core.SHIFT_LEFT(r, n).ne(a),
+    ("exact", integers.SRA): lambda r, a, n: core.SHIFT_LEFT(r, n).ne(a),
+    ("exact", integers.UDIV): lambda r, a, b: (r * b).ne(a),
+    ("exact", integers.SDIV): lambda r, a, b: (r * b).ne(a),
+    ("disjoint", core.OR): lambda r, a, b: (a & b).ne(0),
+    ("nneg", core.ZERO_EXTEND): lambda r, a: a.slt(0),
+    ("nneg", floats.UINT_TO_FP): lambda r, a: a.slt(0),
+    ("samesign", core.SETCC): lambda r, a, b: (a ^ b).slt(0),
+}
+"""When a flag's promise is broken, given the result and the operands."""
+
+
+@cache
+def _broken(op: Operator, flags: frozenset[str]) -> tuple[Term, list[Term]]:
+    """The result, and over it and the operator's parameters, each way of being poison."""
+    result = op(*op.parameters)
+    keys = [(flag, op.operation) for flag in sorted(flags)]
+    found = [_BROKEN[key](result, *op.parameters) for key in keys if key in _BROKEN]
+    for x in (result, *op.parameters):
+        if x.type.is_float and flags & {"nnan", "fast"}:
+            found.append(floats.is_nan(x))
+        if x.type.is_float and flags & {"ninf", "fast"}:
+            found.append(floats.bits_of(floats.FABS(x)).eq(ieee.infinity(x.type)))
+    is_estimated = op.operation in (floats.FDIV, floats.FSQRT) or op.operation.errors
+    if is_estimated and flags & _APPROXIMATE:
+        found.append(const(1, i1))
+    return result, found
+
+
+def exact(world: World, bits: Gate) -> Datum:
+    return Datum(bits, world.circuit.const(0, bits.width))
+
+
+def _is_poison(world: World, datum: Datum, t: Type) -> Gate:
+    """A NaN with a loose payload is still a NaN to arithmetic."""
+    c = world.circuit
+    is_loose = c.invert(c.equals(datum.loose, 0))
+    if not t.is_float or is_loose.value == 0:
+        return is_loose
+    quiet = c.const(ieee.quiet_nan(t), t.width)
+    is_nan = c.gate(
+        "eq", c.gate("and", c.gate("and", datum.bits, c.invert(datum.loose)), quiet), quiet
+    )
+    return c.all([is_loose, c.invert(is_nan)])
+
+
+def _by_lane(world: World, op: Operator, args: Sequence[Datum], flags: frozenset[str]) -> Datum:
+    c, results = world.circuit, []
+    for i in range(op.lanes):
+        lane = [
+            Datum(*(c.slice(x, i * t.width, t.width) for x in a[:2]), a.slots)  # type: ignore[call-arg, arg-type]
+            for a, t in zip(args, op.operands, strict=True)
+        ]
+        results.append(apply(world, op.scalar, lane, flags))
+    bits, loose, slots = zip(*results, strict=True)
+    return Datum(c.concat(bits), c.concat(loose), slots[0])
+
+
+def apply(
+    world: World, op: Operator, args: Sequence[Datum], flags: frozenset[str] = frozenset()
+) -> Datum:
+    if op.lanes:
+        return _by_lane(world, op, args, flags)
+    c, operation, width = world.circuit, op.operation, op.type.bits
+    values, masks = [a.bits for a in args], [a.loose for a in args]
+    bits, loose, poisons = world.apply(op, values), c.const(0, width), []
+    if any(mask.value != 0 for mask in masks):
+        poisons = [_is_poison(world, a, t) for a, t in zip(args, op.operands, strict=True)]
+        if operation in _MOVES or operation in _STEERED:
+            at = _STEERED.get(operation)
+            operands = [values[i] if i == at else mask for i, mask in enumerate(masks)]
+            loose = world.apply(op, operands, policy="default")
+            poisons = [] if at is None else [poisons[at]]
+            if operation is core.ZERO_EXTEND:
+                poisons = [c.equals(masks[0], -1)]
+        elif operation in _SIGNS:
+            loose = c.gate(
+                "or", masks[0], c.gate("and", masks[-1], c.const(op.type.sign_bit, width))
+            )
+    if op.is_open:
+        extremes = world.apply(op, values, policy="zeros"), world.apply(op, values, policy="ones")
+        opened = _difference(world, *extremes)
+        if bound := operation.errors.get(op.type):
+            is_fixed = world.compute(floats.is_nan, (extremes[0], op.type))[0], c.equals(opened, 0)
+            opened = c.gate("ite", c.any(is_fixed), opened, _spread(world, extremes[0], bound))
+        if op.type.is_float and operation in _NUMBER_OR_NAN:
+            is_nan = c.any(world.compute(floats.is_nan, (x, op.type))[0] for x in extremes)
+            payload = c.const(~ieee.quiet_nan(op.type), width)
+            opened = c.gate("or", opened, c.gate("and", c.fill(is_nan, width), payload))
+        loose = c.gate("or", loose, opened)
+        if operation in _DIVISIONS:
+            world.assume(c.all([c.equals(opened, 0), c.equals(masks[1], 0)]))
+    if flags:
+        result, ways = _broken(op, flags)
+        known = dict(zip((result, *op.parameters), (bits, *values), strict=True))
+        poisons += [world.term(way, known) for way in ways]
+    loose = c.gate("or", loose, c.fill(c.any(poisons), width))
+    return Datum(bits, loose, frozenset().union(*(a.slots for a in args)))
+
+
+def allow_fraction(world: World, term: Term, result: Datum) -> Datum:
+    """`fast` lets `x - floor(x)` be a fraction, which stays below 1 where the difference rounds."""
+    if term.op.operation is not floats.FSUB or term.args[1].op.operation is not floats.FFLOOR:
+        return result
+    c = world.circuit
+    is_one = c.equals(result.bits, floats.fconst(1, term.type).data)
+    return result._replace(loose=c.gate("or", result.loose, c.fill(is_one, term.type.bits)))
+
+
+def allow_fusing(world: World, term: Term, datum: Datum, values: Mapping[Term, Datum]) -> Datum:
+    """A sum that may be contracted can also be the fused result, with either operand's product."""
+    c, loose = world.circuit, datum.loose
+    is_sum = term.op.operation in (floats.FADD, floats.FSUB)
+    a, b = (term.args[0], term.args[1]) if is_sum else (term, term)
+    subtracts = term.op.operation is floats.FSUB
+    for product, other, is_second in ((a, b, False), (b, a, True)) if is_sum else ():
+        is_negated = subtracts and is_second
+        while product.op.operation is floats.FNEG:
+            product, is_negated = product.args[0], not is_negated
+        if product.op.operation is floats.FMUL:
+            x, y = product.args
+            addend = floats.FNEG(other) if subtracts and not is_second else other
+            fused = floats.FMA(floats.FNEG(x) if is_negated else x, y, addend)
+            known = {t: values[t].bits for t in (x, y, other) if t in values}
+            if all(t in known or t.value is not None for t in (x, y, other)):
+                loose = c.gate("or", loose, c.gate("xor", world.term(fused, known), datum.bits))
+    return datum._replace(loose=loose)
+
+
+def _difference(world: World, a: Gate, b: Gate) -> Gate:
+    """The bits in which two resolutions differ."""
+    c = world.circuit
+    if a.kind == b.kind == "ite" and a.args[0] is b.args[0]:
+        arms = (_difference(world, x, y) for x, y in zip(a.args[1:], b.args[1:], strict=True))
+        return c.gate("ite", a.args[0], *arms)
+    return c.gate("xor", a, b)
+
+
+def _spread(world: World, near: Gate, bound: int) -> Gate:
+    """The bits that vary among the numbers within `bound` of `near`."""
+    c = world.circuit
+    ends = (c.gate(kind, near, c.const(bound, near.width)) for kind in ("sub", "add"))
+    mask = c.gate("xor", *ends)
+    for step in range(near.width.bit_length() - 1):
+        mask = c.gate("or", mask, c.gate("lshr", mask, c.const(1 << step, near.width)))
+    return mask

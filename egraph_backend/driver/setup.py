@@ -1,0 +1,63 @@
+"""What the stages are given besides their input."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from ..extract import Strategy
+from ..extract.phased import Phased, RuleFilter
+from ..ir.function import Function
+from ..isel.matching import matcher_of
+from ..isel.operands import OperandTable
+from ..machine.costs import CostModel
+from ..machine.cpu import Linking
+from ..machine.target import Target
+from ..rewrite import RuleSet
+from ..rewrite.egraph.catalog import Catalog, Gate
+from ..rewrite.egraph.engine import Budget, Dag, saturate
+from ..rewrite.egraph.graph import Graph
+
+SCOPES = ("function", "block")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Setup:
+    """Vary a run with `dataclasses.replace`."""
+
+    target: Target
+    rules: RuleSet
+    gate: Gate
+    strategy: Strategy
+    cost: CostModel
+    small_cost: CostModel
+    """For the functions that are marked `optsize` or `minsize`."""
+    budget: Budget
+    linking: Linking
+    scope: str
+    keep: bool = False
+    """Whether each result holds its e-graphs."""
+    records: bool = False
+    """Whether each e-graph lists the firings of rules."""
+    saturate: Callable[[Sequence[Dag], Catalog, Budget], list[Graph]] = saturate
+    last_pass: str | None = None
+    """The pass or machine pass after which the others of its stage are left out."""
+
+    @cached_property
+    def catalogs(self) -> list[Catalog]:
+        """The rules of each phase. Only a `Phased` strategy has more than one."""
+        if isinstance(self.strategy, Phased):
+            return list(map(self._catalog, self.strategy.phases))
+        return [self._catalog(lambda rule, is_pattern: True)]
+
+    def _catalog(self, keep: RuleFilter) -> Catalog:
+        patterns, has = {rule.name for rule in self.target.patterns}, self.target.has
+        kept = (r for r in self.rules if has(r.needs) and keep(r, r.name in patterns))
+        return Catalog(RuleSet(kept), self.target.legal, self.gate, records=self.records)
+
+    def cost_for(self, function: Function) -> CostModel:
+        return self.small_cost if function.attributes.keys() & {"optsize", "minsize"} else self.cost
+
+    @cached_property
+    def operand_table(self) -> Callable[[CostModel], OperandTable]:
+        matcher = matcher_of(self.target)
+        return lru_cache(2)(lambda cost: OperandTable(matcher, cost))

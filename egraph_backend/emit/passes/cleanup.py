@@ -1,0 +1,34 @@
+"""Removing the blocks and copies that selection has made dead."""
+
+from ...machine.code import Copy, Jump, MachineFunction, Phi, Register, flattened
+
+
+def drop_unreachable_blocks(code: MachineFunction) -> None:
+    """A condition may have turned out to be constant."""
+    for block in code.blocks:
+        jumps = (i for i, instr in enumerate(block.instrs, 1) if isinstance(instr, Jump))
+        block.instrs = block.instrs[: next(jumps, None)]
+    order, reached = code.blocks[:1], set(code.blocks[:1])
+    for block in order:
+        order += [successor for successor in block.successors if successor not in reached]
+        reached.update(block.successors)
+    edges = {(block, successor) for block in reached for successor in block.successors}
+    code.blocks = [block for block in code.blocks if block in reached]
+    for block in code.blocks:
+        for phi in block.instrs:
+            if isinstance(phi, Phi):
+                kept = [i for i, source in enumerate(phi.sources) if (source, block) in edges]
+                phi.operands = tuple(phi.operands[i] for i in kept)
+                phi.sources = tuple(phi.sources[i] for i in kept)
+
+
+def drop_dead_copies(code: MachineFunction) -> None:
+    instrs = [instr for block in code.blocks for instr in block.instrs]
+    used = {v for instr in instrs for v in flattened(instr.operands) if isinstance(v, Register)}
+    for block in code.blocks:
+        block.instrs = [
+            instr
+            for instr in block.instrs
+            if not (isinstance(instr, Copy) and isinstance(instr.results[0], Register))
+            or instr.results[0] in used
+        ]

@@ -1,0 +1,26 @@
+"""The order of stack objects, and the blocks whose address is taken."""
+
+from collections import Counter
+
+from ...errors import Unsupported
+from ...ir.function import Slot
+from ...machine.code import MachineFunction, flattened
+
+
+def order_slots(code: MachineFunction) -> None:
+    """List the function's own stack objects, those with most uses for their size last.
+
+    llc lays them out downwards, so the last ones are within a short reach of the stack pointer.
+    """
+    operands = (v for block in code.blocks for x in block.instrs for v in flattened(x.operands))
+    uses = Counter(v for v in operands if isinstance(v, Slot) and v.offset is None)
+    code.slots += sorted(uses, key=lambda slot: uses[slot] / max(slot.size, 1))
+
+
+def mark_addressed_blocks(code: MachineFunction) -> None:
+    addressed = dict(code.source.module.addressed_blocks(code.source.symbol.name))
+    for block in code.blocks:
+        block.is_addressed = addressed.pop(block.name, None) is not None
+    instrs = (instr for block in code.blocks for instr in block.instrs) if addressed else ()
+    if any(v in addressed.values() for instr in instrs for v in flattened(instr.operands)):
+        raise Unsupported("the address of a block that is never reached")

@@ -1,0 +1,1 @@
+"""Functions that are built in Python."""

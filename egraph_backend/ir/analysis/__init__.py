@@ -1,0 +1,1 @@
+"""What can be derived from a function: dominators, loops, frequencies, uses and known bits."""

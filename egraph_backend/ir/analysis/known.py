@@ -1,0 +1,133 @@
+"""The known-bits and sign-bits analysis, on packed facts.
+
+All that is known of a value is one integer: the masks of zeros, ones and sign copies, side by side.
+Knowing more only sets bits, so two facts about one value merge by OR. Of a float or a vector only
+a constant value is ever known. Facts hold in any context: none comes from a branch or a flag.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+
+from ..core import KNOWN_MISALIGNED, KNOWN_PLAIN
+from ..evaluate import compile_terms, evaluator
+from ..function import State
+from ..operation import Operator
+from ..term import Term, postorder, var
+from ..types import Type
+from .transfer import TRANSFERS, Bits, tighten
+
+_LONGEST_MEANING = 48
+"""Meanings with more terms are not worth analysing."""
+
+
+def pack(zeros: int, ones: int, signs: int, t: Type) -> int:
+    """The sign bit always equals itself. It is left out, so that knowing nothing is 0."""
+    return zeros | (ones | (signs & ~t.sign_bit) << t.bits) << t.bits
+
+
+def unpack(known: int, t: Type) -> tuple[int, int, int]:
+    bits, mask = t.bits, t.mask
+    return known & mask, known >> bits & mask, known >> 2 * bits | t.sign_bit * t.is_int
+
+
+def of_constant(value: int, t: Type) -> int:
+    signs = 0
+    if t.is_int:
+        signed = t.signed(value)
+        signs = -1 << (~signed if signed < 0 else signed).bit_length() & t.mask
+    return pack(~value & t.mask, value, signs, t)
+
+
+def of_range(low: int, high: int, t: Type) -> int:
+    """What holds for all values from `low` to `high`, which are signed or unsigned alike."""
+    common = of_constant(low & t.mask, t) & of_constant(high & t.mask, t)
+    zeros, ones, signs = unpack(common, t)
+    prefix = -1 << ((low ^ high) & t.mask).bit_length()
+    crosses_sign = low < t.sign_bit <= high
+    return pack(zeros & prefix, ones & prefix, 0 if crosses_sign else signs, t)
+
+
+def of_state(mem_flags: State) -> int:
+    """Of memory, what is known is how it is accessed."""
+    return mem_flags.is_plain | (not mem_flags.ordering) << 1 | (mem_flags.align or 0) << 2
+
+
+def state_fact(op: Operator, known: int) -> int:
+    if op.operation is KNOWN_MISALIGNED:
+        return int(0 < known >> 2 < op.attrs[0])
+    return known >> (op.operation is not KNOWN_PLAIN) & 1
+
+
+def constant(known: int, t: Type) -> int | None:
+    """The value, if every bit is known."""
+    if t.is_memory:
+        return None
+    zeros, ones, _ = unpack(known, t)
+    return ones if zeros ^ ones == t.mask else None
+
+
+def is_contradictory(known: int, t: Type) -> bool:
+    return not t.is_memory and bool(known & known >> t.bits & t.mask)
+
+
+def symbolic_bits(name: str, t: Type) -> Bits:
+    return Bits(*(var(f"{name}_{part}", t) for part in Bits._fields))
+
+
+@cache
+def _analysis(op: Operator) -> Callable[[Sequence[int]], int] | None:
+    if not op.type.is_int:
+        return None
+    if op.operation in TRANSFERS and all(t.is_int for t in op.operands):
+        operands = [symbolic_bits(f"x{i}", t) for i, t in enumerate(op.operands)]
+        result = tighten(TRANSFERS[op.operation](op, *operands))
+        run = compile_terms([mask for bits in operands for mask in bits], result)
+
+        def direct(facts: Sequence[int]) -> int:
+            masks = [m for k, t in zip(facts, op.operands, strict=True) for m in unpack(k, t)]
+            zeros, ones, signs = run(masks)
+            return pack(zeros, ones, signs, op.type)
+
+        return direct
+    if not all(t.is_int for t in op.operands) or op.meaning is None:
+        return None
+    meaning, order = op.meaning, postorder([op.meaning], stop=op.parameters)
+
+    def through_meaning(facts: Sequence[int]) -> int:
+        found = dict(zip(op.parameters, facts, strict=True))
+        for term in order:
+            found[term] = _of_term(term, found)
+        return found[meaning]
+
+    return through_meaning if len(order) <= _LONGEST_MEANING else None
+
+
+def _of_term(term: Term, found: dict[Term, int]) -> int:
+    if not term.args:
+        return of_constant(term.data, term.type)
+    return sound(term.op, tuple([found[a] for a in term.args]))
+
+
+def _folded(op: Operator, facts: tuple[int, ...]) -> int | None:
+    values = [constant(k, t) for k, t in zip(facts, op.operands, strict=True)]
+    return None if None in values else of_constant(evaluator(op)(*values), op.type)
+
+
+@lru_cache(maxsize=1 << 17)
+def sound(op: Operator, facts: tuple[int, ...]) -> int:
+    """What holds for every result that `op` may give."""
+    if not op.is_open and (folded := _folded(op, facts)) is not None:
+        return folded
+    analysis = _analysis(op)
+    known = analysis(facts) if analysis else 0
+    value = constant(known, op.type)
+    return known if value is None else of_constant(value, op.type)
+
+
+@lru_cache(maxsize=1 << 17)
+def transfer(op: Operator, facts: tuple[int, ...]) -> int:
+    """What is known of a node's value. On constants, an open operation commits to its default."""
+    if op.type.is_memory:
+        return facts[0]
+    folded = _folded(op, facts)
+    return sound(op, facts) if folded is None else folded

@@ -1,0 +1,1 @@
+"""From an e-graph to a selection problem, and from its solution to machine code."""

@@ -1,0 +1,159 @@
+"""From where an instruction can take its operands, and at what cost.
+
+That depends only on the `OperandClass` of each operand, so it is worked out once for all blocks.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import product
+from numbers import Real
+from typing import Any, NamedTuple
+
+from ..errors import UsageError
+from ..ir.types import Type
+from ..machine.costs import CostModel
+from ..machine.instruction import Bank, Immediate, Instruction, Kind, Leaf, Operand
+from .matching import Form, Matcher, Shape
+
+_REMEMBERED = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class OperandClass:
+    """All that an operand asks of a class. Equal ones are one object."""
+
+    type: Type
+    is_divergent: bool
+    direct: frozenset[Kind]
+    """The immediates and leaves that can name it."""
+
+    def fits(self, bank: Bank) -> bool:
+        return bank.takes(self.type) and not (bank.uniform and self.is_divergent)
+
+
+class OperandForm(NamedTuple):
+    cost: float
+    kinds: tuple[Kind, ...]
+    banks: tuple[tuple[int, Bank], ...]
+    """The operands that are in banks, by position."""
+
+
+Move = tuple[Instruction, list[OperandForm]]
+Build = tuple[Instruction, list[tuple[int, Type]], list[OperandForm]]
+"""With the constants that are its operands."""
+
+
+class OperandTable:
+    def __init__(self, matcher: Matcher, cost: CostModel) -> None:
+        self.matcher, self._cost = matcher, cost
+        self._kinds: dict[Type, set[Kind]] = defaultdict(set)
+        for operand in {operand for each in matcher.rank for operand in each.operands}:
+            self._kinds[operand.type].update(operand.kinds)
+        self._intern = cache(OperandClass)
+        self.constant = lru_cache(_REMEMBERED)(self._constant)
+        self.ways = lru_cache(_REMEMBERED)(self._ways)
+        self.forms = lru_cache(_REMEMBERED)(self._forms)
+        self.moves = cache(self._moves)
+        self.enters = cache(self._enters)
+        self.recipes = lru_cache(_REMEMBERED)(self._recipes)
+
+    def _constant(self, t: Type, bits: int) -> OperandClass:
+        kinds = (k for k in self._kinds[t] if isinstance(k, Immediate) and k.fits(bits, t))
+        return self._intern(t, False, frozenset(kinds))
+
+    def value(self, t: Type, is_divergent: bool, data: Any) -> OperandClass:
+        """`data` is that of a leaf, or None."""
+        kinds = () if data is None else self._kinds[t]
+        direct = frozenset(k for k in kinds if isinstance(k, Leaf) and k.accepts(data))
+        return self._intern(t, is_divergent, direct)
+
+    def _price(self, instruction: Instruction, kinds: list[Kind]) -> float:
+        cost = self._cost(instruction, kinds)
+        if not (isinstance(cost, Real) and cost >= 0):
+            raise UsageError(
+                f"the cost model gives {cost!r} for {instruction.opcode};"
+                " a cost must be a number of 0 or more"
+            )
+        return cost
+
+    def _ways(
+        self, instruction: Instruction, classes: tuple[OperandClass, ...]
+    ) -> list[OperandForm]:
+        legal = instruction.legal
+        pairs = zip(instruction.operands, classes, strict=True)
+        return [
+            OperandForm(
+                self._price(instruction, list(kinds)),
+                kinds,
+                tuple((i, kind) for i, kind in enumerate(kinds) if isinstance(kind, Bank)),
+            )
+            for kinds in product(*(_options(*pair, is_limited=bool(legal)) for pair in pairs))
+            if legal is None or legal(list(kinds))
+        ]
+
+    def _forms(
+        self, shape: Shape, slots: tuple[OperandClass, ...]
+    ) -> list[tuple[Form, list[OperandForm]]]:
+        found = (
+            (form, self.ways(form.instruction, tuple([slots[s] for s in form.slots])))
+            for form in shape.forms
+        )
+        return [(form, ways) for form, ways in found if ways]
+
+    def _moves(self, bank: Bank, operand_class: OperandClass) -> list[Move]:
+        t, moves = operand_class.type, self.matcher.moves.get(bank, ())
+        found = (
+            (move, self.ways(move, (operand_class,)))
+            for move in moves
+            if t is (own := move.operands[0].type) or bank.is_register and t.bits <= own.bits
+        )
+        return [(move, ways) for move, ways in found if ways]
+
+    def _enters(self, operand_class: OperandClass, source: Bank, bank: Bank) -> bool:
+        """Whether `source` holds values, or is reached by a move from elsewhere than `bank`."""
+        ways = (way for _, ways in self.moves(source, operand_class) for way in ways)
+        return not source.inline or bool(source.holds) or any(w.kinds != (bank,) for w in ways)
+
+    def _recipes(self, bank: Bank, t: Type, bits: int) -> tuple[list[Move], list[Build]]:
+        """The ways to a constant, less those that cost no less than one that needs nothing."""
+        operand_class = self.constant(t, bits)
+
+        def adds(source: Bank) -> bool:
+            return self.enters(operand_class, source, bank) or bool(
+                self.matcher.builds(source, t, bits)
+            )
+
+        moves = [
+            (move, [way for way in ways if not way.banks or adds(way.banks[0][1])])
+            for move, ways in self.moves(bank, operand_class)
+        ]
+        builds = []
+        for instruction, values in self.matcher.builds(bank, t, bits):
+            parts = [(v, o.type) for v, o in zip(values, instruction.operands, strict=True)]
+            classes = tuple([self.constant(own, value) for value, own in parts])
+            builds.append((instruction, parts, self.ways(instruction, classes)))
+        every = [way for _, ways in moves for way in ways]
+        every += [way for _, _, ways in builds for way in ways]
+        least = min((way.cost for way in every if not way.banks), default=math.inf)
+
+        def useful(ways: list[OperandForm]) -> list[OperandForm]:
+            return [way for way in ways if way.cost < least or way.cost == least and not way.banks]
+
+        return (
+            [(move, kept) for move, ways in moves if (kept := useful(ways))],
+            [(each, parts, kept) for each, parts, ways in builds if (kept := useful(ways))],
+        )
+
+
+def _options(operand: Operand, operand_class: OperandClass, *, is_limited: bool) -> Sequence[Kind]:
+    """What needs no goal is best, unless it may be illegal beside the other operands."""
+    direct = [
+        k for k in operand.kinds if k in operand_class.direct and operand_class.type is operand.type
+    ]
+    is_free = any(isinstance(kind, Immediate) and not kind.size for kind in direct)
+    if is_free or direct and not is_limited:
+        return direct
+    return direct + [k for k in operand.kinds if isinstance(k, Bank) and operand_class.fits(k)]

@@ -1,0 +1,27 @@
+"""Constants that are loaded from memory, since no instruction builds them cheaply."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..ir.types import Type
+from .instruction import Immediate
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pooled(Immediate):
+    """Any constant. It is encoded as the name of a global that holds it."""
+
+    image: Callable[[int, Type], int] = lambda bits, t: bits
+    """The integer that has the same bytes in memory as the constant."""
+
+    def definition(self, bits: int, t: Type) -> str:
+        """The line of IR for that global."""
+        value = f"i{t.bits} u0x{self.image(bits, t):x}"
+        return f"{self.encode(bits, t)} = private unnamed_addr constant {value}, align {t.bytes}"
+
+
+def pooled(image: Callable[[int, Type], int] = lambda bits, t: bits) -> Pooled:
+    def name(bits: int, t: Type) -> str:
+        return f"@.constant.{image(bits, t):0{t.bits // 4}x}"
+
+    return Pooled("pooled", encode=name, image=image)

@@ -1,0 +1,66 @@
+"""Applying the rules whose guards are promises of the IR. See `ir.promises`."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from ...ir.analysis import known
+from ...ir.core import FACTS
+from ...ir.evaluate import evaluate
+from ...ir.promises import is_promise
+from ...ir.term import Term, Variable, const_bits, postorder, substitute
+from ..rule import Instance
+from .catalog import Catalog
+
+Binding = dict[Term, Term]
+
+
+def improved(
+    catalog: Catalog,
+    term: Term,
+    flags: Mapping[Term, frozenset[str]],
+    facts: Callable[[Term], int],
+) -> tuple[Term, Instance] | None:
+    """What the first such rule that matches makes of a term. There is no going back from it."""
+    for encoded in (each for each in catalog.about(term.op) if each.promises):
+        instance, rewrite = encoded.instance, encoded.instance.rewrite
+        for binding in _matches(rewrite.lhs, term, {}):
+            is_met = all(_holds(guard, binding, flags, facts) for guard in rewrite.when)
+            if is_met and catalog.admits(encoded):
+                return _filled(rewrite.rhs, binding, facts), instance
+    return None
+
+
+def _matches(pattern: Term, term: Term, binding: Binding) -> Iterator[Binding]:
+    if pattern in binding or pattern.value is not None:
+        given = binding.get(pattern, pattern)
+        if given is term or term.value is not None and given.value == term.value:
+            yield binding
+    elif isinstance(pattern.data, Variable):
+        if term.value is not None or not pattern.data.constant:
+            yield {**binding, pattern: term}
+    elif pattern.op is term.op:
+        swapped = [(term.args[1], term.args[0], *term.args[2:])] if term.op.commutes else []
+        for operands in (term.args, *swapped):
+            found = [{**binding, pattern: term}]
+            for inner, operand in zip(pattern.args, operands, strict=True):
+                found = [more for each in found for more in _matches(inner, operand, each)]
+            yield from found
+
+
+def _holds(
+    guard: Term,
+    binding: Binding,
+    flags: Mapping[Term, frozenset[str]],
+    facts: Callable[[Term], int],
+) -> bool:
+    if is_promise(guard):
+        return guard.op.attrs[0] in flags.get(binding[guard.args[1]], ())
+    return bool(evaluate(_filled(guard, binding, facts)))
+
+
+def _filled(term: Term, binding: Binding, facts: Callable[[Term], int]) -> Term:
+    given = dict(binding)
+    for asked in postorder([term], stop=binding):
+        if asked.op.operation in FACTS:
+            masks = known.unpack(facts(binding[asked.args[0]]), asked.type)
+            given[asked] = const_bits(masks[FACTS.index(asked.op.operation)], asked.type)
+    return substitute(term, given)

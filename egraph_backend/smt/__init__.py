@@ -1,0 +1,1 @@
+"""Terms as bit-vector circuits, and the solvers that decide them."""

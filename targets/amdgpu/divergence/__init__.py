@@ -1,0 +1,1 @@
+"""Values and branches on which the lanes of a wave disagree."""

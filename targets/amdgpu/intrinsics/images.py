@@ -1,0 +1,71 @@
+"""Loads, stores, samples and atomics on images, which a descriptor of eight words names."""
+
+import re
+
+from egraph_backend.errors import Unsupported
+from egraph_backend.ir import function as ir
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import i32
+from egraph_backend.machine.code import Register
+
+from ..builder import GcnBuilder
+from ..instructions.encodings import EXEC
+from .effects import words_of
+from .graphics import access, cache_policy, in_a_row, through_descriptors
+
+_DIMENSIONS = ("1d", "2d", "3d", "cube", "1darray", "2darray", "2dmsaa", "2darraymsaa")
+_LAYERED = ("cube", "1darray", "2darray", "2darraymsaa")
+_ATOMICS = "swap|add|sub|smin|umin|smax|umax|and|or|xor|inc|dec"
+IMAGE = re.compile(
+    rf"image\.(?P<name>(?P<verb>sample|gather4)(?:\.(?:c|b|d|l|lz|cl|o))*"
+    rf"|(?P<plain>load|store)(?:\.mip)?|getresinfo|atomic\.(?:{_ATOMICS}))"
+    rf"\.(?P<dimension>{'|'.join(_DIMENSIONS)})"
+)
+_APART = 5
+"""RDNA names up to so many registers of an address one by one. The last may start a row."""
+_RETURNS_OLD = 1
+
+
+def _address(builder: GcnBuilder, sources: list[Term]) -> list[Register]:
+    if odd := [term.type for term in sources if term.type.bits != 32]:
+        raise Unsupported(f"an image coordinate of type {odd[0]}")
+    words = [builder.value(term).bitcast(i32) for term in sources]
+    last = min(len(words), _APART) - 1 if builder.chip.is_rdna else 0
+    return [in_a_row(builder, row) for row in (*([word] for word in words[:last]), words[last:])]
+
+
+def image(builder: GcnBuilder, found: re.Match[str], call: ir.Call) -> None:
+    name, verb = found["name"], found["verb"] or found["plain"] or found["name"].split(".")[0]
+    *arguments, failure, policy = (term for (term,) in call.arguments)
+    data = [arguments.pop(0)] if verb in ("store", "atomic") else []
+    channels = 1 if verb == "atomic" else arguments.pop(0).value or 0
+    is_raw = arguments.pop().value if found["verb"] else 1
+    split = -2 if found["verb"] else -1
+    coordinates, descriptors = arguments[:split], arguments[split:]
+
+    t = (*data, *call.results)[0].type
+    count = 4 if verb == "gather4" else channels.bit_count()
+    if failure.value or t.width not in (16, 32) or count != (t.lanes or 1):
+        raise Unsupported(f"an image access of type {t} to {count} channels, or that may fail")
+    size, address = -(-t.bits // 32), _address(builder, coordinates)
+    operands = [in_a_row(builder, words_of(builder.value(term))) for term in data]
+    operands += address
+
+    stem = name.replace("getresinfo", "get_resinfo").upper().replace(".", "_")
+    opcode = f"IMAGE_{stem}_V{size}_V{len(coordinates)}"
+    bits = cache_policy(policy) | (_RETURNS_OLD if verb == "atomic" else 0)
+    if builder.chip.is_rdna:
+        opcode += "_nsa_gfx11" if len(address) > 1 else "_gfx11"
+        fields = [channels, _DIMENSIONS.index(found["dimension"]), is_raw, bits, 0, 0, 0, 0]
+    else:
+        opcode += "_vi" if verb == "atomic" else ""
+        fields = [channels, is_raw, bits, 0, 0, 0, int(found["dimension"] in _LAYERED)]
+    if verb not in ("atomic", "getresinfo"):
+        fields.append(int(t.width == 16))
+    syntax = ", ".join(
+        [*(f"{{{i}}}" for i in range(len(operands) + len(descriptors))), *map(str, fields), EXEC]
+    )
+    if verb != "getresinfo":
+        kind = {"store": "store", "atomic": "load store"}.get(verb, "load")
+        syntax += f" :: {access(kind, 32 * size, volatile=verb == 'atomic')}"
+    through_descriptors(builder, call, opcode, syntax, operands, descriptors)

@@ -1,0 +1,40 @@
+"""GCN's machine passes."""
+
+from functools import partial
+
+from egraph_backend.errors import Unsupported
+from egraph_backend.ir.term import postorder
+from egraph_backend.machine import MachinePass
+from egraph_backend.machine.code import MachineFunction, flattened
+
+from ...amd.nodes import CLAMP
+from ..features import Chip
+from ..instructions.atomics import without_result
+from .masks import merge_masks
+from .peepholes import drop_needless_masking, keep_scalars_out_of_selects
+
+
+def _drop_unused_results(code: MachineFunction) -> None:
+    instrs = [instr for block in code.blocks for instr in block.instrs]
+    used = {id(value) for instr in instrs for value in flattened(instr.operands)}
+    for instr in code.instructions:
+        if instr.instruction.accesses and id(instr.results[0]) not in used:
+            instr.instruction = without_result(instr.instruction)
+
+
+def _check_clamps(code: MachineFunction) -> None:
+    if code.source.attributes.get("amdgpu-dx10-clamp") == "false":
+        meanings = (term for instr in code.instructions for term in instr.instruction.meanings)
+        if any(term.op.operation is CLAMP for term in postorder(meanings)):
+            raise Unsupported("a clamp with amdgpu-dx10-clamp off")
+
+
+def machine_passes(chip: Chip) -> list[MachinePass]:
+    selects = MachinePass("scalars-in-selects", keep_scalars_out_of_selects)
+    return [
+        MachinePass("merge-masks", partial(merge_masks, chip)),
+        MachinePass("unused-results", _drop_unused_results),
+        MachinePass("needless-masking", drop_needless_masking),
+        MachinePass("clamp-mode", _check_clamps),
+        *([] if chip.is_rdna else [selects]),
+    ]

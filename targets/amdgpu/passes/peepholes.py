@@ -1,0 +1,64 @@
+"""Changes to selected code that no rule can make, since they are not about values of a lane."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from egraph_backend.machine.code import Apply, MachineFunction, Pseudo, Register, Value, flattened
+
+BALLOT = "ballot"
+"""The detail of an instruction that keeps the active lanes of a mask."""
+_PART_OF_A_WORD = ("V_LSHRREV_B", "V_ASHRREV_I", "V_BFE_", "V_AND_B32")
+"""What llc may fold into its user, as an SDWA operand."""
+
+
+def _origins(value: Value, instrs: Mapping[Register, Apply]) -> Iterator[Register]:
+    """The registers that a value is a move or a part of."""
+    pending = [value]
+    while pending:
+        if isinstance(register := pending.pop(), Register):
+            instr = instrs.get(register)
+            is_move = instr and (not instr.instruction.count or "V_MOV" in instr.instruction.opcode)
+            if instr and is_move and not register.bank.uniform:
+                pending += instr.operands
+            else:
+                yield register
+
+
+def keep_scalars_out_of_selects(code: MachineFunction) -> None:
+    """llc folds part of a scalar register into a select, although VCC has the constant bus.
+
+    It folds only what has no other use, so such a part is given one that leaves no code.
+    """
+    instrs = {
+        r: instr for instr in code.instructions for r in instr.results if isinstance(r, Register)
+    }
+
+    def is_part_of_scalar(register: Register) -> bool:
+        instr = instrs.get(register)
+        if not instr or not instr.instruction.opcode.startswith(_PART_OF_A_WORD):
+            return False
+        return any(r.bank.uniform for operand in instr.operands for r in _origins(operand, instrs))
+
+    for block in code.blocks:
+        for index, instr in reversed(list(enumerate(block.instrs))):
+            if isinstance(instr, Apply) and instr.instruction.opcode.startswith("V_CNDMASK"):
+                origins = (
+                    r for operand in flattened(instr.operands) for r in _origins(operand, instrs)
+                )
+                block.instrs[index:index] = [
+                    Pseudo((), (register,), opcode="FAKE_USE", syntax="{0}")
+                    for register in filter(is_part_of_scalar, origins)
+                ]
+
+
+def drop_needless_masking(code: MachineFunction) -> None:
+    """A comparison has cleared the bits of inactive lanes already, if those are still the same."""
+    for block in code.blocks:
+        compared: set[Value] = set()
+        for index, instr in enumerate(block.instrs):
+            if isinstance(instr, Apply) and instr.instruction.opcode.startswith("V_CMP"):
+                compared.update(instr.results)
+            elif isinstance(instr, Pseudo) and instr.detail != BALLOT:
+                compared.clear()
+            elif isinstance(instr, Pseudo) and instr.operands[0] in compared:
+                block.instrs[index] = replace(instr, opcode="COPY", syntax="{0}")

@@ -1,0 +1,21 @@
+"""Idioms reach their short forms, and still compute what the IR says."""
+
+import re
+
+import pytest
+from support import ROOT, opcodes, select
+
+from egraph_backend import check
+
+TEXT = (ROOT / "tests/rules/idioms.ll").read_text()
+
+
+@pytest.mark.parametrize("cpu", ["gfx900", "gfx1100", "z15"])
+def test_idioms(cpu):
+    found = re.findall(rf"^; {cpu} (.*)\n(?:;.*\n)*define [^@]*@(\w+)", TEXT, re.M)
+    expected = {name: sorted(wanted.split()) for wanted, name in found}
+    selection = select(TEXT, cpu)
+    assert expected
+    assert not selection.refused
+    assert {name: sorted(opcodes(selection[name])) for name in expected} == expected
+    assert {checked.verdict for checked in check(selection)} <= {"proved", "tested"}
