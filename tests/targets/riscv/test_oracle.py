@@ -20,7 +20,7 @@ from egraph_backend.ir.types import i64
 from egraph_backend.machine import BRANCH, EFFECT, Immediate, Instruction, Leaf
 from egraph_backend.machine.code import Apply, Jump, Literal, MachineBlock, Register, Return, plain
 from egraph_backend.machine.target import find
-from egraph_backend.targets.riscv.instructions.constants import POOLED, definition
+from egraph_backend.targets.riscv.instructions.constants import POOLED
 from egraph_backend.targets.riscv.instructions.library import PAIRS
 from egraph_backend.targets.riscv.instructions.memory import ADDRESS
 from egraph_backend.targets.riscv.instructions.operands import BIT, BOXED, GPR, R
@@ -81,7 +81,7 @@ class Trial:
             return next(filter(self.instruction.accepts or bool, MANNERS)), self.memory
         if isinstance(kind, Immediate):
             bits = 8 if self.memory is not None else immediate(self.rng, kind, t)
-            self.data += [definition(bits, t)] if kind is POOLED else []
+            self.data += [POOLED.definition(bits, t)] if kind is POOLED else []
             return Literal(bits, kind), const_bits(bits, t)
         register, offset = Register(kind), 16 * len(self.inputs)
         self.inputs[term := var(f"x{offset}", t)] = kind, offset
