@@ -19,11 +19,8 @@ _BATCH_BYTES = 40_000
 
 @click.command("check")
 @options.files
-@options.target
+@options.selecting
 @options.strategy
-@options.cost
-@options.rules
-@options.trust
 @options.functions
 @options.jobs
 @options.relocation
@@ -31,20 +28,12 @@ _BATCH_BYTES = 40_000
 def command(
     *,
     files: tuple[str, ...],
-    cpu: str,
-    strategy: str,
-    cost: str | None,
-    rule_files: tuple[str, ...],
-    trust_rules: bool,
+    settings: options.Settings,
     functions: tuple[str, ...],
     jobs: int,
-    relocation_model: str,
     as_json: bool,
 ) -> None:
     """Select each FILE, and check the machine code against the IR."""
-    pic = relocation_model == "pic"
-    settings = options.Settings(cpu, strategy, cost, rule_files, pic, trusted=trust_rules)
-    options.vet(settings)
     counts, found, failed = Counter[str](), set(), False
     outcomes = each_selection(
         files, settings, check_selection, functions=functions, jobs=jobs, batch_bytes=_BATCH_BYTES

@@ -1,12 +1,15 @@
 """`egsel compare`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from . import options
+
+_several = partial(click.option, multiple=True)
 
 
 def _each(given: tuple[str, ...]) -> list[str]:
@@ -15,52 +18,22 @@ def _each(given: tuple[str, ...]) -> list[str]:
 
 @click.command("compare")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
-@click.option(
-    "-t",
-    "--target",
-    "cpus",
-    required=True,
-    multiple=True,
-    metavar="CPU,...",
-    help="See `egsel targets`.",
-)
-@click.option(
+@_several("-t", "--target", "cpus", required=True, metavar="CPU,...", help="See `egsel targets`.")
+@_several(
     "-s",
     "--strategies",
-    multiple=True,
     default=["munch,greedy,ilp"],
     show_default=True,
     metavar="A,B,...",
     help="Strategies, baselines such as llc, or FILE.py:NAME.",
 )
-@click.option(
-    "--cost",
-    "costs",
-    multiple=True,
-    metavar="MODEL,...",
-    help="speed, size, latency or FILE.py:NAME.",
-)
-@click.option(
-    "--budget", multiple=True, metavar="NAME=N,...", help="Limits of rewriting, as nodes=300."
-)
-@click.option(
-    "--scope",
-    "scopes",
-    multiple=True,
-    default=["function"],
-    metavar="SCOPE,...",
-    help="function or block.",
-)
-@click.option(
-    "--rule-set",
-    "rule_sets",
-    multiple=True,
-    metavar="SET",
-    help="default, with=FILE.py or without=GLOB.",
-)
+@_several("--cost", "costs", metavar="MODEL,...", help="speed, size, latency or FILE.py:NAME.")
+@_several("--budget", metavar="NAME=N,...", help="Limits of rewriting, as nodes=300.")
+@_several("--scope", "scopes", default=["function"], metavar="SCOPE,...", help="function or block.")
+@_several("--rule-set", "rule_sets", metavar="SET", help="default, with=FILE.py or without=GLOB.")
 @options.rules
 @options.trust
-@click.option("--without", multiple=True, metavar="GLOB", help="Switch off these rules or groups.")
+@options.without
 @options.functions
 @options.cflags
 @options.jobs

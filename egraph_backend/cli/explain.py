@@ -10,17 +10,13 @@ import click
 
 from ..errors import UsageError
 from ..explain import Explanation, rule_statistics
-from ..rewrite import RuleSet
 from . import options
 
 
 @click.command("explain")
 @options.files
-@options.target
+@options.selecting
 @options.strategy
-@options.cost
-@options.rules
-@options.trust
 @click.option("-f", "--function", "name", help="Needed if the file defines several.")
 @click.option("--why", "values", multiple=True, metavar="VALUE", help="%name, t14 or an opcode.")
 @click.option("--why-not", "unused", multiple=True, metavar="RULE", help="How far this rule got.")
@@ -30,11 +26,7 @@ from . import options
 def command(
     *,
     files: tuple[str, ...],
-    cpu: str,
-    strategy: str,
-    cost: str | None,
-    rule_files: tuple[str, ...],
-    trust_rules: bool,
+    settings: options.Settings,
     name: str | None,
     values: tuple[str, ...],
     unused: tuple[str, ...],
@@ -47,19 +39,16 @@ def command(
         raise UsageError("--stats cannot go with --why, --why-not or --graph")
     if len(files) > 1 and not stats:
         raise UsageError("give one file, or --stats")
-    if graph and graph.resolve() == Path(files[0]).resolve():
-        raise UsageError(f"--graph would overwrite the input {graph}")
-    options.vet(options.Settings(cpu, strategy, cost, rule_files, trusted=trust_rules))
-    rules = sum(map(RuleSet.read, rule_files), RuleSet())
-    settings: dict[str, Any] = {"strategy": strategy, "cost": cost, "rules": rules}
+    options.protect(graph)
+    given = {"strategy": settings.strategy, **settings.keywords}
     if stats:
         only = [name] if name else []
-        frame = rule_statistics(files, cpu, trust_rules=trust_rules, functions=only, **settings)
+        frame = rule_statistics(files, settings.cpu, functions=only, **given)
         if name and not (frame.attrs["selected"] or frame.attrs["refused"]):
             raise UsageError(f"no function is named {name!r}")
         _print_statistics(frame, as_json=as_json)
         sys.exit(bool(frame.attrs["refused"]))
-    explanation = Explanation(files[0], cpu, name, trust_rules=trust_rules, **settings)
+    explanation = Explanation(files[0], settings.cpu, name, **given)
     answers: list[Any] = [*map(explanation.why_not, unused)]
     for value in values or ([] if unused else [None]):
         reasons = explanation.why(value)

@@ -3,11 +3,12 @@
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, fields, replace
+from functools import cache, wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -54,6 +55,9 @@ functions = click.option("-f", "--function", "functions", multiple=True, help="O
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(1), default=os.cpu_count() or 1, help="Worker processes."
 )
+without = click.option(
+    "--without", multiple=True, metavar="GLOB", help="Switch off these rules or groups."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 relocation = click.option(
     "--relocation-model", type=click.Choice(["static", "pic"]), default="static", show_default=True
@@ -68,23 +72,31 @@ class Settings:
     strategy: str = "greedy"
     cost: str | None = None
     rule_files: tuple[str, ...] = ()
-    pic: bool = False
+    relocation_model: str = "static"
     stop_after: str | None = None
-    trusted: bool = False
+    trust_rules: bool = False
     scope: str = SCOPES[0]
 
     @cache  # noqa: B019
+    def added_rules(self) -> RuleSet:
+        return sum(map(RuleSet.read, self.rule_files), RuleSet())
+
+    @cache  # noqa: B019
     def selector(self) -> Selector:
-        every = sum(map(RuleSet.read, self.rule_files), find(self.cpu).rules)
-        every = every.trusted() if self.trusted else every
+        every = find(self.cpu).rules + self.added_rules()
         return Selector(
             self.cpu,
             strategy=self.strategy,
             cost=self.cost,
-            rules=every,
-            pic=self.pic,
+            rules=every.trusted() if self.trust_rules else every,
+            pic=self.relocation_model == "pic",
             scope=self.scope,
         )
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """For the functions of the API."""
+        return {"cost": self.cost, "rules": self.added_rules(), "trust_rules": self.trust_rules}
 
     def select(self, modules: Sequence[Module], only: Sequence[str], run: Run) -> list[Selection]:
         if not self.stop_after:
@@ -93,12 +105,20 @@ class Settings:
         return select_modules(modules, only, setup, replace(run, jobs=1), stages)
 
 
-def vet(settings: Settings) -> None:
-    """Report bad settings, and wrong rules unless they are trusted, before any work starts."""
-    target = settings.selector().target
-    settings.select([], (), Run())
-    for path in () if settings.trusted else settings.rule_files:
-        refuse_wrong(RuleSet.read(path), target, "pass --trust-rules")
+def selecting(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options of every command that selects. Those in `Settings` arrive as `settings`."""
+
+    @wraps(command)
+    def with_settings(**given: Any) -> None:
+        own = [field.name for field in fields(Settings) if field.name in given]
+        settings = Settings(**{name: given.pop(name) for name in own})
+        # Bad settings and wrong rules are reported before any work starts.
+        settings.select([], (), Run())
+        if settings.rule_files and not settings.trust_rules:
+            refuse_wrong(settings.added_rules(), find(settings.cpu), "pass --trust-rules")
+        command(settings=settings, **given)
+
+    return target(cost(rules(trust(with_settings))))
 
 
 _INPUTS = ("file", "files", "rule_files", "solution")

@@ -16,12 +16,9 @@ from .inputs import each_selection
 
 @click.command("select")
 @options.files
-@options.target
+@options.selecting
 @options.strategy
-@options.cost
 @options.scope
-@options.rules
-@options.trust
 @options.functions
 @options.jobs
 @options.relocation
@@ -38,31 +35,19 @@ from .inputs import each_selection
 def command(
     *,
     files: tuple[str, ...],
-    cpu: str,
-    strategy: str,
-    cost: str | None,
-    scope: str,
-    rule_files: tuple[str, ...],
-    trust_rules: bool,
+    settings: options.Settings,
     functions: tuple[str, ...],
     jobs: int,
-    relocation_model: str,
     emit: str,
-    stop_after: str | None,
     output: str | None,
     out_dir: Path | None,
 ) -> None:
     """Select instructions for each FILE: LLVM IR, a SelectionDAG dump, or - for stdin."""
-    if stop_after and emit != "listing":
+    if settings.stop_after and emit != "listing":
         raise UsageError(f"--stop-after gives a listing, so it cannot go with --emit {emit}")
-    pic = relocation_model == "pic"
-    settings = options.Settings(
-        cpu, strategy, cost, rule_files, pic, stop_after, trust_rules, scope
-    )
-    options.vet(settings)
     paths = _destinations(files, emit, output, out_dir)
     options.protect(*paths, Path(output) if output and output != "-" else None)
-    render = _printed if stop_after else FORMATS[emit].render
+    render = _printed if settings.stop_after else FORMATS[emit].render
     for tool in FORMATS[emit].tools:
         locate(tool)
     failed, found, pieces = False, set(), []

@@ -10,7 +10,6 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from ..errors import UsageError
 from ..rewrite import Refine
 from ..verify.family import VERDICTS
 from ..verify.members import members
@@ -44,8 +43,7 @@ def command(
     """Prove the rules of FILE.py, or else the installed rules and analyses."""
     suite = Suite(file, cpu, globs, quick, not no_cache, solver)
     if smtlib:
-        if file and smtlib.resolve() == Path(file).resolve():
-            raise UsageError(f"--smtlib would overwrite the input {file}")
+        options.protect(smtlib)
         options.write_whole(smtlib, _queries(suite))
         return
     counts, failed = Counter[str](), False

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ..ir import function as ir
-from ..ir.core import ADD, TRUNCATE
+from ..ir.analysis.uses import based
+from ..ir.core import TRUNCATE
 from ..ir.integers import SRL
 from ..ir.memory import STORE
 from ..ir.term import Term, postorder
@@ -50,10 +51,9 @@ def _is_run(stores: list[Term]) -> bool:
 
 
 def _base_and_offset(address: Term) -> tuple[object, int]:
-    offset = 0
-    while address.op.operation is ADD and (step := address.args[1].value) is not None:
-        address, offset = address.args[0], offset + address.type.signed(step)
-    return address.data if isinstance(address.data, ir.Symbol) else address, offset
+    base, offset = based(address)
+    is_symbol = base and isinstance(base.data, ir.Symbol)
+    return base.data if base and is_symbol else base, address.type.signed(offset)
 
 
 def _whole(value: Term) -> Term | None:

@@ -115,6 +115,11 @@ def swap_loop(
     return builder.loop([builder.load(atomic.space, address, word, ir.State(0))], turn)[0]
 
 
+def by_adding(builder: Builder, atomic: Atomic) -> Term:
+    """A subtraction, where the hardware has only an atomic sum."""
+    return natively(builder, replace(atomic, kind="add", operands=(-atomic.operands[0],)))
+
+
 def in_loop(builder: Builder, atomic: Atomic) -> Term:
     """A byte or a halfword is updated within the aligned word that holds it."""
     t, bits = atomic.type, integer(atomic.type.bits)

@@ -1,50 +1,43 @@
 """A product and the sum in its block that alone uses it become one `fmuladd`, if both allow it."""
 
-from collections import Counter
-from typing import TypeGuard
-
 from ..ir import function as ir
+from ..ir.analysis.uses import uses_of
 from ..ir.builder import Builder, rebuilt
 from ..ir.floats import FADD, FMUL, FMULADD, FNEG, FSUB
-from ..ir.term import Term, postorder
+from ..ir.term import Term
 from . import Pass
 
-_ALLOWING = frozenset(("contract", "fast"))
+
+def allows(statement: ir.Define, flag: str) -> bool:
+    """Whether it has a fast-math flag, such as `contract`."""
+    return not statement.flags.isdisjoint((flag, "fast"))
 
 
-def _allows(statement: ir.Statement) -> TypeGuard[ir.Define]:
-    return isinstance(statement, ir.Define) and not _ALLOWING.isdisjoint(statement.flags)
-
-
-def _sides(function: ir.Function) -> dict[int, int]:
-    """By the position of a sum, which of its operands is the product."""
-    defines = {block: list(filter(_allows, block.body)) for block in function.blocks}
-    if not any(defines.values()):
-        return {}
-    statements, sides = list(function.statements), dict[int, int]()
-    uses = Counter(t for s in statements if not isinstance(s, ir.Define) for t in ir.operands_of(s))
-    for term in postorder(t for s in statements for t in ir.operands_of(s)):
-        uses.update(term.args)
-    for own in defines.values():
-        products = {s.term for s in own if s.term.op.operation is FMUL and uses[s.term] == 1}
-        sums = (s for s in own if s.term.op.operation in (FADD, FSUB))
-        sides |= {
-            s.position: side for s in sums for side in (1, 0) if s.term.args[side] in products
-        }
-    return sides
+def factors_and_addend(total: Term, side: int) -> tuple[Term, Term, Term]:
+    """A sum or difference as `a * b + c`. Its operand `side` is a product, or a negated one."""
+    operand, c = total.args[side], total.args[1 - side]
+    is_negated = operand.op.operation is FNEG
+    a, b = (operand.args[0] if is_negated else operand).args
+    if total.op.operation is FSUB:
+        is_negated, c = (not is_negated, c) if side else (is_negated, FNEG(c))
+    return FNEG(a) if is_negated else a, b, c
 
 
 def _contract(function: ir.Function) -> ir.Function:
-    sides = _sides(function)
+    sides: dict[int, int] = {}  # By the position of a sum, which of its operands is the product.
+    for block in function.blocks:
+        own = [s for s in block.body if isinstance(s, ir.Define) and allows(s, "contract")]
+        products = {s.term for s in own if s.term.op.operation is FMUL}
+        for total in (s for s in own if s.term.op.operation in (FADD, FSUB)):
+            for side in (1, 0):
+                if (x := total.term.args[side]) in products and len(uses_of(function)[x]) == 1:
+                    sides[total.position] = side
 
     def expand(builder: Builder, statement: ir.Statement) -> list[Term] | None:
         if not isinstance(statement, ir.Define) or statement.position not in sides:
             return None
-        term, side = statement.term, sides[statement.position]
-        (a, b), c = term.args[side].args, term.args[1 - side]
-        if term.op.operation is FSUB:
-            a, c = (FNEG(a), c) if side else (a, FNEG(c))
-        return [builder.define(FMULADD(a, b, c))]
+        operands = factors_and_addend(statement.term, sides[statement.position])
+        return [builder.define(FMULADD(*operands))]
 
     return rebuilt(function, expand) if sides else function
 

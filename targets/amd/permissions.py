@@ -2,14 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from egraph_backend.ir import function as ir
 from egraph_backend.ir.core import BUILD_VECTOR
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.vectors import lanes
-
-
-def allows(define: ir.Define, flag: str) -> bool:
-    return not define.flags.isdisjoint((flag, "fast"))
 
 
 def _lanes(vector: Term) -> Sequence[Term]:

@@ -67,10 +67,6 @@ class Module(Outline):
         start = self.text.index(f"{self.headers[name]} {{")
         return self.text[start : self.text.index("\n}", start)] + "\n}\n"
 
-    def with_only(self, name: str) -> str:
-        """The text of this module, with its other functions only declared."""
-        return printed(self, {name: self.bodies[name]})
-
     def declarations(
         self, blocks: Mapping[str, Collection[str]], added: Mapping[str, Mapping[str, str]]
     ) -> str:

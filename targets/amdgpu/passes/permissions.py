@@ -3,19 +3,20 @@
 None of them is part of a term, so each is read once, here. Rules then implement the operation.
 """
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
+from egraph_backend.ir.analysis.uses import uses_of
 from egraph_backend.ir.builder import Builder, rebuilt
 from egraph_backend.ir.floats import FADD, FDIV, FMUL, FMULADD, FNEG, FSQRT, FSUB, fconst
-from egraph_backend.ir.term import Term, postorder
+from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import f32, f64
+from egraph_backend.passes.contraction import allows, factors_and_addend
 
 from ...amd.nodes import FMAD, RCP, ROUGH_DIV, SQRT
-from ...amd.permissions import allows, in_each_lane
+from ...amd.permissions import in_each_lane
 from ..features import Chip
 from ..modes import FLUSHES, KEEPS, denormal_modes
 from ..nodes.division import DIV_BY_PARTS, FDIV_W_CHAIN, NEAR_RCP, NEAR_SQRT, UNSCALED_DIV
@@ -40,14 +41,8 @@ class _Picker:
         self._modes, self._wide_modes = (denormal_modes(function.attributes, t) for t in (f32, f64))
         self._flushes = self._modes == FLUSHES
         self._has_mad = self._flushes and not chip.is_rdna
-        statements = list(function.statements)
-        terms = postorder(term for s in statements for term in ir.operands_of(s))
-        uses = Counter(operand for term in terms for operand in term.args)
-        uses.update(
-            t for s in statements if not isinstance(s, ir.Define) for t in ir.operands_of(s)
-        )
-        defines = (s for s in statements if isinstance(s, ir.Define))
-        self._is_shared = {s.position for s in defines if uses[s.term] > 1}
+        defines = (s for s in function.statements if isinstance(s, ir.Define))
+        self._is_shared = {s.position for s in defines if len(uses_of(function)[s.term]) > 1}
         self._defines: dict[Term, tuple[ir.Define, ir.Block]] = {}
 
     def expand(self, builder: Builder, define: ir.Statement) -> list[Term] | None:
@@ -122,15 +117,12 @@ class _Picker:
         """
         term, found = define.term, []
         for side, operand in enumerate(term.args):
-            is_negated = operand.op.operation is FNEG
-            product = operand.args[0] if is_negated else operand
+            product = operand.args[0] if operand.op.operation is FNEG else operand
             source, home = self._defines.get(product, (None, None))
             if not source or home is not block or product.op.operation is not FMUL:
                 continue
-            (a, b), c = product.args, term.args[1 - side]
-            if term.op.operation is FSUB:
-                is_negated, c = (not is_negated, c) if side else (is_negated, FNEG(c))
-            a, is_shared = FNEG(a) if is_negated else a, source.position in self._is_shared
+            a, b, c = factors_and_addend(term, side)
+            is_shared = source.position in self._is_shared
             if self._has_mad and term.type.element is f32 and not is_shared:
                 found.append((False, in_each_lane(FMAD, a, b, c)))
             elif allows(define, "contract") and allows(source, "contract"):

@@ -10,9 +10,10 @@ from egraph_backend.ir.floats import FDIV, FFLOOR, FSQRT, FSUB
 from egraph_backend.ir.types import f32
 from egraph_backend.machine import MachinePass
 from egraph_backend.passes import Writer, expanding
+from egraph_backend.passes.contraction import allows
 
 from ...amd.nodes import ROUGH_DIV, ROUGH_SUB
-from ...amd.permissions import allows, in_each_lane
+from ...amd.permissions import in_each_lane
 from ..nodes import ROUGH_SQRT
 from .channels import assign_demanded
 from .clauses import limit_hidden_literals

@@ -1,12 +1,8 @@
 """RISC-V's part of the pipeline."""
 
-from dataclasses import replace
-
-from egraph_backend.ir.builder import Builder
-from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import f32, f64, i8, i16, i32, i64
 from egraph_backend.passes import Pass
-from egraph_backend.passes.atomics import Atomic, Form, atomics, in_loop, natively
+from egraph_backend.passes.atomics import Atomic, Form, atomics, by_adding, in_loop
 from egraph_backend.passes.bytes import JOINED_LOADS
 from egraph_backend.passes.conditions import SPLIT_CONDITIONS
 from egraph_backend.passes.contraction import CONTRACTION
@@ -24,15 +20,11 @@ from ..features import MISALIGNED
 from ..instructions.memory import UPDATES
 
 
-def _by_adding(builder: Builder, atomic: Atomic) -> Term:
-    return natively(builder, replace(atomic, kind="add", operands=(-atomic.operands[0],)))
-
-
 def _form_of(atomic: Atomic) -> Form | None:
     is_word = atomic.type in (i32, i64)
     if atomic.type.bits > 64 or is_word and atomic.kind in (*UPDATES, "cmpxchg"):
         return None
-    return _by_adding if is_word and atomic.kind == "sub" else in_loop
+    return by_adding if is_word and atomic.kind == "sub" else in_loop
 
 
 def passes(features: frozenset[str], legal: Legality) -> list[Pass]:

@@ -3,12 +3,20 @@
 from collections.abc import Iterator
 
 from egraph_backend.machine.calls import CallSite, CallTable, direct_callee
-from egraph_backend.machine.code import Copy, MachineInstr, Physical, Register, TableJump, Value
+from egraph_backend.machine.code import (
+    Copy,
+    MachineInstr,
+    Physical,
+    Register,
+    TableJump,
+    Value,
+    plain,
+)
 from egraph_backend.machine.hosted import HostedBuilder
 
 from ..instructions.operands import ADDRESS, GR64
 from .convention import SAVE_AREA, STACK_ALIGN, Layout, layout
-from .steps import CLOBBERS, base_register, brackets, plain
+from .steps import CLOBBERS, base_register, brackets
 from .storage import with_copies
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from egraph_backend.ir.term import Term
 from egraph_backend.machine.code import Copy, MachineInstr, Pseudo, Register
-from egraph_backend.machine.code import plain as plain
 from egraph_backend.machine.hosted import HostedBuilder
 
 from ..instructions.operands import ADDRESS, GR64

@@ -11,10 +11,9 @@ from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i8, i16, i32, i64
 from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
-from egraph_backend.machine.code import Apply, MachineInstr, Register
+from egraph_backend.machine.code import Apply, MachineInstr, Register, plain
 
 from .. import nodes
-from ..abi.steps import plain
 from ..features import Z15
 from ..nodes import ROTATE_AND
 from ..rotate_mask import bit_range

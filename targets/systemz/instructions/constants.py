@@ -5,10 +5,9 @@ from functools import lru_cache, partial
 
 from egraph_backend.ir.types import Type, f16, f32, f64, i128, integer
 from egraph_backend.machine import Immediate, Instruction, Operand
-from egraph_backend.machine.code import Apply, Literal, MachineInstr, Register
+from egraph_backend.machine.code import Apply, Literal, MachineInstr, Register, plain
 from egraph_backend.machine.pool import pooled
 
-from ..abi.steps import plain
 from ..nodes.vectors import INTEGER_VECTORS
 from ..rotate_mask import bit_range
 from .operands import ADDRESS, BANKS, FLOAT_BANKS, SUFFIXES, VECTOR_BANKS, same

@@ -14,9 +14,8 @@ from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, i32, i64, i128
 from egraph_backend.ir.vectors import SPLAT_VECTOR, WIDEN_VECTOR, lanes
 from egraph_backend.machine import EFFECT, Instruction, Operand
-from egraph_backend.machine.code import Apply, MachineInstr, Register
+from egraph_backend.machine.code import Apply, MachineInstr, Register, plain
 
-from ..abi.steps import plain
 from ..features import Z14_VECTORS, Z15_VECTORS
 from ..nodes import vectors as nodes
 from ..nodes.vectors import (

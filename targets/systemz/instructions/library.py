@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from egraph_backend.ir.function import Slot
 from egraph_backend.ir.types import i128
 from egraph_backend.machine import Instruction, support
-from egraph_backend.machine.code import Apply, Copy, MachineInstr, Physical, Pseudo, Register
+from egraph_backend.machine.code import Apply, Copy, MachineInstr, Physical, Pseudo, Register, plain
 
-from ..abi.steps import CLOBBERS, call_sequence, plain
+from ..abi.steps import CLOBBERS, call_sequence
 from .operands import BANKS, CC, GR64, VECTOR_BANKS, R, V, float_register
 
 _WHOLE = "{0}, 0, $noreg :: (%s (s128), align 8)"

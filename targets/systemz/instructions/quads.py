@@ -12,9 +12,8 @@ from egraph_backend.ir import quads
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i32, i64, i128
 from egraph_backend.machine import Bank, Instruction
-from egraph_backend.machine.code import Apply, Copy, MachineInstr, Register, Value
+from egraph_backend.machine.code import Apply, Copy, MachineInstr, Register, Value, plain
 
-from ..abi.steps import plain
 from ..features import Z14_VECTORS
 from ..float_codes import QUAD_FCMP
 from .floats import rounding

@@ -11,10 +11,19 @@ from functools import partial
 from egraph_backend.ir.function import Symbol
 from egraph_backend.ir.types import i64
 from egraph_backend.machine import Instruction, Leaf, Operand
-from egraph_backend.machine.code import Apply, Copy, MachineInstr, Physical, Pseudo, Register, Value
+from egraph_backend.machine.code import (
+    Apply,
+    Copy,
+    MachineInstr,
+    Physical,
+    Pseudo,
+    Register,
+    Value,
+    plain,
+)
 from egraph_backend.machine.hosted import THREAD_MODELS
 
-from ..abi.steps import CLOBBERS, call_sequence, plain
+from ..abi.steps import CLOBBERS, call_sequence
 from .operands import CC, GR32, GR64, is_near, same
 
 _RELOCATIONS = ("GOT", "INDNTPOFF", "NTPOFF", "TLSGD", "TLSLDM", "DTPOFF")

@@ -8,9 +8,8 @@ from egraph_backend.ir.integers import MULHS, MULHU
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i32, i128
 from egraph_backend.machine import Immediate, Instruction, Operand
-from egraph_backend.machine.code import Apply, MachineInstr, Register
+from egraph_backend.machine.code import Apply, MachineInstr, Register, plain
 
-from ..abi.steps import plain
 from ..features import Z14_VECTORS, Z15_VECTORS
 from ..nodes import vectors as nodes
 from ..nodes.strings import SEARCHES, VISTR, VISTR_CC

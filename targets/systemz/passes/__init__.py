@@ -13,7 +13,15 @@ from egraph_backend.ir.core import SELECT, SETCC
 from egraph_backend.ir.integers import ROTL
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i32, i64, integer
-from egraph_backend.passes.atomics import Atomic, Form, atomics, in_loop, natively, swap_loop
+from egraph_backend.passes.atomics import (
+    Atomic,
+    Form,
+    atomics,
+    by_adding,
+    in_loop,
+    natively,
+    swap_loop,
+)
 from egraph_backend.passes.conditions import SPLIT_CONDITIONS
 from egraph_backend.passes.contraction import CONTRACTION
 from egraph_backend.passes.library import library_calls
@@ -97,17 +105,13 @@ def _in_word(builder: Builder, atomic: Atomic) -> Term:
     return part.swap() if atomic.kind == "cmpxchg" else part.update()
 
 
-def _by_adding(builder: Builder, atomic: Atomic) -> Term:
-    return natively(builder, replace(atomic, kind="add", operands=(-atomic.operands[0],)))
-
-
 def _form_of(atomic: Atomic) -> Form | None:
     bits, kind = atomic.type.bits, atomic.kind
     if bits < 32:
         return _in_word
     if kind == "cmpxchg" or bits > 128 or kind in INTERLOCKED and bits <= 64:
         return None
-    return _by_adding if kind == "sub" and bits <= 64 else in_loop
+    return by_adding if kind == "sub" and bits <= 64 else in_loop
 
 
 PASSES = (

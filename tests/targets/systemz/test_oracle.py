@@ -19,8 +19,7 @@ from egraph_backend.ir.memory import Memory
 from egraph_backend.ir.term import const, const_bits, postorder, substitute, var
 from egraph_backend.ir.types import i64
 from egraph_backend.machine import BRANCH, EFFECT, Immediate, Instruction, Leaf
-from egraph_backend.machine.code import Apply, Jump, Literal, MachineBlock, Register, Return
-from egraph_backend.targets.systemz.abi.steps import plain
+from egraph_backend.machine.code import Apply, Jump, Literal, MachineBlock, Register, Return, plain
 from egraph_backend.targets.systemz.instructions import INSTRUCTIONS
 from egraph_backend.targets.systemz.instructions.constants import POOLED
 from egraph_backend.targets.systemz.instructions.operands import ADDRESS, CC, GR32, GR64, R
