@@ -52,8 +52,8 @@ def _is_run(stores: list[Term]) -> bool:
 
 def _base_and_offset(address: Term) -> tuple[object, int]:
     base, offset = based(address)
-    is_symbol = base and isinstance(base.data, ir.Symbol)
-    return base.data if base and is_symbol else base, address.type.signed(offset)
+    data = None if base is None else base.data
+    return data if isinstance(data, ir.Symbol) else base, address.type.signed(offset)
 
 
 def _whole(value: Term) -> Term | None:
