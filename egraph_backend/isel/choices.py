@@ -19,13 +19,14 @@ from ..ir.memory import LOAD
 from ..ir.operation import Operator
 from ..ir.types import Type, integer
 from ..lower.region import Region
-from ..machine.costs import TIE_BREAK
+from ..machine.costs import TIE_BREAK, is_by_frequency
 from ..machine.instruction import BRANCH, EFFECT, Bank, Instruction, Kind
 from ..machine.plan import Epoch, Held
 from ..machine.target import Target
 from ..rewrite.egraph.graph import Graph
 from .matching import Form
 from .operands import OperandClass, OperandForm, OperandTable
+from .recurrences import latency_prices
 
 _FREE = (core.TRUNCATE, integers.ANY_EXTEND, core.BITCAST)
 """Within one bank these leave the register as it is."""
@@ -119,6 +120,9 @@ class Choices:
         self._constants = {(graph.types[c], bits): c for c, bits in graph.constants.items()}
         self._classes = list(map(self._operand_class, range(len(graph.types))))
         self.level = _levels(graph, region)
+        self._latency_prices: dict[int, float] = {}
+        if target.model and is_by_frequency(operand_table.cost):
+            self._latency_prices = latency_prices(region, graph, target.model, self._matcher)
         self.roots = [
             self._numbers[graph.class_of[term], need.register.bank]
             for need, term in region.needs.items()
@@ -315,7 +319,9 @@ class Choices:
         if instruction.accesses and not self._may_access(instruction, classes):
             return
         is_shared = len(instruction.banks) > 1 and self._has_other(instruction, result, classes)
+        delay = self._delay(c, instruction, classes) if c in self._latency_prices else 0
         for cost, kinds, banks in ways:
+            cost += delay
             goals = tuple([(classes[i], bank) for i, bank in banks])
             if [x for x, bank in goals if bank.inline and not self._inline(x, bank)]:
                 continue
@@ -333,6 +339,16 @@ class Choices:
                 found.append((0, (key,), Result(result)))
             if not is_shared or instruction.stores:
                 found.append((cost, goals, use))
+
+    def _delay(self, c: int, instruction: Instruction, classes: tuple[int, ...]) -> float:
+        """The cost of latency on a recurrence. A load counts if its address does."""
+        prices, model = self._latency_prices, self.target.model
+        if not (model and instruction.count):
+            return 0
+        cycles, accesses = instruction.latency, instruction.accesses
+        if accesses and not any(classes[access.operand + 1] in prices for access in accesses):
+            cycles = max(cycles - model.load_latency, 0)
+        return cycles * prices[c]
 
     def _has_other(self, instruction: Instruction, result: int, classes: tuple[int, ...]) -> bool:
         """Whether the block may want another result of the instruction as well."""

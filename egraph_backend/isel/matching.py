@@ -116,6 +116,21 @@ class Matcher:
                     self._pending[bank][pattern.op].append((instruction, result, pattern))
                 elif result == 0:
                     self.moves[bank].append(instruction)
+        self.latency = cache(self._latency)
+
+    def _latency(self, op: Operator) -> float:
+        """An estimate: that of the quickest instruction whose pattern is this operator alone."""
+        found = (each.latency * bool(each.count) for each in self._by_root.get(op, ()))
+        return min(found, default=1)
+
+    @cached_property
+    def _by_root(self) -> dict[Operator, list[Instruction]]:
+        found = defaultdict(list)
+        for instruction in self.rank:
+            for _, pattern in instruction.patterns if not instruction.is_inline else ():
+                if not any(a.args for a in pattern.args):
+                    found[pattern.op].append(instruction)
+        return found
 
     def matches(self, graph: Graph, c: int, bank: Bank) -> list[tuple[Shape, tuple[int, ...]]]:
         """Each shape that gives class `c` in this bank, with the class in each of its slots."""

@@ -48,7 +48,7 @@ Build = tuple[Instruction, list[tuple[int, Type]], list[OperandForm]]
 
 class OperandTable:
     def __init__(self, matcher: Matcher, cost: CostModel) -> None:
-        self.matcher, self._cost = matcher, cost
+        self.matcher, self.cost = matcher, cost
         self._kinds: dict[Type, set[Kind]] = defaultdict(set)
         for operand in {operand for each in matcher.rank for operand in each.operands}:
             self._kinds[operand.type].update(operand.kinds)
@@ -71,7 +71,7 @@ class OperandTable:
         return self._intern(t, is_divergent, direct)
 
     def _price(self, instruction: Instruction, kinds: list[Kind]) -> float:
-        cost = self._cost(instruction, kinds)
+        cost = self.cost(instruction, kinds)
         if not (isinstance(cost, Real) and cost >= 0):
             raise UsageError(
                 f"the cost model gives {cost!r} for {instruction.opcode};"

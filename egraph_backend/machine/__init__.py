@@ -5,9 +5,10 @@ from .code import MachinePass
 from .hosted import HostedLowering
 from .instruction import BRANCH, EFFECT, Bank, Immediate, Instruction, Leaf, Operand
 from .lowering import Lowering
+from .model import MachineModel, Timing
 from .target import Target
 
 __all__ = [
     "BRANCH", "EFFECT", "Bank", "CallTable", "HostedLowering", "Immediate", "Instruction", "Leaf",
-    "Lowering", "MachinePass", "Operand", "Target",
+    "Lowering", "MachineModel", "MachinePass", "Operand", "Target", "Timing",
 ]  # fmt: skip

@@ -41,14 +41,19 @@ def by_frequency(model: CostModel) -> CostModel:
     return model
 
 
+def is_by_frequency(model: CostModel) -> bool:
+    """Such a model is one of time, so latency on a recurrence is added to its costs."""
+    return getattr(model, "by_frequency", False)
+
+
 def weight(model: CostModel, runs: float) -> float:
     """What a model's costs are multiplied by, in a block that runs so often for each call."""
-    return frequency.weight(runs) if getattr(model, "by_frequency", False) else 1
+    return frequency.weight(runs) if is_by_frequency(model) else 1
 
 
 @by_frequency
 def speed(instruction: Instruction, kinds: Sequence[Kind]) -> float:
-    """The instructions that run, where a slow one such as a divide counts as several."""
+    """Time in slots, of which a plain instruction takes one. See `model`."""
     return size(instruction, kinds) + instruction.stall
 
 

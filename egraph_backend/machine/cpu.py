@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..rewrite import Legality
 from .instruction import Bank, Instruction
+from .model import MachineModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,12 @@ class Cpu:
     """Those that need a feature which the CPU lacks are never chosen. Ties go to the first."""
     registers: Sequence[RegisterFile] = ()
     """For the price of keeping a value. It is taken to be in the first bank that it fits."""
+    model: MachineModel | None = None
+    """It sets the `latency` and `stall` of the instructions, and lets `speed` see recurrences."""
+
+    def __post_init__(self) -> None:
+        if self.model:
+            object.__setattr__(self, "instructions", self.model.timed(self.instructions))
 
     def has(self, feature: str | None) -> bool:
         return feature is None or feature in self.features

@@ -151,6 +151,7 @@ class Instruction:
     """How many instructions it is in the final code. A subregister copy is none."""
     size: int = 4
     latency: float = 1
+    """In cycles. A CPU's `MachineModel` sets this and `stall`, unless either is given."""
     stall: float = 0
     """How many other instructions could run in the extra time that a slow one takes."""
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ..ir import floats, integers, quads
 from ..ir.term import Term
 from ..ir.types import Type, f16, f32, f64, i32, i64, i128
+from .model import Timing
 
 
 class Routine(NamedTuple):
@@ -77,3 +78,16 @@ QUAD_COMPARISONS = {
     "ord": ("__unordtf2", "eq"),
 }
 """For a condition: the function, and how its result compares with 0. `one` and `ueq` take two."""
+
+
+def timings(division: float) -> tuple[Timing, ...]:
+    """Rows for a machine model, on whose `divider` a 64-bit division takes so many cycles.
+
+    The slots are rough lengths of the routines' usual paths, with the call. A routine is taken to
+    finish two instructions in a cycle.
+    """
+    lengths = {"fmal sqrtl": 400, "__divtf3": 200, "__(add|sub|mul)tf3": 100, r"__\w+": 40}
+    return (
+        Timing("__u?(div|mod)ti3", 2 * division + 25, f"divider:{2 * division}", slots=50),
+        *(Timing(names, length / 2, slots=length) for names, length in lengths.items()),
+    )

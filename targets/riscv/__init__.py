@@ -14,6 +14,7 @@ from .dialect import DIALECT
 from .features import FEATURES
 from .instructions import instructions
 from .legal import legality
+from .model import MODELS
 from .passes import passes
 
 PATTERNS = RuleSet.of(patterns)
@@ -34,6 +35,7 @@ def target(cpu: str) -> Target:
         lowering=RiscVLowering,
         jump="PseudoBR",
         registers=REGISTERS,
+        model=MODELS[cpu],
         prepare=partial(reduce_strength, cpu, last="loop-term-fold"),
         passes=passes(features, legal),
         machine_passes=[SHARE_CONSTANTS],

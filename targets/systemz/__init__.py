@@ -14,6 +14,7 @@ from .features import FEATURES
 from .instructions import INSTRUCTIONS
 from .instructions.symbols import with_relocations
 from .legal import legality
+from .model import MODELS
 from .passes import PASSES
 from .passes.machine import MACHINE_PASSES
 
@@ -33,6 +34,7 @@ def target(cpu: str) -> Target:
         lowering=SystemZLowering,
         jump="J",
         registers=REGISTERS,
+        model=MODELS[cpu],
         prepare=partial(reduce_strength, cpu),
         passes=(*PASSES, *shaping(legal)),
         machine_passes=MACHINE_PASSES,

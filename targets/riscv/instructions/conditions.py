@@ -58,7 +58,7 @@ def _through_nonzero(instr: Apply) -> Iterator[MachineInstr]:
 
 def _selects(t: Type, bank: Bank, *, fuses: bool) -> Iterator[Instruction]:
     """LLVM's pseudos become a branch around a move, at times with another move before it."""
-    form = partial(Instruction, results=bank, count=2.25, size=6, latency=3)
+    form = partial(Instruction, results=bank, count=2.25, size=6)
     if fuses and t.is_int:  # This one keeps the two together, and takes the other arm first.
         form, order = partial(form, "PseudoCCMOVGPRNoX0", expand=_through_nonzero), -1
         arms = [operand(t, bank, register_class=_NONZERO.name)] * 2

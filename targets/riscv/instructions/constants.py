@@ -92,7 +92,7 @@ def _numbers() -> Iterator[Instruction]:
     for opcode, t, bank in (("LD", i64, GPR), ("FLW", f32, FPR[f32]), ("FLD", f64, FPR[f64])):
         yield Instruction(
             "CONSTANT", same, [operand(t, POOLED)], bank,
-            expand=partial(_load, opcode), count=2, size=8 + t.bytes, latency=4, stall=0.5,
+            expand=partial(_load, opcode), count=2, size=8 + t.bytes,
         )  # fmt: skip
 
 
@@ -134,7 +134,7 @@ def _addresses() -> Iterator[Instruction]:
     yield Instruction("ADDI", same, [operand(i64, SLOT)], GPR, syntax="{0}, 0", size=2)
     yield form("PseudoLLA", same, [near])
     yield form("PseudoLLA", core.ADD, [near, operand(i64, _ADDEND)], syntax="{0} {1}")
-    yield form("PseudoLGA", same, [operand(i64, _symbols(None))], syntax=_FROM_TABLE, latency=4)
+    yield form("PseudoLGA", same, [operand(i64, _symbols(None))], syntax=_FROM_TABLE)
     for model, count in zip(THREAD_MODELS, (5, 5, 3, 3), strict=True):
         symbol, expand = operand(i64, _symbols(model)), partial(_thread_local, model)
         yield form(f"TLS_{model.upper()}", same, [symbol], expand=expand, count=count)

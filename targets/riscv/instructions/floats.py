@@ -16,17 +16,17 @@ from .operands import BIT, BOXED, FPR, GPR, R, chained, on_words, operand, same
 
 _LETTERS = {f16: "H", f32: "S", f64: "D", i32: "W", i64: "L"}
 _QUIET = "nofpexcept "
-_ROUNDED: tuple[tuple[str, Callable[..., Term], int, int], ...] = (
-    # The stem of the opcode, the meaning, the number of operands and the latency.
-    ("FADD", floats.FADD, 2, 4),
-    ("FSUB", floats.FSUB, 2, 4),
-    ("FMUL", floats.FMUL, 2, 4),
-    ("FDIV", floats.FDIV, 2, 20),
-    ("FSQRT", floats.FSQRT, 1, 25),
-    ("FMADD", FMA, 3, 5),
-    ("FMSUB", lambda a, b, c: FMA(a, b, FNEG(c)), 3, 5),
-    ("FNMSUB", lambda a, b, c: FMA(FNEG(a), b, c), 3, 5),
-    ("FNMADD", lambda a, b, c: FMA(FNEG(a), b, FNEG(c)), 3, 5),
+_ROUNDED: tuple[tuple[str, Callable[..., Term], int], ...] = (
+    # The stem of the opcode, the meaning and the number of operands.
+    ("FADD", floats.FADD, 2),
+    ("FSUB", floats.FSUB, 2),
+    ("FMUL", floats.FMUL, 2),
+    ("FDIV", floats.FDIV, 2),
+    ("FSQRT", floats.FSQRT, 1),
+    ("FMADD", FMA, 3),
+    ("FMSUB", lambda a, b, c: FMA(a, b, FNEG(c)), 3),
+    ("FNMSUB", lambda a, b, c: FMA(FNEG(a), b, c), 3),
+    ("FNMADD", lambda a, b, c: FMA(FNEG(a), b, FNEG(c)), 3),
 )
 
 
@@ -37,19 +37,19 @@ def _rounding(
     syntax = "".join(f"{{{i}}}, " for i in range(len(types))) + "7"
     return Instruction(
         opcode, meaning, [R[t] for t in types], FPR[to],
-        syntax=syntax, implicit="implicit $frm", prefix=_QUIET, **{"latency": 4, **options},
+        syntax=syntax, implicit="implicit $frm", prefix=_QUIET, **options,
     )  # fmt: skip
 
 
 def _arithmetic(t: Type) -> Iterator[Instruction]:
     letter, both, bank = _LETTERS[t], [R[t], R[t]], FPR[t]
-    for stem, meaning, arity, latency in _ROUNDED:
-        yield _rounding(f"{stem}_{letter}", meaning, t, *[t] * arity, latency=latency)
+    for stem, meaning, arity in _ROUNDED:
+        yield _rounding(f"{stem}_{letter}", meaning, t, *[t] * arity)
     for stem, node, loose in (("FMIN", FMIN, floats.FMINNUM), ("FMAX", FMAX, floats.FMAXNUM)):
         yield Instruction(f"{stem}_{letter}", node, both, bank, covers=[loose], prefix=_QUIET)
     for stem, condition in (("FEQ", "oeq"), ("FLT", "olt"), ("FLE", "ole")):
         compare = floats.FSETCC.at((t, t), (condition,))
-        yield Instruction(f"{stem}_{letter}", compare, both, BIT, prefix=_QUIET, latency=2)
+        yield Instruction(f"{stem}_{letter}", compare, both, BIT, prefix=_QUIET)
     yield Instruction(f"FSGNJ_{letter}", floats.FCOPYSIGN, both, bank)
     yield Instruction(f"FSGNJN_{letter}", lambda a, b: floats.FCOPYSIGN(a, FNEG(b)), both, bank)
     yield Instruction(f"FSGNJN_{letter}", FNEG, [R[t]], bank, syntax="{0}, {0}")
@@ -72,7 +72,7 @@ def _with_integers(t: Type, word: Type) -> Iterator[Instruction]:
         for number, (mode, first) in enumerate(MODES.items()):
             meaning, covers = exact.at((t,), (word, mode)), [_converted(loose, word, first)]
             covers += [_converted(loose, word)] if mode == "trunc" else []
-            options: dict[str, Any] = {"syntax": f"{{0}}, {number}", "prefix": _QUIET, "latency": 4}
+            options: dict[str, Any] = {"syntax": f"{{0}}, {number}", "prefix": _QUIET}
             if word is i32:
                 yield from on_words(opcode, meaning, [R[t]], covers, **options)
             else:
@@ -80,7 +80,7 @@ def _with_integers(t: Type, word: Type) -> Iterator[Instruction]:
 
 
 def _moves(t: Type, letter: str, needs: str | None = None) -> Iterator[Instruction]:
-    form = partial(Instruction, latency=2, needs=needs)
+    form = partial(Instruction, needs=needs)
     yield form(f"FMV_{letter}_X", lambda a: a.bitcast(t), [R[t.as_int]], FPR[t], builds=_itself)
     yield form(f"FMV_X_{letter}", bits_of, [R[t]], GPR)
     if t is not f64:
@@ -97,7 +97,7 @@ def _boxed() -> Iterator[Instruction]:
     box = chained(lambda a: a.bitcast(f16), operand(i16, GPR), BOXED, *steps)
     box.builds = _itself
     yield box
-    yield Instruction("FMV_X_W", bits_of, [operand(f16, BOXED)], GPR, latency=2)
+    yield Instruction("FMV_X_W", bits_of, [operand(f16, BOXED)], GPR)
 
 
 def instructions(features: frozenset[str]) -> Iterator[Instruction]:

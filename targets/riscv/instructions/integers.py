@@ -40,9 +40,9 @@ def _at(t: Type) -> Iterator[Instruction]:
     yield from sized("ADDI", t, core.ADD, [base, IMMEDIATE[t]], size=2)
     yield from binary("ADD", core.ADD, size=2)
     yield from binary("SUB", core.SUB, size=2)
-    yield from binary("MUL", core.MUL, latency=3)
+    yield from binary("MUL", core.MUL)
     for stem, meaning in _DIVISIONS.items():
-        yield from binary(stem, meaning, latency=20, stall=19)
+        yield from binary(stem, meaning)
     for stem, meaning in LOGIC.items():
         size = 2 if stem == "AND" else 4
         yield Instruction(f"{stem}I", meaning, [R[t], IMMEDIATE[t]], GPR, size=size)
@@ -55,7 +55,7 @@ def instructions() -> Iterator[Instruction]:
     yield from _at(i64)
     yield from _at(i32)
     for opcode, high in (("MULH", integers.MULHS), ("MULHU", integers.MULHU)):
-        yield Instruction(opcode, high, [R[i64], R[i64]], GPR, latency=3)
+        yield Instruction(opcode, high, [R[i64], R[i64]], GPR)
     yield Instruction("ADDIW", partial(Term.sext, to=i64), [R[i32]], GPR, syntax="{0}, 0", size=2)
     yield chained(
         partial(Term.zext, to=i64), operand(i32, GPR), GPR, "SLLI {0}, 32", "SRLI {0}, 32"

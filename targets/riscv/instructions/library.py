@@ -51,7 +51,7 @@ def instructions(features: frozenset[str]) -> Iterator[Instruction]:
     def bank(t: Type) -> Bank:
         return PAIRS.bank if t is i128 else GPR if t.is_int else float_bank(t, features)
 
-    form: Callable[..., Instruction] = partial(Instruction, count=4, size=16, latency=60, stall=40)
+    form: Callable[..., Instruction] = partial(Instruction, count=4, size=16)
     yield from PAIRS.instructions()
     for name, meaning, to, types in (*support.USUAL, *support.SOFT_QUADS):
         if ZFHMIN not in features or f16 not in (to, *types) or i128 in types:

@@ -51,11 +51,9 @@ def _accesses(t: Type, features: frozenset[str]) -> Iterator[Instruction]:
     prefix, bank = ("", GPR) if t.is_int else ("F", FPR[t])
     # Where either extension will do for a byte, a later block is likelier to want the unsigned.
     count = 1 + TIE_BREAK / 16 if t in (i8, i16) else 1
-    yield form(
-        f"{prefix}L{letter}", partial(_load, t, Term.sext), place, bank, latency=3, count=count
-    )
+    yield form(f"{prefix}L{letter}", partial(_load, t, Term.sext), place, bank, count=count)
     if t in (i8, i16, i32):
-        yield form(f"L{letter}U", partial(_load, t, Term.zext), place, GPR, latency=3, size=4)
+        yield form(f"L{letter}U", partial(_load, t, Term.zext), place, GPR, size=4)
     yield form(f"{prefix}S{letter}", lambda a, m, p: STORE(m, p, a), [R[t], *place], EFFECT)
 
 
@@ -86,11 +84,11 @@ def _atomics(t: Type) -> Iterator[Instruction]:
         for suffix, orderings in _ORDERS.items():
             yield Instruction(
                 f"AMO{stem}_{_LETTERS[t.bits]}{suffix}", partial(_update, kind),
-                [value, MEMORY, address], GPR, accepts=partial(_is_ordered, orderings), latency=20,
+                [value, MEMORY, address], GPR, accepts=partial(_is_ordered, orderings),
             )  # fmt: skip
     yield Instruction(
         f"PseudoCmpXchg{t.bits}", ATOMIC_CMP_SWAP, [MEMORY, address, value, value], GPR,
-        expand=_swap, count=4, size=16, latency=20,
+        expand=_swap, count=4, size=16,
     )  # fmt: skip
 
 

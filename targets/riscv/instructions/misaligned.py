@@ -70,7 +70,7 @@ def instructions() -> Iterator[Instruction]:
         for place in ([MEMORY, base], [MEMORY, base, operand(i64, _OFFSET)]):
             for extend in (Term.zext,) if t is i64 else (Term.zext, Term.sext):
                 yield form(
-                    "LOAD_IN_PARTS", partial(_loaded, t, extend), place, GPR, latency=3 + parts,
+                    "LOAD_IN_PARTS", partial(_loaded, t, extend), place, GPR,
                     expand=partial(_load, t, size, extend is Term.sext), count=3 * parts - 2,
                 )  # fmt: skip
             yield form(

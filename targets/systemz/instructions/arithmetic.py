@@ -89,7 +89,6 @@ def _tied(opcode: str) -> int | None:
 def _binary() -> Iterator[Instruction]:
     for value, flag, t, second, opcode, opcodes, needs in _TABLE:
         meaning, results = partial(_with_code, value, flag), [BANKS[t], *([CC] if flag else [])]
-        latency = 6 if value is MUL else 1
         if opcode:
             yield Instruction(
                 opcode,
@@ -97,7 +96,6 @@ def _binary() -> Iterator[Instruction]:
                 [R[t], R[second]],
                 results,
                 needs=needs,
-                latency=latency,
                 tied=_tied(opcode),
             )
         yield from addressed(
@@ -106,7 +104,6 @@ def _binary() -> Iterator[Instruction]:
             [R[t]],
             results,
             needs=needs,
-            latency=latency + 4,
             tied=0,
         )
     for opcode, value, flag, t, kind, size in _IMMEDIATES:
@@ -118,7 +115,6 @@ def _binary() -> Iterator[Instruction]:
             operands,
             results,
             size=size,
-            latency=6 if value is MUL else 1,
             tied=_tied(opcode),
         )
     yield Instruction(
@@ -150,9 +146,7 @@ def _carries() -> Iterator[Instruction]:
     for stem, meaning in (("ALC", _add_with_carry), ("SLB", _subtract_with_borrow)):
         for g, t in (("", i32), ("G", i64)):
             results = [BANKS[t], CC]
-            yield Instruction(
-                f"{stem}{g}R", meaning, [R[cc], R[t], R[t]], results, latency=2, tied=1
-            )
+            yield Instruction(f"{stem}{g}R", meaning, [R[cc], R[t], R[t]], results, tied=1)
             yield from addressed(
                 f"- {stem}{g}", loading(t, meaning), [R[cc], R[t]], results, tied=1
             )
@@ -168,13 +162,12 @@ def _signs() -> Iterator[Instruction]:
 
 def _wide_products() -> Iterator[Instruction]:
     """The unsigned forms take their first operand in the low register of the pair."""
-    slow: dict[str, Any] = {"latency": 8}
     unsigned = lambda pair, b: nodes.UMUL_LOHI64(nodes.ODD(pair), b)
-    yield Instruction("MLGR", unsigned, [R[i128], R[i64]], GR128, **slow)
-    yield from addressed("- MLG", loading(i64, unsigned), [R[i128]], GR128, **slow)
-    yield Instruction("MGRK", nodes.SMUL_LOHI64, [R[i64], R[i64]], GR128, needs=Z14, **slow)
+    yield Instruction("MLGR", unsigned, [R[i128], R[i64]], GR128)
+    yield from addressed("- MLG", loading(i64, unsigned), [R[i128]], GR128)
+    yield Instruction("MGRK", nodes.SMUL_LOHI64, [R[i64], R[i64]], GR128, needs=Z14)
     signed = loading(i64, lambda pair, b: nodes.SMUL_LOHI64(nodes.ODD(pair), b))
-    yield from addressed("- MG", signed, [R[i128]], GR128, needs=Z14, **slow)
+    yield from addressed("- MG", signed, [R[i128]], GR128, needs=Z14)
 
 
 def _divisions() -> Iterator[Instruction]:
@@ -183,7 +176,7 @@ def _divisions() -> Iterator[Instruction]:
     The dividend must be moved into a pair of registers. That counts as an instruction, but loses
     no tie, since the allocator can sometimes put it there at once.
     """
-    slow: dict[str, Any] = {"latency": 30, "stall": 19, "clobbers": [CC], "count": 2 - TIE_BREAK}
+    slow: dict[str, Any] = {"clobbers": [CC], "count": 2 - TIE_BREAK}
     for register, memory, t, meaning in (
         ("DSGFR", "DSGF", i32, nodes.SDIVREM32),
         ("DSGR", "DSG", i64, nodes.SDIVREM64),

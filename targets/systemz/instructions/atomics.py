@@ -30,7 +30,7 @@ def _is_atomic(mem_flags: State) -> bool:
 
 
 def instructions() -> Iterator[Instruction]:
-    form = partial(addressed, indexed=False, latency=20)
+    form = partial(addressed, indexed=False)
     for kind, stem in INTERLOCKED.items():
         for t, g in ((i32, ""), (i64, "G")):
             yield from form(f"- {stem}{g}", partial(_update, kind), [R[t]], BANKS[t], clobbers=[CC])

@@ -163,8 +163,6 @@ def instructions() -> Iterator[Instruction]:
     yield from _immediates()
     yield from _shifts()
     yield from _rotate_and_insert()
-    yield Instruction("POPCNT", nodes.POPCNT, [R[i64]], GR64, clobbers=[CC], latency=3)
-    yield Instruction(
-        "POPCNTOpt", CTPOP, [R[i64]], GR64, syntax="{0}, 8", clobbers=[CC], needs=Z15, latency=3
-    )
-    yield Instruction("FLOGR", nodes.FLOGR, [R[i64]], GR128, clobbers=[CC], latency=4)
+    yield Instruction("POPCNT", nodes.POPCNT, [R[i64]], GR64, clobbers=[CC])
+    yield Instruction("POPCNTOpt", CTPOP, [R[i64]], GR64, syntax="{0}, 8", clobbers=[CC], needs=Z15)
+    yield Instruction("FLOGR", nodes.FLOGR, [R[i64]], GR128, clobbers=[CC])

@@ -94,7 +94,7 @@ _COMPARED = operand(
 )
 """The six masks that follow a comparison of integers."""
 _BRANCH = Instruction("BRC", BR_CCMASK, [R[cc], MASK], BRANCH)
-INSERT_CODE = Instruction("IPM", IPM, [R[cc]], GR32, latency=3)
+INSERT_CODE = Instruction("IPM", IPM, [R[cc]], GR32)
 
 
 def _compare(sign: str, a: Term, b: Term) -> Term:
@@ -139,7 +139,7 @@ def _tests() -> Iterator[Instruction]:
         t = integer(8 * length)
         yield Instruction(
             "CLC", partial(_compare_bytes, t), [MEMORY, operand(i64, BD12), operand(i64, BD12)], CC,
-            syntax=f"{{1}}, {t.bytes}, {{2}}", accepts=is_plain, size=6, latency=6,
+            syntax=f"{{1}}, {t.bytes}, {{2}}", accepts=is_plain, size=6,
             covers=[partial(_as_bytes, length)],
         )  # fmt: skip
     for name, (offset, bits) in FIELDS.items():
@@ -161,12 +161,8 @@ def _store(mask: Operand, state: Term, m: Term, new: Term, memory: Term, p: Term
 def _on_condition(t: Type, g: str) -> Iterator[Instruction]:
     bank, syntax = BANKS[t], "{2}, {3}, {1}"
     registers = [R[cc], MASK, R[t], R[t]]
-    yield Instruction(
-        f"SEL{g}R", partial(_move, MASK), registers, bank, syntax=syntax, needs=Z15, latency=2
-    )
-    yield Instruction(
-        f"LOC{g}R", partial(_move, MASK), registers, bank, syntax=syntax, latency=2, tied=2
-    )
+    yield Instruction(f"SEL{g}R", partial(_move, MASK), registers, bank, syntax=syntax, needs=Z15)
+    yield Instruction(f"LOC{g}R", partial(_move, MASK), registers, bank, syntax=syntax, tied=2)
     for mask in (MASK, INVERTED):
         move, head = partial(_move, mask), [R[cc], mask, R[t]]
         yield Instruction(
@@ -176,7 +172,6 @@ def _on_condition(t: Type, g: str) -> Iterator[Instruction]:
             bank,
             syntax=syntax,
             size=6,
-            latency=2,
             tied=2,
         )
         form = partial(
@@ -212,7 +207,6 @@ def _diamonds() -> Iterator[Instruction]:
             syntax="{2}, {3}, {1}",
             count=2,
             size=10,
-            latency=4,
         )
 
 

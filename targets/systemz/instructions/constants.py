@@ -83,6 +83,4 @@ def instructions() -> Iterator[Instruction]:
             yield Instruction(opcode, same, [Operand(t, kind)], VECTOR_BANKS[t], size=6)
     for t in (*INTEGER_VECTORS, i128, f32, f64):
         bank, operands = VECTOR_BANKS.get(t) or BANKS[t], [Operand(t, POOLED)]
-        yield Instruction(
-            "CONSTANT", same, operands, bank, expand=_load, count=2, size=12, latency=5
-        )
+        yield Instruction("CONSTANT", same, operands, bank, expand=_load, count=2, size=12)

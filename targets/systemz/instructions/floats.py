@@ -43,15 +43,15 @@ _EXTREMES = {
     floats.FMINIMUM: ("MIN", 1),
 }
 _SIGNS: dict[str, Callable[[Term], Term]] = {"C": FNEG, "P": FABS, "N": lambda a: FNEG(FABS(a))}
-_ARITHMETIC: tuple[tuple[str, Callable[..., Term], int, int], ...] = (
-    # The stem of the opcode, the meaning, its operands and its latency.
-    ("A", FADD, 2, 6),
-    ("S", FSUB, 2, 6),
-    ("M", FMUL, 2, 6),
-    ("D", FDIV, 2, 30),
-    ("SQ", FSQRT, 1, 30),
-    ("MA", FMA, 3, 6),
-    ("MS", lambda a, b, c: FMA(a, b, FNEG(c)), 3, 6),
+_ARITHMETIC: tuple[tuple[str, Callable[..., Term], int], ...] = (
+    # The stem of the opcode, the meaning and its operands.
+    ("A", FADD, 2),
+    ("S", FSUB, 2),
+    ("M", FMUL, 2),
+    ("D", FDIV, 2),
+    ("SQ", FSQRT, 1),
+    ("MA", FMA, 3),
+    ("MS", lambda a, b, c: FMA(a, b, FNEG(c)), 3),
 )
 _NEGATED: dict[str, Callable[..., Term]] = {
     "NMA": lambda fused, a, b, c: FNEG(fused(a, b, c)),
@@ -74,7 +74,7 @@ def _moves() -> Iterator[Instruction]:
         if letter := {f32: "E", f64: "D"}.get(t):
             yield from addressed(f"- L{letter}Y", loading(t, same), [], bank)
             yield from addressed(f"- ST{letter}Y", store, [F[t]], EFFECT)
-    cross: Callable[..., Instruction] = partial(Instruction, latency=3, size=6)
+    cross: Callable[..., Instruction] = partial(Instruction, size=6)
     yield cross(
         "LDGR", lambda a: a.bitcast(f64), [R[i64]], FLOAT_BANKS[f64], builds=lambda c: [(c,)]
     )
@@ -115,18 +115,14 @@ def _signs() -> Iterator[Instruction]:
 def _original(t: Type, letter: str) -> Iterator[Instruction]:
     """These overwrite an operand and reach only 16 registers, but can take one from memory."""
     bank = FLOAT_BANKS[t]
-    for stem, meaning, arity, latency in _ARITHMETIC:
+    for stem, meaning, arity in _ARITHMETIC:
         opcode = "MEEB" if (stem, t) == ("M", f32) else f"{stem}{letter}B"
         options: dict[str, Any] = {"clobbers": [CC] if stem in ("A", "S") else [], "size": 7}
         if arity == 3:
             meaning = partial(lambda fused, c, a, b: fused(a, b, c), meaning)
         if t is f32:
-            yield Instruction(
-                f"{opcode}R", meaning, [F[t]] * arity, bank, latency=latency, **options
-            )
-        yield from addressed(
-            opcode, loading(t, meaning), [F[t]] * (arity - 1), bank, latency=latency + 4, **options
-        )
+            yield Instruction(f"{opcode}R", meaning, [F[t]] * arity, bank, **options)
+        yield from addressed(opcode, loading(t, meaning), [F[t]] * (arity - 1), bank, **options)
     yield Instruction(f"C{letter}BR", FCMP, [F[t], F[t]], CC, size=7)
     yield from addressed(f"C{letter}B", loading(t, FCMP), [F[t]], CC, size=7)
     yield Instruction(f"LT{letter}BRCompare_Pseudo", lambda a: FCMP(a, const(0, t)), [F[t]], CC)
@@ -143,10 +139,10 @@ def _to(convert: Callable[..., Term], t: Type) -> Callable[[Term], Term]:
 
 
 def _conversions(t: Type, letter: str, whole: Type, size: str) -> Iterator[Instruction]:
-    inward = partial(Instruction, operands=[R[whole]], results=FLOAT_BANKS[t], latency=8)
+    inward = partial(Instruction, operands=[R[whole]], results=FLOAT_BANKS[t])
     yield inward(f"C{letter}{size}BR", _to(floats.SINT_TO_FP, t))
     yield inward(f"C{letter}L{size}BR", _to(floats.UINT_TO_FP, t), syntax="0, {0}, 0")
-    outward = partial(Instruction, operands=[F[t]], results=BANKS[whole], clobbers=[CC], latency=8)
+    outward = partial(Instruction, operands=[F[t]], results=BANKS[whole], clobbers=[CC])
     signed, unsigned = [_to(floats.FP_TO_SINT, whole)], [_to(floats.FP_TO_UINT, whole)]
     yield outward(f"C{size}{letter}BR", _to(TO_FIXED, whole), covers=signed, syntax="5, {0}")
     saturating = _to(floats.FP_TO_UINT_SAT, whole)
@@ -160,11 +156,11 @@ def _on_vector_registers(t: Type) -> Iterator[Instruction]:
 
     def form(stem: str, meaning: Callable[..., Term], arity: int, **options: Any) -> Instruction:
         opcode = f"{'V' if t.lanes else 'W'}F{stem}{'S' if t.width == 32 else 'D'}B"
-        options = {"results": bank, "needs": needs, "size": 6, "latency": 6, **options}
+        options = {"results": bank, "needs": needs, "size": 6, **options}
         return Instruction(opcode, meaning, [operand] * arity, **options)
 
-    for stem, meaning, arity, latency in _ARITHMETIC:
-        yield rounding(form(stem, meaning, arity, latency=latency))
+    for stem, meaning, arity in _ARITHMETIC:
+        yield rounding(form(stem, meaning, arity))
     for stem, meaning in _NEGATED.items():
         exact, loose = partial(meaning, FMA), partial(meaning, floats.FMULADD)
         yield rounding(form(stem, exact, 3, covers=[loose], needs=Z14_VECTORS))
@@ -173,7 +169,7 @@ def _on_vector_registers(t: Type) -> Iterator[Instruction]:
     for operation, (stem, mode) in _EXTREMES.items():
         yield rounding(form(stem, operation, 2, syntax=f"{{0}}, {{1}}, {mode}", needs=Z14_VECTORS))
     for stem, sign in _SIGNS.items():
-        yield form(f"L{stem}", sign, 1, latency=2)
+        yield form(f"L{stem}", sign, 1)
     if not t.lanes:
         yield rounding(form("C", FCMP, 2, results=CC))
 
@@ -182,7 +178,7 @@ def _vector_conversions(
     t: Type, letter: str, size: str, needs: str | None
 ) -> Iterator[Instruction]:
     whole = t.as_int
-    form = partial(Instruction, results=VECTOR_BANKS[t], needs=needs, size=6, latency=6)
+    form = partial(Instruction, results=VECTOR_BANKS[t], needs=needs, size=6)
     inward = partial(form, operands=[V[whole]], syntax="{0}, 0, 0")
     yield inward(f"VC{letter}{size}B", _to(floats.SINT_TO_FP, t))
     yield inward(f"VC{letter}L{size}B", _to(floats.UINT_TO_FP, t))
@@ -195,7 +191,7 @@ def _vector_conversions(
 
 
 def _widths() -> Iterator[Instruction]:
-    form = partial(Instruction, size=6, latency=6)
+    form = partial(Instruction, size=6)
     extend = _to(FP_EXTEND, f64)
     yield form("WLDEB", extend, [R[f32]], BANKS[f64])
     yield from addressed("LDEB", loading(f32, extend), [], FLOAT_BANKS[f64], size=6)

@@ -106,12 +106,12 @@ def _elements(t: Type, change: Callable[[Term], Term], br: str) -> Iterator[Inst
 
 def _general_registers(t: Type) -> Iterator[Instruction]:
     suffix, scalar, index = SUFFIXES[t.width], R[t.element], Operand(i32, SHIFT)
-    yield vector(f"VLVG{suffix}", WITH_ELEMENT, t, V[t], scalar, index, latency=4)
+    yield vector(f"VLVG{suffix}", WITH_ELEMENT, t, V[t], scalar, index)
     yield vector(f"VLVG{suffix}", SCALAR_TO_VECTOR, t, scalar, syntax="{undef}, {0}, $noreg, 0")
     lane = small(t.lanes.bit_length() - 1)
     yield vector(f"VLEI{suffix}", WITH_ELEMENT, t, V[t], Operand(t.element, S16), lane)
     extract = lambda a, i: ELEMENT(a, i).zext(i64)
-    yield Instruction(f"VLGV{suffix}", extract, [V[t], index], GR64, size=6, latency=4)
+    yield Instruction(f"VLGV{suffix}", extract, [V[t], index], GR64, size=6)
 
 
 def _permutes(t: Type) -> Iterator[Instruction]:
@@ -164,7 +164,6 @@ def _short_loads() -> Iterator[Instruction]:
                 accepts=is_plain,
                 count=2,
                 size=10,
-                latency=5,
             )
 
 
@@ -173,7 +172,7 @@ def with_code(
 ) -> Instruction:
     """The form that also sets the code. `pair` has the node for the value and that for the code."""
     both, results = lambda *xs: tuple(node(*xs) for node in pair), [VECTOR_BANKS[t], CC]
-    return Instruction(opcode, both, operands, results, size=6, latency=4, **options)
+    return Instruction(opcode, both, operands, results, size=6, **options)
 
 
 def with_and_without_code(
@@ -197,7 +196,7 @@ def instructions() -> Iterator[Instruction]:
         yield from _elements(t, BSWAP, "BR") if t.width > 8 else ()
         yield from _general_registers(t)
         yield from _permutes(t)
-    yield vector("VLVGP", nodes.JOIN_DWORDS, v2i64, R[i64], R[i64], latency=4)
+    yield vector("VLVGP", nodes.JOIN_DWORDS, v2i64, R[i64], R[i64])
     yield vector("VPDI", nodes.PERMUTE_DWORDS, v2i64, V[v2i64], V[v2i64], small(4))
     yield vector("VSLDB", nodes.SHL_DOUBLE, i128, V[i128], V[i128], small(4))
     yield vector("VBPERM", nodes.GATHER_BITS, v8i16, V[v16i8], V[v16i8], needs=Z14_VECTORS)

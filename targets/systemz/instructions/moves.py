@@ -143,7 +143,7 @@ def block_operation(
 
     operands = [MEMORY, operand(i64, BD12), operand(i64, BD12)]
     return Instruction(
-        opcode, meaning, operands, EFFECT, syntax=f"{{1}}, {t.bytes}, {{2}}", size=6, latency=6,
+        opcode, meaning, operands, EFFECT, syntax=f"{{1}}, {t.bytes}, {{2}}", size=6,
         accepts=_is_aligned, clobbers=[CC] if combine else [],
     )  # fmt: skip
 
@@ -157,7 +157,7 @@ def _memory() -> Iterator[Instruction]:
         cleared = partial(lambda to, a: a.zext(to) & a.type.mask - 0xFF, to)
         yield from addressed(f"- {opcode}", loading(t, cleared), [], BANKS[to])
     for t, opcodes in _STORES.items():
-        yield from addressed(opcodes, lambda a, m, p: STORE(m, p, a), [R[t]], EFFECT, latency=1)
+        yield from addressed(opcodes, lambda a, m, p: STORE(m, p, a), [R[t]], EFFECT)
     yield from (block_operation("MVC", t, None) for t in (*_STORES, f32, f64))
     for opcodes, t, kind in (
         ("MVI MVIY", i8, U8),

@@ -88,9 +88,7 @@ def vector(
     opcode: str, meaning: Callable[..., Term], t: Type, *operands: Operand, **options: Any
 ) -> Instruction:
     """An instruction that gives a whole vector register."""
-    return Instruction(
-        opcode, meaning, operands, VECTOR_BANKS[t], **{"size": 6, "latency": 2, **options}
-    )
+    return Instruction(opcode, meaning, operands, VECTOR_BANKS[t], **{"size": 6, **options})
 
 
 def same(a: Term) -> Term:
@@ -126,7 +124,7 @@ def addressed(
     modes = (*((BDX12, BDX20) if indexed else (BD12, BD20)), RELATIVE[min(max(bits // 8, 2), 8)])
     for opcode, mode in zip(opcodes.split(), modes, strict=False):
         if opcode != "-":
-            sized = {"size": _SIZES.get(mode, 6), "latency": 4, **options}
+            sized = {"size": _SIZES.get(mode, 6), **options}
             yield _form(opcode, meaning, operands, results, at, mode, **sized)
 
 

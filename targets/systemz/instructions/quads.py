@@ -21,12 +21,12 @@ from .operands import BANKS, CC, FLOAT_BANKS, GR64, GR128, VECTOR_BANKS, R, V, s
 
 PAIR = Bank("fp128bit", i128)
 _ARITHMETIC = (
-    # The stem of the opcode, the meaning and its latency.
-    ("A", quads.QUAD_ADD, 12),
-    ("S", quads.QUAD_SUB, 12),
-    ("M", quads.QUAD_MUL, 30),
-    ("D", quads.QUAD_DIV, 120),
-    ("SQ", quads.QUAD_SQRT, 130),
+    # The stem of the opcode and the meaning.
+    ("A", quads.QUAD_ADD),
+    ("S", quads.QUAD_SUB),
+    ("M", quads.QUAD_MUL),
+    ("D", quads.QUAD_DIV),
+    ("SQ", quads.QUAD_SQRT),
 )
 _SETS_CODE = ", implicit-def dead $cc"
 
@@ -57,7 +57,7 @@ def _paired(
         opcode, meaning, [V.get(t) or R[t] for t in types],
         VECTOR_BANKS.get(to) or FLOAT_BANKS.get(to) or BANKS[to],
         expand=partial(_in_pairs, opcode, syntax), clobbers=[CC] if _SETS_CODE in syntax else [],
-        **{"count": count, "size": 6 * count, "latency": 14, **options},
+        **{"count": count, "size": 6 * count, **options},
     )  # fmt: skip
 
 
@@ -88,24 +88,24 @@ def _to(convert: Callable[..., Term], t: Type) -> Callable[[Term], Term]:
 def instructions() -> Iterator[Instruction]:
     whole, bank = V[i128], VECTOR_BANKS[i128]
     # Atomic accesses take a pair of general registers.
-    move = partial(Instruction, meaning=same, latency=4)
+    move = partial(Instruction, meaning=same)
     yield move("VLVGP_128", operands=[R[i128]], results=bank, expand=_from_general, size=6)
     yield move("VLGVG_128", operands=[whole], results=GR128, expand=_to_general, count=2, size=12)
     direct = partial(Instruction, needs=Z14_VECTORS, size=6)
-    for stem, meaning, latency in _ARITHMETIC:
+    for stem, meaning in _ARITHMETIC:
         types = [i128] * (meaning.arity or 0)
         syntax = ("{0}" if stem == "SQ" else "{0}, {1}") + (
             _SETS_CODE if stem in ("A", "S") else ""
         )
-        yield rounding(direct(f"WF{stem}XB", meaning, [whole] * len(types), bank, latency=latency))
-        yield _paired(f"{stem}XBR", meaning, syntax, i128, *types, latency=latency + 4)
+        yield rounding(direct(f"WF{stem}XB", meaning, [whole] * len(types), bank))
+        yield _paired(f"{stem}XBR", meaning, syntax, i128, *types)
     loose = [quads.QUAD_FMULADD]
-    yield rounding(direct("WFMAXB", quads.QUAD_FMA, [whole] * 3, bank, covers=loose, latency=30))
+    yield rounding(direct("WFMAXB", quads.QUAD_FMA, [whole] * 3, bank, covers=loose))
     yield Instruction(
         "MXBR_AXBR", lambda a, b, c: quads.QUAD_ADD(quads.QUAD_MUL(a, b), c), [whole] * 3, bank,
-        covers=loose, expand=_multiply_and_add, clobbers=[CC], count=9, size=54, latency=46,
+        covers=loose, expand=_multiply_and_add, clobbers=[CC], count=9, size=54,
     )  # fmt: skip
-    yield rounding(direct("WFCXB", QUAD_FCMP, [whole] * 2, CC, latency=12))
+    yield rounding(direct("WFCXB", QUAD_FCMP, [whole] * 2, CC))
     yield _paired("CXBR", QUAD_FCMP, "{0}, {1}", CC.type, i128, i128)
     for t, letter in ((f32, "E"), (f64, "D")):
         yield _paired(f"LX{letter}BR", quads.QUAD_EXTEND, "{0}", i128, t)

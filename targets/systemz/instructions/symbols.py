@@ -105,11 +105,9 @@ def _symbols(name: str, model: str | None) -> list[Operand]:
 def instructions() -> Iterator[Instruction]:
     from_table: Callable[[Apply], list[MachineInstr]]
     from_table = lambda instr: [_load(instr.results[0], instr.operands[0], "GOT")]
-    yield Instruction(
-        "GOT_ENTRY", same, _symbols("far", None), GR64, expand=from_table, size=6, latency=4
-    )
+    yield Instruction("GOT_ENTRY", same, _symbols("far", None), GR64, expand=from_table, size=6)
     for model, count in zip(THREAD_MODELS, (7, 9, 5, 5), strict=True):
         yield Instruction(
             f"TLS_{model.upper()}", same, _symbols(model, model), GR64, clobbers=[CC],
-            expand=partial(_thread_local, model), count=count, size=5 * count, latency=2 * count,
+            expand=partial(_thread_local, model), count=count, size=5 * count,
         )  # fmt: skip

@@ -92,18 +92,18 @@ def _integer_lanes(t: Type) -> Iterator[Instruction]:
 
 
 def _products(t: Type) -> Iterator[Instruction]:
-    suffix, wide, slow = SUFFIXES[t.width], nodes.doubled(t), partial(vector, latency=5)
+    suffix, wide = SUFFIXES[t.width], nodes.doubled(t)
     low = "HW" if suffix == "H" else suffix
-    yield slow(f"VML{low}", core.MUL, t, V[t], V[t])
-    yield slow(f"VMAL{low}", lambda a, b, c: a * b + c, t, V[t], V[t], V[t])
-    yield slow(f"VMH{suffix}", MULHS, t, V[t], V[t])
-    yield slow(f"VMLH{suffix}", MULHU, t, V[t], V[t])
-    yield slow(f"VMAH{suffix}", nodes.VMAH, t, V[t], V[t], V[t])
-    yield slow(f"VMALH{suffix}", nodes.VMALH, t, V[t], V[t], V[t])
+    yield vector(f"VML{low}", core.MUL, t, V[t], V[t])
+    yield vector(f"VMAL{low}", lambda a, b, c: a * b + c, t, V[t], V[t], V[t])
+    yield vector(f"VMH{suffix}", MULHS, t, V[t], V[t])
+    yield vector(f"VMLH{suffix}", MULHU, t, V[t], V[t])
+    yield vector(f"VMAH{suffix}", nodes.VMAH, t, V[t], V[t], V[t])
+    yield vector(f"VMALH{suffix}", nodes.VMALH, t, V[t], V[t], V[t])
     for product in nodes.WIDENING_PRODUCTS.values():
         stem, added = product.name[2:].upper(), partial(lambda f, a, b, c: f(a, b) + c, product)
-        yield slow(f"VM{stem}{suffix}", product, wide, V[t], V[t])
-        yield slow(f"VMA{stem}{suffix}", added, wide, V[t], V[t], V[wide])
+        yield vector(f"VM{stem}{suffix}", product, wide, V[t], V[t])
+        yield vector(f"VMA{stem}{suffix}", added, wide, V[t], V[t], V[wide])
 
 
 def _strings(t: Type) -> Iterator[Instruction]:
@@ -163,7 +163,7 @@ def _quadwords() -> Iterator[Instruction]:
     bits = Operand(i128, Immediate.unsigned(3))
     yield vector("VSLD", integers.FSHL, i128, whole, whole, bits, needs=Z15_VECTORS)
     yield vector("VSRD", integers.FSHR, i128, whole, whole, bits, needs=Z15_VECTORS)
-    yield Instruction("VTM", nodes.VTM, [whole, whole], CC, size=6, latency=4)
+    yield Instruction("VTM", nodes.VTM, [whole, whole], CC, size=6)
 
 
 def instructions() -> Iterator[Instruction]:
@@ -177,7 +177,7 @@ def instructions() -> Iterator[Instruction]:
         yield from _strings(t)
     for suffix, t, to in _SUMS_ACROSS:
         total = partial(lambda to, a, b: nodes.VSUM(a, b, to), to)
-        yield vector(f"VSUM{suffix}", total, to, V[t], V[t], latency=4)
+        yield vector(f"VSUM{suffix}", total, to, V[t], V[t])
     for t in FLOAT_VECTORS:
         yield from _float_conditions(t)
     yield from _quadwords()
