@@ -141,8 +141,7 @@ def rules_for(
     for glob in globs:
         if not target.rules.matching(glob):
             raise UsageError(f"no rule or group matches {glob!r}; see `egsel rules`")
-    every = target.rules.without(*globs) + own
-    return every.trusted() if trusted else every
+    return target.rules.without(*globs) + (own.trusted() if trusted else own)
 
 
 def select(

@@ -1,5 +1,7 @@
 """The `egsel` command. Each subcommand has a module, which is imported only when it runs."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -56,3 +58,4 @@ def _is_from_a_command(error: SystemExit) -> bool:
 @click.version_option(package_name="egsel")
 def main() -> None:
     """Select machine instructions for LLVM IR on an e-graph."""
+    atexit.register(gc.freeze)  # The last collection would only delay the exit.

@@ -16,6 +16,7 @@ from . import options
 @options.strategy
 @options.functions
 @options.without
+@options.jobs
 @click.option(
     "--show", type=click.IntRange(0), default=10, help="Functions to list each way, with code."
 )
@@ -26,6 +27,7 @@ def command(
     settings: options.Settings,
     functions: tuple[str, ...],
     without: tuple[str, ...],
+    jobs: int,
     show: int,
     as_json: bool,
 ) -> None:
@@ -33,7 +35,7 @@ def command(
     if not (settings.rule_files or without):
         raise UsageError("nothing to compare: give --rules or --without")
     given = {"without": without, "strategy": settings.strategy, **settings.keywords}
-    found = diff(files, settings.cpu, functions=functions, **given)
+    found = diff(files, settings.cpu, functions=functions, jobs=jobs, **given)
     for line in [json.dumps(c.record) for c in found.changes] if as_json else [found.text(show)]:
         click.echo(line)
     for refusal in found.refused:

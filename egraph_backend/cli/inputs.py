@@ -16,6 +16,9 @@ from ..frontend.llvm.module import Module, read_bytes
 from ..isel.results import Selection
 from .options import Settings
 
+_RARELY = 5_000_000
+"""New objects between two collections, so that none runs over the code that was just selected."""
+
 
 @dataclass(frozen=True)
 class Input:
@@ -86,7 +89,9 @@ def _work(
     batch: Sequence[Input],
 ) -> list[Outcome]:
     """`jobs` is how many processes the only input may use, or 0 if there are other inputs."""
-    gc.set_threshold(1_000_000, 50, 100)  # Graphs are many small objects, and few become garbage.
+    if not jobs:
+        gc.collect()  # What the worker's last batch has left.
+    gc.set_threshold(_RARELY)
     target = settings.selector().target
     run = Run(jobs=max(jobs, 1) if can_fork() else 1, contains_faults=True)
     outcomes = [Outcome(item.name) for item in batch]

@@ -83,12 +83,12 @@ class Settings:
 
     @cache  # noqa: B019
     def selector(self) -> Selector:
-        every = find(self.cpu).rules + self.added_rules()
+        added = self.added_rules().trusted() if self.trust_rules else self.added_rules()
         return Selector(
             self.cpu,
             strategy=self.strategy,
             cost=self.cost,
-            rules=every.trusted() if self.trust_rules else every,
+            rules=find(self.cpu).rules + added,
             pic=self.relocation_model == "pic",
             scope=self.scope,
         )

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from ..api import Selector, as_modules, rules_for
+from ..driver.batches import select_modules
 from ..emit.listing import instruction_count
 from ..errors import UsageError
 from ..explain.formulas import formula
@@ -23,6 +24,7 @@ from ..isel.results import Refused, Selected
 from ..machine.costs import CostModel
 from ..machine.target import Target, find
 from ..rewrite import Rewrite, Rule, RuleSet
+from ..rewrite.egraph.reach import Footprint, Reach
 from .general import essence
 from .parts import Parts
 from .prices import SAVING, Price, prices
@@ -56,11 +58,13 @@ class _Site:
     size: int
     cost: float = 0
     instructions: float = 0
+    footprints: Sequence[Footprint] = ()
 
 
 def _outcomes(selector: Selector, sites: Sequence[_Site]) -> list[Selected | Refused]:
     modules = list(dict.fromkeys(site.module for site in sites))
-    selections = selector.select(modules, [display_name(site.symbol) for site in sites])
+    names = {m: [display_name(s.symbol) for s in sites if s.module is m] for m in modules}
+    selections = select_modules(modules, names, selector.setup, selector.run)
     return [selections[modules.index(site.module)].outcomes[site.symbol] for site in sites]
 
 
@@ -96,6 +100,7 @@ class _Loop:
     def _with(self, found: Iterable[Rule]) -> Selector:
         rules = self._rules + RuleSet(found).trusted()
         selector = Selector(self._prepared, cost=self._cost, rules=rules, keep=True)
+        selector.setup = replace(selector.setup, footprints=not found)
         selector.run.contains_faults = True
         return selector
 
@@ -130,6 +135,7 @@ class _Loop:
                     result.refused.append(str(outcome))
                     continue
                 site.cost, site.instructions = outcome.cost, instruction_count(outcome)
+                site.footprints = outcome.footprints
                 for block in outcome.regions:
                     self._windows.add(len(self._sites), block)
                 self._sites.append(site)
@@ -213,8 +219,10 @@ class _Loop:
         for site in alike:
             if site is not sites[0] and site.size + sum(s.size for s in sites) <= _STATEMENTS:
                 sites.append(site)
-        gains, fewer = [], 0.0
-        for site, outcome in zip(sites, _outcomes(self._with([source.rule()]), sites), strict=True):
+        gains, fewer, selector = [], 0.0, self._with([source.rule()])
+        reach = Reach(self._rules, selector.setup.rules, self._target.legal)
+        touched = [site for site in sites if reach.touches(site.footprints)]
+        for site, outcome in zip(touched, _outcomes(selector, touched), strict=True):
             if isinstance(outcome, Refused):
                 return None
             gains.append(site.cost - outcome.cost)

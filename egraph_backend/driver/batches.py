@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
@@ -13,12 +13,16 @@ from ..frontend.llvm.module import Module
 from ..frontend.names import display_name
 from ..isel.results import Selected, Selection
 from ..lower.region import Planned, Region
+from .memory import release_memory, without_collection
 from .processes import in_processes
 from .setup import Setup
 from .stages import Stage, Unit, between
 
-_BATCH = 10_000
-"""Terms in one run of egglog. A run declares its rules anew, but a large one takes more memory."""
+_BATCH, _OF_ONE_MODULE = 24_000, 5_000
+"""Terms in one run of egglog. Each run declares its rules anew, and takes some 10 kB for a term.
+
+The functions of one module need much the same few rules, so small batches cost them little time.
+"""
 _SELECTION = between("prepare", "machine-passes")
 
 
@@ -73,15 +77,21 @@ class _Waiting:
 
 def select_modules(
     modules: Sequence[Module],
-    only: Sequence[str],
+    only: Sequence[str] | Mapping[Module, Sequence[str]],
     setup: Setup,
     run: Run,
     stages: Sequence[Stage] = _SELECTION,
 ) -> list[Selection]:
-    """Select each function, or those named in `only`. The last stage gives a `Selected` or text."""
+    """Select each function, or those that `only` names: in all modules, or in each.
+
+    The last stage must give a `Selected`, or text.
+    """
     batches = _Batches(setup, run, stages)
-    selections = [batches.add(module, only) for module in modules]
-    batches.flush()
+    with without_collection():
+        selections = [
+            batches.add(m, only[m] if isinstance(only, Mapping) else only) for m in modules
+        ]
+        batches.flush()
     for selection in selections:
         order, outcomes = (*selection.source.functions, *selection.outcomes), selection.outcomes
         selection.outcomes = {symbol: outcomes[symbol] for symbol in order if symbol in outcomes}
@@ -98,7 +108,7 @@ class _Batches:
         self._size = 0
 
     def add(self, module: Module, only: Sequence[str]) -> Selection:
-        oversized = module.oversized()
+        oversized, own = module.oversized(), 0
         with self._run.timed(self._prepare.name):
             prepared = self._prepare.run(module.without(oversized), self._setup)
         selection = Selection(module, prepared, self._setup.target, self._setup.linking)
@@ -118,10 +128,13 @@ class _Batches:
                 selection.printed[display_name(symbol)] = value
             function = _Waiting(selection, symbol, len(sizes))
             for region, size in sizes.items():
-                if self._size + size > _BATCH * self._run.jobs:
+                fullness = max((self._size + size) / _BATCH, (own + size) / _OF_ONE_MODULE)
+                if fullness > self._run.jobs:
                     self.flush()
+                    release_memory()
+                    own = 0
                 self._batch[region] = function
-                self._size += size
+                self._size, own = self._size + size, own + size
         return selection
 
     def flush(self) -> None:

@@ -38,6 +38,8 @@ class Setup:
     """Whether each result holds its e-graphs."""
     records: bool = False
     """Whether each e-graph lists the firings of rules."""
+    footprints: bool = False
+    """Whether each result tells which rules could affect it. See `rewrite/egraph/reach.py`."""
     saturate: Callable[[Sequence[Dag], Catalog, Budget], list[Graph]] = saturate
     last_pass: str | None = None
     """The pass or machine pass after which the others of its stage are left out."""

@@ -112,7 +112,8 @@ def match(saturated: Saturated, setup: Setup) -> Placed:
 
 def extract(placed: Placed, setup: Setup) -> Scheduled:
     """Choose among them, and order the chosen ones. An order that fails strikes a choice out."""
-    return Scheduled(cover(placed, setup.strategy), keep=setup.keep)
+    traces = setup.footprints and len(setup.catalogs) == 1  # Earlier phases leave no graph.
+    return Scheduled(cover(placed, setup.strategy), keep=setup.keep, traces=traces)
 
 
 def join(regions: Sequence[Scheduled], setup: Setup) -> Joined:

@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
-import time
+import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 from tqdm import tqdm
 
 from ..api import Selector, as_modules, rules_for
-from ..emit.listing import function_listing, instruction_count
+from ..driver.batches import Run
+from ..driver.memory import without_collection
+from ..driver.setup import Setup
+from ..driver.workers import can_fork
 from ..errors import UsageError
 from ..extract import Strategy
+from ..frontend.llvm.module import Module
 from ..frontend.names import display_name
-from ..isel.results import Refused, Selected
 from ..machine.costs import CostModel
 from ..machine.target import Target, find
 from ..rewrite import Rule
+from ..rewrite.egraph.reach import Reach
+from .baseline import Side, baseline, entries
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,22 +36,6 @@ _CONTEXT, _COLUMN = 3, 64
 _NOISE = 1e-6
 _BATCH = 16
 """Files that are selected together."""
-
-
-class Side(NamedTuple):
-    """A function under one set of rules. A refused one has no figures, and its reason as code."""
-
-    instructions: float | None
-    cost: float | None
-    nodes: int | None
-    code: list[str]
-
-    @classmethod
-    def of(cls, outcome: Selected | Refused) -> Side:
-        if isinstance(outcome, Refused):
-            return cls(None, None, None, [f"refused: {outcome.reason}"])
-        code = function_listing(outcome).splitlines()[1:]
-        return cls(instruction_count(outcome), outcome.cost, outcome.nodes, code)
 
 
 def _step(line: str) -> str:
@@ -107,8 +96,10 @@ class Difference:
     changes: list[Change] = field(default_factory=list)
     """One for each function, changed or not."""
     seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])
-    """Of processor time in selection, before and after."""
+    """The processor time that this run has spent on each side."""
     refused: list[str] = field(default_factory=list)
+    skipped: int = 0
+    """The functions in which no changed rule can fire, and that were not selected again."""
 
     @property
     def better(self) -> list[Change]:
@@ -133,7 +124,7 @@ class Difference:
         return {
             figure: [sum(getattr(pair[i], figure) for pair in both) for i in (0, 1)]
             for figure in ("instructions", "cost", "nodes")
-        } | {"seconds": self.seconds}
+        }
 
     def _table(self) -> list[list[str]]:
         rows = [["", "before", "after", "change"]]
@@ -144,7 +135,11 @@ class Difference:
 
     def _counts(self) -> str:
         better, worse = len(self.better), len(self.worse)
-        return f"{better} better, {worse} worse, {len(self.changes) - better - worse} the same"
+        same = f"{len(self.changes) - better - worse} the same"
+        skipped = (
+            f" ({self.skipped} skipped: no changed rule can fire there)" if self.skipped else ""
+        )
+        return f"{better} better, {worse} worse, {same}{skipped}"
 
     def text(self, shown: int = 10) -> str:
         """With the code of the `shown` functions that gained most, and of those that lost most."""
@@ -184,31 +179,61 @@ def diff(
     cost: str | CostModel | None = None,
     trust_rules: bool = False,
     functions: Sequence[str] = (),
+    jobs: int = 1,
 ) -> Difference:
-    """Before is the target as it comes. After, it has `rules`, and lacks those in `without`."""
+    """Before is the target as it comes. After, it has `rules`, and lacks those in `without`.
+
+    The side before is kept in the cache, and the side after selects only the functions in which one
+    of those rules can fire. `jobs` processes share the work, unless this one has selected before.
+    """
     if rules is None and not without:
         raise UsageError("nothing to compare: add rules, or name some to go without")
     target, result = find(target), Difference()
-    sets = target.rules, rules_for(target, rules, without, trusted=trust_rules)
-    selectors = [Selector(target, strategy=strategy, cost=cost, rules=own) for own in sets]
+    changed = rules_for(target, rules, without, trusted=trust_rules)
+    before = Selector(target, strategy=strategy, cost=cost).setup
+    after, reach = replace(before, rules=changed), Reach(target.rules, changed, target.legal)
     modules = as_modules(sources, target)
     names = [display_name(symbol) for module in modules for symbol in module.functions]
     if missing := [name for name in functions if name not in names]:
         raise UsageError(f"no function is named {missing[0]!r}")
-    for selector in selectors:  # So that the first is not charged for what both must load.
-        selector.select(modules[:1], names[:1])
-    total = 2 * sum(name in (functions or [name]) for name in names)
+    chosen = set(functions or names)
+    total = sum(name in chosen for name in names)
     with tqdm(total=total, unit="function", delay=1, disable=None, leave=False) as bar:
+        run = Run(jobs=jobs if can_fork() else 1, on_function=bar.update)
         for start in range(0, len(modules), _BATCH):
-            sides = []
-            for i, selector in enumerate(selectors):
-                selector.run.on_function, since = bar.update, time.process_time()
-                sides.append(selector.select(modules[start : start + _BATCH], functions))
-                result.seconds[i] += time.process_time() - since
-            for old, new in zip(*sides, strict=True):
-                result.refused += dict.fromkeys(map(str, old.refused + new.refused))
-                result.changes += [
-                    Change(old.source.name, o.name, Side.of(o), Side.of(new.outcomes[symbol]))
-                    for symbol, o in old.outcomes.items()
-                ]
+            wanted = {
+                module: [s for s in module.functions if display_name(s) in chosen]
+                for module in modules[start : start + _BATCH]
+            }
+            with without_collection():
+                _add_changes(result, wanted, (before, after), reach, run)
     return result
+
+
+def _add_changes(
+    result: Difference,
+    wanted: dict[Module, list[str]],
+    setups: tuple[Setup, Setup],
+    reach: Reach,
+    run: Run,
+) -> None:
+    start = _processor_time()
+    old, middle = baseline(wanted, setups[0], run), _processor_time()
+    touched = {
+        module: [symbol for symbol in symbols if reach.touches(old[module, symbol].footprints)]
+        for module, symbols in wanted.items()
+    }
+    new = entries(touched, setups[1], run)
+    result.seconds[0] += middle - start
+    result.seconds[1] += _processor_time() - middle
+    result.skipped += len(old) - len(new)
+    for module, symbol in ((module, s) for module, symbols in wanted.items() for s in symbols):
+        first = old[module, symbol]
+        second = new.get((module, symbol), first)
+        result.refused += dict.fromkeys(filter(None, (first.refusal, second.refusal)))
+        result.changes.append(Change(module.name, display_name(symbol), first.side, second.side))
+
+
+def _processor_time() -> float:
+    """With that of the processes which have shared the work."""
+    return sum(os.times()[:4])

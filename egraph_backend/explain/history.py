@@ -14,8 +14,8 @@ from ..isel.cover import Cover
 from ..rewrite import Refine
 from ..rewrite.egraph.catalog import Catalog
 from ..rewrite.egraph.encoded import Encoded
+from ..rewrite.egraph.search import Binding, Search
 from .formulas import formula
-from .matching import Binding, Search
 
 Node = tuple[Operator, tuple[int, ...]]
 _MOST_MATCHES = 16

@@ -12,9 +12,9 @@ from ..ir.term import Term, postorder
 from ..rewrite import Refine, Rule
 from ..rewrite.egraph.catalog import Catalog
 from ..rewrite.egraph.encoded import Encoded
+from ..rewrite.egraph.search import Binding, Miss, Search
 from .formulas import bit_ranges, formula, rewrite_text
 from .history import History
-from .matching import Binding, Miss, Search
 from .reasons import best, facts_text, step
 
 OUTCOMES = (

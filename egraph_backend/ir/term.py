@@ -46,14 +46,11 @@ def _unordered(sign: str, methods: str) -> Callable[[Term, object], bool]:
 class Term:
     """An operator applied to operands. A leaf holds `data`: a constant's bits, or what it names."""
 
-    __slots__ = ("args", "data", "op")
+    __slots__ = ("args", "data", "op", "type")
 
     def __init__(self, op: Operator, args: tuple[Term, ...] = (), data: Any = None) -> None:
         self.op, self.args, self.data = op, args, data
-
-    @property
-    def type(self) -> Type:
-        return self.op.type
+        self.type: Type = op.type
 
     @property
     def width(self) -> int:

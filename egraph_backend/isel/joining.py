@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..frontend.names import display_name
 from ..machine.code import MachineBlock, MachineInstr, Register
+from ..rewrite.egraph.reach import footprint
 from .cover import Cover
 from .results import Selected
 
@@ -11,7 +12,7 @@ from .results import Selected
 class Scheduled:
     """The instructions of a region, without its e-graph, which takes far more memory."""
 
-    def __init__(self, cover: Cover, *, keep: bool) -> None:
+    def __init__(self, cover: Cover, *, keep: bool, traces: bool) -> None:
         choices, extraction, schedule = cover
         self.region, self.kept = choices.region, cover if keep else None
         self.cost, self.bound = extraction.cost, extraction.bound
@@ -19,6 +20,8 @@ class Scheduled:
         self.nodes, self.stop = choices.graph.size, choices.graph.stop
         self.instrs = {plan.block: instrs for plan, instrs in schedule.blocks.items()}
         self.registers = schedule.registers
+        source = self.region.function.code.source
+        self.footprints = [footprint(choices.graph, source)] if traces else []
         for instr in schedule.origins if keep else ():
             instr.scheduled = instr
 
@@ -41,4 +44,5 @@ def joined(regions: Sequence[Scheduled]) -> Selected:
         bound=None if None in bounds else sum(filter(None, bounds)),
         regions=[region.kept for region in regions if region.kept],
         promised=planned.promised,
+        footprints=[each for region in regions for each in region.footprints],
     )

@@ -9,6 +9,7 @@ from ..frontend.names import display_name
 from ..machine.code import MachineFunction
 from ..machine.cpu import Linking
 from ..machine.target import Target
+from ..rewrite.egraph.reach import Footprint
 from ..rewrite.rule import Instance
 from .cover import Cover
 
@@ -34,6 +35,10 @@ class Selected:
     """The rules that used a promise of the IR, each with the position of that instruction."""
     limit: str | None = None
     """The limit of the strategy that ended its search, if one did."""
+    footprints: list[Footprint] = field(default_factory=list, repr=False)
+    """One for each region, if they were asked for."""
+    is_reused: bool = field(default=False, repr=False)
+    """Whether it was selected under other rules, none of whose differences can fire in it."""
 
     def __repr__(self) -> str:
         return Top.conveniences.text(self)

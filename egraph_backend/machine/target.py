@@ -5,7 +5,7 @@ import runpy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from importlib.metadata import EntryPoints, entry_points
+from importlib.metadata import EntryPoints, distributions
 from pathlib import Path
 
 from ..errors import UsageError
@@ -73,15 +73,20 @@ class Target(Cpu):
 
 
 @cache
+def _entry_points() -> EntryPoints:
+    """Finding them reads a file of each installed package, so it is done once."""
+    return EntryPoints(point for package in distributions() for point in package.entry_points)
+
+
 def _registered() -> EntryPoints:
-    return entry_points(group="egsel.cpus")
+    return _entry_points().select(group="egsel.cpus")
 
 
 @cache
 def generic_rules() -> RuleSet:
     """The rules for all targets, which packages offer through the `egsel.rules` entry points."""
-    points = sorted(entry_points(group="egsel.rules"), key=lambda point: point.name)
-    return sum((point.load() for point in points), RuleSet())
+    points = _entry_points().select(group="egsel.rules")
+    return sum((points[name].load() for name in sorted(points.names)), RuleSet())
 
 
 def cpus() -> list[str]:

@@ -40,11 +40,11 @@ class Cell:
 
     @property
     def group(self) -> Hashable:
-        """Cells of one group have the same e-graphs."""
+        """Cells of one group have the same e-graphs, or differ from such a cell in their rules."""
         is_apart = self.is_baseline or hasattr(
             named("strategy", self.strategy, STRATEGIES), "phases"
         )
-        return self.target, self.budget, self.scope, self.rule_set, is_apart and self.label
+        return self.target, self.budget, self.scope, is_apart and self.label
 
     @cached_property
     def axes(self) -> dict[str, str]:

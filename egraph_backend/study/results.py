@@ -81,6 +81,7 @@ class Study:
     def frame(self) -> pd.DataFrame:
         """Tidy: a row for each function and cell, failures too."""
         columns = [*COLUMNS, *(RUN_COLUMNS if any("run" in row for row in self.rows) else ())]
+        columns += ["reused"] if any("reused" in row for row in self.rows) else []
         shared = {key: value for key, value in self.about.items() if key in columns}
         rows = [
             {**dict.fromkeys(AXES, ""), **shared, "cell": row["strategy"], **row}
@@ -151,6 +152,8 @@ class Study:
             }
             if self.frame.limit.notna().any():
                 lines[name]["limited"] = own.limit.notna().sum()
+            if "reused" in own:
+                lines[name]["reused"] = own.reused.notna().sum()
             if self.frame.check.notna().any():
                 lines[name]["wrong"] = (own.check == "wrong").sum()
         return pd.DataFrame.from_dict(lines, orient="index")

@@ -74,7 +74,9 @@ def compare(
     cells = matrix(named, target, cost, budget, scope, rule_sets)
     added = tuple(RuleSet([x]) if isinstance(x, Rule) else x for x in _many(rules))
     llc = _llc_version()
-    setup = Setup(added, tuple(_many(without)), trust_rules, llc is not None, cycles, check, run)
+    varies = len({cell.rule_set for cell in cells.values()}) > 1
+    measured = llc is not None, cycles, check, run
+    setup = Setup(added, tuple(_many(without)), trust_rules, *measured, varies)
     _validate(setup, list(cells.values()))
     about = _describe(setup, list(cells.values()), llc)
     trials, unread = _trials(_many(files) or suite(), list(cells.values()), shlex.split(cflags))

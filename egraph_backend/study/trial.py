@@ -2,6 +2,7 @@
 
 import gc
 import time
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -25,6 +26,7 @@ from ..rewrite.egraph.catalog import Catalog
 from ..rewrite.egraph.database import bindings
 from ..rewrite.egraph.engine import Budget, Dag, saturate, shape
 from ..rewrite.egraph.graph import Graph
+from ..rewrite.egraph.reach import Reach
 from . import measures
 from .cells import Cell, changes, rules_of
 from .execution import Execution, can_run, execute
@@ -47,13 +49,15 @@ class Setup:
     cycles: bool
     check: bool
     run: bool
+    varies_rules: bool
     limit: int | None = None
 
     @cache  # noqa: B019
     def rule_set(self, target: str | Target, name: str) -> RuleSet:
         added, dropped = changes(name)
         every = rules_of(find(target), (*self.rules, *added), (*self.without, *dropped))
-        return every.trusted() if self.trusted else every
+        own = RuleSet(rule for rule in every if not rule.is_installed)
+        return every + own.trusted() if self.trusted else every
 
     def selector(self, cell: Cell) -> Selector:
         return Selector(
@@ -82,35 +86,81 @@ def in_worker(setup: Setup, trials: Sequence[Trial]) -> list[Row]:
     return list(run_trials(setup, trials))
 
 
+class _Group:
+    """What the cells of one batch have in common."""
+
+    def __init__(self) -> None:
+        self.graphs: dict[str, Graphs] = defaultdict(dict)
+        """By rule set."""
+        self.module = cache(Source.module)
+        self._first: dict[Cell, tuple[RuleSet, dict[Module, Selection]]] = {}
+        """For the cells that differ only in their rules, the rules and results of the first."""
+
+    def select(
+        self, cell: Cell, names: dict[Module, list[str]], setup: Selecting, run: Run
+    ) -> list[Selection]:
+        """A function keeps the first cell's code if no rule that differs can fire in it."""
+        rules, earlier = self._first.setdefault(replace(cell, rule_set=""), (setup.rules, {}))
+        reach, found = Reach(rules, setup.rules, setup.target.legal), {}
+        for module in names.keys() & earlier.keys():
+            outcomes = earlier[module].outcomes.items()
+            kept = {
+                symbol: replace(function, is_reused=True)
+                for symbol, function in outcomes
+                if isinstance(function, Selected) and not function.limit
+                if function.name in names[module] and not reach.touches(function.footprints)
+            }
+            found[module] = replace(earlier[module], outcomes=dict(kept))
+        left = {
+            module: rest
+            for module, own in names.items()
+            if (rest := [n for n in own if module not in found or n not in _names(found[module])])
+        }
+        for new in select_modules(list(left), left, setup, run):
+            both = (found[new.source].outcomes if new.source in found else {}) | new.outcomes
+            order = (*new.source.functions, *both)
+            found[new.source] = replace(new, outcomes={s: both[s] for s in order if s in both})
+        if rules is setup.rules:
+            earlier.update(found)
+        return [found[module] for module in names]
+
+
+def _names(selection: Selection) -> set[str]:
+    return {function.name for function in selection.functions}
+
+
 def run_trials(setup: Setup, trials: Sequence[Trial]) -> Iterator[Row]:
     """The trials are of one group. Those of a cell are adjacent, and among them those of a file."""
     import networkx  # noqa: F401  So that no strategy is charged for starting up.
 
     bindings()
-    graphs = Graphs()
+    shared = _Group()
     for cell, of_cell in groupby(trials, lambda trial: trial.cell):
         files = [list(own) for _, own in groupby(of_cell, lambda trial: trial.source)]
-        yield from _of_cell(setup, cell, files, graphs)
+        yield from _of_cell(setup, cell, files, shared)
 
 
-def _of_cell(setup: Setup, cell: Cell, files: list[list[Trial]], graphs: Graphs) -> Iterator[Row]:
+def _of_cell(setup: Setup, cell: Cell, files: list[list[Trial]], group: _Group) -> Iterator[Row]:
     target = find(cell.target)
-    modules = [own[0].source.module(target) for own in files]
+    modules = [group.module(own[0].source, target) for own in files]
     if cell.is_baseline:
         for own, module in zip(files, modules, strict=True):
             yield from _isolated(_baseline, setup, own, module)
         return
     selecting, shared = _selector(setup, cell)
-    shared.graphs, run = graphs, Run(contains_faults=True, guard=StageLimit(setup.limit))
-    names = [trial.function for own in files for trial in own]
+    shared.graphs, run = (
+        group.graphs[cell.rule_set],
+        Run(contains_faults=True, guard=StageLimit(setup.limit)),
+    )
+    names = {m: [trial.function for trial in own] for m, own in zip(modules, files, strict=True)}
     try:
-        selections = select_modules(modules, names, selecting, run)
+        selections = group.select(cell, names, selecting, run)
     except Exception as error:
         trials = [trial for own in files for trial in own]
         if len(trials) == 1:
             yield trials[0].row(_cause(error))
         for trial in trials if len(trials) > 1 else ():
-            yield from _of_cell(setup, cell, [[trial]], graphs)
+            yield from _of_cell(setup, cell, [[trial]], group)
         return
     finally:
         shared.graphs = {}
@@ -134,7 +184,8 @@ class _Shared:
 
 @lru_cache(maxsize=32)
 def _selector(setup: Setup, cell: Cell) -> tuple[Selecting, _Shared]:
-    selecting, shared = setup.selector(cell).setup, _Shared()
+    selecting = replace(setup.selector(cell).setup, footprints=setup.varies_rules)
+    shared = _Shared()
     if not isinstance(selecting.strategy, Phased):  # Its phases have other rules.
         selecting = replace(selecting, saturate=shared)
     selecting.operand_table, selecting.catalogs  # noqa: B018
@@ -199,6 +250,8 @@ def _of_selected(function: Selected) -> Row:
     figures = {key: getattr(function, key) for key in ("cost", "optimal", "nodes", "stop", "limit")}
     figures |= {f"seconds_{phase}": seconds for phase, seconds in function.seconds.items()}
     figures |= {"seconds": sum(function.seconds.values()), "code": function_listing(function)}
+    if function.is_reused:
+        figures["reused"] = True
     if function.bound is not None:
         figures["gap"] = 1 - function.bound / function.cost if function.cost else 0.0
     return figures

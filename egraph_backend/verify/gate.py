@@ -1,7 +1,6 @@
 """The gate that each member of a rule family passes before it first changes an e-graph.
 
-Most members are in the ledger, or are proved by building their two sides. Only the others load the
-solver, and what it decides is cached.
+Most members are in the ledger. Only the others load the prover, and what it proves is cached.
 """
 
 import logging
@@ -26,6 +25,10 @@ def tested_entry(key: str, rule: Rule) -> str:
 
 def _decide(rewrite: Rewrite, key: str, rule: Rule, title: str) -> tuple[str, list[str]]:
     """The verdict depends on nothing that was decided before, so the cache cannot change it."""
+    # An installed member that the ledger lacks gets all that it would have had there.
+    standing = "unproved" if rule.unproved else "installed" if rule.is_installed else "added"
+    if store.recall(entry := f"{key} {standing}") == "proved":
+        return "proved", []
     from ..smt import solver
     from ..smt.decide import EFFORT, GLANCE, Ladder
     from .claim import Claim
@@ -33,12 +36,12 @@ def _decide(rewrite: Rewrite, key: str, rule: Rule, title: str) -> tuple[str, li
     from .limit import OutOfTime, limited
     from .prove import judge
 
-    # An installed member that the ledger lacks gets all that it would have had there.
     seconds, effort = (20 * SECONDS, EFFORT) if rule.is_installed else (SECONDS, EFFORT // 4)
     effort = GLANCE if rule.unproved else effort
     try:
         with limited(seconds, f"proving {title}"):
-            if not Claim(rewrite).goals() or store.recall(f"{key} {effort}") == "proved":
+            if not Claim(rewrite).goals():
+                store.remember(entry, "proved")
                 return "proved", []
             solver.restart()
             claim, outcome = judge(rewrite, Ladder(effort))
@@ -47,7 +50,7 @@ def _decide(rewrite: Rewrite, key: str, rule: Rule, title: str) -> tuple[str, li
     except OutOfTime:
         return f"not decided within {seconds} seconds", []
     if outcome.verdict == "proved":
-        store.remember(f"{key} {effort}", "proved")
+        store.remember(entry, "proved")
     return outcome.verdict, []
 
 

@@ -8,13 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Generic, TypeVar
+from functools import cached_property, reduce
+from typing import Generic, TypeVar
 
 from ..function import Block, Function
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 Node = TypeVar("Node", bound=Hashable)
 
@@ -49,29 +46,42 @@ class Cfg(Generic[Node]):
                 self.predecessors.setdefault(successor, []).append(block)
 
     @cached_property
-    def _graph(self) -> nx.DiGraph[Node]:
-        import networkx as nx  # It is slow to import, and most small inputs have one block.
-
-        return nx.DiGraph((a, b) for a, after in self.successors.items() for b in reversed(after))
-
-    @cached_property
     def order(self) -> list[Node]:
         """Reverse postorder: a block precedes its successors, except along an edge of a cycle."""
-        if len(self.successors) == 1:
-            return [self.entry]
-        import networkx as nx
-
-        return list(nx.dfs_postorder_nodes(self._graph, self.entry))[::-1]
+        done, seen = [], {self.entry}
+        path = [(self.entry, reversed(self.successors[self.entry]))]
+        while path:
+            for block in path[-1][1]:
+                if block not in seen:
+                    seen.add(block)
+                    path.append((block, reversed(self.successors[block])))
+                    break
+            else:
+                done.append(path.pop()[0])
+        return done[::-1]
 
     @cached_property
     def dominator(self) -> dict[Node, Node]:
-        """The nearest other block that dominates each block but the entry."""
-        if len(self.successors) == 1:
-            return {}
-        import networkx as nx
+        """The nearest other block that dominates each block but the entry.
 
-        nearest = nx.immediate_dominators(self._graph, self.entry)
-        return {block: nearest[block] for block in self.order[1:]}
+        This is the iteration of Cooper, Harvey and Kennedy, on the blocks' numbers in `order`.
+        networkx has it too, but takes longer to import than llc takes for a small program.
+        """
+        order = self.order
+        number, above = {block: i for i, block in enumerate(order)}, {0: 0}
+
+        def meet(a: int, b: int) -> int:
+            while a != b:
+                a, b = (above[a], b) if a > b else (a, above[b])
+            return a
+
+        before = None
+        while above != before:
+            before = above.copy()
+            for i, block in enumerate(order[1:], 1):
+                sources = map(number.__getitem__, self.predecessors[block])
+                above[i] = reduce(meet, [source for source in sources if source in above])
+        return {block: order[above[i]] for i, block in enumerate(order[1:], 1)}
 
     @cached_property
     def subtree(self) -> dict[Node, range]:

@@ -26,7 +26,8 @@ class Answerer:
         self.heard: set[str] | None = None
         """If it is a set, it gets the questions about matches."""
 
-    def answer(self) -> None:
+    def answer(self) -> bool:
+        """Tells whether any question had an answer."""
         tables: Rows = defaultdict(list)
         for question in self.db.strings("ask"):
             if question[0] != "o":
@@ -42,6 +43,7 @@ class Answerer:
                 _analyse(question, tables)
         for table, rows in tables.items():
             self.db.insert(table, rows)
+        return bool(tables)
 
     def _answers(self, question: str) -> list[Answer]:
         """It is about a `p`attern's match, a `r`ule's watched facts, or an offer to `f`orward."""

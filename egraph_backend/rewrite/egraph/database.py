@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 BINDINGS = "egglog.bindings"
 
@@ -24,11 +24,12 @@ def bindings() -> Any:
 
 
 class Database:
-    def __init__(self, folder: Path, program: list[str] | None = None) -> None:
-        """Rows pass through files in `folder`. `program` gets commands that repeat the run."""
+    def __init__(self, rows: IO[bytes], program: list[str] | None = None) -> None:
+        """`rows` is an unbuffered file through which rows pass. `program` gets the commands."""
         os.environ.setdefault("RAYON_NUM_THREADS", "1")  # More threads only add contention.
-        self.egraph: Any = bindings().EGraph(fact_directory=folder)
-        self._folder, self._program = folder, program
+        self.egraph: Any = bindings().EGraph(fact_directory=Path(rows.name).parent)
+        self._rows, self._program = rows, program
+        self._file = Path(rows.name).name
         self._declared: set[object] = set()
 
     def run(self, *commands: str) -> Any:
@@ -55,9 +56,10 @@ class Database:
         if self._program is not None:
             self._program += [f"(set ({table} {' '.join(map(json.dumps, r))}) ())" for r in rows]
         if text := "".join(["\t".join(map(str, row)) + "\t()\n" for row in rows]):
-            (self._folder / "rows").write_text(text)
-            self.run(f'(input {table} "rows")')
-            (self._folder / "rows").unlink()  # Truncating it would wait for the disk.
+            self._rows.seek(0)
+            self._rows.write(text.encode())
+            self._rows.truncate()  # Emptying it first would wait for the disk.
+            self.run(f'(input {table} "{self._file}")')
 
     def strings(self, table: str) -> list[str]:
         """The rows of a table on one string."""

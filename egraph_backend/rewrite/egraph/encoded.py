@@ -324,6 +324,11 @@ class Encoded:
             return Answer(self._watching, [" ".join([f"r{self.index}:", *given])])
         return self.on_facts(list(map(int, given)))
 
+    def takes(self, bits: Callable[[Term], int]) -> bool:
+        """Whether a match may fire, given the value of each of its constants and no other fact."""
+        texts = [str(known.of_constant(bits(term), term.type)) for term in self._constants]
+        return self.on_match(texts) is not None
+
     def on_facts(self, facts: Sequence[int]) -> Answer | None:
         """The replacement, or None if a guard fails on these facts about the `subjects`."""
         values = self._values(facts)

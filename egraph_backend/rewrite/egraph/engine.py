@@ -12,7 +12,6 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf
-from pathlib import Path
 
 from ...ir.analysis import known
 from ...ir.term import Term
@@ -50,6 +49,9 @@ _OVERRUN = 10_000
 """How far past twice its limit a graph may grow while required rules follow up a round."""
 _LONGEST_CYCLE = 6
 """Rules that never settle are looked for in so many of the last steps."""
+_SMALL = 2500
+_UNFREED: list[Database] = []
+"""The last database, if it has few terms. Freeing it would take 3% of a short process's time."""
 
 
 def saturate(
@@ -59,8 +61,11 @@ def saturate(
     start, shapes = time.perf_counter(), Numbering[Hashable]()
     numbers = [shapes.number(shape(dag)) for dag in dags]
     distinct = list(dict(zip(numbers, dags, strict=True)).values())
-    with tempfile.TemporaryDirectory(prefix="egsel-") as folder:
-        graphs = _Run(distinct, catalog, budget, Database(Path(folder), program)).graphs()
+    with tempfile.NamedTemporaryFile(prefix="egsel-", buffering=0) as rows:
+        db = Database(rows, program)
+        graphs = _Run(distinct, catalog, budget, db).graphs()
+    _UNFREED[:] = [db] if sum(map(len, distinct)) < _SMALL else []
+    del db
     graphs = [graphs[number].copy_for(dag) for number, dag in zip(numbers, dags, strict=True)]
     sizes = [graph.size for graph in graphs]
     per_node = (time.perf_counter() - start) / max(sum(sizes), 1)
@@ -172,9 +177,10 @@ class _Run:
         """Whether anything matched."""
         if not self.db.step(ruleset):
             return False
-        self._answerer.answer()
+        is_answered = self._answerer.answer()
         self.db.step("join")
-        self.db.step("apply")
+        if is_answered:
+            self.db.step("apply")
         return True
 
     def _watch_size(self) -> None:

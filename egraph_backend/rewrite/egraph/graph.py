@@ -35,6 +35,8 @@ class Graph:
     """Packed, for each class. Like `firings`, it is filled only if the catalog records."""
     firings: list[tuple[int, tuple[int, ...]]] = field(default_factory=list)
     """The index of a rule instance in the catalog, and the classes of its `recorded` terms."""
+    folded: list[Row] = field(default_factory=list, compare=False)
+    """The nodes of the classes that have turned out to be constant."""
     seconds: float = field(default=0, compare=False)
     """Its share, by size, of the time that its batch took."""
 
@@ -99,12 +101,14 @@ def canonical(
         if key not in numbers:
             numbers[key] = graph.add_class(t)
         graph.constants[numbers[key]] = value
+    folded = [row for row in rows if row[2] in constants]
     rows = [row for row in rows if row[2] not in constants]
     _number_the_rest(graph, numbers, [row for row in rows if row[2] not in numbers])
     at, nodes = numbers.__getitem__, graph.nodes
     found = [(at(own), op.name, tuple(map(at, args)), op) for op, args, own in rows]
     for c, _, args, op in sorted(found, key=itemgetter(0, 1, 2)):
         nodes[c].setdefault(op, []).append(args)
+    graph.folded = [(op, tuple(map(at, args)), at(own)) for op, args, own in folded]
     for c, other in sorted({(numbers[a], numbers[b]) for a, b in offers if a != b}):
         graph.offers.setdefault(c, []).append(other)
     return graph

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..ir.evaluate import evaluate
-from ..ir.term import Term, Variable, postorder
-from ..rewrite.egraph.encoded import static_terms
-from ..rewrite.egraph.graph import Graph
+from ...ir.evaluate import evaluate
+from ...ir.term import Term, Variable, postorder
+from .encoded import static_terms
+from .graph import Graph
 
 Binding = dict[Term, int]
 
