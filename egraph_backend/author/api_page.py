@@ -3,20 +3,63 @@
 import inspect
 from collections.abc import Iterator
 from functools import cached_property
-from importlib import import_module
+from types import ModuleType
 from typing import Any
 
-_PACKAGES = ("", ".rewrite", ".extract", ".machine", ".emit", ".explain", ".study", ".author")
+import egraph_backend
+
+from .. import emit, explain, extract, machine, rewrite, study
+from ..frontend import dialect
+from ..ir import term
+from ..machine import builder, convention
+from ..verify import testing
+
+_OFFERED: dict[ModuleType, list[str]] = {
+    egraph_backend: egraph_backend.__all__,
+    rewrite: rewrite.__all__,
+    term: ["Term"],
+    testing: ["assert_sound"],
+    extract: extract.__all__,
+    machine: machine.__all__,
+    builder: ["PlanBuilder"],
+    convention: ["Passing", "Place", "Placement", "extension"],
+    dialect: ["Dialect"],
+    emit: emit.__all__,
+    explain: explain.__all__,
+    study: study.__all__,
+}
+_MEMBERS = {
+    "Dag": "of parse argument freeze call load store block enter jump branch ret blocks select",
+    "Explanation": "why why_not graph",
+    "Selection": "functions refused",
+    "Selector": "select select_function",
+    "Rule": "verify strategy",
+    "RuleSet": "of read matching without trusted",
+    "Legality": "has is_legal",
+    "Term": "width value",
+    "Extraction": "cost",
+    "Problem": "scopes tile_size to_networkx",
+    "Immediate": "signed unsigned",
+    "Lowering": "builder convention registers_for stack_state return_line is_uniform joins_stores"
+    " intrinsic effect finish",
+    "HostedLowering": "jump_through table_instrs fence compare_strictly",
+    "PlanBuilder": "plan value bind hold load store temporary",
+    "Target": "rules",
+    "Difference": "better worse frame totals text",
+    "Study": "from_journal frame reference table ratios summary effects front prediction failures"
+    " to_csv to_html",
+}
+"""The methods and properties of each class that are offered."""
 
 
 def api_page(notice: str) -> str:
     lines = ["# Reference: the Python API", "", notice, ""]
-    lines += ["A name that a package lists in `__all__` keeps working in later releases.", ""]
+    lines += ["What this page and the guides show keeps working in later releases.", ""]
     seen: set[int] = set()
-    for suffix in _PACKAGES:
-        package = import_module(f"egraph_backend{suffix}")
-        lines += [f"## `{package.__name__}`", "", inspect.getdoc(package) or "", ""]
-        values = {name: getattr(package, name) for name in package.__all__}
+    for module, names in _OFFERED.items():
+        summary = (inspect.getdoc(module) or "").partition("\n\n")[0]
+        lines += [f"## `{module.__name__}`", "", summary, ""]
+        values = {name: getattr(module, name) for name in names}
         plain = [name for name, value in values.items() if not _is_defined(value)]
         for name, value in values.items():
             if name not in plain and id(value) not in seen:
@@ -64,9 +107,7 @@ def _entry(name: str, value: Any) -> Iterator[str]:
 
 
 def _members(owner: type) -> Iterator[str]:
-    for name, member in vars(owner).items():
-        member = getattr(member, "__func__", member)
-        is_value = isinstance(member, property | cached_property)
-        if not name.startswith("_") and (is_value or inspect.isfunction(member)):
-            shown = name if is_value else _call(name, member)
-            yield f"- `{shown}` {' '.join(_own_doc(member).split())}".rstrip()
+    for name in _MEMBERS.get(owner.__name__, "").split():
+        member = getattr(owner, name)
+        shown = name if isinstance(member, property | cached_property) else _call(name, member)
+        yield f"- `{shown}` {' '.join(_own_doc(member).split())}".rstrip()

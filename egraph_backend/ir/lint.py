@@ -11,7 +11,7 @@ _BUILDERS = {
         *("rewrite.equation", "rewrite.rule", "machine.instruction", "frontend.builder.dag"),
     )
 }
-"""These pass a user's constants on. The slip is on the line that called them."""
+"""These pass a user's constants on. The mistake is on the line that called them."""
 
 
 class LintWarning(UserWarning):

@@ -44,7 +44,11 @@ def _unordered(sign: str, methods: str) -> Callable[[Term, object], bool]:
 
 
 class Term:
-    """An operator applied to operands. A leaf holds `data`: a constant's bits, or what it names."""
+    """An operator applied to operands. A leaf holds `data`: a constant's bits, or what it names.
+
+    It has an `op`, `args` and a `type`. Python's operators build terms, and so do methods such as
+    `eq`, `ult`, `ashr`, `zext`, `sext`, `trunc` and `low`. The guide to rules lists them all.
+    """
 
     __slots__ = ("args", "data", "op", "type")
 

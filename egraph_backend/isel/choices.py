@@ -146,7 +146,7 @@ class Choices:
                 own.sort(key=lambda choice: sum(map(is_new, choice.operands)))
 
     def _sharing(self) -> dict[int, int]:
-        """A value's uses in the input, a vector's lanes, or an instruction's two results."""
+        """The users to expect for each goal: its uses in the input, its lanes, or 2 for a pair."""
         class_of = self.graph.class_of
         uses = Counter(class_of[a] for term in class_of for a in term.args)
         uses.update(class_of[term] for term in self.region.needs.values())
@@ -179,7 +179,7 @@ class Choices:
 
     @cached_property
     def _divergent(self) -> set[int]:
-        """A class is uniform if any of its nodes is."""
+        """The classes that may differ between lanes. One uniform node makes a class uniform."""
         graph, is_divergent = self.graph, self.target.is_divergent
         fixed = {
             c for c, data in graph.leaves.items() if isinstance(data, Held) and not data.uniform
@@ -212,7 +212,7 @@ class Choices:
         return self._undominated(found, (c, bank)) if len(found) > 1 else found
 
     def _inline(self, c: int, bank: Bank) -> list[Option]:
-        """Those of a part of an instruction, which its users look at before it is a goal."""
+        """The options for an inline operand, such as an address. Its users prune by them."""
         if (c, bank) not in self._inlined:
             self._inlined[c, bank] = []  # Offers may lead back here.
             self._inlined[c, bank] = self._options(c, bank)

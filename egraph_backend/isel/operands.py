@@ -118,7 +118,7 @@ class OperandTable:
         return not source.inline or bool(source.holds) or any(w.kinds != (bank,) for w in ways)
 
     def _recipes(self, bank: Bank, t: Type, bits: int) -> tuple[list[Move], list[Build]]:
-        """The ways to a constant, less those that cost no less than one that needs nothing."""
+        """Ways to load a constant. Drop any that cannot beat the cheapest without a register."""
         operand_class = self.constant(t, bits)
 
         def adds(source: Bank) -> bool:
@@ -149,7 +149,7 @@ class OperandTable:
 
 
 def _options(operand: Operand, operand_class: OperandClass, *, is_limited: bool) -> Sequence[Kind]:
-    """What needs no goal is best, unless it may be illegal beside the other operands."""
+    """Prefer an immediate. Also offer registers if the instruction restricts its combinations."""
     direct = [
         k for k in operand.kinds if k in operand_class.direct and operand_class.type is operand.type
     ]

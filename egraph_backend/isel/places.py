@@ -6,7 +6,7 @@ at the price of the register that holds it. Hoisting, sinking, rebuilding and sh
 
 So that the problem stays linear, a value is offered only a few dominators: its *home*, where the
 input computes it; the block before the loops in which it does not change; and the first block that
-has its operands. A dear constant is also offered the last block that dominates all its users.
+has its operands. An expensive constant is also offered the last block that dominates all its users.
 """
 
 from collections import defaultdict
@@ -27,7 +27,7 @@ from .liveness import Liveness
 _NEAR = 2
 """How many operations away from what a block has a value may be, and still be computed there."""
 _RARE = 1 / 16
-"""What runs less than this, such as the way to an abort, does not slow a path to save room."""
+"""A constant is not hoisted for users that run less often than this, such as calls of `abort`."""
 _VIEWS = (core.TRUNCATE, integers.ANY_EXTEND)
 
 
@@ -151,13 +151,13 @@ class Placed:
     def _users_of_constants(self) -> dict[int, list[Plan]]:
         """The blocks that use each address, and each constant that takes several instructions."""
         choices, found = self._choices, defaultdict(list)
-        dear = {
+        costly = {
             c
             for (c, bank), own in zip(choices.goals, choices.choices, strict=True)
             if not self.level[c] and _is_kept(bank) and all(x.operands or x.cost >= 2 for x in own)
         }
         for plan, uses in self.liveness.uses.items():
-            for c in dear.intersection(uses):
+            for c in costly.intersection(uses):
                 found[c].append(plan)
         return found
 
@@ -174,7 +174,11 @@ class Placed:
         return found
 
     def may_share(self, c: int, above: Plan, plan: Plan) -> bool:
-        """What a loop does not change is not taken out of it: lanes that left early lack it."""
+        """Whether a block may take a class from a dominator.
+
+        After a loop, do not reuse an invariant value that was computed inside it: GPU lanes that
+        exited early never computed it.
+        """
         if above.closing is None or not self._cfg.dominates(above, plan):
             return False
         loop = self._cfg.loop_of.get(above)
@@ -272,7 +276,11 @@ class Placed:
         return found
 
     def _copies(self, use: Use, c: int, plan: Plan) -> float:
-        """An operand is copied if the result takes its register, or if its phi has moved on."""
+        """The copies that the register allocator will add for this instruction.
+
+        A two-address instruction copies an operand that is still needed afterwards. A comparison
+        copies a phi whose register already holds the value for the next turn.
+        """
         instruction = use.instruction
         replaced = instruction.gives_condition and self._replaced.get(plan)
         if replaced and not replaced.isdisjoint(map(self._viewed, use.classes)):

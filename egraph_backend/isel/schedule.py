@@ -188,7 +188,7 @@ class Schedule:
         return {plan: sorted(queue, reverse=True) for plan, queue in found.items()}
 
     def _catch_up(self, plan: Plan, index: int) -> None:
-        """Emit what the input has before a step, unless that only takes registers."""
+        """Emit what the input computes before this step, unless that raises register pressure."""
         queue, limit = self._queues.get(plan), math.inf
         if index != plan.closing:
             needs = (
@@ -208,7 +208,7 @@ class Schedule:
                 self._emit(node)
 
     def _frees(self, root: int, plan: Plan) -> bool:
-        """Whether a node, with what it still needs, ends a value and starts at most one more."""
+        """Whether emitting a node now frees a register, and raises pressure by one at most."""
         cone, used = [root], Counter[int]()
         for node in cone:
             for n in set(self._operands[node]):

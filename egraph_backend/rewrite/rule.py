@@ -82,7 +82,7 @@ class Rule:
             self._try_out()
 
     def _try_out(self) -> None:
-        """Build a member now, so that a notebook shows a slip under the cell that has it."""
+        """Build a member now, so that a notebook shows a mistake under the cell that has it."""
         first = [
             [i32] if isinstance(d, Types) else [op for o in d.operations for op in o.samples(i32)]
             for d in self.triggers.values()

@@ -17,7 +17,10 @@ _SMALL = 20
 
 
 def _small_quotient(a: Term, b: Term, *, signed: bool) -> Term:
-    """The last factor outweighs the errors, and is too small to reach the next integer."""
+    """A last factor just above 1 makes up for the rounding errors.
+
+    The estimate is then neither below the quotient nor at the next integer.
+    """
     to_float = floats.SINT_TO_FP if signed else floats.UINT_TO_FP
     near = floats.FMUL(to_float(a, f32), RCP_IFLAG(to_float(b, f32)))
     above = floats.FMUL(near, floats.fconst(1 + 2.0 ** -(_SMALL + 1), f32))
