@@ -29,6 +29,8 @@ class Dialect:
     refused_spaces: Mapping[int, str] = field(default_factory=dict)
     """What pointers into each unsupported address space are called."""
     has_bfloat: bool = False
+    long_double: str = "fp128"
+    """The one float type of more than 64 bits that a value may have: this, or `x86_fp80`."""
     is_hosted: bool = False
     """Whether there are exceptions, inline assembly, computed jumps and a float environment."""
     has_assembly: bool = False

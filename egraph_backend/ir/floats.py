@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 
 from . import ieee
-from .core import SELECT, UNSPECIFIED, require
+from .core import SELECT, UNSPECIFIED, require, same_int
 from .ieee import IEEE_CONVERT, IEEE_EQUAL, IEEE_LESS, IEEE_ROUND, IEEE_TO_INT, same_float
 from .operation import Operation, Signature, operation
 from .term import Term, const
@@ -111,7 +111,11 @@ def FSQRT(a: Term) -> Term:
     return any_nan(ieee.IEEE_SQRT(a))
 
 
-@operation(lanewise=True, signatures=lambda t: [((t, i32.with_lanes(t.lanes)), ())])
+@operation(
+    lanewise=True,
+    result=lambda a, n: same_int(n) and same_float(a),
+    signatures=lambda t: [((t, i32.with_lanes(t.lanes)), ())],
+)
 def FLDEXP(a: Term, exponent: Term) -> Term:
     return any_nan(ieee.IEEE_SCALE(a, exponent))
 
@@ -159,7 +163,13 @@ FMINIMUM = _extreme("fminimum", least=True, skips_nan=False)
 FMAXIMUM = _extreme("fmaximum", least=False, skips_nan=False)
 
 
-@operation(lanewise=True, signatures=lambda t: [((t, t), (c,)) for c in FLOAT_CONDITIONS])
+def _test(*types: object) -> Type:
+    return same_float(*types) and i1
+
+
+@operation(
+    lanewise=True, result=_test, signatures=lambda t: [((t, t), (c,)) for c in FLOAT_CONDITIONS]
+)
 def FSETCC(a: Term, b: Term, condition: str) -> Term:
     """SETCC on floats."""
     outcomes = (IEEE_EQUAL(a, b), IEEE_LESS(b, a), IEEE_LESS(a, b), is_nan(a) | is_nan(b))
@@ -183,7 +193,11 @@ def class_of_bits(bits: Term, t: Type) -> Term:
     return result
 
 
-@operation(lanewise=True, signatures=lambda t: [((t,), (m,)) for m in (1, 3, 96, 504, 516, 682)])
+@operation(
+    lanewise=True,
+    result=_test,
+    signatures=lambda t: [((t,), (m,)) for m in (1, 3, 96, 504, 516, 682)],
+)
 def IS_FPCLASS(a: Term, mask: int) -> Term:
     return (float_class(a) & mask).ne(0)
 

@@ -115,5 +115,7 @@ def memory(address_bits: int, space: int = 0, *, big_endian: bool = False) -> Ty
 
 i1, i8, i16, i32, i64, i128 = map(integer, (1, 8, 16, 32, 64, 128))
 f16, f32, f64 = map(floating, (16, 32, 64))
+f80 = floating(80)
+"""The `long double` of x86. It can be moved, but no operation has a meaning for its format."""
 f128 = floating(128)
 """For meanings only: a program holds such a value as an i128. See `quads`."""

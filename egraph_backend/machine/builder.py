@@ -149,7 +149,7 @@ class PlanBuilder:
             register = self.plan.read(Physical(place.register, place.bank))
             return self.plan.given(register, place.type, facts, name=name)
         size = place.type.bytes
-        slot = ir.Slot(size, ir.alignment_at(place.offset, size), place.offset)
+        slot = ir.Slot(size, ir.alignment_at(place.offset, size & -size), place.offset)
         return self.load(self.slot(slot), place.type, size, invariant=True)
 
     def send(self, terms: Sequence[Term], passings: Sequence[Passing]) -> tuple[Physical, ...]:

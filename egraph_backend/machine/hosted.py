@@ -86,8 +86,8 @@ class HostedLowering(Lowering):
 
     stack_register: ClassVar[Physical]
     stack_align: ClassVar[int]
-    link_register: ClassVar[Physical]
-    """It holds the return address on entry."""
+    link_register: ClassVar[Physical | None] = None
+    """It holds the return address on entry. Without one, `builtins` must have `returnaddress`."""
     exception_registers: ClassVar[tuple[Physical, Physical]]
     """Where the unwinder leaves the exception and the number of its type."""
     builtins: ClassVar[Mapping[str, Builtin]]
@@ -160,7 +160,7 @@ class HostedLowering(Lowering):
 
     def enter(self) -> None:
         builder = self.builder
-        if "returnaddress" in builder.intrinsics:
+        if self.link_register and "returnaddress" in builder.intrinsics:
             link = builder.plan.read(self.link_register)
             builder.on_entry["link"] = builder.keep(builder.plan.given(link, link.bank.type))
             builder.code.frame["isReturnAddressTaken"] = True

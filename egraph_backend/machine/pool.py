@@ -17,7 +17,8 @@ class Pooled(Immediate):
     def definition(self, bits: int, t: Type) -> str:
         """The line of IR for that global."""
         value = f"i{t.bits} u0x{self.image(bits, t):x}"
-        return f"{self.encode(bits, t)} = private unnamed_addr constant {value}, align {t.bytes}"
+        align = t.bytes & -t.bytes
+        return f"{self.encode(bits, t)} = private unnamed_addr constant {value}, align {align}"
 
 
 def pooled(image: Callable[[int, Type], int] = lambda bits, t: bits) -> Pooled:

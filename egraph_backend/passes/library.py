@@ -10,7 +10,7 @@ from ..ir import function as ir
 from ..ir.builder import Builder
 from ..ir.core import BUILD_VECTOR
 from ..ir.term import Term, leaf
-from ..ir.types import Type, f16, f32, f64, i32, i128, integer
+from ..ir.types import Type, f16, f32, f64, f80, i32, i128, integer
 from . import Pass, Writer, expanding
 
 MATHEMATICS = {
@@ -27,8 +27,8 @@ MATHEMATICS = {
     "maximumnum": "fmaximum_num",
 }
 """The function on doubles for each intrinsic. Some are calls only if strict or on `fp128`."""
-_SUFFIXES = {f32: "f", f64: "", i128: "l"}
-_POWERS = {f32: "__powisf2", f64: "__powidf2", i128: "__powitf2"}
+_SUFFIXES = {f32: "f", f64: "", f80: "l", i128: "l"}
+_POWERS = {f32: "__powisf2", f64: "__powidf2", f80: "__powixf2", i128: "__powitf2"}
 _BLOCKS = ("memcpy", "memmove", "memset")
 _ROOTS = {f"@sqrt{suffix}": t for t, suffix in _SUFFIXES.items()}
 _RARELY = 1 << 10
@@ -123,7 +123,8 @@ def _on_scalars(
         return [call_library(builder, x + suffix, arguments, [t])[0] for x in ("sin", "cos")]
     if name in ("frexp", "modf"):  # The second result comes through a pointer.
         memory, second = function.module.state_type(0), i32 if name == "frexp" else t
-        place = leaf(ir.Slot(second.bytes, second.bytes, name="temporary"), integer(memory.width))
+        size = 16 if second is f80 else second.bytes
+        place = leaf(ir.Slot(size, size, name="temporary"), integer(memory.width))
         (first,) = call_library(builder, name + suffix, [*arguments, place], [t])
         found = builder.load(memory, place, second, ir.State(0))
         return [first, builder.define(found.sext(types[1])) if name == "frexp" else found]

@@ -49,9 +49,11 @@ class Legality:
         return width <= self.widest_division or wide in self.native.get(OPERATIONS[opcode], ())
 
     def carrier(self, t: Type) -> Type | None:
-        """The legal vector that a vector with the same lanes is split or widened to."""
-        fitting = (v for v in self.vectors if v.element is t.element)
-        return max(fitting, key=lambda v: v.lanes, default=None) if t.lanes > 1 else None
+        """The shortest legal vector to widen it to, or else the longest to split it to."""
+        counts = sorted(v.lanes for v in self.vectors if v.element is t.element)
+        if t.lanes < 2 or not counts:
+            return None
+        return t.with_lanes(next((count for count in counts if count >= t.lanes), counts[-1]))
 
     def is_legal(self, t: Type) -> bool:
         if t.lanes:

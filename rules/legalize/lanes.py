@@ -79,6 +79,8 @@ def move_lanes(op: Operator, legal: Legality) -> Iterator[Rewrite]:
     picks, whole = _picks(op), op(*op.parameters)
     relation = Refine if -1 in picks else Rewrite
     carrier = legal.carrier(op.type)
+    if op.operation is CONCAT_VECTORS and all(map(legal.is_legal, (op.type, *op.operands))):
+        return  # A target with vectors of two sizes joins them itself.
     if carrier and op.operation is not VECTOR_SHUFFLE and _is_structural(op, carrier):
         return
     if _shuffles(op.type, legal) and carrier and all(t.lanes > 1 for t in op.operands):

@@ -117,7 +117,7 @@ class Expressions:
             return term
         if token.startswith("0xL"):  # The low half comes first.
             return const(int(token[19:] + token[3:19], 16), t)
-        if token.startswith(("0xH", "0xR")):
+        if token.startswith(("0xH", "0xR", "0xK")):
             return const(int(token[3:], 16), t)
         if t.is_int:
             return const(int(token), t)

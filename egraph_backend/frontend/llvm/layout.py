@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, wraps
 
 from ...errors import Unsupported
-from ...ir.types import MAX_BITS, Kind, Type, f16, f32, f64, i128, integer, memory
+from ...ir.types import MAX_BITS, Kind, Type, f16, f32, f64, f80, i128, integer, memory
 from ..dialect import Dialect
 from .tokens import Tokens
 
@@ -41,7 +41,7 @@ class Struct:
 
 @dataclass(frozen=True)
 class Foreign:
-    """A type that memory may hold but no value may have, `QUAD` and `bfloat` apart."""
+    """A type that memory may hold but no value may have, `long double` and `bfloat` apart."""
 
     name: str
     bits: int = 0
@@ -156,8 +156,8 @@ class Layout:
             t = integer(self._pointer(t.space)[0]).with_lanes(t.lanes)
         if isinstance(t, Foreign) and is_bfloat(t) and self.dialect.has_bfloat:
             t = integer(16).with_lanes(t.lanes)
-        if t == QUAD:
-            return i128
+        if isinstance(t, Foreign) and t.name == self.dialect.long_double and not t.lanes:
+            return i128 if t == QUAD else f80
         if isinstance(t, Foreign):
             raise Unsupported(f"a vector of {t.name}" if t.lanes else f"the type {t.name}")
         if not isinstance(t, Type):

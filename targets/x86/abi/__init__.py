@@ -1,0 +1,1 @@
+"""The System V convention, and the other code around the e-graph."""

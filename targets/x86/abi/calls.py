@@ -1,0 +1,123 @@
+"""The instructions of a call, and of a jump through a table."""
+
+from collections.abc import Iterator
+
+from egraph_backend.errors import Unsupported
+from egraph_backend.ir import function as ir
+from egraph_backend.ir.term import Term, const
+from egraph_backend.ir.types import i32, i64
+from egraph_backend.machine import Bank
+from egraph_backend.machine.calls import CallSite, CallTable, direct_callee
+from egraph_backend.machine.code import (
+    Copy,
+    MachineInstr,
+    Physical,
+    Register,
+    TableJump,
+    Value,
+    plain,
+)
+from egraph_backend.machine.convention import ByValue
+from egraph_backend.machine.hosted import HostedBuilder
+
+from ..instructions.library import CLOBBERS, KEPT
+from ..instructions.operands import DEAD_FLAGS, GR32, GR64
+from .convention import STACK_ALIGN, layout
+
+_TAIL = Bank("gr64_tc", i64)
+"""The registers that the epilogue leaves alone."""
+_INDEX = Bank("gr64_nosp", i64)
+
+
+def _callee(builder: HostedBuilder, site: CallSite) -> Value:
+    if symbol := direct_callee(site.call):
+        return symbol
+    address = builder.plan.need(builder.value(site.call.callee), GR64)
+    if not site.is_tail:
+        return address
+    builder.plan.add(Copy((held := Register(_TAIL),), (address,)))
+    return held
+
+
+def _spelling(builder: HostedBuilder, site: CallSite) -> tuple[str, str]:
+    symbol = direct_callee(site.call)
+    callee = "target-flags(x86-plt) {0}" if symbol and not symbol.local else "{0}"
+    if site.is_tail:
+        return "TCRETURNdi64" if symbol else "TCRETURNri64", f"{callee}, 0, {KEPT}"
+    return "CALL64pcrel32" if symbol else "CALL64r", f"{callee}, {CLOBBERS}"
+
+
+def _brackets(stack_bytes: int) -> tuple[MachineInstr, MachineInstr]:
+    rest = f"implicit-def dead $rsp, {DEAD_FLAGS}, implicit-def dead $ssp, "
+    rest += "implicit $rsp, implicit $ssp"
+    return (
+        plain("ADJCALLSTACKDOWN64", None, f"{stack_bytes}, 0, 0, {rest}"),
+        plain("ADJCALLSTACKUP64", None, f"{stack_bytes}, 0, {rest}"),
+    )
+
+
+def _count_of_vectors(builder: HostedBuilder, call: ir.Call) -> dict[Physical, Term]:
+    """A variadic callee learns in `al` whether it must save the vector registers."""
+    if call.signature.fixed is None:
+        return {}
+    return {Physical("$eax", GR32): const(layout(call.signature).vectors, i32)}
+
+
+def _may_jump(builder: HostedBuilder, site: CallSite) -> bool:
+    """rax must give back the address of a result in memory, and the x87 stack hold no other."""
+    results = [place.register for passing in site.layout.results for place in passing.places]
+    is_dropped = (
+        "$fp0" in results
+        and builder.function.signature.result.types != site.call.signature.result.types
+    )
+    is_crowded = site.call.signature.fixed is not None and not direct_callee(site.call)
+    return not ("returned" in builder.on_entry or is_dropped or is_crowded)
+
+
+def _within_alignment(builder: HostedBuilder, call: ir.Call) -> ir.Call:
+    """MIR cannot ask for more than 16 bytes of alignment at a call."""
+    for passing in (each for members in layout(call.signature).arguments for each in members):
+        on_stack = (place.type.bytes for place in passing.places if not place.register)
+        align = passing.align if isinstance(passing, ByValue) else max(on_stack, default=0)
+        if align > STACK_ALIGN:
+            raise Unsupported(f"a stack argument that is aligned to {align} bytes")
+    return call
+
+
+CALLS = CallTable(
+    prepare=_within_alignment,
+    placement=lambda builder, signature: layout(signature),
+    brackets=_brackets,
+    outgoing=lambda builder: builder.stack_pointer(),
+    callee=_callee,
+    spelling=_spelling,
+    hidden=_count_of_vectors,
+    may_jump=_may_jump,
+    align=STACK_ALIGN,
+    stores_inside=True,  # The bracket itself may move the stack pointer.
+)
+
+
+def through_table(instr: TableJump) -> Iterator[MachineInstr]:
+    """Position-independent entries are words, which count from the start of the table."""
+    index, table, offset, target = Register(_INDEX), *(Register(GR64) for _ in range(3))
+    name = f"%jump-table.{instr.number}"
+    yield Copy((index,), instr.operands)
+    if instr.kind == "block-address":
+        yield plain(
+            "JMP64m",
+            None,
+            f"$noreg, 8, {{0}}, {name}, $noreg :: (load (s64) from jump-table)",
+            index,
+        )
+        return
+    yield plain("LEA64r", table, f"$rip, 1, $noreg, {name}, $noreg")
+    yield plain(
+        "MOVSX64rm32",
+        offset,
+        "{0}, 4, {1}, 0, $noreg :: (load (s32) from jump-table)",
+        table,
+        index,
+    )
+    yield plain("ADD64rr", target, f"{{0}}, {{1}}, {DEAD_FLAGS}", offset, table)
+    yield plain("JMP64r", None, "{0}", target)

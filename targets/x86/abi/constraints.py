@@ -1,0 +1,118 @@
+"""The constraints of inline assembly."""
+
+import re
+from functools import partial
+
+from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64
+from egraph_backend.machine.assembly import AssemblyTable, RegisterClass
+
+from ..instructions.operands import GR64, XMM, YMM, bank_of
+from ..nodes import Code
+from .builtins import read_flag
+from .convention import part_name
+
+_GENERAL = (
+    "rax",
+    "rbx",
+    "rcx",
+    "rdx",
+    "rsi",
+    "rdi",
+    "rbp",
+    "rsp",
+    *(f"r{i}" for i in range(8, 16)),
+)
+_WHOLE = {part_name(name, bits)[1:]: name for name in _GENERAL for bits in (8, 16, 32, 64)}
+_WHOLE |= {f"{letter}h": f"r{letter}x" for letter in "abcd"}
+"""For each name of a part of a general register, that of the whole."""
+_CLASSES = {
+    # By letter and type, the name of the class and its number in LLVM 22.
+    "r": {
+        i8: ("gr8_norex2", 2),
+        i16: ("gr16_norex2", 8),
+        i32: ("gr32_norex2", 40),
+        i64: ("gr64_norex2", 76),
+    },
+    "Q": {
+        i8: ("gr8_abcd_l", 5),
+        i16: ("gr16_abcd", 21),
+        i32: ("gr32_abcd", 48),
+        i64: ("gr64_abcd", 103),
+    },
+    "x": {f32: ("fr32", 39), f64: ("fr64", 78), XMM.type: ("vr128", 129), YMM.type: ("vr256", 131)},
+}
+_CLASSES |= {"q": _CLASSES["r"], "l": _CLASSES["r"], "R": _CLASSES["Q"], "v": _CLASSES["x"]}
+_OTHERS = {
+    "cc": "$eflags",
+    "flags": "$eflags",
+    "dirflag": "$df",
+    "fpsr": "$fpsw",
+    "fpcr": "$fpcw",
+    "st": "$fp0",
+}
+_CODES = {code.name.lower(): code for code in Code} | {
+    name: Code[same]
+    for same, names in {
+        "B": "c nae",
+        "AE": "nc nb",
+        "E": "z",
+        "NE": "nz",
+        "BE": "na",
+        "A": "nbe",
+        "L": "nge",
+        "GE": "nl",
+        "LE": "ng",
+        "G": "nle",
+    }.items()
+    for name in names.split()
+}
+
+
+def _register_class(letter: str, t: Type) -> RegisterClass | None:
+    for own, (name, number) in _CLASSES.get(letter, {}).items():
+        if t.bits <= own.bits:
+            if own.lanes and t.lanes:
+                own = t.with_lanes(own.bits // t.width)
+            return RegisterClass(name, number, own, bank_of(own))
+    return None
+
+
+def _register(name: str, t: Type) -> tuple[str, RegisterClass] | None:
+    if name in _WHOLE and not name.endswith("h") and (kind := _register_class("r", t)):
+        return part_name(_WHOLE[name], kind.type.bits), kind
+    if re.fullmatch(r"[xy]mm(1[0-5]|\d)", name) and (kind := _register_class("x", t)):
+        return f"${'y' if kind.bank is YMM else 'x'}{name[1:]}", kind
+    return None
+
+
+def _clobbered(name: str) -> str | None:
+    if found := re.fullmatch(r"[xyz]mm(1[0-5]|\d)", name):
+        return f"$ymm{found[1]}"
+    if found := re.fullmatch(r"st\(([0-7])\)", name):
+        return f"$fp{found[1]}"
+    if re.fullmatch("mm[0-7]", name):
+        return f"${name}"
+    return f"${_WHOLE[name]}" if name in _WHOLE else _OTHERS.get(name)
+
+
+CONSTRAINTS = AssemblyTable(
+    register_class=_register_class,
+    register=_register,
+    clobbered=_clobbered,
+    constants={
+        "I": lambda n: 0 <= n < 32,
+        "J": lambda n: 0 <= n < 64,
+        "K": lambda n: -128 <= n < 128,
+        "L": lambda n: n in (0xFF, 0xFFFF, 0xFFFFFFFF),
+        "M": lambda n: 0 <= n < 4,
+        "N": lambda n: 0 <= n < 256,
+        "O": lambda n: 0 <= n < 128,
+        "e": lambda n: -(1 << 31) <= n < 1 << 31,
+        "Z": lambda n: 0 <= n < 1 << 32,
+    },
+    memory=frozenset(),
+    address=lambda builder, at: (builder.plan.need(at, GR64), ["1", "$noreg", "0", "$noreg"]),
+    flags={
+        f"{{@cc{name}}}": ("$eflags", partial(read_flag, code)) for name, code in _CODES.items()
+    },
+)

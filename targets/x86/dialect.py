@@ -1,0 +1,148 @@
+"""The IR of x86-64, with the intrinsics of `<immintrin.h>` that are no plain IR."""
+
+from collections.abc import Callable, Iterator
+
+from egraph_backend.errors import Unsupported
+from egraph_backend.frontend.dialect import Dialect, Intrinsic
+from egraph_backend.frontend.llvm.intrinsics import plain
+from egraph_backend.ir import floats, integers
+from egraph_backend.ir.floats import FSETCC, bits_of
+from egraph_backend.ir.operation import Operation
+from egraph_backend.ir.term import Term, const
+from egraph_backend.ir.types import Type, i8, i32, i64
+from egraph_backend.ir.vectors import CONCAT_VECTORS, INSERT_LANE
+
+from . import nodes
+from .instructions.floats import PREDICATES
+from .nodes import CVTTP2SI, Code, holds
+from .nodes import vectors as v
+from .nodes.vectors import viewed
+from .vocabulary import VOCABULARY
+
+_ON_INTEGERS: tuple[tuple[str, Operation, str], ...] = (
+    # The names less their prefix, the node, and the prefix at 128 bits. At 256 it is `avx2`.
+    ("pmadd.wd", v.PMADDWD, "sse2.{}"),
+    ("pmulh.w", integers.MULHS, "sse2.{}"),
+    ("pmulhu.w", integers.MULHU, "sse2.{}"),
+    ("pavg.b pavg.w", v.PAVG, "sse2.{}"),
+    ("psad.bw", v.PSADBW, "sse2.{}"),
+    ("packsswb packssdw", v.PACKSS, "sse2.{}.128"),
+    ("packuswb", v.PACKUS, "sse2.{}.128"),
+    ("packusdw", v.PACKUS, "sse41.{}"),
+    ("pblendvb", v.BLENDV, "sse41.{}"),
+    ("pshuf.b", v.PSHUFB, "ssse3.{}.128"),
+    ("pmadd.ub.sw", v.PMADDUBSW, "ssse3.{}.128"),
+    ("pmul.hr.sw", v.PMULHRS, "ssse3.{}.128"),
+    ("psign.b psign.w psign.d", v.PSIGN, "ssse3.{}.128"),
+    ("phadd.w phadd.d", v.HADD, "ssse3.{}.128"),
+    ("phsub.w phsub.d", v.HSUB, "ssse3.{}.128"),
+)
+_ROUNDINGS = (floats.FROUNDEVEN, floats.FFLOOR, floats.FCEIL, floats.FTRUNC)
+
+
+def _compare(t: Type, a: Term, b: Term, predicate: Term) -> Term:
+    """The fifth bit only says whether a quiet NaN raises an exception."""
+    condition = PREDICATES[predicate.data & 15]
+    if condition not in floats.FLOAT_CONDITIONS:
+        return const(-(condition == "true"), t.as_int).bitcast(t)
+    return FSETCC(a, b, condition).sext(t.width).bitcast(t)
+
+
+def _round(_: Type, a: Term, mode: Term) -> Term:
+    return _ROUNDINGS[0 if mode.data & 4 else mode.data & 3](a)
+
+
+def _to_words(t: Type, a: Term) -> Term:
+    """Two doubles leave zeros in the upper lanes."""
+    words = CVTTP2SI(a, i32.with_lanes(a.type.lanes))
+    return words if words.type is t else CONCAT_VECTORS(words, const(0, words.type))
+
+
+def _in_lane_0(node: Operation) -> Intrinsic:
+    return lambda _, a, b: INSERT_LANE(a, node(a.lane(0), b.lane(0)), 0)
+
+
+def _test(code: Code) -> Intrinsic:
+    return lambda t, a, b: holds(v.PTEST_FLAGS(viewed(a, i32), viewed(b, i32)), code).zext(t)
+
+
+def _with_carry(value: Operation, carry: Operation) -> Intrinsic:
+    return lambda _, c, a, b: (carry(a, b, c.ne(0)).zext(i8), value(a, b, c.ne(0)))
+
+
+def _by_count(node: Operation, count: Callable[[Term], Term]) -> Intrinsic:
+    return lambda _, a, n: node(a, count(n))
+
+
+def _canonical(t: Type, a: Term) -> Term:
+    if t.width not in (32, 64):
+        raise Unsupported(f"`canonicalize` of {t}")
+    return floats.FMUL(a, floats.fconst(1.0, t))
+
+
+def _on_floats(kind: str, sse: str) -> Iterator[tuple[str, Intrinsic]]:
+    table: list[tuple[str, str, Intrinsic]] = [
+        (sse, "min", plain(v.X86_FMIN)),
+        (sse, "max", plain(v.X86_FMAX)),
+        (sse, "cmp", _compare),
+        (sse, "movmsk", lambda _, a: v.MOVMSK(bits_of(a))),
+        ("sse3", "hadd", plain(v.FHADD)),
+        ("sse3", "hsub", plain(v.FHSUB)),
+        ("sse41", "round", _round),
+    ]
+    for prefix, name, build in table:
+        yield from ((f"{prefix}.{name}.p{kind}", build), (f"avx.{name}.p{kind}.256", build))
+    for name in (f"sse41.blendvp{kind}", f"avx.blendv.p{kind}.256"):
+        yield name, lambda t, *operands: v.BLENDV(*map(bits_of, operands)).bitcast(t)
+    yield from (
+        (f"{sse}.{n}.s{kind}", _in_lane_0(x)) for n, x in (("min", v.X86_FMIN), ("max", v.X86_FMAX))
+    )
+    for name in (f"sse2.cvttp{kind}2dq", f"avx.cvtt.p{kind}2dq.256"):
+        yield name, _to_words
+    for name in (f"sse2.cvtp{kind}2dq", f"avx.cvt.p{kind}2dq.256"):
+        yield name, lambda t, a: _to_words(t, floats.FROUNDEVEN(a))
+    for wide in ("", "64"):
+        yield f"{sse}.cvtts{kind}2si{wide}", lambda t, a: CVTTP2SI(a.lane(0), t)
+        yield f"{sse}.cvts{kind}2si{wide}", lambda t, a: CVTTP2SI(floats.FROUNDEVEN(a.lane(0)), t)
+
+
+def _intrinsics() -> Iterator[tuple[str, Intrinsic]]:
+    for names, node, narrow in _ON_INTEGERS:
+        for name in names.split():
+            yield from ((narrow.format(name), plain(node)), (f"avx2.{name}", plain(node)))
+    for stem, total, by_count in v.SHIFTS.values():
+        for name, lane in ((f"p{stem.lower()}", lane) for lane in "wdq"):
+            for prefix in ("sse2", "avx2"):
+                yield f"{prefix}.{name}i.{lane}", _by_count(by_count, lambda n: n.zext(i64))
+                yield (
+                    f"{prefix}.{name}.{lane}",
+                    _by_count(by_count, lambda n: viewed(n, i64).lane(0)),
+                )
+            yield from ((f"avx2.{name}v.{lane}{size}", plain(total)) for size in ("", ".256"))
+    yield from ((name, plain(v.MOVMSK)) for name in ("sse2.pmovmskb.128", "avx2.pmovmskb"))
+    for name in ("avx2.permd", "avx2.permps"):
+        yield name, lambda t, a, indices: v.VPERMD(indices, viewed(a, i32)).bitcast(t)
+    for name, code in (("z", Code.E), ("c", Code.B), ("nzc", Code.A)):
+        yield from ((f"sse41.ptest{name}", _test(code)), (f"avx.ptest{name}.256", _test(code)))
+    yield from _on_floats("s", "sse")
+    yield from _on_floats("d", "sse2")
+    for bits in (32, 64):
+        for node in (nodes.BEXTR, nodes.BZHI, nodes.PDEP, nodes.PEXT):
+            yield f"bmi.{node.name}.{bits}", plain(node)
+        yield f"addcarry.{bits}", _with_carry(integers.ADDCARRY, integers.UADDO_CARRY)
+        yield f"subborrow.{bits}", _with_carry(integers.SUBCARRY, integers.USUBO_CARRY)
+    for sizes in ("32.8", "32.16", "32.32", "64.64"):
+        yield f"sse42.crc32.{sizes}", lambda t, crc, data: nodes.CRC32(crc.trunc(32), data).zext(t)
+
+
+DIALECT = Dialect(
+    triple="x86_64-unknown-linux-gnu",
+    vocabulary=VOCABULARY,
+    layout="e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
+    intrinsics={
+        "canonicalize": _canonical,
+        **{f"x86.{name}": build for name, build in _intrinsics()},
+    },
+    is_hosted=True,
+    long_double="x86_fp80",
+)

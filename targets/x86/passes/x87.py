@@ -1,0 +1,110 @@
+"""Operations on `long double` become statements, before any analysis or rule meets them."""
+
+from functools import partial
+
+from egraph_backend.errors import Unsupported
+from egraph_backend.ir import core, floats
+from egraph_backend.ir import function as ir
+from egraph_backend.ir.builder import Builder
+from egraph_backend.ir.memory import LOAD
+from egraph_backend.ir.term import Term
+from egraph_backend.ir.types import Type, f16, f32, f64, f80, i1, i64, i128, integer
+from egraph_backend.passes import Writer, expanding
+from egraph_backend.passes.library import call_library
+
+_BITS = integer(80)
+_DIRECT = (
+    floats.FADD,
+    floats.FSUB,
+    floats.FMUL,
+    floats.FDIV,
+    floats.FNEG,
+    floats.FABS,
+    floats.FSQRT,
+)
+_LIBRARY = {
+    **{op: f"{op.name[1:]}l" for op in (floats.FFLOOR, floats.FCEIL, floats.FTRUNC, floats.FROUND)},
+    floats.FROUNDEVEN: "nearbyintl",
+    floats.FMA: "fmal",
+    floats.FMINNUM: "fminl",
+    floats.FMAXNUM: "fmaxl",
+    floats.FCOPYSIGN: "copysignl",
+    floats.FLDEXP: "ldexpl",
+}
+
+
+def _on_unit(builder: Builder, name: str, t: Type, *operands: Term) -> Term:
+    return builder.call(f"@llvm.x87.{name}", [builder.define(a) for a in operands], [t])[0]
+
+
+def _class_of(bits: Term) -> Term:
+    """The bit of `llvm.is.fpclass`'s mask, by way of the double of the same class."""
+    exponent, digits = bits.field(64, 15), bits.trunc(64)
+    is_set = (digits << 1).ne(0).zext(i64)
+    special = 0x7FF << 52 | digits >> 11 & 1 << 51 | is_set
+    size = core.SELECT(exponent.eq(-1), special, core.SELECT(exponent.eq(0), is_set, 1 << 52))
+    return (bits.field(79, 1).zext(i64) << 63 | size).bitcast(f64)
+
+
+def _converted(builder: Builder, term: Term) -> Term | None:
+    operation, a, t = term.op.operation, term.args[0], term.type
+    is_signed = operation in (floats.SINT_TO_FP, floats.FP_TO_SINT)
+    if operation is floats.FP_EXTEND:
+        return _on_unit(builder, "from", t, floats.FP_EXTEND(a, f32) if a.type is f16 else a)
+    if operation is floats.FP_ROUND and t is not f16:
+        return _on_unit(builder, f"to_{t}", t, a)
+    if operation in (floats.SINT_TO_FP, floats.UINT_TO_FP) and a.width <= 128:
+        extend = a.sext if is_signed else a.zext
+        if a.width > 64:
+            return call_library(
+                builder, "__floattixf" if is_signed else "__floatuntixf", [extend(i128)], [t]
+            )[0]
+        return _on_unit(
+            builder, "from" if is_signed or a.width < 64 else "from_unsigned", t, extend(i64)
+        )
+    if operation in (floats.FP_TO_SINT, floats.FP_TO_UINT) and t.width <= 128:
+        if t.width > 64:
+            return call_library(builder, "__fixxfti" if is_signed else "__fixunsxfti", [a], [i128])[
+                0
+            ].trunc(t)
+        return _on_unit(
+            builder, "to_i64" if is_signed or t.width < 64 else "to_unsigned", i64, a
+        ).trunc(t)
+    if operation is core.BITCAST and {a.type, t} == {f80, _BITS}:
+        return _on_unit(builder, "from_bits" if t is f80 else "to_bits", t, a)
+    return None
+
+
+def _write(term: Term, builder: Builder) -> list[Term]:
+    operation, operands = term.op.operation, term.args
+    if operation in _DIRECT:
+        return [_on_unit(builder, operation.name, f80, *operands)]
+    if operation in _LIBRARY:
+        return call_library(builder, _LIBRARY[operation], operands, [f80])
+    if operation is floats.FMULADD:
+        product = _on_unit(builder, "fmul", f80, *operands[:2])
+        return [_on_unit(builder, "fadd", f80, product, operands[2])]
+    if operation is floats.FSETCC:
+        return [_on_unit(builder, term.op.attrs[0], i1, *operands)]
+    if operation is floats.IS_FPCLASS:
+        twin = _class_of(_on_unit(builder, "to_bits", _BITS, *operands))
+        return [builder.define(operation(twin, *term.op.attrs))]
+    if (result := _converted(builder, term)) is None:
+        raise Unsupported(f"{term.op.label} on `x86_fp80`", builder.position)
+    return [builder.define(result)]
+
+
+def _plan(_: ir.Function, statement: ir.Statement) -> Writer | None:
+    if (
+        isinstance(statement, ir.Call)
+        and "constrained" in statement.name
+        and ".f80" in statement.name
+    ):
+        raise Unsupported("a strict operation on `x86_fp80`")
+    if not isinstance(statement, ir.Define) or not (term := statement.term).args:
+        return None
+    is_moved = term.op.operation in (LOAD, core.SELECT)
+    return partial(_write, term) if f80 in (term.type, *term.op.operands) and not is_moved else None
+
+
+X87_OPERATIONS = expanding("x87", _plan)

@@ -1,0 +1,1 @@
+"""The rules of x86 alone."""

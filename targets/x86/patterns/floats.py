@@ -1,0 +1,61 @@
+"""Selects of floats, and the conversions without a sign, which AVX2 lacks."""
+
+from egraph_backend.ir import floats
+from egraph_backend.ir.core import SELECT
+from egraph_backend.ir.floats import FADD, FP_TO_SINT, FSETCC, FSUB, SINT_TO_FP, UINT_TO_FP, fconst
+from egraph_backend.ir.operation import Operator
+from egraph_backend.ir.types import f32, f64, i32, i64
+from egraph_backend.rewrite import Refine, Rewrite, U, each, rule
+
+from ..nodes import CVTTP2SI
+from ..nodes.vectors import BLENDV
+
+_FLOATS = (f32, f64)
+
+
+@rule(op=each(FSETCC, where=lambda op: op.operands[0] in _FLOATS))
+def select_by_blend(op: Operator, a: U, b: U, x: U, y: U) -> Rewrite:
+    """It needs no branch."""
+    return Rewrite(SELECT(op(a, b), x, y), BLENDV(y, x, op(a, b).sext(a.width)))
+
+
+@rule(
+    op=each(UINT_TO_FP, where=lambda op: op.operands[0] in (i32, i64) and op.type in _FLOATS),
+    required=True,
+)
+def unsigned_to_float(op: Operator, a: U) -> Rewrite:
+    """A number past the signed range is halved, with a sticky bit, and doubled as a float."""
+    if a.type is i32:
+        return Rewrite(op(a), SINT_TO_FP(a.zext(i64), op.type))
+    half = SINT_TO_FP(a >> 1 | a & 1, op.type)
+    return Rewrite(op(a), SELECT(a.slt(0), FADD(half, half), SINT_TO_FP(a, op.type)))
+
+
+@rule(op=each(UINT_TO_FP, where=lambda op: op.operands[0] in (i32, i64) and op.type in _FLOATS))
+def convert_non_negative(op: Operator, a: U) -> Rewrite:
+    return Rewrite(op(a), SINT_TO_FP(a, op.type), when=[a.fits_unsigned(a.width - 1)])
+
+
+@rule(
+    op=each(
+        floats.FP_TO_UINT, where=lambda op: op.type in (i32, i64) and op.operands[0] in _FLOATS
+    ),
+    required=True,
+)
+def float_to_unsigned(op: Operator, a: U) -> Refine:
+    """Past the signed range the conversion gives the top bit, and a second one the others."""
+    if op.type is i32:
+        return Refine(op(a), FP_TO_SINT(a, i64).lo)
+    low, rest = CVTTP2SI(a, i64), CVTTP2SI(FSUB(a, fconst(2.0**63, a.type)), i64)
+    return Refine(op(a), low | rest & low.ashr(63))
+
+
+@rule(
+    op=each(
+        UINT_TO_FP,
+        where=lambda op: op.lanes > 1 and op.operands[0].width in (8, 16) and op.type.width > 16,
+    ),
+    required=True,
+)
+def narrow_lanes_to_float(op: Operator, a: U) -> Rewrite:
+    return Rewrite(op(a), SINT_TO_FP(a.zext(32), op.type))
