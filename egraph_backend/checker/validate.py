@@ -12,6 +12,7 @@ from ..conveniences import Top
 from ..errors import Unsupported
 from ..ir import function as ir
 from ..ir.term import postorder
+from ..ir.types import f80
 from ..isel.results import Refused, Selected, Selection
 from ..machine.code import MachineFunction
 from ..machine.target import Target
@@ -160,6 +161,11 @@ def _has_cycle(function: ir.Function) -> bool:
     return any(order[s] <= i for block, i in order.items() for s in block.terminator.successors)
 
 
+def _has_long_double(function: ir.Function) -> bool:
+    terms = (t for s in function.statements for t in (*ir.operands_of(s), *ir.results_of(s)))
+    return any(term.type is f80 for term in postorder(terms))
+
+
 def _refutation(world: World, found: list[Difference], model: Model) -> _Refuted:
     c = world.circuit
 
@@ -204,6 +210,8 @@ def check_function(selection: Selection, symbol: str, selected: Selected) -> Che
     restart()
     try:
         source = selection.source.function(symbol, literal=True)
+        if _has_long_double(source):
+            raise Skip("`x86_fp80` has no meaning in the checker")
         validator = _Validator(source, lambda w: machine(w, selected.code, source, target))
         before, after = (m.opcodes[symbol] for m in (selection.source, selection.module))
         is_plain = before["load"] == after["load"] and not before["br"] and not before["switch"]
