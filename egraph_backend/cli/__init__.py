@@ -14,7 +14,7 @@ import click
 from ..errors import EgselError, UsageError, describe_fault
 
 _COMMANDS = """
-    select verify check explain diff discover compare extract export rules targets reference
+    select cc c++ verify check explain diff discover compare extract export rules targets reference
 """.split()
 
 
@@ -25,7 +25,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        module = "cc" if cmd_name == "c++" else cmd_name
+        command: click.Command = importlib.import_module(f"{__name__}.{module}").command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

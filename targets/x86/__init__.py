@@ -10,6 +10,7 @@ from . import patterns
 from .abi.lowering import X86Lowering
 from .costs import REGISTERS
 from .dialect import DIALECT
+from .features import FEATURES
 from .instructions import INSTRUCTIONS
 from .legal import LEGAL
 from .model import MODEL
@@ -23,6 +24,7 @@ def target(cpu: str) -> Target:
     return Target(
         name=cpu,
         description="x86-64 with AVX2, FMA, BMI and BMI2",
+        features=FEATURES,
         dialect=DIALECT,
         legal=LEGAL,
         patterns=PATTERNS,

@@ -11,6 +11,8 @@ from egraph_backend.frontend.vocabulary import (
     Row,
 )
 
+from .features import FEATURES
+
 # fmt: off
 VOCABULARY = (
     Row(FUNCTION, REFUSED, "integers and memory may be moved through vector registers",
@@ -23,8 +25,7 @@ VOCABULARY = (
     Row(FEATURE, REFUSED, "it changes the convention, the registers or the indirect jumps",
         "+soft-float +avx512* +avx10* +egpr +retpoline* +lvi-* +seses +tagged-globals"),
     Row(FEATURE, REFUSED, "egsel uses all that x86-64-v3 has",
-        "-64bit -x87 -cmov -sse -sse[23] -ssse3 -sse4.[12] -avx -avx2 -fma -f16c -bmi -bmi2 "
-        "-lzcnt -popcnt -movbe"),
+        " ".join(f"-{name}" for name in sorted({*FEATURES, "x87"}))),
     Row(FEATURE, KEPT, "llc acts on it after selection", "[+-]harden-sls-* [+-]vzeroupper"),
     Row(FEATURE, DROPPED, "it allows more instructions, or forbids some that egsel never chooses",
         "*"),

@@ -1,26 +1,18 @@
 """Builds programs for x86-64, and runs them on the host."""
 
-import platform
-from pathlib import Path
-
 import pytest
 from riscv.running import run
 from support import select
 
 from egraph_backend.emit import assembly
+from egraph_backend.machine.host import host_cpu
 
 CPU = "x86-64-v3"
 CLANG = ["clang-22", f"-march={CPU}", "-w"]
 
 
-def _runs_here():
-    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
-        return False
-    return {"avx2", "fma", "bmi2", "movbe"} <= set(Path("/proc/cpuinfo").read_text().split())
-
-
 needs_host = [
-    pytest.mark.skipif(not _runs_here(), reason=f"this host does not run {CPU} code for Linux"),
+    pytest.mark.skipif(host_cpu() != CPU, reason=f"this host does not run {CPU} code for Linux"),
     pytest.mark.needs("llc-22", "clang-22"),
 ]
 
