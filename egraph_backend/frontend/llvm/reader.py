@@ -115,7 +115,7 @@ class FunctionReader(Calls):
             self.locals[self._name] = self._define(self.compute(opcode), flags)
 
     def _successors(self, line: str) -> tuple[ir.Block, ...]:
-        return tuple(self._blocks[name] for name in _targets(line))
+        return tuple(self._blocks[name] for name in targets(line))
 
     def _terminator(self, opcode: str, line: str) -> None:
         operands: list[Term] = []
@@ -169,7 +169,7 @@ class FunctionReader(Calls):
             tokens.accept(",")
 
 
-def _targets(line: str) -> list[str]:
+def targets(line: str) -> list[str]:
     return list(filter(None, _TARGET.findall(line)))
 
 
@@ -200,5 +200,5 @@ def split_blocks(lines: list[str], entry: str = "%0") -> dict[str, _Lines]:
 
 def _reachable(blocks: dict[str, _Lines]) -> dict[str, _Lines]:
     """In reverse postorder, so that a value is read before all of its uses but phis."""
-    cfg = Cfg(next(iter(blocks)), lambda name: _targets(blocks[name][-1][1]))
+    cfg = Cfg(next(iter(blocks)), lambda name: targets(blocks[name][-1][1]))
     return {name: blocks[name] for name in cfg.order}

@@ -4,6 +4,7 @@ import re
 
 from egraph_backend.frontend.llvm import binding
 from egraph_backend.frontend.llvm.module import Module
+from egraph_backend.frontend.llvm.structure import structurize
 
 from ..features import Chip
 
@@ -46,7 +47,9 @@ def prepare(chip: Chip, module: Module) -> Module:
         binding.merge_accesses(chip.name, ir)
     if has_branches:
         binding.run_stretch(chip.name, ir, "lowerswitch", "sink")
-        binding.run_stretch(chip.name, ir, "amdgpu-unify-divergent-exit-nodes", "amdgpu-perf-hint")
+        binding.run_stretch(chip.name, ir, "amdgpu-unify-divergent-exit-nodes")
+        ir = structurize(chip.name, ir, module.dialect, "unify-loop-exits")
+        binding.run_stretch(chip.name, ir, "amdgpu-annotate-uniform", "amdgpu-perf-hint")
     elif has_kernel_loads:
         binding.run_stretch(chip.name, ir, "amdgpu-annotate-uniform")
     return module.with_text(str(ir))

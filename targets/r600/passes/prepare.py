@@ -4,6 +4,7 @@ import re
 
 from egraph_backend.frontend.llvm import binding
 from egraph_backend.frontend.llvm.module import Module
+from egraph_backend.frontend.llvm.structure import structurize
 
 _ACCESS = re.compile(r"^  (?:.* = load|store) .*, ptr (?:addrspace\((\d+)\))?", re.M)
 _SPACES = range(1, 24)
@@ -19,5 +20,5 @@ def prepare(module: Module) -> Module:
         if any(int(space or 0) not in _SPACES for space in _ACCESS.findall(str(function))):
             binding.keep_accesses(function)
     binding.merge_accesses("cypress", ir)
-    binding.run_stretch("cypress", ir, "lowerswitch", "structurizecfg")
-    return module.with_text(str(ir))
+    binding.run_stretch("cypress", ir, "lowerswitch", "flattencfg")
+    return module.with_text(str(structurize("cypress", ir, module.dialect)))
