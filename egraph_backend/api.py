@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -76,7 +77,7 @@ class Selector:
         self.setup = Setup(
             target=self.target,
             rules=self.target.rules if rules is None else rules,
-            gate=admits,
+            gate=partial(admits, aligned=self.target.needs_alignment),
             strategy=chosen,
             cost=model,
             small_cost=costs.get("size", model) if is_default else model,

@@ -61,7 +61,8 @@ def _masked(name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
     (data, t), (pointer, u), (mask, _) = [typed[i] for i in ((2, 0, 1) if is_load else (0, 1, 2))]
     if t.width % 8:
         raise Skip(f"a masked access of {t} has no meaning in the checker")
-    space = call.signature.parameters[0 if is_load else 1].space or 0
+    parameter = call.signature.parameters[0 if is_load else 1]
+    space, align = parameter.space or 0, parameter.pointee_align
     state = leaf(ir.State(0, align=1), source.function.module.state_type(space))
     p, value = var("p", u.element), var("value", t.element)
     access = LOAD(state, p, t.element) if is_load else STORE(state, p, value)
@@ -80,6 +81,7 @@ def _masked(name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
             step = c.const(0 if u.lanes else i * t.element.bytes, u.width)
             at = lane(pointer, i if u.lanes else 0, u.width)
             at = at._replace(bits=c.gate("add", at.bits, step))
+            source.reach(at, 1, align if u.lanes else ir.alignment_at(step.data, align))
             found[i] = source.access(access, [at] if is_load else [at, found[i]])
     if not is_load:
         return []
@@ -118,12 +120,13 @@ def in_source(
         if count > _SHORT:
             world.notes["long block"] = True
         to, origin = (source.machine.space(p.space or 0) for p in call.signature.parameters[:2])
-        start = source.reach(target, count)
+        aligns = [parameter.pointee_align for parameter in call.signature.parameters]
+        start = source.reach(target, count, aligns[0])
         if kind == "memset":
             move(source.memory[to], start, None, second.bits, count)
             move(source.loose[to], start, None, second.loose, count)
         else:
-            other = source.reach(second, count)
+            other = source.reach(second, count, aligns[1])
             if kind == "memcpy" and to == origin:
                 source.copies(start, other, count)
             for spaces in (source.memory, source.loose):

@@ -16,7 +16,7 @@ from ..machine.instruction import BRANCH, EFFECT, Instruction
 from ..machine.target import Target
 from ..smt.circuit import Gate
 from ..smt.expand import Either, State, Value, Written
-from ..verify.effects import Effects, has_effects, may_trap
+from ..verify.effects import Access, Effects, has_effects, may_trap
 from . import library
 from .memory import Memory, Spaces, View
 from .poison import Datum, exact
@@ -49,7 +49,7 @@ class Machine:
         self.readable: list[range] = []
         """Parts of the stack's region that the source may read, though they hold no `alloca`."""
         self._marked: list[list[Marked]] = [[] for _ in self.active]
-        self._traps: list[list[Gate]] = [[] for _ in self.active]
+        self._traps: list[list[tuple[str, Gate]]] = [[] for _ in self.active]
 
     # What the source shares with the machine code.
 
@@ -297,19 +297,29 @@ class Machine:
     def _note_effects(self, instr: code.Apply, values: dict[Term, Value], lane: int) -> None:
         for term, operand in _effectful(instr.instruction):
             mem_flags = None if operand is None else instr.operands[operand]
-            is_marked = isinstance(mem_flags, ir.State) and not mem_flags.is_plain
-            if is_marked or may_trap(term.op):
+            state = term.args[0].type
+            if not isinstance(mem_flags, ir.State):
+                mem_flags = ir.State(0, align=1)
+            is_marked = not mem_flags.is_plain and self.is_shared(state.space)
+            is_strict = self.keeps_accesses and state in self.target.needs_alignment
+            if is_marked or is_strict or may_trap(term.op):
                 found = Effects(self.world)
                 found.add(term.op, [values[a] for a in term.args], self.circuit.true)
-                self._traps[lane] += found.traps
-                if (
-                    isinstance(mem_flags, ir.State)
-                    and is_marked
-                    and self.is_shared(term.args[0].type.space)
-                ):
-                    self._marked[lane] += (
-                        Marked(a.verb, a.address, a.size, mem_flags) for a in found.accesses
-                    )
+                self._traps[lane] += (("a division traps", trap) for trap in found.traps)
+                for access in found.accesses:
+                    if is_marked:
+                        marked = Marked(access.verb, access.address, access.size, mem_flags)
+                        self._marked[lane].append(marked)
+                    if is_strict:
+                        self._require_alignment(access, mem_flags, lane)
+
+    def _require_alignment(self, access: Access, mem_flags: ir.State, lane: int) -> None:
+        """The instruction was chosen for the alignment that its state claims."""
+        c, at = self.circuit, access.address
+        align = ir.alignment_at(access.size, mem_flags.align or access.size)
+        is_aligned = c.equals(c.gate("and", at, c.const(align - 1, at.width)), 0)
+        if (wrong := c.all([access.condition, c.invert(is_aligned)])).value != 0:
+            self._traps[lane].append(("an access is misaligned", wrong))
 
     def running(self, instr: code.MachineInstr) -> Sequence[int]:
         """The lanes in which an instruction runs."""

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from ..frontend.llvm.intrinsics import base_name
 from ..ir import function as ir
-from ..ir.atomics import ATOMIC_RMW, UPDATES
+from ..ir.atomics import ATOMIC_CMP_SWAP, ATOMIC_RMW, UPDATES
 from ..ir.memory import LOAD, STORE
 from ..ir.operation import Operation, Operator
 from ..ir.term import Term, postorder
@@ -193,6 +193,11 @@ class Source:
             verb = "store" if term.type.is_memory else "load" if op.written is None else "update"
             if op.operation is ATOMIC_RMW and _only_reads(op, args[1].bits, mem_flags):
                 verb = "load"
+            if op.operation is ATOMIC_CMP_SWAP and t.bytes < 4:
+                # One that fails only reads. For a part of a word, the code may find that out first.
+                old = world.apply(LOAD.at(op.operands[:2], (t,)), [memory.view(), address])
+                if not world.decide(world.circuit.gate("eq", old, args[1].bits)):
+                    verb, mem_flags = "load", mem_flags.for_load
             self._marked.append(Marked(verb, address, t.bytes, mem_flags))
         self._escaped = self._escaped.union(*(a.slots for a in args[1:]))
         operands = [address, *(a.bits for a in args[1:])]

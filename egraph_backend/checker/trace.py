@@ -46,8 +46,8 @@ class Event:
     """The parts of the stack that others can see."""
     extended: dict[int, Gate] = field(default_factory=dict)
     """For a value that the convention extends, whether the machine code did."""
-    traps: list[Gate] = field(default_factory=list)
-    """The conditions under which the machine code has trapped since the event before."""
+    traps: list[tuple[str, Gate]] = field(default_factory=list)
+    """Each way in which the machine code may have trapped since the event before, and whether."""
 
 
 def _inside(c: Circuit, part: Marked, whole: Marked) -> Gate:
@@ -86,8 +86,7 @@ def _volatiles(c: Circuit, wanted: list[Marked], got: list[Marked]) -> Iterator[
 def effects(world: World, source: Event, code: Event) -> Iterator[tuple[str, Gate]]:
     """What must not happen on the way to an event, each with whether it does."""
     c, sides = world.circuit, (source.marked, code.marked)
-    for trap in code.traps:
-        yield "a division traps", trap
+    yield from code.traps
     atomic = [[a for a in side if a.mem_flags.ordering] for side in sides]
     for holds in _atomics(c, *atomic):
         yield "an atomic access is torn, weakened, moved or dropped", c.invert(holds)

@@ -109,7 +109,6 @@ def _work(
             run.on_function = bar.update
         selections = settings.select([module for _, module in modules], only, run)
     for (outcome, _), selection in zip(modules, selections, strict=True):
-        outcome.refusals = list(map(str, selection.refused))
         outcome.functions = [
             *(each.name for each in selection.outcomes.values()),
             *selection.printed,
@@ -120,4 +119,5 @@ def _work(
             outcome.errors.append(f"{outcome.name}: {error}")
         except Exception as error:
             outcome.errors.append(f"{outcome.name}: {describe_fault(error)}")
+        outcome.refusals = list(map(str, selection.refused))  # `use` may have added some.
     return outcomes

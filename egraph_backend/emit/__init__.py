@@ -1,11 +1,12 @@
 """Selected code as a listing, JSON, MIR, assembly or an object file."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from ..isel.results import Selection
 from .listing import json_lines, listing
-from .llvm_tools import assembly, object_file
+from .llvm_tools import assembly, object_file, refusing_rejected
 from .mir import mir
 
 
@@ -19,8 +20,8 @@ FORMATS = {
     "listing": Format(".txt", listing),
     "json": Format(".json", json_lines),
     "mir": Format(".mir", mir),
-    "asm": Format(".s", assembly, ("llc",)),
-    "obj": Format(".o", object_file, ("llc", "llvm-mc")),
+    "asm": Format(".s", partial(refusing_rejected, assembly), ("llc",)),
+    "obj": Format(".o", partial(refusing_rejected, object_file), ("llc", "llvm-mc")),
 }
 
 __all__ = ["FORMATS", "assembly", "json_lines", "listing", "mir", "object_file"]

@@ -3,12 +3,18 @@
 import re
 import shutil
 import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
+from typing import TypeVar
 
-from ..errors import ToolError, UsageError
-from ..isel.results import Selection
+from ..errors import ToolError, Unsupported, UsageError
+from ..frontend.vocabulary import kept_features
+from ..isel.results import Selected, Selection
 from .exceptions import with_exception_tables
 from .mir import mir
+
+_Output = TypeVar("_Output", str, bytes)
 
 RELEASE = 22
 """MIR changes between releases, at times silently, so no other is accepted."""
@@ -47,7 +53,7 @@ def assembly(selection: Selection, *flags: str) -> str:
         "-start-before=finalize-isel",
         f"-mcpu={target.name}",
     ]
-    command += [*target.llc_flags, *flags]
+    command += [*_shared_features(selection), *target.llc_flags, *flags]
     if is_pic:
         command.append("-relocation-model=pic")
     if "INLINEASM_BR" in (code := mir(selection)):
@@ -62,4 +68,41 @@ def object_file(selection: Selection) -> bytes:
     if not target.has_assembler:
         raise UsageError(f"LLVM has no assembler for {target.name}; use --emit asm")
     command = [locate("llvm-mc"), f"-triple={selection.module.triple}", f"-mcpu={target.name}"]
+    command += _shared_features(selection)
     return run([*command, "-filetype=obj", "-o", "-"], assembly(selection))
+
+
+def _shared_features(selection: Selection) -> list[str]:
+    """The flag for the features that all functions ask for. `relax` acts only on whole files."""
+    vocabulary = selection.target.dialect.vocabulary
+    lists = [kept_features(function.code.source, vocabulary) for function in selection.functions]
+    shared = [name for own in lists[:1] for name in own if all(name in each for each in lists)]
+    return [f"-mattr={','.join(shared)}"] if shared else []
+
+
+def refusing_rejected(render: Callable[[Selection], _Output], selection: Selection) -> _Output:
+    """Call `render`. Each function that LLVM's tools reject is refused, and the others are kept."""
+
+    def failure(symbols: Sequence[str]) -> ToolError | None:
+        try:
+            render(replace(selection, outcomes={s: selection.outcomes[s] for s in symbols}))
+        except ToolError as error:
+            return error
+        return None
+
+    def search(symbols: Sequence[str]) -> None:
+        if not (error := failure(symbols)):
+            return
+        if half := len(symbols) // 2:
+            search(symbols[:half])
+            search(symbols[half:])
+        else:
+            selection.refuse(symbols[0], Unsupported(str(error)))
+
+    try:
+        return render(selection)
+    except ToolError:
+        if failure([]):  # No function is to blame.
+            raise
+    search([symbol for symbol, o in selection.outcomes.items() if isinstance(o, Selected)])
+    return render(selection)

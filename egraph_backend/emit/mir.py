@@ -1,9 +1,11 @@
 """Selected code as LLVM's MIR, ready for `llc -start-before=finalize-isel`."""
 
 import json
+import re
 from collections.abc import Iterator
 
-from ..frontend.names import block_label
+from ..frontend.names import NAME, block_label
+from ..frontend.vocabulary import kept_features
 from ..ir.function import State
 from ..ir.types import i1
 from ..isel.results import Selected, Selection
@@ -28,12 +30,22 @@ from ..machine.target import Target
 from .spelling import Spelling, is_explicit
 
 _CERTAIN = 1 << 31
+_SYMBOL_OR_STRING = re.compile(rf'@{NAME}|"[^"\n]*"')
 
 
 def mir(selection: Selection) -> str:
     ir = "".join(f"  {line}\n" for line in _outline(selection))
     functions = (function_mir(function, selection.target) for function in selection.functions)
-    return f"--- |\n{ir}...\n" + "".join(functions)
+    return _without_lost_locals(selection, f"--- |\n{ir}...\n" + "".join(functions))
+
+
+def _without_lost_locals(selection: Selection, text: str) -> str:
+    """Rename each static function that was left out, or the linker might find a namesake."""
+    kept = [function.code.source.symbol.name for function in selection.functions]
+    if not (lost := selection.module.lost_locals(kept)):
+        return text
+    names = {name: '@"' + name[1:].strip('"') + '.not.selected"' for name in lost}
+    return _SYMBOL_OR_STRING.sub(lambda found: names.get(found[0], found[0]), text)
 
 
 def function_mir(function: Selected, target: Target) -> str:
@@ -45,10 +57,15 @@ def _outline(selection: Selection) -> list[str]:
     selected = {s: o.code for s, o in selection.outcomes.items() if isinstance(o, Selected)}
     text = selection.module.declarations(
         {s: [b.name for b in code.blocks if b.is_addressed] for s, code in selected.items()},
-        {symbol: code.attributes for symbol, code in selected.items()},
+        {symbol: _attributes(code, selection.target) for symbol, code in selected.items()},
     )
     data = dict.fromkeys(line for code in selected.values() for line in code.data)
     return [*text.split("\n"), *data]
+
+
+def _attributes(code: MachineFunction, target: Target) -> dict[str, str]:
+    features = ",".join(kept_features(code.source, target.dialect.vocabulary))
+    return code.attributes | ({"target-features": features} if features else {})
 
 
 class _Function(Spelling):
@@ -64,18 +81,30 @@ class _Function(Spelling):
             self._lines.append(f"  successors: {', '.join(self._successors(block))}")
             if live := self._live_in() if self._is_entry else [r.name for r in block.live_in]:
                 self._lines.append(f"  liveins: {', '.join(live)}")
-            for instr in (part for whole in block.instrs for part in expanded(whole)):
-                self._add(self._results(instr), self._instr(instr))
+            for whole in block.instrs:
+                for instr in expanded(whole):
+                    self._add(self._results(instr), self._instr(instr))
+                if isinstance(whole, Pseudo) and whole.is_unique:
+                    self._label_last()
         header = [
             f"name: {json.dumps(function.name, ensure_ascii=False)}",
             "tracksRegLiveness: true",
         ]
+        if self.code.align:
+            header.append(f"alignment: {self.code.align}")
         if self.code.returns_twice:
             header.append("exposesReturnsTwice: true")
         if self.code.frame:
             header.append(f"frameInfo: {json.dumps(self.code.frame)}")
         header += [*self.code.header, *self._frame(), *self._tables(), "body: |"]
         return "---\n" + "\n".join([*header, *(f"  {line}" for line in self._lines)]) + "\n...\n"
+
+    def _label_last(self) -> None:
+        """MIR has no word for `nomerge`, but llc merges no instructions with different labels."""
+        text, colons, accesses = self._lines[-1].rstrip().partition(" :: ")
+        name = f".Lnomerge.{self.code.source.symbol.name.encode().hex()}.{len(self._lines)}"
+        comma = "," if " " in text.strip().rpartition(" = ")[2] else ""
+        self._lines[-1] = f"{text}{comma} pre-instr-symbol <mcsymbol {name}>{colons}{accesses}"
 
     def _successors(self, block: MachineBlock) -> list[str]:
         """Without probabilities, the register allocator spills inside loops."""

@@ -34,9 +34,14 @@ def symbol_in(line: str) -> str:
     return found[1] if found else "@"
 
 
+def addressed(block: str) -> str:
+    """The name of a block whose address is taken. No pass gives a new block a name like it."""
+    return f"{block}&"
+
+
 def block_label(block: str) -> str:
     """The label that stands for a block in a function without code, where numbers would shift."""
-    return '"at.' + block[1:].strip('"') + '"'
+    return '"at.' + block[1:].removesuffix("&").strip('"') + '"'
 
 
 def block_address(function: str, block: str) -> Symbol:

@@ -12,6 +12,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ..errors import Unsupported
+from ..ir.function import Function
 
 
 class Kind(Enum):
@@ -49,7 +50,7 @@ OPEN_KINDS = (STRING, METADATA, FLAG)
 TABLE = (
     Row(VALUE, READ, "it says how the value is passed, on the call or on the callee",
         "zeroext signext inreg byval byref sret align elementtype"),
-    Row(VALUE, READ, "it gives known bits", "range noundef"),
+    Row(VALUE, READ, "together they give known bits", "range noundef"),
     Row(VALUE, DROPPED, "it only promises something",
         "noext noalias captures nofree returned nonnull dereferenceable dereferenceable_or_null "
         "nofpclass readnone readonly writeonly writable initializes dead_on_unwind dead_on_return "
@@ -59,6 +60,7 @@ TABLE = (
 
     Row(FUNCTION, READ, "it says what a call may be replaced by, or what it does to the frame",
         "builtin nobuiltin strictfp returns_twice noreturn nounwind convergent"),
+    Row(FUNCTION, READ, "the call or the trap keeps an address of its own", "nomerge"),
     Row(FUNCTION, READ, "it asks for a stack protector", "ssp sspstrong sspreq"),
     Row(FUNCTION, KEPT, "it shapes the frame, the unwind table or the layout",
         "naked noredzone alignstack uwtable shadowcallstack cold hot minsize optsize optnone"),
@@ -66,7 +68,7 @@ TABLE = (
         "memory nocallback nofree nosync norecurse willreturn mustprogress speculatable allockind "
         "allocsize nodivergencesource nocreateundeforpoison vscale_range"),
     Row(FUNCTION, DROPPED, "it guides passes that have run before, or that egsel has no twin of",
-        "alwaysinline inlinehint noinline noduplicate nomerge noprofile skipprofile optdebug "
+        "alwaysinline inlinehint noinline noduplicate noprofile skipprofile optdebug "
         "optforfuzzing null_pointer_is_valid jumptable nonlazybind sanitize_* nosanitize_* "
         "disable_sanitizer_instrumentation coro_*"),
     Row(FUNCTION, DROPPED, "LLVM acts on it for other architectures only",
@@ -147,6 +149,12 @@ TABLE = (
 def row_of(kind: Kind, name: str, own: tuple[Row, ...] = ()) -> Row | None:
     rows = (row for row in (*own, *TABLE) if row.kind is kind)
     return next((r for r in rows if any(fnmatchcase(name, x) for x in r.names.split())), None)
+
+
+def kept_features(function: Function, own: tuple[Row, ...]) -> list[str]:
+    """Those of its `target-features` that go on to llc, in their order."""
+    stated = function.attributes.get("target-features", "").split(",")
+    return [name for name in stated if (row := row_of(FEATURE, name, own)) and row.fate is KEPT]
 
 
 def vet(kind: Kind, names: Iterable[str], own: tuple[Row, ...]) -> None:

@@ -8,7 +8,7 @@ that defines it stands: the `Effect` and `Call` statements of a block, in their 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any, Protocol
 
@@ -99,6 +99,12 @@ class State:
     @property
     def is_plain(self) -> bool:
         return not self.volatile and self.ordering is None
+
+    @property
+    def for_load(self) -> State:
+        """That of the read alone in an atomic update, which releases nothing."""
+        weaker = {"release": "monotonic", "acq_rel": "acquire"}
+        return replace(self, ordering=weaker.get(str(self.ordering), self.ordering))
 
     @property
     def words(self) -> list[str]:

@@ -21,7 +21,9 @@ from ..machine.instruction import Bank
 
 _USE, _DEFINITION, _EARLY, _CLOBBER, _IMMEDIATE, _MEMORY = range(9, 15)
 """The kinds of operand, each with a count of one."""
-_TIED, _ANY_MEMORY = 1 << 31, 4 << 16
+_TIED = 1 << 31
+_ANY_MEMORY, _BARE_REGISTER = 4 << 16, 7 << 16
+"""LLVM's codes for `m`, into which llc may fold an offset, and for `A`, into which it may not."""
 _PROPERTIES = {"sideeffect": 1, "alignstack": 2, "convergent": 32}
 _ACCESSES_MEMORY = 8 | 16
 _CONSTRAINT = re.compile(r"([=~!]?)([*&%]*)([^|]*)")
@@ -61,8 +63,8 @@ class _Statement:
         self.values: list[Value] = []
         self.copies: list[MachineInstr] = []
         self.homes: dict[int, _Home] = {}
-        self.pointers: dict[int, Term] = {}
-        """Where each indirect output goes."""
+        self.pointers: dict[int, tuple[_Constraint, Term, Type]] = {}
+        """For each indirect output: its constraint, where it goes, and its type."""
         self.accesses_memory = False
 
     def _name(self, value: Value) -> str:
@@ -84,16 +86,17 @@ class _Statement:
     def _takes_memory(self, c: _Constraint) -> bool:
         return not (self.table.memory | {"m", "o", "g", "X"}).isdisjoint(c.codes)
 
-    def _memory(self, address: Term) -> None:
+    def _memory(self, c: _Constraint, address: Term) -> None:
         base, rest = self.table.address(self.builder, address)
-        self.parts += [str(_MEMORY + 8 * len(rest) | _ANY_MEMORY), self._name(base), *rest]
+        code = _BARE_REGISTER if "A" in self.table.memory.intersection(c.codes) else _ANY_MEMORY
+        self.parts += [str(_MEMORY + 8 * len(rest) | code), self._name(base), *rest]
         self.accesses_memory = True
 
     def output(self, number: int, c: _Constraint, t: Type, pointer: Term | None = None) -> None:
         if pointer is not None:
-            self.pointers[number] = pointer
+            self.pointers[number] = c, pointer, t
         if pointer is not None and self._takes_memory(c):
-            return self._memory(pointer)
+            return self._memory(c, pointer)
         if pointer is None and (flag := self.table.flags.get(c.codes[0])):
             self.parts += [str(_DEFINITION), f"implicit-def {flag[0]}"]
             return None
@@ -131,14 +134,16 @@ class _Statement:
         value = self.builder.value(source)
         is_address = not (self.table.addresses | {"p"}).isdisjoint(c.codes)
         if c.is_indirect and self._takes_memory(c) or is_address:
-            self._memory(value)
+            self._memory(c, value)
         elif c.is_indirect:
             raise _unmet(c, None)
         elif c.codes[0].isdigit() and (home := self.homes.get(int(c.codes[0]))):
             self._tie(int(c.codes[0]), home, value)
-        elif c.codes[0].isdigit() and (pointer := self.pointers.get(int(c.codes[0]))) is not None:
-            self.builder.store(pointer, value, 1)
-            self._memory(pointer)
+        elif c.codes[0].isdigit() and int(c.codes[0]) in self.pointers:
+            output, pointer, t = self.pointers[int(c.codes[0])]
+            is_alike = value.type.bytes == t.bytes
+            self.builder.store(pointer, value if is_alike else _resized(value, t), 1)
+            self._memory(output, pointer)
         elif found := self._register(c, value.type):
             place, kind = found
             word = _USE if isinstance(place, Physical) else _USE | kind.number + 1 << 16
@@ -146,7 +151,7 @@ class _Statement:
         elif self._takes_memory(c):
             copy = self.builder.temporary(value.type.bytes, 8)
             self.builder.store(copy, value, 8)
-            self._memory(copy)
+            self._memory(c, copy)
         else:
             raise _unmet(c, value.type)
 
@@ -185,6 +190,12 @@ class _Statement:
         self.builder.plan.barrier()
         for step in (*self.copies, instr):
             self.builder.plan.add(step)
+
+
+def _resized(value: Term, t: Type) -> Term:
+    if not value.type.is_int:
+        raise Unsupported(f"inline assembly with {value.type} tied to {t.bytes} bytes of memory")
+    return value.zext(t)
 
 
 def _unmet(c: _Constraint, t: Type | None) -> Unsupported:
@@ -233,6 +244,6 @@ def assemble(
     values = {n: plan.given(register, statement.homes[n].kind.type) for n, register in held.items()}
     for number, value in values.items():
         if number in stored:
-            builder.store(statement.pointers[number], join([value], stored[number]), 1)
+            builder.store(statement.pointers[number][1], join([value], stored[number]), 1)
         else:
             builder.bind(outputs[number][1], join([value], outputs[number][1].type))

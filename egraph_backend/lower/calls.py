@@ -53,7 +53,8 @@ def _invoke(builder: PlanBuilder, table: CallTable, site: CallSite) -> None:
             table.spelling(builder, site),
             (callee, *_copied(builder, registers)),
         )
-        builder.plan.add(Pseudo(results, operands, opcode=opcode, syntax=syntax, detail=site))
+        instr = Pseudo(results, operands, opcode=opcode, syntax=syntax, detail=site)
+        builder.plan.add(keep_apart(instr, site.call))
         return [builder.plan.read(register) for register in results]
 
     held = table.around(builder, site, link) if table.around else link(table.callee(builder, site))
@@ -76,7 +77,14 @@ def jump(builder: PlanBuilder, table: CallTable, site: CallSite) -> None:
     registers = _arguments(builder, table, site, None)
     callee, (opcode, syntax) = table.callee(builder, site), table.spelling(builder, site)
     operands = (callee, *_copied(builder, registers))
-    builder.plan.add(Return((), operands, opcode=opcode, syntax=syntax, detail=site))
+    instr = Return((), operands, opcode=opcode, syntax=syntax, detail=site)
+    builder.plan.add(keep_apart(instr, site.call))
+
+
+def keep_apart(instr: Pseudo, statement: ir.Call) -> Pseudo:
+    """Mark the instruction of a call that must keep an address of its own."""
+    instr.is_unique = "nomerge" in statement.attributes
+    return instr
 
 
 def _arguments(

@@ -15,13 +15,13 @@ from ..ir.term import Term, leaf
 from ..ir.types import i1
 from ..machine.builder import PlanBuilder
 from ..machine.calls import CallSite
-from ..machine.code import MachineBlock, MachineFunction, Register
+from ..machine.code import MachineBlock, MachineFunction, Pseudo, Register
 from ..machine.convention import join
 from ..machine.hosted import HostedLowering
 from ..machine.lowering import Lowering
 from ..machine.plan import Held, Plan
 from ..rewrite.egraph.catalog import Catalog
-from ..rewrite.egraph.promised import improved
+from ..rewrite.egraph.promised import improved, promising
 from ..rewrite.rule import Instance
 from . import calls, exceptions, strict
 from .assembly import assemble
@@ -37,7 +37,7 @@ def plan_regions(lowering: Lowering, catalog: Catalog, *, by_block: bool) -> lis
     function, builder = lowering.function, lowering.builder
     builder.code.placement = lowering.convention(function.signature)
     frequencies, walk = frequencies_of(function), _Walk(lowering, catalog)
-    cfg, facts = frequencies.cfg, {} if by_block else phi_facts(function)
+    cfg, facts = frequencies.cfg, {} if by_block else phi_facts(function, walk.promising)
     piece_of = {} if by_block else pieces(cfg, lambda block: len(block.body) + 1, LARGEST_PIECE)
     for block in function.blocks:
         # A block that is never reached goes with the entry, whose region leaves it out.
@@ -67,6 +67,8 @@ class _Walk:
         self.promised: list[tuple[int, Instance]] = []
         self._flags: dict[Term, frozenset[str]] = {}
         """What the input promises of each value, such as `nsw`."""
+        self.promising = promising(catalog, lowering.function)
+        """The source terms that a rule may replace. If the promise is broken they hold any bits."""
         self._exits: dict[int, Sequence[MachineBlock]] = {}
         """By the position of a call, the blocks that it may leave for."""
 
@@ -119,6 +121,7 @@ class _Walk:
 
     def _call(self, call: ir.Call) -> CallSite | None:
         lowering, builder = self._lowering, self._builder
+        start = len(builder.plan.steps)
         if isinstance(call, ir.Assembly) and lowering.constraints:
             assemble(builder, lowering.constraints, call, self._exits.get(call.position, ()))
         elif isinstance(call, ir.Landing) and isinstance(lowering, HostedLowering):
@@ -129,6 +132,8 @@ class _Walk:
             if call.is_intrinsic or not lowering.calling:
                 raise Unsupported(f"a call to {call.name}")
             return calls.call(builder, lowering.calling, call)
+        elif own := [step for step in builder.plan.steps[start:] if isinstance(step, Pseudo)]:
+            calls.keep_apart(own[-1], call)
         return None
 
     def _defined(self, statement: ir.Define) -> Term:
@@ -136,7 +141,7 @@ class _Walk:
         value = builder.value(statement.term)
         if value.op is statement.term.op and (own := statement.flags & FLAGS):
             flags[value] = own
-        is_promising = value in flags or not flags.keys().isdisjoint(value.args)
+        is_promising = statement.term in self.promising
         if is_promising and (found := improved(self._catalog, value, flags, builder.plan.facts)):
             value, instance = found
             self.promised.append((statement.position, instance))

@@ -93,6 +93,8 @@ class Pseudo(MachineInstr):
     """What a simulator needs to know, such as the `Call` statement and its `Placement`."""
     expand: Callable[[Any], Iterable[MachineInstr]] | None = None
     """From this instruction to those that MIR has in its place."""
+    is_unique: bool = False
+    """Whether llc must not merge it with an equal one, as for a call that is marked `nomerge`."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -162,6 +164,8 @@ class MachineFunction:
     has_calls: bool = False
     """Whether the input makes a call that returns here. An instruction may expand to another."""
     has_tail_calls: bool = False
+    align: int | None = None
+    """In bytes, of its first instruction."""
 
     @property
     def instructions(self) -> list[Apply]:

@@ -12,6 +12,7 @@ from ..errors import UsageError
 from ..frontend.dialect import Dialect
 from ..frontend.llvm.module import Module
 from ..ir.operation import Operator
+from ..ir.types import Type
 from ..passes import Pass
 from ..passes.division import wide_division
 from ..passes.limits import widest_products
@@ -37,6 +38,8 @@ class Target(Cpu):
     """The first is the default."""
     keeps_order: bool = False
     """Whether instructions always come in the order of the input, whatever registers that takes."""
+    needs_alignment: frozenset[Type] = frozenset()
+    """The states of memory on whose stated alignment instructions rely. No rule may lessen it."""
     is_divergent: Callable[[Operator], bool] = lambda op: False
     """Whether lanes may disagree on a node although they agree on its operands."""
     prepare: Callable[[Module], Module] = lambda module: module

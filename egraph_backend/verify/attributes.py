@@ -1,4 +1,5 @@
-"""Attributes with many values: the masks of shuffles and of class tests, and fixed-point scales.
+"""Attributes with many values: the masks of shuffles and of class tests, fixed-point scales, and
+the places and lengths of subvectors.
 
 A family is taken at all of their values where those are few enough, and else at drawn ones.
 """
@@ -22,11 +23,20 @@ _SCALED = (integers.SMULFIX, integers.UMULFIX, integers.SMULFIXSAT, integers.UMU
 _MOST_DRAWN = 300
 
 
-def _digits(op: Any) -> list[range]:
+def _subvectors(op: Operator, subject: Subject) -> list[tuple[int, int]]:
+    """Each start and length. In a pair of operators the length stays, so that their types fit."""
+    lanes = op.operands[0].lanes
+    counts = range(1, lanes) if len(subject) == 1 else [op.type.lanes]
+    return [(start, count) for count in counts for start in range(lanes - count + 1)]
+
+
+def _digits(op: Any, subject: Subject) -> list[range]:
     """The values that each part of the attribute may have."""
     operation = getattr(op, "operation", None)
     if operation is vectors.VECTOR_SHUFFLE:
         return [range(-1, 2 * op.operands[0].lanes)] * op.type.lanes
+    if operation is vectors.EXTRACT_SUBVECTOR:
+        return [range(len(_subvectors(op, subject)))]
     if operation is floats.IS_FPCLASS:
         return [range(1024)]
     return [range(op.type.width + 1)] if operation in _SCALED else []
@@ -35,8 +45,10 @@ def _digits(op: Any) -> list[range]:
 def _with_digits(subject: Subject, digits: Sequence[int]) -> Subject:
     made, rest = [], list(digits)
     for op in subject:
-        if count := len(_digits(op)):
+        if count := len(_digits(op, subject)):
             own, rest = tuple(rest[:count]), rest[count:]
+            if op.operation is vectors.EXTRACT_SUBVECTOR:
+                own = _subvectors(op, subject)[own[0]]
             op = op.operation.at(
                 op.operands, (own,) if op.operation is vectors.VECTOR_SHUFFLE else own
             )
@@ -48,7 +60,7 @@ def _drawn(random: Random, subject: Subject) -> list[int]:
     """Rules look for masks with a shape, so most draws are a regular one with a few changes."""
     digits = []
     for op in subject:
-        ranges = _digits(op)
+        ranges = _digits(op, subject)
         start, step = random.choice((0, 0, 1, len(ranges))), random.choice((0, 1, 1, 2, -1))
         noise = random.choice((0.1, 0.3, 1.0)) if len(ranges) > 1 else 1.0
         for i, values in enumerate(ranges):
@@ -66,7 +78,7 @@ def varied(subjects: Sequence[Subject], most: int) -> tuple[list[Subject], froze
     """Up to `most` further subjects, and the types at which some values are left out."""
     shapes: dict[Subject, list[range]] = {}
     for subject in subjects:
-        if ranges := [values for op in subject for values in _digits(op)]:
+        if ranges := [values for op in subject for values in _digits(op, subject)]:
             shapes[_with_digits(subject, [0] * len(ranges))] = ranges
     found: list[Subject] = []
     sampled: set[Type] = set()

@@ -7,15 +7,18 @@ from functools import cached_property
 
 from ..ir import core
 from ..ir.evaluate import evaluator
+from ..ir.promises import is_promise
 from ..ir.term import Term, postorder
 from ..rewrite.egraph.encoded import static_terms
 from ..rewrite.equation import Refine, Rewrite
 from ..smt.circuit import Circuit, Gate, conjuncts, variables
 from ..smt.expand import Contents, Expander, Policy, Value, origins
 from . import citations
+from .alignment import KeepsAlignment
 from .commuting import Commutes
 from .effects import Effects, has_effects
-from .safety import Duty, duties
+from .safety import Duty, alignment_duties, duties
+from .spoiling import spoiled
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Claim:
         self.computed: dict[Gate, Gate] = {}
         """For the variable that stands for each computed constant, the call that gives it."""
         self._access_kinds: dict[Contents, tuple[Gate, Gate]] = {}
+        self._alignments: dict[Contents, Gate] = {}
         cited = (term for each in rewrite.because for term in each.terms)
         self._static = static_terms([rewrite.lhs, rewrite.rhs, *rewrite.when, *cited])
         self.guard = self.circuit.all([self._expand(guard) for guard in rewrite.when])
@@ -51,6 +55,24 @@ class Claim:
             self.expander.forget()
         self._expand(rewrite.lhs)
         self._old = self._effects(rewrite.lhs)
+        self._poison: Gate | None = None
+        """The mask of the result's bits that a broken promise excuses, if `guard` does not."""
+        if promises := [guard for guard in rewrite.when if is_promise(guard)]:
+            self._weaken(promises)
+
+    def _weaken(self, promises: list[Term]) -> None:
+        """A promise stays a guard only if breaking it spoils the whole result, and does no harm."""
+        c, lhs, values = self.circuit, self.rewrite.lhs, self.values
+        masks = (spoiled(self.expander, lhs, values, {p.args[1]: c.true}) for p in promises)
+        is_whole = all(c.invert(mask).value == 0 for mask in masks)
+        if is_whole and not (self._new.traps or self._new.accesses):
+            return
+        broken: dict[Term, Gate] = {}
+        for promise in promises:
+            term = promise.args[1]
+            broken[term] = c.any([broken.get(term, c.false), c.invert(values[promise])])
+        self._poison = spoiled(self.expander, lhs, values, broken)
+        self.guard = c.all(values[guard] for guard in self.rewrite.when if not is_promise(guard))
 
     @cached_property
     def cited(self) -> Gate:
@@ -78,6 +100,14 @@ class Claim:
             plain = c.var(f"{name} is plain", 1)
             self._access_kinds[memory] = plain, c.any([plain, c.var(f"{name} is divisible", 1)])
         return self._access_kinds[memory]
+
+    def _offsets(self, memory: Contents) -> Gate:
+        """One less than the alignment that its state claims: any run of low bits."""
+        if memory not in self._alignments:
+            c = self.circuit
+            exponent = c.resize(c.var(f"log2 of the alignment of {memory.name}", 4), 8)
+            self._alignments[memory] = c.invert(c.gate("shl", c.const(255, 8), exponent))
+        return self._alignments[memory]
 
     def _expand(self, root: Term) -> Value:
         for term in postorder([root], stop=self.values):
@@ -110,6 +140,10 @@ class Claim:
         if operation in (core.KNOWN_PLAIN, core.KNOWN_DIVISIBLE) and len(origins(subject)) == 1:
             return self._access_kind(*origins(subject))[operation is core.KNOWN_DIVISIBLE]
         claimed: Gate = self.expander.fresh(operation.name, term.type)
+        if operation is core.KNOWN_MISALIGNED and isinstance(self.rewrite, KeepsAlignment):
+            memory, *others = origins(subject)
+            low = c.const(min(term.op.attrs[0] - 1, 255), 8)
+            return claimed if others else c.gate("ult", self._offsets(memory), low)
         if operation is core.KNOWN_ZEROS:
             return c.gate("and", claimed, c.invert(subject))
         if operation is core.KNOWN_ONES:
@@ -144,6 +178,8 @@ class Claim:
     @cached_property
     def duties(self) -> list[Duty]:
         """Those that the guard does not plainly meet."""
+        if isinstance(self.rewrite, KeepsAlignment):
+            return list(alignment_duties(self._old, self._new, self._offsets))
         c, found = (
             self.circuit,
             duties(self._old, self._new, self._access_kind, by_words=self.rewrite.by_words),
@@ -164,9 +200,13 @@ class Claim:
         """On both sides: each lane of a value, and each byte of a memory."""
         c, lhs, rhs = self.circuit, self.rewrite.lhs, self.rewrite.rhs
         a, b, t = self.values[lhs], self.values[rhs], lhs.type
+        if isinstance(self.rewrite, KeepsAlignment):
+            return []
         if t.is_memory:
             found = self._compare(a, b)
         else:
+            if self._poison is not None:
+                a, b = (c.gate("and", side, c.invert(self._poison)) for side in (a, b))
             starts = range(0, t.bits, t.width)
             found = [(c.slice(a, at, t.width), c.slice(b, at, t.width)) for at in starts]
         left, right = self._after(lhs), self._after(rhs)

@@ -4,11 +4,14 @@ Most members are in the ledger. Only the others load the prover, and what it pro
 """
 
 import logging
+from collections.abc import Collection
 
 from ..errors import RuleError
+from ..ir.types import Type
 from ..rewrite.equation import Rewrite
 from ..rewrite.rule import Instance, Rule
 from . import store
+from .alignment import alignment_claims
 from .commuting import relied_on, swapped
 from .content import content, digest
 
@@ -79,10 +82,14 @@ def _passes(rewrite: Rewrite, instance: Instance, title: str) -> bool:
     return False
 
 
-def admits(instance: Instance) -> bool:
-    """Whether it is proved, or tested and declared so. A user's wrong rule raises `RuleError`."""
+def admits(instance: Instance, aligned: Collection[Type] = ()) -> bool:
+    """Whether it is proved, or tested and declared so. A user's wrong rule raises `RuleError`.
+
+    `aligned` is `Target.needs_alignment`.
+    """
     claims: list[tuple[Rewrite, str]] = [
         (swapped(op), f"the claim that {op} commutes") for op in relied_on(instance.rewrite)
     ]
-    claims.append((instance.rewrite, f"the rule {instance}"))
+    own = (instance.rewrite, *alignment_claims(instance.rewrite, aligned))
+    claims += [(claim, f"the rule {instance}") for claim in own]
     return all(_passes(rewrite, instance, title) for rewrite, title in claims)

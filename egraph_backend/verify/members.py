@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 from typing import Any
@@ -16,6 +16,7 @@ from ..rewrite import Legality, Rule
 from ..rewrite.domains import Operators
 from ..rewrite.egraph.encoded import check_loadable
 from ..rewrite.rule import Instance
+from .alignment import alignment_claims
 from .attributes import varied
 from .commuting import relied_on, swapped
 from .content import computers, content, meaning
@@ -48,6 +49,8 @@ class Scope:
     """For a family that has no member on these targets, those of the rest."""
     variations: int = 0
     """How many settings of attributes, such as a shuffle's mask, a family is also taken at."""
+    aligned: frozenset[Type] = frozenset()
+    """The states of memory in which one of the targets allows no misaligned access."""
 
     @classmethod
     def of(
@@ -139,7 +142,11 @@ def members(rule: Rule, scope: Scope) -> Members:
     if not found and scope.others and rule.reads_legality:
         return members(rule, Scope.of(scope.others, (), quick=scope.quick))
     if not found and scope.quick:  # It has no member at the few types.
-        return members(rule, Scope.of(scope.legalities, scope.others))
+        wider = Scope.of(scope.legalities, scope.others)
+        return members(rule, replace(wider, aligned=scope.aligned))
+    for instance in list(found.values()):
+        for duty in alignment_claims(instance.rewrite, scope.aligned):
+            found.setdefault(content(duty), Instance(rule, instance.parameters, duty))
     for instance in [] if rule.is_installed else list(found.values()):
         for op in relied_on(instance.rewrite):
             if not op.operation.meaning.__module__.startswith("egraph_backend."):

@@ -101,3 +101,21 @@ def duties(old: Effects, new: Effects, mem_flags: Manner, *, by_words: bool) -> 
             )
             counted = c.any([is_plain, _same_bytes(c, before, after) if same is c.false else same])
             yield "changes an access that may be volatile; see `is_plain`", counted
+
+
+def alignment_duties(
+    old: Effects, new: Effects, offsets: Callable[[Contents], Gate]
+) -> Iterator[Duty]:
+    """An access is aligned to its size, or to what `offsets` says of its memory if that is less."""
+    c = old.expander.circuit
+
+    def is_aligned(access: Access, memory: Contents) -> Gate:
+        own = c.const(min((1 << (access.size - 1).bit_length()) - 1, 255), 8)
+        low = c.gate("and", c.slice(access.address, 0, 8), c.gate("and", own, offsets(memory)))
+        return c.implies(access.condition, c.equals(low, 0))
+
+    given = c.all(is_aligned(a, memory) for a in old.accesses for memory in origins(a.state))
+    for access in new.accesses:
+        for memory in origins(access.state):
+            holds = c.implies(given, is_aligned(access, memory))
+            yield "may make a misaligned access, which this target cannot", holds

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -22,7 +22,9 @@ def chosen_targets(cpu: str | Target | None) -> list[Target]:
 
 def scope_of(cpu: str | Target | None, *, quick: bool = False) -> Scope:
     others = [target.legal for target in chosen_targets(None)] if cpu else []
-    return Scope.of([target.legal for target in chosen_targets(cpu)], others, quick=quick)
+    targets = chosen_targets(cpu)
+    aligned = frozenset(state for target in targets for state in target.needs_alignment)
+    return replace(Scope.of([t.legal for t in targets], others, quick=quick), aligned=aligned)
 
 
 def installed_rules(cpu: str | Target | None) -> list[Rule]:

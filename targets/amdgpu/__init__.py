@@ -19,6 +19,7 @@ from .legal import LEGAL
 from .passes import passes
 from .passes.machine import machine_passes
 from .passes.prepare import prepare
+from .types import CONSTANT, GLOBAL, LOCAL, PRIVATE, REGION
 
 PATTERNS = RuleSet.of(shared_patterns, patterns)
 _COUNTED = re.compile(r"^\s+(?!s_(?:waitcnt\w*|nop|delay_alu|clause|code_end)\b)[a-z]", re.M)
@@ -39,6 +40,7 @@ def target(cpu: str) -> Target:
         costs=MODELS,
         registers=registers(chip),
         keeps_order=True,
+        needs_alignment=frozenset((GLOBAL, CONSTANT, REGION, LOCAL, PRIVATE)),
         jump="S_BRANCH",
         is_divergent=is_divergent,
         prepare=partial(prepare, chip),

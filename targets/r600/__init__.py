@@ -9,7 +9,7 @@ from ..amd import patterns as shared
 from . import patterns
 from .abi.lowering import R600Lowering
 from .costs import MODELS
-from .dialect import DIALECT
+from .dialect import ARGUMENTS, BUFFERS, CONSTANT, DIALECT, GLOBAL, LOCAL, PRIVATE
 from .features import FEATURES, TRANS_SLOT
 from .instructions import INSTRUCTIONS
 from .legal import legality
@@ -39,6 +39,7 @@ def target(cpu: str) -> Target:
         patterns=PATTERNS,
         instructions=INSTRUCTIONS,
         lowering=R600Lowering,
+        needs_alignment=frozenset((GLOBAL, LOCAL, CONSTANT, PRIVATE, ARGUMENTS, *BUFFERS)),
         jump="BRANCH",
         costs=MODELS,
         prepare=prepare,

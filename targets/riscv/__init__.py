@@ -8,11 +8,13 @@ from egraph_backend.machine import Target
 from egraph_backend.rewrite import RuleSet
 
 from . import patterns
+from .abi.calls import spell_out_quoted_calls
 from .abi.lowering import RiscVLowering
 from .costs import REGISTERS
 from .dialect import DIALECT
-from .features import FEATURES
+from .features import FEATURES, MISALIGNED
 from .instructions import instructions
+from .instructions.operands import MEMORY
 from .legal import legality
 from .model import MODELS
 from .passes import passes
@@ -33,11 +35,13 @@ def target(cpu: str) -> Target:
         patterns=PATTERNS,
         instructions=instructions(features),
         lowering=RiscVLowering,
+        needs_alignment=frozenset(() if MISALIGNED in features else [MEMORY.type]),
         jump="PseudoBR",
         registers=REGISTERS,
         model=MODELS[cpu],
         prepare=partial(reduce_strength, cpu, last="loop-term-fold"),
         passes=passes(features, legal),
         machine_passes=[SHARE_CONSTANTS],
+        fix_assembly=spell_out_quoted_calls,
         simulator=f"{__name__}.simulator",
     )

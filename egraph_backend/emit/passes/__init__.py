@@ -7,11 +7,12 @@ from ...machine.code import MachineFunction
 from .cleanup import drop_dead_copies, drop_unreachable_blocks
 from .constants import define_pooled, share_constants
 from .exceptions import move_edges
-from .frames import mark_addressed_blocks, order_slots
+from .frames import align_function, mark_addressed_blocks, order_slots
 
 SHARE_CONSTANTS = MachinePass("share-constants", share_constants)
 _HOSTED = (
     MachinePass("exception-edges", move_edges),
+    MachinePass("alignment", align_function),
     MachinePass("slot-order", order_slots),
     MachinePass("block-addresses", mark_addressed_blocks),
 )

@@ -42,7 +42,7 @@ def share_constants(code: MachineFunction) -> None:
             parts = [x if isinstance(x, Literal) else spelled.get(x) for x in instr.operands]
             if None not in parts and result.bank.is_register:
                 key = spelled[result] = (instr.instruction, *parts)
-                if held.setdefault(key, result) is not result:
+                if held.setdefault(key, result) is not result and instr.instruction.count:
                     same[result] = held[key]
         at_end[block] = held
     for block in code.blocks:

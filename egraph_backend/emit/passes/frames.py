@@ -1,10 +1,19 @@
-"""The order of stack objects, and the blocks whose address is taken."""
+"""The alignment of a function, the order of stack objects, and blocks whose address is taken."""
 
 from collections import Counter
 
 from ...errors import Unsupported
 from ...ir.function import Slot
 from ...machine.code import MachineFunction, flattened
+
+
+def align_function(code: MachineFunction) -> None:
+    """A target may have set it. LLVM's usual one is 16, unless the function is to be small."""
+    function = code.source
+    is_small = function.attributes.keys() & {"optsize", "minsize"}
+    marks = function.module.entity(function.symbol.name).metadata.keys()
+    least = 4 if marks & {"func_sanitize", "kcfi_type"} else 1  # A word stands before it.
+    code.align = max(code.align or (2 if is_small else 16), least)
 
 
 def order_slots(code: MachineFunction) -> None:

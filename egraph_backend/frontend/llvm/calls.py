@@ -26,13 +26,12 @@ class Calls(Statements):
     def __init__(self, outline: Outline, *, literal: bool = False) -> None:
         super().__init__(outline, literal=literal)
         self._caught: list[str | None] = []
-        self._freezes = False
 
     def _parameter(self, t: IrType, attributes: Attributes) -> ir.Parameter:
-        """A value outside its range is poison, and `freeze` would make that a value to respect."""
+        """Without `noundef`, a value outside its range is only poison, and a caller may pass it."""
         if t == _METADATA:
             return ir.Parameter((), frozenset(attributes.words))
-        if self._freezes and "noundef" not in attributes.words:
+        if "noundef" not in attributes.words:
             attributes = replace(attributes, range=None)
         return parameter(t, attributes, self.layout)
 

@@ -74,6 +74,31 @@ def _picked(a: Term, lanes: Iterable[int]) -> Term:
     return vectors.VECTOR_SHUFFLE(a, a, tuple(lanes))
 
 
+def _zero_lanes(t: Type, a: Term, _: Term) -> Term:
+    """How many lanes are 0 before the first that is not."""
+    count = const(a.type.lanes & t.mask, t)
+    for i, lane in reversed(list(enumerate(vectors.lanes(a)))):
+        count = SELECT(lane.ne(0) if lane.width > 1 else lane, const(i & t.mask, t), count)
+    return count
+
+
+def _last_active(_: Type, a: Term, mask: Term, otherwise: Term) -> Term:
+    pairs = zip(vectors.lanes(mask), vectors.lanes(a), strict=True)
+    return reduce(lambda before, pair: SELECT(*pair, before), pairs, otherwise)
+
+
+def _active_lanes(t: Type, start: Term, end: Term) -> Term:
+    left = integers.USUBSAT(end, start)
+    lanes = (left.ugt(i) if i <= left.type.mask else const(0, t.element) for i in range(t.lanes))
+    return core.BUILD_VECTOR(*lanes)
+
+
+def _inserted(_: Type, whole: Term, part: Term, at: Term) -> Term:
+    lanes = list(vectors.lanes(whole))
+    lanes[at.data : at.data + part.type.lanes] = vectors.lanes(part)
+    return core.BUILD_VECTOR(*lanes)
+
+
 _PLAIN = {
     **{op.name: op for op in (core.CTPOP, core.BITREVERSE, integers.BSWAP, integers.ABS)},
     **{op.name: op for op in (integers.SMIN, integers.SMAX, integers.UMIN, integers.UMAX)},
@@ -127,6 +152,10 @@ INTRINSICS: dict[str, Intrinsic] = {
     "vector.reduce.fmaximum": _in_order(floats.FMAXIMUM),
     "vector.reverse": lambda t, a: _picked(a, reversed(range(t.lanes))),
     "vector.extract": lambda t, a, at: _picked(a, range(at.data, at.data + t.lanes)),
+    "vector.insert": _inserted,
+    "experimental.cttz.elts": _zero_lanes,
+    "experimental.vector.extract.last.active": _last_active,
+    "get.active.lane.mask": _active_lanes,
     "ptrmask": plain(core.AND),
     "is.constant": lambda t, _: const(0, t),
     "objectsize": lambda t, _, least, *rest: const(0 if least.value else -1, t),

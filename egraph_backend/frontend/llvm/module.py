@@ -14,7 +14,7 @@ from ..dialect import Dialect
 from ..names import NAME, display_name, has_plain_name, symbol_in
 from . import binding
 from .outline import Outline
-from .printing import printed, without_code
+from .printing import left_out, printed, without_code
 from .reader import FunctionReader, instructions, split_blocks
 
 MAX_BLOCK = 60_000
@@ -72,6 +72,11 @@ class Module(Outline):
     ) -> str:
         """The module as MIR holds it. See `without_code`."""
         return without_code(self, blocks, added)
+
+    def lost_locals(self, kept: Collection[str]) -> set[str]:
+        """The symbols that no other file can define, and that go if only these functions stay."""
+        lost = left_out(self, kept)
+        return {name for name in lost if self.entity(name).linkage in ("internal", "private")}
 
     def without(self, names: Collection[str]) -> "Module":
         """With these functions only declared."""

@@ -8,7 +8,7 @@ from typing import Any
 from ...ir.function import Global, Symbol
 from ...ir.types import Type
 from ..dialect import Dialect
-from ..names import BLOCK_ADDRESS, NAME, block_address, symbol_in
+from ..names import BLOCK_ADDRESS, NAME, addressed, block_address, symbol_in
 from ..vocabulary import FUNCTION, STRING, vet
 from .declarations import Prototype, convention, read_prototype, read_symbol
 from .layout import Layout
@@ -121,7 +121,7 @@ class Outline:
         found: dict[str, dict[str, Symbol]] = {}
         for lines in (self.lines, *self.bodies.values()):
             for function, block in BLOCK_ADDRESS.findall("\n".join(lines)):
-                found.setdefault(function, {})[block] = block_address(function, block)
+                found.setdefault(function, {})[addressed(block)] = block_address(function, block)
         return found
 
     def addressed_blocks(self, name: str) -> Mapping[str, Symbol]:
@@ -147,7 +147,7 @@ class Outline:
 
     def _has_value(self, line: str) -> bool:
         tokens = Tokens(line)
-        while tokens.take() not in ("global", "constant", "alias"):
+        while tokens.take() not in ("global", "constant", "alias", "ifunc"):
             pass
         self.layout.parse(tokens)
         return tokens.peek() not in ("undef", "poison")

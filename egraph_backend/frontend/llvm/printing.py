@@ -3,13 +3,15 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from ..names import BLOCK_ADDRESS, block_label, symbol_in
+from ..names import BLOCK_ADDRESS, NAME, addressed, block_label, symbol_in
 from .metadata import DEBUG, detached
 from .outline import HIDDEN, LINKAGES, Outline
 from .tokens import Tokens, spans
 
 _CPU = ('"target-cpu"', '"tune-cpu"', '"target-features"')
 """LLVM must work for the CPU that we give it, not for the one that the IR names."""
+_ALIAS = re.compile(rf"@{NAME} = (?:[\w()]+ )*?(?:alias|ifunc) ")
+_PREFIXES = {"hot": "hot", "cold": "unlikely"}
 _PLACES = ("unnamed_addr", "local_unnamed_addr", "addrspace")
 """What stands between a function's parameters and its attributes."""
 
@@ -27,15 +29,19 @@ def printed(
     `added` gives functions further string attributes. A `bare` module has no debug information.
     """
     lines: list[str] = []
+    missing = left_out(outline, bodies)
     for line in outline.lines:
-        if line.startswith("define "):
+        if line.startswith("@") and symbol_in(line) in missing:
+            lines.append(f"{symbol_in(line)} = external global i8")
+        elif line.startswith("define "):
             name = symbol_in(line)
             prototype, rest = _split(outline.headers[name])
             if name not in bodies:
                 lines.append(_declaration(prototype))
                 continue
             more = "".join(f' "{k}"="{v}"' for k, v in (added or {}).get(name, {}).items())
-            lines += [f"{prototype}{more}{_bare(rest) if bare else rest} {{", *bodies[name], "}"]
+            rest = _bare(rest) + _section_prefix(outline, name) if bare else rest
+            lines += [f"{prototype}{more}{rest} {{", *bodies[name], "}"]
         elif line.startswith("attributes ") and any_cpu:
             lines.append(_for_any_cpu(line))
         elif not bare:
@@ -47,6 +53,30 @@ def printed(
     nodes = outline.nodes.reached_from(lines) if bare else outline.nodes.texts
     numbered = (name for name in nodes if name[1:].isdigit())
     return "\n".join([*lines, *(f"{name} = {outline.nodes.texts[name]}" for name in numbered)])
+
+
+def _section_prefix(outline: Outline, name: str) -> str:
+    """llc groups hot and cold functions in a pass that comes before selection."""
+    function = outline.entity(name)
+    prefixes = [prefix for key, prefix in _PREFIXES.items() if key in function.attributes]
+    if not prefixes or "section_prefix" in function.metadata:
+        return ""
+    return f' !section_prefix !{{!"section_prefix", !"{prefixes[0]}"}}'
+
+
+def left_out(outline: Outline, kept: Collection[str]) -> set[str]:
+    """The functions that lose their bodies, and the aliases and ifuncs that need one of them."""
+    missing = set(outline.bodies) - set(kept)
+    if not missing:
+        return missing
+    aliases = {
+        name: set(Tokens(line).rest()[1:])
+        for name, line in outline.headers.items()
+        if _ALIAS.match(line)
+    }
+    while more := {name for name, words in aliases.items() if words & missing} - missing:
+        missing |= more
+    return missing
 
 
 _NOWHERE = "inttoptr (i64 1 to ptr)"
@@ -69,7 +99,7 @@ def without_code(
 
     def renamed(found: re.Match[str]) -> str:
         function, block = found.groups()
-        if block in blocks.get(function, ()):
+        if function and addressed(block) in blocks.get(function, ()):
             return f"blockaddress({function}, %{block_label(block)})"
         return _NOWHERE if function else found[0]
 

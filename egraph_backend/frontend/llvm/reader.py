@@ -7,6 +7,7 @@ from ...errors import Unsupported
 from ...ir import function as ir
 from ...ir.analysis.cfg import Cfg
 from ...ir.term import Term
+from ..names import addressed
 from ..vocabulary import FEATURE, FLAG, GLOBAL, METADATA, vet
 from .calls import Calls
 from .declarations import convention, read_prototype
@@ -41,11 +42,13 @@ class FunctionReader(Calls):
 
     def read(self, symbol: str) -> ir.Function:
         lines = self._outline.bodies[symbol]
-        self._freezes = any(" = freeze " in line for line in lines)
         function = self._header(symbol)
         entry = f"%{sum(name[1:].isdigit() for name in self.locals)}"
         texts = _reachable(split_blocks(lines, entry))
-        self._blocks = {name: ir.Block(name) for name in texts}
+        taken = self._outline.addressed_blocks(symbol)
+        self._blocks = {
+            name: ir.Block(addressed(name) if addressed(name) in taken else name) for name in texts
+        }
         try:
             for name, text in texts.items():
                 self._enter(self._blocks[name])

@@ -5,7 +5,7 @@ nothing changes. That finds what holds on every turn of a loop, such as an even 
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from heapq import heappop, heappush
 
 from ..function import Function, Slot, Symbol, operands_of
@@ -27,19 +27,23 @@ def of_leaf(term: Term) -> int:
     return 0
 
 
-def facts_of(root: Term) -> int:
+def facts_of(root: Term, unknown: Collection[Term] = ()) -> int:
     """What the last few operations before a value say of it."""
     layers = [[root]]
     for _ in range(_DEPTH):
         layers.append(list(dict.fromkeys(a for term in layers[-1] for a in term.args)))
     facts = {term: of_leaf(term) for term in layers.pop()}
     for term in (term for layer in reversed(layers) for term in layer):
-        facts[term] = (_computed(facts, term) or 0) if term.args else of_leaf(term)
+        is_computed = term.args and term not in unknown
+        facts[term] = (_computed(facts, term) or 0) if is_computed else of_leaf(term)
     return facts[root]
 
 
-def phi_facts(function: Function) -> dict[Term, int]:
-    """Packed as `known` has them, for the result of each phi of an integer."""
+def phi_facts(function: Function, unknown: Collection[Term] = ()) -> dict[Term, int]:
+    """Packed as `known` has them, for the result of each phi of an integer.
+
+    Nothing is assumed of the terms in `unknown`.
+    """
     phis = {p.result: p for block in function.blocks for p in block.phis if p.result.type.is_int}
     if not phis:
         return {}
@@ -55,9 +59,9 @@ def phi_facts(function: Function) -> dict[Term, int]:
         waiting.remove(i := heappop(pending))
         term = order[i]
         if term in phis:
-            new = _met(facts, term, list(phis[term].incoming.values()), changes[term])
+            new = _met(facts, term, list(phis[term].incoming.values()), changes[term], unknown)
         else:
-            new = _computed(facts, term)
+            new = 0 if term in unknown else _computed(facts, term)
         if new is not None and new != facts.get(term):
             facts[term] = new
             changes[term] = changes.get(term, 0) + 1
@@ -84,7 +88,13 @@ def _computed(facts: Mapping[Term, int], term: Term) -> int | None:
     return known.sound(term.op, tuple([facts[operand] for operand in term.args]))
 
 
-def _met(facts: Mapping[Term, int], phi: Term, incoming: list[Term], changes: int) -> int | None:
+def _met(
+    facts: Mapping[Term, int],
+    phi: Term,
+    incoming: list[Term],
+    changes: int,
+    unknown: Collection[Term],
+) -> int | None:
     reached = [facts[term] for term in (phi, *incoming) if term in facts]
     if not reached:
         return None
@@ -96,7 +106,7 @@ def _met(facts: Mapping[Term, int], phi: Term, incoming: list[Term], changes: in
         return common
     lasting = common  # What the inputs show by themselves, such as an extension, is no guess.
     for term in (term for term in incoming if term.args):
-        lasting &= facts_of(term)
+        lasting &= facts_of(term, unknown)
     return _low_bits(common, phi.type) | lasting
 
 

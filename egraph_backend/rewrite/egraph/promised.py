@@ -5,12 +5,27 @@ from collections.abc import Callable, Iterator, Mapping
 from ...ir.analysis import known
 from ...ir.core import FACTS
 from ...ir.evaluate import evaluate
-from ...ir.promises import is_promise
+from ...ir.function import Define, Function
+from ...ir.promises import FLAGS, is_promise
 from ...ir.term import Term, Variable, const_bits, postorder, substitute
 from ..rule import Instance
 from .catalog import Catalog
 
 Binding = dict[Term, Term]
+
+
+def promising(catalog: Catalog, function: Function) -> set[Term]:
+    """The terms of a function on which, or on whose operands, a rule finds the flags it needs."""
+    defines = [statement for statement in function.statements if isinstance(statement, Define)]
+    flags = {define.term: own for define in defines if (own := define.flags & FLAGS)}
+    found = set()
+    for term in (define.term for define in defines if define.term.args):
+        if near := {(t.op, flag) for t in (term, *term.args) for flag in flags.get(t, ())}:
+            rules = (each.instance.rewrite for each in catalog.about(term.op) if each.promises)
+            guards = (guard for rewrite in rules for guard in rewrite.when if is_promise(guard))
+            if any((guard.args[1].op, guard.op.attrs[0]) in near for guard in guards):
+                found.add(term)
+    return found
 
 
 def improved(

@@ -3,12 +3,23 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from egraph_backend.machine.code import Apply, MachineFunction, Pseudo, Register, Value, flattened
+from egraph_backend.machine.code import (
+    Apply,
+    Copy,
+    Literal,
+    MachineFunction,
+    MachineInstr,
+    Pseudo,
+    Register,
+    Value,
+    flattened,
+)
 
 BALLOT = "ballot"
 """The detail of an instruction that keeps the active lanes of a mask."""
 _PART_OF_A_WORD = ("V_LSHRREV_B", "V_ASHRREV_I", "V_BFE_", "V_AND_B32")
 """What llc may fold into its user, as an SDWA operand."""
+_MULTIPLY_ADDS = ("V_FMA_F", "V_FMAC_F", "V_MAD_F", "V_MAC_F")
 
 
 def _origins(value: Value, instrs: Mapping[Register, Apply]) -> Iterator[Register]:
@@ -49,6 +60,37 @@ def keep_scalars_out_of_selects(code: MachineFunction) -> None:
                     Pseudo((), (register,), opcode="FAKE_USE", syntax="{0}")
                     for register in filter(is_part_of_scalar, origins)
                 ]
+
+
+def keep_second_literals_out(code: MachineFunction) -> None:
+    """llc folds a moved constant into a multiply-add, although that has a literal already.
+
+    It folds only what has no other use, so such a constant is given one that leaves no code.
+    """
+    instrs = (instr for block in code.blocks for instr in block.instrs)
+    moves = {instr.results[0]: instr.operands[0] for instr in instrs if _is_move(instr)}
+
+    def is_constant(value: Value) -> bool:
+        while isinstance(value, Register) and value in moves:
+            value = moves[value]
+        return isinstance(value, Literal)
+
+    for block in code.blocks:
+        for index, instr in reversed(list(enumerate(block.instrs))):
+            if isinstance(instr, Apply) and instr.instruction.opcode.startswith(_MULTIPLY_ADDS):
+                operands = flattened(instr.operands)
+                if any(isinstance(x, Literal) and x.kind.size for x in operands):
+                    block.instrs[index:index] = [
+                        Pseudo((), (x,), opcode="FAKE_USE", syntax="{0}")
+                        for x in operands
+                        if isinstance(x, Register) and is_constant(x)
+                    ]
+
+
+def _is_move(instr: MachineInstr) -> bool:
+    if isinstance(instr, Apply) and len(instr.operands) == 1:
+        return not instr.instruction.count or "_MOV_" in instr.instruction.opcode
+    return isinstance(instr, Copy)
 
 
 def drop_needless_masking(code: MachineFunction) -> None:

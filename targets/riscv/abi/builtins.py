@@ -3,17 +3,20 @@
 from functools import partial
 
 from egraph_backend.errors import Unsupported
+from egraph_backend.frontend.llvm.intrinsics import base_name
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.analysis.uses import based
 from egraph_backend.ir.floats import FLOAT_CONDITIONS
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import f32, f64, i1, i32, i64
 from egraph_backend.machine import Bank
-from egraph_backend.machine.code import Register, plain
+from egraph_backend.machine.code import Copy, Physical, Register, plain
 from egraph_backend.machine.hosted import Builtin, HostedBuilder
 
 from ..features import ZICBOP
-from ..instructions.operands import BIT, FPR, GPR
+from ..instructions.library import call_lines
+from ..instructions.operands import BIT, FPR, GPR, register
+from .constraints import NAMES
 
 FENCES = {"acquire": "2, 3", "release": "3, 1", "seq_cst": "3, 3"}
 """What must come before what: 2 stands for reads, and 1 for writes."""
@@ -64,6 +67,47 @@ def _prefetch(builder: HostedBuilder, address: Term, writes: Term, _: Term, is_d
         builder.plan.add(plain(opcode, None, f"{{0}}, {offset}", builder.plan.need(base, GPR)))
 
 
+def _clear_cache(builder: HostedBuilder, start: Term, end: Term) -> None:
+    """Under Linux only the kernel can reach the instruction caches of all harts."""
+    arguments = [builder.plan.need(value, GPR) for value in (start, end, const(0, i64))]
+    builder.plan.barrier()
+    for instr in call_lines("__riscv_flush_icache", arguments, []):
+        builder.plan.add(instr)
+
+
+def _read_register(place: Physical, builder: HostedBuilder) -> Term:
+    builder.plan.barrier()
+    return builder.plan.given(builder.plan.read(place), i64)
+
+
+def _write_register(place: Physical, builder: HostedBuilder, value: Term) -> None:
+    held = builder.plan.need(value, GPR)
+    builder.plan.barrier()
+    builder.plan.add(Copy((place,), (held,)))
+
+
+_ON_REGISTERS: dict[str, Builtin] = {
+    "read_register": _read_register,
+    "read_volatile_register": _read_register,
+    "write_register": _write_register,
+}
+_NEVER_ALLOCATED = (0, 2, 3, 4)
+
+
+def register_variable(function: ir.Function, call: ir.Call) -> Builtin | None:
+    """An access to a global register variable. Its register must be kept from the allocator."""
+    if not (call.is_intrinsic and (access := _ON_REGISTERS.get(base_name(call.name)))):
+        return None
+    (name,) = call.signature.parameters[0].attributes
+    letter, number = NAMES.get(name, ("", 0))
+    is_frame = number == 8 and function.attributes.get("frame-pointer") == "all"
+    is_reserved = number in _NEVER_ALLOCATED or f"+reserve-x{number}" in function.features
+    types = (*call.signature.result.types, *call.signature.parameters[-1].types)
+    if letter != "r" or not (is_reserved or is_frame) or types != (i64,):
+        raise Unsupported(f"a register variable in `{name}` that is not a reserved 64-bit one")
+    return partial(access, register(number))
+
+
 BUILTINS: dict[str, Builtin] = {
     "va_start": lambda builder, at: builder.store(at, builder.value(builder.on_entry["unnamed"])),
     "va_copy": lambda builder, to, source: builder.store(to, builder.load(source, i64)),
@@ -74,6 +118,7 @@ BUILTINS: dict[str, Builtin] = {
     "readsteadycounter": partial(_control, 0xC01),
     "get.rounding": _rounding,
     "prefetch": _prefetch,
+    "clear_cache": _clear_cache,
     "trap": partial(ordered, "UNIMP"),
     "debugtrap": partial(ordered, "EBREAK"),
     "ubsantrap": lambda builder, kind: ordered("UNIMP", builder),

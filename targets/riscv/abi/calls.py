@@ -1,5 +1,6 @@
 """The instructions of a call, and of a jump through a table."""
 
+import re
 from collections.abc import Iterator
 
 from egraph_backend.errors import Unsupported
@@ -21,7 +22,7 @@ from egraph_backend.machine.hosted import HostedBuilder
 
 from ..instructions.library import CLOBBERS
 from ..instructions.operands import GPR
-from .convention import STACK_ALIGN, layout
+from .convention import STACK_ALIGN, Layout, layout
 
 JUMP = Bank("gprjalr", i64)
 """All but the link registers, through which a jump is predicted to be a return."""
@@ -57,9 +58,19 @@ def _without_byval(builder: HostedBuilder, call: ir.Call) -> ir.Call:
     return call
 
 
+def checked_layout(builder: HostedBuilder, signature: ir.Signature) -> Layout:
+    """`fastcc` passes arguments in registers that the program may have reserved."""
+    where = layout(signature, builder.target.features)
+    places = (p for members in where.arguments for passing in members for p in passing.places)
+    for name in (place.register[1:] for place in places if place.register):
+        if f"+reserve-{name}" in builder.function.features:
+            raise Unsupported(f"an argument in {name}, with the feature `+reserve-{name}`")
+    return where
+
+
 CALLS = CallTable(
     prepare=_without_byval,
-    placement=lambda builder, signature: layout(signature, builder.target.features),
+    placement=checked_layout,
     brackets=_brackets,
     outgoing=lambda builder: builder.stack_pointer(),
     callee=_callee,
@@ -67,6 +78,21 @@ CALLS = CallTable(
     align=STACK_ALIGN,
     stores_inside=True,  # After a dynamic `alloca`, the bracket itself moves the stack pointer.
 )
+
+
+_QUOTED_CALL = re.compile(r'^\t(call|tail)\t(".*")$', re.M)
+
+
+def spell_out_quoted_calls(assembly: str) -> str:
+    """LLVM's assembler takes no quoted name after `call` or `tail`, though llc prints one."""
+
+    def spelled(found: re.Match[str]) -> str:
+        link, scratch = ("ra", "ra") if found[1] == "call" else ("zero", "t1")
+        lines = [".option\tpush", ".option\tnorvc", f".reloc\t., R_RISCV_CALL_PLT, {found[2]}"]
+        lines += [f"auipc\t{scratch}, 0", f"jalr\t{link}, 0({scratch})", ".option\tpop"]
+        return "\n".join(f"\t{line}" for line in lines)
+
+    return _QUOTED_CALL.sub(spelled, assembly)
 
 
 def jump_instr(address: Register) -> Pseudo:

@@ -21,7 +21,7 @@ _X = ["zero", "ra", "sp", "gp", "tp", *_numbered("t", 0, 3), "s0", "s1", *_numbe
 _X += [*_numbered("s", 2, 12), *_numbered("t", 3, 7)]
 _F = [*_numbered("ft", 0, 8), "fs0", "fs1", *_numbered("fa", 0, 8)]
 _F += [*_numbered("fs", 2, 12), *_numbered("ft", 8, 12)]
-_NAMES = {"fp": ("r", 8)} | {
+NAMES = {"fp": ("r", 8)} | {
     name: (letter, number)
     for letter, stem, names in (("r", "x", _X), ("f", "f", _F))
     for number, own in enumerate(names)
@@ -37,7 +37,7 @@ def _register_class(letter: str, t: Type) -> RegisterClass | None:
 
 
 def _register(name: str, t: Type) -> tuple[str, RegisterClass] | None:
-    letter, number = _NAMES.get(name, ("", 0))
+    letter, number = NAMES.get(name, ("", 0))
     kind = _register_class(letter, t)
     return (register(number, kind.bank).name, kind) if kind else None
 

@@ -9,15 +9,23 @@ from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i1, i32, i64
 from egraph_backend.machine import Bank
-from egraph_backend.machine.code import MachineInstr, Physical, Pseudo, Return, TableJump, expanded
-from egraph_backend.machine.hosted import HostedLowering
+from egraph_backend.machine.code import (
+    MachineInstr,
+    Physical,
+    Pseudo,
+    Return,
+    TableJump,
+    expanded,
+    plain,
+)
+from egraph_backend.machine.hosted import Builtin, HostedLowering
 
 from ..features import MISALIGNED, ZBA
 from ..instructions.operands import BIT, GPR, MEMORY, float_bank, register
-from .builtins import BUILTINS, FENCES, compare, ordered
-from .calls import CALLS, JUMP, held_in, jump_instr, through_table
+from .builtins import BUILTINS, FENCES, compare, ordered, register_variable
+from .calls import CALLS, JUMP, checked_layout, held_in, jump_instr, through_table
 from .constraints import CONSTRAINTS
-from .convention import ARGUMENTS, STACK_ALIGN, Layout, layout
+from .convention import ARGUMENTS, STACK_ALIGN, Layout
 
 _AROUND: dict[tuple[Operation, str | None], tuple[str | None, str | None]] = {
     (LOAD, "acquire"): (None, "acquire"),
@@ -34,7 +42,22 @@ class RiscVLowering(HostedLowering):
     exception_registers = (register(10), register(11))
 
     def convention(self, signature: ir.Signature) -> Layout:
-        return layout(signature, self.target.features)
+        return checked_layout(self.builder, signature)
+
+    def grow_stack(self, size: Term) -> Term:
+        """Against a stack clash, LLVM's pseudo touches each page as it lowers the stack pointer."""
+        if self.function.attributes.get("probe-stack") != "inline-asm":
+            return super().grow_stack(size)
+        builder = self.builder
+        top = builder.plan.need(builder.stack_pointer() - size, GPR)
+        builder.plan.barrier()
+        syntax = "{0}, implicit-def $x2, implicit $x2"
+        builder.plan.add(plain("PROBED_STACKALLOC_DYN", None, syntax, top))
+        builder.note_dynamic_stack()
+        return builder.stack_pointer()
+
+    def builtin(self, call: ir.Call) -> Builtin | None:
+        return register_variable(self.function, call) or super().builtin(call)
 
     def stack_state(self) -> Type:
         return MEMORY.type
@@ -129,4 +152,7 @@ class RiscVLowering(HostedLowering):
         expands_to_call = any(isinstance(x, Pseudo) and x.opcode == "PseudoCALL" for x in parts)
         if self.code.has_calls or expands_to_call:
             self.code.frame |= {"hasCalls": True, "adjustsStack": True}
+        self.code.align = 4 if {"-c", "-zca"} <= self.function.features else 2
+        if self.code.has_tail_calls:  # Otherwise `+save-restore` returns through its routine.
+            self.code.frame["hasTailCall"] = True
         self.code.header.append("noPhis: false")  # llc expands a select into branches and a phi.

@@ -82,7 +82,9 @@ class _Part:
         """Only a change to the neighbours is a reason to try again."""
         builder, atomic, bits = self.builder, self.atomic, self.bits
         expected = builder.define(atomic.operands[0].zext(i32))
-        guess, before = builder.load(atomic.space, self.address, i32, ir.State(0)), builder.block
+        # A swap that fails gives what this reads, so the load has the swap's ordering.
+        guess = builder.load(atomic.space, self.address, i32, atomic.mem_flags.for_load)
+        before = builder.block
         retry, equal, done = ir.Block("%retry"), ir.Block("%equal"), ir.Block("%swapped")
         builder.jump(retry)
         builder.enter(retry)

@@ -145,10 +145,6 @@ REFUSED = {
         statement("float @gcn.s.buffer.load(<4 x i32> %r, i32 %a, i32 0)"),
         "differs between lanes",
     ),
-    "Short image coordinates": (
-        statement(f"float @gcn.image.load.1d(i32 1, i16 0, {IMAGE})"),
-        "image coordinate",
-    ),
     "Other intrinsics": (statement("i1 @gcn.ps.live()"), "llvm.amdgcn.ps.live"),
 }
 
