@@ -345,8 +345,8 @@ class Choices:
         prices, model = self._latency_prices, self.target.model
         if not (model and instruction.count):
             return 0
-        cycles, accesses = instruction.latency, instruction.accesses
-        if accesses and not any(classes[access.operand + 1] in prices for access in accesses):
+        cycles, addresses = instruction.latency, instruction.address_operands
+        if addresses and not any(classes[i] in prices for i in addresses):
             cycles = max(cycles - model.load_latency, 0)
         return cycles * prices[c]
 

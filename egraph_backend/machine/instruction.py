@@ -243,6 +243,13 @@ class Instruction:
                 found.append(Access(self.parameters.index(state), verb, bits))
         return [access for access in found if self.reads or access.verb != "load"]
 
+    @cached_property
+    def address_operands(self) -> list[int]:
+        """The operands from which the addresses of its accesses are made."""
+        accesses = (t for t in postorder(self.meanings) if t.args and t.args[0].type.is_memory)
+        parts = set(postorder(access.args[1] for access in accesses if self.accesses))
+        return [i for i, parameter in enumerate(self.parameters) if parameter in parts]
+
     def obligation(self) -> Rule | None:
         """The claim that each of `covers` allows what the instruction gives."""
         if not self.covers:
