@@ -42,6 +42,8 @@ def command(
         for message in outcome.errors + outcome.refusals:
             tqdm.write(message, sys.stderr)
             failed = True
+        if not (outcome.functions or outcome.errors or functions):
+            tqdm.write(f"{outcome.name}: no function is defined here", sys.stderr)
         found.update(outcome.functions)
         for checked in outcome.value or ():
             counts[checked.verdict] += 1

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..errors import Unsupported
 from ..ir.term import Term
+from .dumps.table import DumpTable
 from .vocabulary import Row
 
 Intrinsic = Callable[..., Term | tuple[Term, ...]]
@@ -31,6 +32,8 @@ class Dialect:
     has_bfloat: bool = False
     long_double: str = "fp128"
     """The one float type of more than 64 bits that a value may have: this, or `x86_fp80`."""
+    dumps: DumpTable = field(default_factory=DumpTable)
+    """Its own nodes in SelectionDAG dumps."""
     is_hosted: bool = False
     """Whether there are exceptions, inline assembly, computed jumps and a float environment."""
     has_assembly: bool = False

@@ -83,7 +83,7 @@ class Schedule:
             if (
                 not isinstance(step, MachineInstr)
                 and plan.closing is not None
-                and self._step - start <= plan.closing
+                and plan.opening <= self._step - start <= plan.closing
             ):
                 self._catch_up(plan, self._step - start)
             if isinstance(step, Barrier):

@@ -84,6 +84,8 @@ class Plan:
         """How often it runs for one call of the function."""
         self.piece = self if piece is None else piece
         """Plans of the same piece are selected together. Without one, a plan is selected alone."""
+        self.opening = 0
+        """The step before which nothing is computed early, since a GPU's lanes are still off."""
         self.closing: int | None = None
         """The step that computes what other blocks need."""
         self.has_call = False

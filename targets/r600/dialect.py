@@ -1,6 +1,9 @@
 """Address spaces, and the intrinsics that are plain values."""
 
+from dataclasses import replace
+
 from egraph_backend.frontend.dialect import Dialect, Intrinsic
+from egraph_backend.frontend.dumps.table import alike
 from egraph_backend.frontend.llvm.intrinsics import plain
 from egraph_backend.ir.function import State
 from egraph_backend.ir.memory import LOAD
@@ -8,9 +11,10 @@ from egraph_backend.ir.term import const, leaf
 from egraph_backend.ir.types import i32, memory
 from egraph_backend.ir.vectors import lanes
 
+from ..amd.dumps import SHARED
 from ..amd.nodes import RSQ, RSQ_CLAMPED
 from ..amd.vocabulary import VOCABULARY
-from .nodes import DOT4
+from .nodes import DOT4, FFBH_U32, FFBL_B32, FMAX_LEGACY, FMIN_LEGACY
 
 GLOBAL, LOCAL, CONSTANT, PRIVATE, ARGUMENTS = (memory(32, space) for space in (1, 3, 4, 5, 7))
 BUFFERS = tuple(memory(32, space) for space in range(8, 24))
@@ -21,6 +25,8 @@ _GRID = [f"{what}.{axis}" for what in ("ngroups", "global.size", "local.size") f
 FIRST_ARGUMENT = 4 * len(_GRID)
 """A kernel's own arguments follow the words that describe the grid."""
 
+_DUMPED = {node.name: alike(node) for node in (FFBH_U32, FFBL_B32, FMIN_LEGACY, FMAX_LEGACY, DOT4)}
+
 
 def _grid_word(index: int) -> Intrinsic:
     return lambda t: LOAD(leaf(State(0, invariant=True), ARGUMENTS), const(4 * index, i32), t)
@@ -29,6 +35,7 @@ def _grid_word(index: int) -> Intrinsic:
 DIALECT = Dialect(
     triple="r600--",
     vocabulary=VOCABULARY,
+    dumps=replace(SHARED, values={**SHARED.values, **_DUMPED}, true_is_all_ones=True),
     layout="e-m:e-p:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512"
     "-v1024:1024-v2048:2048-n32:64-S32-A5-G1",
     intrinsics={

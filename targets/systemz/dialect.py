@@ -9,6 +9,7 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type
 from egraph_backend.machine import Instruction
 
+from .dumps import DUMPS
 from .instructions import NAMED
 from .nodes import CC_NUMBER, TDC, cc
 from .nodes.vectors import viewed
@@ -47,6 +48,7 @@ INTRINSICS: dict[str, Intrinsic] = {
 DIALECT = Dialect(
     triple="s390x-unknown-linux-gnu",
     vocabulary=VOCABULARY,
+    dumps=DUMPS,
     layout="E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64",
     intrinsics=INTRINSICS,
     is_hosted=True,

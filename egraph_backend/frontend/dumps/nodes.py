@@ -7,8 +7,8 @@ from typing import Any
 
 from ...ir import core, floats, integers, vectors
 from ...ir.operation import Operation
-from ...ir.term import OPERATIONS, Term, const
-from ...ir.types import MAX_BITS, Type, flags, floating, i1, i8, integer
+from ...ir.term import OPERATIONS, Term
+from ...ir.types import MAX_BITS, Type, flags, floating, i1, integer
 
 OWN = "egsel::"
 """The prefix of an operation that LLVM lacks, or has with other operands."""
@@ -20,11 +20,6 @@ PLAIN = frozenset(
     fmaxnum fminimum fmaximum""".split()
 )
 """Those whose operands all have the type of the result."""
-TARGET_NODES = frozenset(
-    """bfe_u32 bfe_i32 bfi bfm mul_u24 mul_i24 mulhi_u24 mulhi_i24 mad_u24 mad_i24 ffbh_u32
-    ffbh_i32 ffbl_b32 perm smed3 umed3 fmed3 fract clamp rcp rsq rcp_iflag fmin_legacy fmax_legacy
-    cvt_f32_ubyte0 cvt_f32_ubyte1 cvt_f32_ubyte2 cvt_f32_ubyte3 popcnt""".split()
-)
 SHIFTS = frozenset("shl srl sra rotl rotr fshl fshr ushlsat sshlsat".split())
 """In LLVM the amount has a type of its own."""
 CASTS = frozenset(
@@ -45,25 +40,8 @@ TWO_RESULTS: dict[str, tuple[Operation, Operation]] = {
     **dict.fromkeys(("addcarry", "uaddo_carry"), (integers.ADDCARRY, integers.UADDO_CARRY)),
     **dict.fromkeys(("subcarry", "usubo_carry"), (integers.SUBCARRY, integers.USUBO_CARRY)),
 }
-RETURNS = frozenset(
-    "ret ret_flag ret_glue return endpgm return_to_epilog si_return_to_epilog".split()
-)
-CALLS = frozenset("call sibcall tc_return".split())
-WITH_CODE = {
-    f"{name}_cc": TWO_RESULTS[name][0]
-    for name in "uaddo saddo usubo ssubo smulo addcarry subcarry".split()
-}
-"""SystemZ's nodes of these names give a condition code where the generic ones give a bit."""
-CARRIES = {"addcarry_cc": 0xF3, "subcarry_cc": 0xFC}
-"""The mask of the condition codes that stand for a carry or a borrow."""
-ADDRESSES = frozenset("pcrel_wrapper pcrel_offset pc_add_rel_offset const_data_ptr lds".split())
-"""Each gives the address of the symbol that is its first operand."""
-OF_TARGETS = frozenset("icmp fcmp tm ipm select_ccmask br_ccmask".split()).union(
-    TARGET_NODES, RETURNS, CALLS, ADDRESSES
-)
-"""Any other node of a target is unknown, even if a generic one has its name."""
-TRUE_IS_ALL_ONES = ("r600",)
-"""The architectures on which a scalar comparison that is wider than a bit gives -1, not 1."""
+RETURNS = frozenset("ret ret_flag ret_glue return".split())
+"""What most targets call the node."""
 
 
 def value_type(name: str) -> Type:
@@ -140,10 +118,6 @@ def _insert(t: Type, vector: Term, a: Term, index: Term) -> Term:
     return vectors.INSERT_VECTOR_ELT(vector, _element(a, t), index)
 
 
-def ccmask(valid: Term, accepted: Term) -> Term:
-    return const(number(valid) << 4 | number(accepted), i8)
-
-
 IRREGULAR: dict[str, Callable[..., Term]] = {
     "ptradd": lambda t, a, b: a + b,
     "select": lambda t, c, a, b: core.SELECT(condition(c), a, b),
@@ -161,12 +135,5 @@ IRREGULAR: dict[str, Callable[..., Term]] = {
     "extract_subvector": lambda t, a, at: vectors.EXTRACT_SUBVECTOR(a, number(at), t.lanes),
     "fldexp": lambda t, a, exponent: floats.FLDEXP(a, exponent),
     **dict.fromkeys(("frint", "fnearbyint"), lambda t, a: floats.FROUNDEVEN(a)),
-    "icmp": lambda t, a, b, kind: named("icmp")(a, b, "u" if number(kind) == 1 else "s"),
-    "fcmp": lambda t, a, b: named("fcmp")(a, b),
-    "tm": lambda t, a, mask, _: named("tm")(a, mask),
-    "ipm": lambda t, state: named("ipm")(state),
-    "select_ccmask": lambda t, a, b, valid, accepted, state: named("select_ccmask")(
-        state, ccmask(valid, accepted), a, b
-    ),
 }
 """Each takes the type of the result, and then the operands."""

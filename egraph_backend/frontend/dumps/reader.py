@@ -5,7 +5,7 @@ Registers that it writes become results.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import networkx as nx
@@ -15,7 +15,7 @@ from ...ir import function as ir
 from ...ir import vectors
 from ...ir.floats import fconst
 from ...ir.term import Term, const, const_bits, leaf, postorder
-from ...ir.types import Kind, Type, i1, i8, integer
+from ...ir.types import Kind, Type, i1, integer
 from ..builder.dag import Argument, Dag, Unread
 from ..dialect import Dialect
 from . import nodes
@@ -24,12 +24,14 @@ from .syntax import Dump, Node, dumps
 
 _ORDER = ("ch", "glue")
 """The types of results that only order nodes."""
-_ONLY_ORDER = nodes.RETURNS.union(
-    "entrytoken tokenfactor br lifetime.start lifetime.end callseq_start callseq_end".split()
+_ONLY_ORDER = frozenset(
+    "ret entrytoken tokenfactor br lifetime.start lifetime.end callseq_start callseq_end".split()
 )
-_CHAINED = ("load", "store", "copytoreg", "copyfromreg", "brcond", "br_cc", "br_ccmask")
-_ALIKE = nodes.PLAIN | nodes.SHIFTS | nodes.TARGET_NODES | {"ptradd", "sign_extend_inreg", "freeze"}
-_COMPARING = ("setcc", "select_cc", "icmp", "fcmp", "tm")
+_CALLS = ("call", "tail call")
+_CHAINED = ("load", "store", "copytoreg", "copyfromreg", "brcond", "br_cc")
+_ALIKE = nodes.PLAIN | nodes.SHIFTS | {"ptradd", "sign_extend_inreg", "freeze"}
+_SPECIAL = ("bitcast", "freeze", "vector_shuffle", "merge_values", "addrspacecast")
+_GENERIC = _ALIKE.union(nodes.CASTS, nodes.TWO_RESULTS, nodes.IRREGULAR, _SPECIAL, _CHAINED)
 
 
 def read_dags(text: str, name: str, dialect: Dialect) -> dict[str, Dag | Unread]:
@@ -48,18 +50,12 @@ def read_dags(text: str, name: str, dialect: Dialect) -> dict[str, Dag | Unread]
     return found
 
 
-def _name(node: Node) -> str:
-    owner, _, name = node.opcode.lower().rpartition("::")
-    if owner == "systemzisd" and f"{name}_cc" in nodes.WITH_CODE:
-        return f"{name}_cc"
-    is_known = owner in ("systemzisd", "amdgpuisd") and name in nodes.OF_TARGETS
-    return name if is_known or owner in ("", "isd") else node.opcode
-
-
 class _Reader:
     def __init__(self, dump: Dump, dag: Dag, file: str) -> None:
         assert dag.layout
         self.dump, self.dag, self.file, self.layout = dump, dag, file, dag.layout
+        self._table = table = self.layout.dialect.dumps
+        self._own = {f"{table.namespace}::{name}": node for name, node in table.values.items()}
         self.node = next(iter(dump.nodes.values()))
         """The one that is being read."""
         self._keys = {node: key for key, node in dump.nodes.items()}
@@ -71,6 +67,18 @@ class _Reader:
         """What calls have given, by the id of the node that reads it."""
         # Since release 7 a divergent node is marked. Without any mark, nothing is known.
         self._has_marks = any(node.divergent is not None for node in dump.nodes.values())
+
+    def _name(self, node: Node) -> str:
+        """A target's node keeps its namespace, since a generic one may have the same name."""
+        table, (owner, _, name) = self._table, node.opcode.lower().rpartition("::")
+        if name in nodes.RETURNS | table.returns:
+            return "ret"
+        if name == "call" or name in table.tail_calls:
+            return _CALLS[name != "call"]
+        is_own = name in table.values or name in table.branches or name in table.accesses
+        if is_own and (owner == table.namespace or not owner and name not in _GENERIC):
+            return f"{table.namespace}::{name}"
+        return name if owner in ("", "isd") else node.opcode
 
     def read(self) -> Dag:
         order = self._in_order()
@@ -109,9 +117,9 @@ class _Reader:
     def _loose_ends(self) -> list[Term]:
         """The values that nothing uses are the results of a fragment, and dead in a whole dump."""
         every = self.dump.nodes
-        names = set(map(_name, every.values()))
+        names = set(map(self._name, every.values()))
         if (
-            names & (nodes.RETURNS | nodes.CALLS - {"call"})
+            names & {"ret", "tail call"}
             or self.dump.is_whole
             and names & {"copytoreg", "store", "br", "call"}
         ):
@@ -121,7 +129,7 @@ class _Reader:
             value
             for key, value in self._values.items()
             if key not in used and isinstance(value, Term) and not value.type.is_memory
-            if value.args or _name(every[key[0]]) == "freeze" or key[0] in self._returned
+            if value.args or self._name(every[key[0]]) == "freeze" or key[0] in self._returned
             if self.dump.root in (None, key[0])
             if key[0] == self.dump.root or value.type.kind is not Kind.FLAGS
         ]
@@ -141,12 +149,16 @@ class _Reader:
             raise TypeError(f"expected a chain and then a register as operands of {node.opcode}")
         return register.detail
 
+    def _is_zero(self, register: str) -> bool:
+        return register.lower() in self._table.zero_registers
+
     def _declare_inputs(self) -> None:
         """Virtual registers are numbered in the order of the arguments."""
         reads = []
         for self.node in self.dump.nodes.values():  # noqa: B020
-            if _name(self.node) == "copyfromreg" and not self._call_before(self.node):
+            if self._name(self.node) == "copyfromreg" and not self._call_before(self.node):
                 reads.append((self._register(self.node), self.node))
+        reads = [read for read in reads if not self._is_zero(read[0])]
         numbers = [re.fullmatch(r"%(?:vreg)?(\d+)", name) for name, _ in reads]
         if all(numbers):
             reads.sort(key=lambda read: int(re.sub(r"\D", "", read[0])))
@@ -162,8 +174,9 @@ class _Reader:
 
     def _free_type(self, node: Node, i: int) -> Type | None:
         """The type of an undefined operand, where its user leaves no doubt."""
-        name = _name(node)
-        if name in _COMPARING and i < 2:
+        name = self._name(node)
+        own = self._own.get(name)
+        if (name in ("setcc", "select_cc") or own and own.compares) and i < 2:
             return self._stated_type(node, 1 - i)
         if name == "copytoreg" and i == 2:
             return self._stated_type(node, 1)
@@ -185,13 +198,11 @@ class _Reader:
         if name in ("build_vector", "splat_vector"):
             stated = (self._stated_type(node, j) for j in range(len(node.operands)))
             return next(filter(None, stated), value_type(node.types[0]).element)
-        if name in nodes.CALLS and i == 1:
+        if name in _CALLS and i == 1:
             return integer(self.layout.state_type(0).width)
-        is_arm = name in ("select", "select_cc") or name == "select_ccmask" and i < 2
-        is_alike = (
-            name in _ALIKE or (name in nodes.TWO_RESULTS or name in nodes.WITH_CODE) and i < 2
-        )
-        return value_type(node.types[0]) if is_arm or is_alike or "assert" in name else None
+        count = own.alike if own else 2 * (name in nodes.TWO_RESULTS)
+        is_alike = i < count or name in _ALIKE or name.startswith(("select", "assert"))
+        return value_type(node.types[0]) if is_alike else None
 
     def _stated_type(self, node: Node, i: int) -> Type | None:
         for operand in node.operands[i : i + 1]:
@@ -218,11 +229,13 @@ class _Reader:
 
     def _leaf(self, node: Node) -> Any:
         """A term, or else a type or a name."""
-        name, detail = _name(node).removeprefix("target"), node.detail
+        name, detail = self._name(node).removeprefix("target"), node.detail
         if not node.is_leaf:
             raise TypeError(f"the node {node.opcode} is unknown")
         if name == "valuetype":
             return value_type(detail)
+        if name == "register" and self._is_zero(detail):
+            return const(0, value_type(node.types[0]))
         if name in ("register", "registermask", "basicblock") or name.startswith("set"):
             return name
         t = value_type(node.types[0])
@@ -236,19 +249,25 @@ class _Reader:
         return self._input(f"{name} {detail.removesuffix('> 0')}", t, uniform=True)
 
     def _results(self, node: Node) -> Sequence[Any]:
-        name = _name(node)
+        name = self._name(node)
         if node.is_leaf:
             return [self._leaf(node)]
         if name in _ONLY_ORDER:
             return []
         if name == "argument":
             return [self._input(self._keys[node], value_type(node.types[0]))]
-        if name in nodes.CALLS:
+        if name in _CALLS:
             self._call(node)
             return []
         if self._keys[node] in self._returned:
             return [self._returned[self._keys[node]]]
-        made = self._chained(name, node) if name in _CHAINED else self._computed(name, node)
+        bare = name.partition(f"{self._table.namespace}::")[2]
+        if reorder := self._table.accesses.get(bare):
+            made = [self._reordered(reorder, node)]
+        elif taken := self._table.branches.get(bare):
+            made = self._branch(taken(*map(self._operand, node.operands[1:])))
+        else:
+            made = self._chained(name, node) if name in _CHAINED else self._computed(name, node)
         return [self._as_stated(term, t) for term, t in zip(made, node.types, strict=False)]
 
     def _as_stated(self, term: Term, stated: str) -> Term:
@@ -256,7 +275,7 @@ class _Reader:
             return term  # LLVM keeps a condition code in an i32, or in glue.
         t = value_type(stated)
         if term.width == 1 and t.kind is Kind.INT and t.lanes == term.type.lanes:
-            is_wide = t.lanes or self.layout.dialect.triple.startswith(nodes.TRUE_IS_ALL_ONES)
+            is_wide = t.lanes or self._table.true_is_all_ones
             return term.sext(t) if is_wide else term.zext(t)
         if term.type is not t:
             raise TypeError(f"its operands give {term.type}, but the line says {t}")
@@ -269,22 +288,23 @@ class _Reader:
 
     def _chained(self, name: str, node: Node) -> list[Term]:
         if name == "copyfromreg":
-            register = self._register(node)
+            if self._is_zero(register := self._register(node)):
+                return [const(0, value_type(node.types[0]))]
             return [self._written.get(register, self._inputs[register].term)]
         if name in ("load", "store"):
             return [self._access(name, node)]
         if name == "copytoreg":
             self._written[self._register(node)] = self._take(node, 2, 1)[0]
-        elif self._condition is not None:
+            return []
+        if name == "brcond":
+            return self._branch(nodes.condition(*self._take(node, 1, 1)))
+        code, a, b = self._take(node, 1, 3)
+        return self._branch(nodes.compare(a, b, code))
+
+    def _branch(self, condition: Term) -> list[Term]:
+        if self._condition is not None:
             raise TypeError("a second conditional branch")
-        elif name == "brcond":
-            self._condition = nodes.condition(*self._take(node, 1, 1))
-        elif name == "br_cc":
-            code, a, b = self._take(node, 1, 3)
-            self._condition = nodes.compare(a, b, code)
-        else:
-            valid, accepted, _, state = self._take(node, 1, 4)
-            self._condition = nodes.named(name)(state, nodes.ccmask(valid, accepted))
+        self._condition = condition
         return []
 
     def _call_before(self, node: Node) -> Node | None:
@@ -294,9 +314,9 @@ class _Reader:
             before = self.dump.nodes.get(glue[0]) if isinstance(glue, tuple) else None
             if before is None or before.types[-1] != "glue":
                 return None
-            if _name(before) == "call":
+            if self._name(before) == "call":
                 return before
-            if _name(before) not in ("copyfromreg", "callseq_end"):
+            if self._name(before) not in ("copyfromreg", "callseq_end"):
                 return None
             node = before
         return None
@@ -307,21 +327,13 @@ class _Reader:
         named = (o if isinstance(o, Node) else self.dump.nodes.get(o[0]) for o in node.operands[2:])
         registers = [o.detail for o in named if o and o.opcode == "Register"]
         arguments = [self._written.pop(r) for r in registers if r in self._written]
-        reads = (read for read in self.dump.nodes.values() if _name(read) == "copyfromreg")
+        reads = (read for read in self.dump.nodes.values() if self._name(read) == "copyfromreg")
         own = [read for read in reads if self._call_before(read) is node]
         results = self.dag.call(callee, arguments, [value_type(read.types[0]) for read in own])
         self._returned.update(zip(map(self._keys.__getitem__, own), results, strict=True))
 
     def _access(self, name: str, node: Node) -> Term:
-        # The pointer's name is the user's, and may be any of the words that are looked for.
-        detail = re.sub(r'[%@](?:ir\.)?(?:"[^"]*"|[-\w.$]+)|`[^`]*`', "", node.detail).lower()
-        if odd := re.search(
-            r"(pre|post)-(inc|dec)|unordered|monotonic|acquire|release|seq_cst", detail
-        ):
-            raise TypeError(f"a {name} that is {odd[0]}")
-        align = re.search(r"\balign[ =](\d+)", detail)
-        options: dict[str, Any] = {"space": _space(detail), "align": align and int(align[1])}
-        options |= {word: word in detail for word in ("volatile", "invariant")}
+        detail, options = _access_options(name, node)
         narrow = re.search(r"(sext|zext|anyext|trunc) (?:from|to) (\w+)", detail)
         if name == "store":
             value, address = self._take(node, 1, 2)
@@ -334,18 +346,21 @@ class _Reader:
         value = value.trunc(i1) if stored is i1 else value
         return _resized(value, t, narrow[1]) if narrow else value
 
+    def _reordered(self, reorder: Callable[[Term], Term], node: Node) -> Term:
+        """A target's load or store. An integer's register may be wider than its memory."""
+        detail, options = _access_options("load or store", node)
+        if not (size := re.search(r"\(s(\d+)\)", detail)):
+            raise TypeError(f"{node.opcode} does not state the size of its access")
+        if node.types[0] in _ORDER:
+            value, address = self._take(node, 1, 2)
+            value = value.trunc(int(size[1])) if value.type.is_int else value
+            return self.dag.store(address, reorder(value), **options)
+        t, (address,) = value_type(node.types[0]), self._take(node, 1, 1)
+        value = reorder(self.dag.load(address, integer(int(size[1])) if t.is_int else t, **options))
+        return value.anyext(t) if t.is_int else value
+
     def _computed(self, name: str, node: Node) -> list[Term]:
-        is_special = name in ("bitcast", "freeze", "vector_shuffle", "merge_values")
-        tables = (
-            _ALIKE,
-            nodes.CASTS,
-            nodes.TWO_RESULTS,
-            nodes.IRREGULAR,
-            nodes.WITH_CODE,
-            nodes.ADDRESSES,
-        )
-        is_listed = any(name in table for table in tables)
-        if not (is_special or is_listed or name.startswith((nodes.OWN, "assert"))):
+        if not (name in _GENERIC or name in self._own or name.startswith((nodes.OWN, "assert"))):
             raise TypeError(f"the node {node.opcode} is unknown")
         operands = list(map(self._operand, node.operands))
         try:
@@ -362,21 +377,17 @@ class _Reader:
         if name == "merge_values":
             return operands
         t = i1 if node.types[0] in _ORDER else value_type(node.types[0])
+        if name in self._own:
+            made = self._own[name].make(t, *operands)
+            return list(made) if isinstance(made, tuple) else [made]
         if name in nodes.IRREGULAR:
             return [nodes.IRREGULAR[name](t, *operands)]
         if name in nodes.TWO_RESULTS:
             operands[2:] = map(nodes.condition, operands[2:])
             return [operation(*operands) for operation in nodes.TWO_RESULTS[name]]
-        if name in nodes.WITH_CODE:
-            a, b, *state = operands
-            carry = [
-                nodes.named("br_ccmask")(s, const(nodes.CARRIES[name], i8))
-                for s in state
-                if name in nodes.CARRIES
-            ]
-            return [nodes.WITH_CODE[name](a, b, *carry), nodes.named(name)(*operands)]
-        if name in nodes.ADDRESSES:
-            return [operands[0].zext(t)]
+        if name == "addrspacecast":
+            source, space = map(int, re.findall(r"\d+", node.detail))
+            return [self.layout.dialect.cast_address(operands[0], source, space)]
         if name in nodes.CASTS:
             return [nodes.named(name)(operands[0], t)]
         if name == "bitcast":
@@ -402,6 +413,20 @@ class _Reader:
             is_about = argument.term is value and value.type.is_int
             if is_about and narrow and name in ("assertzext", "assertsext"):
                 argument.bits, argument.signed = min(narrow.width, value.width), name[6] == "s"
+
+
+def _access_options(name: str, node: Node) -> tuple[str, dict[str, Any]]:
+    """What the node says of its access, and that as arguments for the builder."""
+    # The pointer's name is the user's, and may be any of the words that are looked for.
+    detail = re.sub(r'[%@](?:ir\.)?(?:"[^"]*"|[-\w.$]+)|`[^`]*`', "", node.detail).lower()
+    if odd := re.search(
+        r"(pre|post)-(inc|dec)|unordered|monotonic|acquire|release|seq_cst", detail
+    ):
+        raise TypeError(f"a {name} that is {odd[0]}")
+    align = re.search(r"\balign[ =](\d+)", detail)
+    options: dict[str, Any] = {"space": _space(detail), "align": align and int(align[1])}
+    options |= {word: word in detail for word in ("volatile", "invariant")}
+    return detail, options
 
 
 def _space(detail: str) -> int:

@@ -19,6 +19,8 @@ _UNSEEN = re.compile(r"\x1b\[[\d;]*[mK]|[\u200b\ufeff]")
 """A terminal's colours, and characters of no width."""
 _MARGIN = re.compile(r"(?:(?:[>|]+|\[?[\d:.]+\]?) )*")
 """Quotation marks, line numbers and times."""
+_REMARK = re.compile(r" (?:;|//|<-+ ).*")
+"""What somebody has written after a node."""
 _NODE = re.compile(rf"({_ID}) ?: ?([\w, ]+?) ?= ?([\w.]+(?:::\w+)?) ?(.*)")
 _REFERENCE = re.compile(rf"({_ID})(?: ?: ?(\d+))?")
 _LEAF = re.compile(r"(\w+) ?: ?(\w+) ?(.*)")
@@ -115,6 +117,8 @@ def _node(opcode: str, types: str, rest: str) -> Node:
         if end is None:
             raise ValueError("a `<` is not closed; was the line wrapped?")
         node.detail, rest = rest[1:end], rest[end + 1 :]
+    elif spaces := re.fullmatch(r"\[(\d+ ?-> ?\d+)\](.*)", rest):  # Those of an `addrspacecast`.
+        node.detail, rest = spaces.groups()
     elif late := re.fullmatch(r"(.*?)<((?:Volatile ?)?(?:LD|ST)\d.*)>", rest):
         rest, node.detail = late.groups()  # Before release 3.8 it followed the operands.
     cuts = [-1, *(i for i in _outside_brackets(rest) if rest[i] == ","), len(rest)]
@@ -129,6 +133,8 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
     for number, raw in enumerate(re.split(r"\r\n?|\n", text), 1):
         raw = html.unescape(raw) if "&lt;" in raw or "&gt;" in raw else raw
         line = _MARGIN.sub("", " ".join(_UNSEEN.sub("", raw).split()), count=1)
+        if _DEFINITION.search(bare := _REMARK.sub("", line)):
+            line = bare
         if joined and line and _goes_on(joined[-1][1], line):
             joined[-1] = joined[-1][0], f"{joined[-1][1]} {line}"
         else:

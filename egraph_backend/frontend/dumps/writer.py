@@ -141,8 +141,6 @@ class Writer:
             return self.node(types, "setcc", *operands, f"set{code}:ch")
         if name in _AS_LLVM or operation is core.BITCAST and t.width == term.args[0].width:
             return self.node(types, name, *operands)
-        if name in nodes.TARGET_NODES:
-            return self.node(types, name.upper(), *operands)
         detail = f"<{', '.join(map(repr, term.op.attrs))}>" if term.op.attrs else ""
         return self.node(types, f"{nodes.OWN}{name}{detail}", *operands)
 

@@ -39,6 +39,8 @@ def mask_lanes(builder: GcnBuilder, call: ir.Call) -> None:
             else ("SI_END_CF", f"{{0}}, {_CHANGES_LANES}")
         )
         builder.plan.add(Pseudo(saved, operands, opcode=opcode, syntax=syntax))
+        if name == "end.cf":
+            builder.plan.opening = len(builder.plan.steps)
     for register in saved:
         builder.bind(call.results[-1], builder.held(register, call.results[-1].type))
 

@@ -6,8 +6,13 @@ every edge, and are stored at the end.
 
 from random import Random
 
+from egraph_backend.frontend.llvm import binding
+from egraph_backend.machine.target import find
+
 TYPES = {"a": "i32", "b": "i32", "count": "i32", "fuel": "i32", "x": "float", "flag": "i1"}
+TYPES["wide"] = "i64"
 STARTS = {"a": "%t", "b": "%q", "count": "0", "fuel": "%start", "x": "%real", "flag": "%first"}
+STARTS["wide"] = "1"
 HEADER = "declare i32 @llvm.amdgcn.workitem.id.x()\n"
 
 
@@ -29,6 +34,13 @@ def _statement(random, block):
             ("flag", "trunc i32 {count} to i1"),
             ("flag", "trunc i32 {a} to i1"),
             ("flag", "xor i1 {flag}, true"),
+            ("wide", "mul i64 {wide}, 4294967299"),
+            ("wide", "zext i32 {count} to i64"),
+            ("a", "trunc i64 {wide} to i32"),
+            ("b", "bitcast float {x} to i32"),
+            ("a", "load i32, ptr addrspace(1) %own"),
+            ("flag", "icmp ult i32 {b}, {count}"),
+            (None, "store i32 {count}, ptr addrspace(1) %own"),
             (None, "store volatile i32 {b}, ptr addrspace(1) %own"),
         ]
     )
@@ -73,20 +85,26 @@ def _terminate(random, block, here, last):
     block.lines.append(text)
 
 
+def _leave(block):
+    block.values["flag"] = block.define("select i1 {flag}, i32 7, i32 9")
+    for i, variable in enumerate(("a", "b", "count", "x", "flag", "wide")):
+        at = block.define(f"getelementptr i32, ptr addrspace(1) %own, i32 {i + 1}")
+        t = TYPES[variable].replace("i1", "i32")
+        block.lines.append(f"store {t} {block.values[variable]}, ptr addrspace(1) {at}")
+    block.lines.append("ret void")
+
+
 def kernel(seed):
     random = Random(seed)
     blocks = [_Block(i) for i in range(random.randint(3, 8))]
     for i, block in enumerate(blocks[:-1]):
         for _ in range(random.randrange(4)):
             _statement(random, block)
-        _terminate(random, block, i, len(blocks) - 1)
-    end = blocks[-1]
-    end.values["flag"] = end.define("select i1 {flag}, i32 7, i32 9")
-    for i, variable in enumerate(("a", "b", "count", "x", "flag")):
-        at = end.define(f"getelementptr i32, ptr addrspace(1) %own, i32 {i + 1}")
-        t = TYPES[variable].replace("i1", "i32")
-        end.lines.append(f"store {t} {end.values[variable]}, ptr addrspace(1) {at}")
-    end.lines.append("ret void")
+        if i > 1 and random.random() < 0.1:
+            _leave(block)
+        else:
+            _terminate(random, block, i, len(blocks) - 1)
+    _leave(blocks[-1])
 
     second = random.choice(blocks[:-1]).name
     edges = [("entry", STARTS, name) for name in ("b0", second)]
@@ -114,9 +132,6 @@ def kernel(seed):
 
 def module(seeds):
     """Each kernel comes without its needless phis, as a compiler would write it."""
-    from egraph_backend.frontend.llvm import binding
-    from egraph_backend.machine.target import find
-
     ir = binding.parse(HEADER + "".join(map(kernel, seeds)), "random", find("gfx900").dialect)
     binding.run_pass(ir, "register_to_memory")
     binding.run_pass(ir, "sroa")

@@ -145,6 +145,10 @@ REFUSED = {
         statement("float @gcn.s.buffer.load(<4 x i32> %r, i32 %a, i32 0)"),
         "differs between lanes",
     ),
+    "Image accesses that may fail": (
+        statement("{float, i32} @gcn.image.load.1d(i32 1, i32 0, <8 x i32> poison, i32 1, i32 0)"),
+        "may fail",
+    ),
     "Other intrinsics": (statement("i1 @gcn.ps.live()"), "llvm.amdgcn.ps.live"),
 }
 

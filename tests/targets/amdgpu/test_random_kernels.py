@@ -11,9 +11,9 @@ from egraph_backend.checker import validate
 from egraph_backend.emit import assembly
 
 COUNT = int(os.environ.get("EGSEL_KERNELS", "60"))
-BATCHES = [
-    pytest.param(start, marks=[pytest.mark.slow] if start else []) for start in range(0, COUNT, 6)
-]
+FOUND_FAULTS = (252,)
+"""The first seeds of batches that once went wrong. These are the quick tests."""
+BATCHES = [*FOUND_FAULTS, *(pytest.param(s, marks=pytest.mark.slow) for s in range(0, COUNT, 6))]
 
 
 @pytest.mark.needs("llc-22")
