@@ -6,9 +6,14 @@ from collections import Counter, defaultdict
 from .problem import Choice, Extraction, Problem, Trees, needed
 
 _SWEEPS = 4
+_DEPTH = 20
+"""Of the search for the parts of a tuple. In its lower half it keeps the picks that it can."""
 _EPSILON = 1e-9
 _LARGE = 1000
 """With more goals, the first start and all rounds but one take most of the time and gain 0.3%."""
+
+_Found = dict[int, tuple[float, Choice | None]]
+"""For some goals, the cost of a tree and the pick at its root."""
 
 
 def greedy(problem: Problem) -> Extraction:
@@ -55,7 +60,7 @@ class _Search:
     def descend(self) -> bool:
         """Switch one goal at a time while that helps, and tell whether it ever did."""
         for sweep in range(_SWEEPS):
-            improved = self._gather()
+            improved = self._split() | self._gather()
             for goal in reversed(self._in_order()):
                 if self.uses[goal] and len(self.problem.choices[goal]) > 1:
                     improved |= self._reconsider(goal)
@@ -69,6 +74,58 @@ class _Search:
             if choice is not old and (change := self._change(goal, choice, {})) < -_EPSILON:
                 gains.append((change, i, choice))
         return any(self._switch(goal, choice) is not None for _, _, choice in sorted(gains))
+
+    def _split(self) -> bool:
+        """Make a tuple of its parts, where one instruction gave it whole.
+
+        No single switch finds that, since the cheapest way to each part is from the tuple itself.
+        """
+        improved = False
+        for goal in self._in_order():
+            for choice in self.problem.choices[goal] if self.picks[goal].cost else ():
+                is_tuple = not choice.cost and len(choice.operands) > 1
+                if is_tuple and self.uses[goal] and (picks := self._picks_of_parts(goal, choice)):
+                    before = {g: self.picks[g] for g in picks}
+                    self.picks.update(picks)
+                    if self._switch(goal, choice) is None:
+                        self.picks.update(before)
+                    else:
+                        improved = True
+        return improved
+
+    def _picks_of_parts(self, goal: int, choice: Choice) -> dict[int, Choice]:
+        """The last part comes first: the high half of a sum brings the low half along."""
+        picks: dict[int, Choice] = {}
+        for part in reversed(choice.operands):
+            found: _Found = {goal: (math.inf, None)} | dict.fromkeys(picks, (0, None))
+            if self._apart(part, goal, _DEPTH, found) == math.inf:
+                return {}
+            tree = [part]
+            for g in tree:
+                if g in found and g not in picks and (pick := found[g][1]):
+                    picks[g] = pick
+                    tree += pick.operands
+        return picks
+
+    def _apart(
+        self, goal: int, whole: int, depth: int, found: _Found
+    ) -> float:
+        """The cost of a tree for a goal, over the goals in use before `whole`."""
+        if goal in found:
+            return found[goal][0]
+        if self.uses[goal]:
+            return 0 if self.ranks[goal] < self.ranks[whole] else math.inf
+        if not depth or goal not in self.picks:
+            return math.inf
+
+        def cost(choice: Choice) -> float:
+            return choice.cost + sum(self._apart(g, whole, depth - 1, found) for g in choice.operands)
+
+        found[goal], pick = (math.inf, None), self.picks[goal]
+        if depth > _DEPTH // 2 or cost(pick) == math.inf:
+            pick = min(self.problem.choices[goal], key=cost)
+        found[goal] = (total := cost(pick)), pick if total < math.inf else None
+        return total
 
     def _change(self, goal: int, choice: Choice, after: dict[int, int]) -> float:
         """What a switch adds to the cost. `after` gets the counts of uses that it alters.

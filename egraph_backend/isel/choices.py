@@ -162,6 +162,9 @@ class Choices:
                 x for x in casts if any(op.operation is LOAD for op in self.graph.nodes[x])
             ):
                 uses[c] = max(uses[c], uses[narrow])
+            for op, rows in nodes.items() if types[c].lanes else ():
+                for (word,) in rows if op.operation is core.BITCAST else ():  # It has every lane.
+                    uses[word] = max(uses[word], types[c].lanes)
         counts = (max(uses[c], types[c].lanes) if bank else 2 for c, bank in self.goals)
         return {
             goal: n

@@ -13,6 +13,8 @@ from ..ir.types import Type
 from ..ir.vectors import SPLAT_VECTOR
 from . import Pass, Writer, expanding
 
+_MOST_HELD = 256
+
 
 @dataclass(frozen=True)
 class Copying:
@@ -75,7 +77,10 @@ class _Block:
 
     def write(self) -> list[Term]:
         length, widest = self.length.value, self.pieces[0]
-        if length is not None and length <= self.how.unrolled:
+        most_bytes = self.how.unrolled
+        if self.how.loops and self.verb == "memmove":  # All of it is in registers at once.
+            most_bytes = min(most_bytes, _MOST_HELD)
+        if length is not None and length <= most_bytes:
             return self._unrolled(0, length)
         is_up = None
         if self.verb == "memmove":
@@ -143,7 +148,10 @@ class _Block:
             align = ir.alignment_at(start, max(self.aligns))
             pieces.append((t, const(start, self.length.type), 0, align))
             start += t.bytes
-        self._move(pieces)
+        # Only a memmove must read all before it writes, and that takes a register for each piece.
+        step = self.how.per_turn if self.how.loops and self.verb == "memcpy" else len(pieces)
+        for i in range(0, len(pieces), step or 1):
+            self._move(pieces[i : i + step])
         return []
 
     def _loop(

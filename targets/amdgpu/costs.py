@@ -14,29 +14,28 @@ from .types import words
 
 _VECTOR_WORDS = {vector_bank(words(count)): count for count in WIDTHS}
 _SCALAR_WORDS = {scalar_bank(words(count)): count for count in WIDTHS}
+_SCALAR = 1 / 2
+"""Of an instruction of the scalar unit, which works for one wave while the vector unit serves
+another."""
 _REGISTER = 1 / 2
-"""Of each vector register that is written. Those limit how many waves can hide a latency, so an
-instruction more on the scalar unit is better than two registers more."""
-_TURN = 1 / 2
-"""Of each further turn that a slow instruction holds the vector unit. It issues only once, and
-meanwhile the other units serve other waves."""
-_ACCESS = 1
-"""Of an access with an address for each lane. All the waves of four units share what serves it."""
+"""Of each vector register that is written. Those limit how many waves can hide a latency."""
+_ACCESS = 4
+"""Of an access with an address for each lane. Four vector units share what serves it."""
 _SCALARS, _SAVED_SCALARS = 96, 64
 
 
 @by_frequency
 def speed(instruction: Instruction, kinds: Sequence[Kind]) -> float:
-    """Beside the instructions that run, what they take from the other waves of the unit."""
-    if not instruction.count:
-        return costs.speed(instruction, kinds)
+    """What an instruction takes from the other waves, in turns of the vector unit."""
     cost = costs.speed(instruction, kinds)
+    if not instruction.count:
+        return cost
+    if instruction.opcode.startswith(("S_", "SI_")):
+        return cost * _SCALAR
     cost += _REGISTER * sum(_VECTOR_WORDS.get(bank, 0) for bank in instruction.banks)
     if instruction.opcode.startswith("V_"):
-        return cost + _TURN * max(instruction.latency / VECTOR_LATENCY - instruction.count, 0)
-    return (
-        cost + _ACCESS if instruction.accesses and not instruction.opcode.startswith("S_") else cost
-    )
+        return cost + max(instruction.latency / VECTOR_LATENCY - instruction.count, 0)
+    return cost + (_ACCESS - 1) * bool(instruction.accesses)
 
 
 MODELS: Mapping[str, CostModel] = {**costs.MODELS, "speed": speed}

@@ -28,6 +28,8 @@ _INPUT_KEYS = {
     "stack.offset": "privateSegmentWaveByteOffset",
     **{name: f"workItemID{name[-1].upper()}" for name in ITEM_IDS},
 }
+_HINTS = {"memoryBound": "amdgpu-memory-bound", "waveLimiter": "amdgpu-wave-limiter"}
+"""With these, llc's scheduler gives up waves to have more loads under way."""
 _OPTIONAL = (
     "dispatch.ptr",
     "queue.ptr",
@@ -92,6 +94,8 @@ def function_info(
     chip: Chip, function: Function, layout: Layout, lds_bytes: int
 ) -> Mapping[str, object]:
     info: dict[str, object] = {"stackPtrOffsetReg": "$sgpr32", "mode": _mode(function, layout)}
+    for key, hint in _HINTS.items():
+        info[key] = function.attributes.get(hint) == "true"
     if layout.kind != "shader" and not chip.has_flat_scratch:
         info["scratchRSrcReg"] = STACK_BUFFER
     if layout.kind == "function":

@@ -1,5 +1,6 @@
 """GCN's part of the pipeline."""
 
+from dataclasses import replace
 from functools import partial
 
 from egraph_backend.ir.types import i8, i16, i32
@@ -10,23 +11,27 @@ from egraph_backend.passes.copies import Copying, block_copies
 from ..dialect import DIALECT
 from ..features import Chip
 from ..types import FLAT
+from .addresses import INVARIANT_LOADS, UNIFORM_BASES
 from .functions import float_functions
 from .lanes import mask_lanes
+from .loads import BATCH_WORDS
 from .permissions import pick_operations
 from .updates import form_of
 
 _COPYING = Copying(
     pieces=(*(i32.with_lanes(n) for n in (4, 3, 2)), i32, i16, i8),
-    unrolled=256,
+    unrolled=1024,
     loops=True,  # A GPU has no library to call.
-    per_turn=4,
     comparable=lambda p, space: DIALECT.cast_address(p, space, FLAT.space),
 )
 
 
 def passes(chip: Chip) -> list[Pass]:
+    copying = replace(_COPYING, per_turn=BATCH_WORDS[chip.generation] // 4)
     return [
-        block_copies(_COPYING),
+        block_copies(copying),
+        INVARIANT_LOADS,
+        UNIFORM_BASES,
         atomics(partial(form_of, chip)),
         float_functions(chip),
         Pass("permissions", partial(pick_operations, chip)),

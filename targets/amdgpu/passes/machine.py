@@ -10,6 +10,7 @@ from egraph_backend.machine.code import MachineFunction, flattened
 from ...amd.nodes import CLAMP
 from ..features import Chip
 from ..instructions.atomics import without_result
+from .loads import batch_loads
 from .masks import merge_masks
 from .peepholes import drop_needless_masking, keep_scalars_out_of_selects
 
@@ -35,6 +36,7 @@ def machine_passes(chip: Chip) -> list[MachinePass]:
         MachinePass("merge-masks", partial(merge_masks, chip)),
         MachinePass("unused-results", _drop_unused_results),
         MachinePass("needless-masking", drop_needless_masking),
+        MachinePass("batch-loads", partial(batch_loads, chip)),
         MachinePass("clamp-mode", _check_clamps),
         *([] if chip.is_rdna else [selects]),
     ]
