@@ -107,9 +107,7 @@ class _Search:
                     tree += pick.operands
         return picks
 
-    def _apart(
-        self, goal: int, whole: int, depth: int, found: _Found
-    ) -> float:
+    def _apart(self, goal: int, whole: int, depth: int, found: _Found) -> float:
         """The cost of a tree for a goal, over the goals in use before `whole`."""
         if goal in found:
             return found[goal][0]
@@ -119,7 +117,9 @@ class _Search:
             return math.inf
 
         def cost(choice: Choice) -> float:
-            return choice.cost + sum(self._apart(g, whole, depth - 1, found) for g in choice.operands)
+            return choice.cost + sum(
+                self._apart(g, whole, depth - 1, found) for g in choice.operands
+            )
 
         found[goal], pick = (math.inf, None), self.picks[goal]
         if depth > _DEPTH // 2 or cost(pick) == math.inf:

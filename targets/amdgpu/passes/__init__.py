@@ -7,6 +7,7 @@ from egraph_backend.ir.types import i8, i16, i32
 from egraph_backend.passes import Pass
 from egraph_backend.passes.atomics import atomics
 from egraph_backend.passes.copies import Copying, block_copies
+from egraph_backend.passes.forwarding import FORWARDED_STORES
 
 from ..dialect import DIALECT
 from ..features import Chip
@@ -30,6 +31,7 @@ def passes(chip: Chip) -> list[Pass]:
     copying = replace(_COPYING, per_turn=BATCH_WORDS[chip.generation] // 4)
     return [
         block_copies(copying),
+        FORWARDED_STORES,
         INVARIANT_LOADS,
         UNIFORM_BASES,
         atomics(partial(form_of, chip)),

@@ -74,7 +74,9 @@ class _Batch:
         for operand, verb, _ in instr.instruction.accesses:
             if not (isinstance(state := instr.operands[operand], State) and state.is_plain):
                 return False
-            self.has_store |= verb != "load" and instr.instruction.operands[operand].type is not LOCAL
+            self.has_store |= (
+                verb != "load" and instr.instruction.operands[operand].type is not LOCAL
+            )
         return True
 
     def cone(self, load: MachineInstr, uses: Counter[Register]) -> list[MachineInstr] | None:
@@ -82,7 +84,11 @@ class _Batch:
         found = [load]
         for instr in found:
             for maker in map(self.makers.get, _registers(instr)):
-                if isinstance(maker, Apply) and maker.instruction.accesses or len(found) > _FURTHEST:
+                if (
+                    isinstance(maker, Apply)
+                    and maker.instruction.accesses
+                    or len(found) > _FURTHEST
+                ):
                     return None
                 if maker and maker in self.behind and maker not in found:
                     found.append(maker)
@@ -120,7 +126,7 @@ def _batched(instrs: list[MachineInstr], chip: Chip) -> list[MachineInstr]:
             batches.append(batch := _Batch(keeps_flag=pending > 0))
         batch.add_load(instr, cone or [])
         is_open = True
-    # On RDNA a barrier also keeps instructions from pairing, and llc overlaps a few loads by itself.
+    # On RDNA a barrier also keeps instructions from pairing, and llc overlaps a few loads itself.
     is_fenced = not chip.is_rdna or sum(batch.words for batch in batches) > most
     return [instr for batch in batches for instr in batch.instrs(is_fenced=is_fenced)]
 
