@@ -147,7 +147,7 @@ REFUSED = {
     ),
     "Image accesses that may fail": (
         statement("{float, i32} @gcn.image.load.1d(i32 1, i32 0, <8 x i32> poison, i32 1, i32 0)"),
-        "may fail",
+        "amdgcn.image.load",
     ),
     "Other intrinsics": (statement("i1 @gcn.ps.live()"), "llvm.amdgcn.ps.live"),
 }
