@@ -158,7 +158,7 @@ class MachineFunction:
     """Lines of IR that the code refers to, such as constants. Equal ones are written once."""
     returns_twice: bool = False
     """Whether it calls a function such as `setjmp`."""
-    frame: dict[str, bool] = field(default_factory=dict)
+    frame: dict[str, int] = field(default_factory=dict)
     """Entries of MIR's `frameInfo`."""
     tries: list[Try] = field(default_factory=list)
     has_calls: bool = False

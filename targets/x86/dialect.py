@@ -8,9 +8,9 @@ from egraph_backend.frontend.llvm.intrinsics import plain
 from egraph_backend.ir import floats, integers
 from egraph_backend.ir.floats import FSETCC, bits_of
 from egraph_backend.ir.operation import Operation
-from egraph_backend.ir.term import Term, const
-from egraph_backend.ir.types import Type, i8, i32, i64
-from egraph_backend.ir.vectors import CONCAT_VECTORS, INSERT_LANE
+from egraph_backend.ir.term import Term, const, const_bits
+from egraph_backend.ir.types import Type, f16, f32, i8, i32, i64
+from egraph_backend.ir.vectors import CONCAT_VECTORS, INSERT_LANE, VECTOR_SHUFFLE
 
 from . import nodes
 from .instructions.floats import PREDICATES
@@ -54,12 +54,68 @@ def _round(_: Type, a: Term, mode: Term) -> Term:
 
 def _to_words(t: Type, a: Term) -> Term:
     """Two doubles leave zeros in the upper lanes."""
-    words = CVTTP2SI(a, i32.with_lanes(a.type.lanes))
-    return words if words.type is t else CONCAT_VECTORS(words, const(0, words.type))
+    return _padded(t, CVTTP2SI(a, i32.with_lanes(a.type.lanes)))
 
 
-def _in_lane_0(node: Operation) -> Intrinsic:
-    return lambda _, a, b: INSERT_LANE(a, node(a.lane(0), b.lane(0)), 0)
+def _on_first(build: Intrinsic) -> Intrinsic:
+    """The scalar form of an intrinsic. The other lanes are those of its first operand."""
+
+    def scalar(t: Type, a: Term, *rest: Term) -> Term:
+        whole = build(t, *rest) if build is _round else build(t, a, *rest)
+        assert isinstance(whole, Term)
+        return INSERT_LANE(a, whole.lane(0), 0)
+
+    return scalar
+
+
+def _ordered(condition: str) -> Intrinsic:
+    return lambda t, a, b: FSETCC(a.lane(0), b.lane(0), condition).zext(t)
+
+
+def _alternate(t: Type, a: Term, b: Term) -> Term:
+    mask = tuple(i + t.lanes * (i % 2) for i in range(t.lanes))
+    return VECTOR_SHUFFLE(floats.FSUB(a, b), floats.FADD(a, b), mask)
+
+
+def _masked(a: Term, bits: int) -> Term:
+    """Zeros in the lanes whose bit is clear. The bits repeat in each half."""
+    count = 128 // a.width
+    mask = sum(
+        (bits >> i % count & 1) * a.type.element.mask << i * a.width for i in range(a.type.lanes)
+    )
+    return (bits_of(a) & const_bits(mask, a.type.as_int)).bitcast(a.type)
+
+
+def _dot_product(_: Type, a: Term, b: Term, control: Term) -> Term:
+    total = _masked(floats.FMUL(a, b), control.data >> 4)
+    for _step in range(64 // a.width):
+        total = v.FHADD(total, total)
+    return _masked(total, control.data)
+
+
+def _insert(_: Type, a: Term, b: Term, control: Term) -> Term:
+    return _masked(INSERT_LANE(a, b.lane(control.data >> 6), control.data >> 4 & 3), ~control.data)
+
+
+def _permute(t: Type, a: Term, indices: Term) -> Term:
+    """As a shuffle of bytes. The index of a double is in the second bit."""
+    size = a.width // 8
+    first = (indices & 3) << 2 if size == 4 else (indices & 2) << 2
+    offsets = int.from_bytes(range(size), "little")
+    picks = first * (t.element.mask // 0xFF) + offsets
+    return v.PSHUFB(viewed(a, i8), viewed(picks, i8)).bitcast(t)
+
+
+def _padded(t: Type, a: Term) -> Term:
+    return (a if a.type.bits == t.bits else CONCAT_VECTORS(a, const(0, a.type))).bitcast(t)
+
+
+def _to_halves(t: Type, a: Term, mode: Term) -> Term:
+    if not mode.data & 4 and mode.data & 3:
+        raise Unsupported("`vcvtps2ph` that rounds other than to nearest")
+    return _padded(
+        t, floats.FP_ROUND(a, f16.with_lanes(a.type.lanes)).bitcast(a.type.as_int.with_width(16))
+    )
 
 
 def _test(code: Code) -> Intrinsic:
@@ -88,15 +144,22 @@ def _on_floats(kind: str, sse: str) -> Iterator[tuple[str, Intrinsic]]:
         (sse, "movmsk", lambda _, a: v.MOVMSK(bits_of(a))),
         ("sse3", "hadd", plain(v.FHADD)),
         ("sse3", "hsub", plain(v.FHSUB)),
+        ("sse3", "addsub", _alternate),
         ("sse41", "round", _round),
     ]
     for prefix, name, build in table:
         yield from ((f"{prefix}.{name}.p{kind}", build), (f"avx.{name}.p{kind}.256", build))
+        if name in ("min", "max", "cmp", "round"):
+            yield f"{prefix}.{name}.s{kind}", _on_first(build)
     for name in (f"sse41.blendvp{kind}", f"avx.blendv.p{kind}.256"):
         yield name, lambda t, *operands: v.BLENDV(*map(bits_of, operands)).bitcast(t)
-    yield from (
-        (f"{sse}.{n}.s{kind}", _in_lane_0(x)) for n, x in (("min", v.X86_FMIN), ("max", v.X86_FMAX))
-    )
+    yield from ((name, _dot_product) for name in (f"sse41.dpp{kind}", f"avx.dp.p{kind}.256"))
+    yield from ((f"avx.vpermilvar.p{kind}{size}", _permute) for size in ("", ".256"))
+    for name in ("eq", "lt", "le", "gt", "ge", "neq"):
+        condition = "une" if name == "neq" else f"o{name}"
+        yield from (
+            (f"{sse}.{stem}{name}.s{kind}", _ordered(condition)) for stem in ("comi", "ucomi")
+        )
     for name in (f"sse2.cvttp{kind}2dq", f"avx.cvtt.p{kind}2dq.256"):
         yield name, _to_words
     for name in (f"sse2.cvtp{kind}2dq", f"avx.cvt.p{kind}2dq.256"):
@@ -126,6 +189,11 @@ def _intrinsics() -> Iterator[tuple[str, Intrinsic]]:
         yield from ((f"sse41.ptest{name}", _test(code)), (f"avx.ptest{name}.256", _test(code)))
     yield from _on_floats("s", "sse")
     yield from _on_floats("d", "sse2")
+    yield "sse41.insertps", _insert
+    yield from ((f"vcvtps2ph.{bits}", _to_halves) for bits in (128, 256))
+    for name in ("sse2.cvtpd2ps", "avx.cvt.pd2.ps.256"):
+        yield name, lambda t, a: _padded(t, floats.FP_ROUND(a, f32.with_lanes(a.type.lanes)))
+    yield "sse2.cvtsd2ss", lambda _, a, b: INSERT_LANE(a, floats.FP_ROUND(b.lane(0), f32), 0)
     for bits in (32, 64):
         for node in (nodes.BEXTR, nodes.BZHI, nodes.PDEP, nodes.PEXT):
             yield f"bmi.{node.name}.{bits}", plain(node)

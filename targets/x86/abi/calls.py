@@ -17,7 +17,6 @@ from egraph_backend.machine.code import (
     Value,
     plain,
 )
-from egraph_backend.machine.convention import ByValue
 from egraph_backend.machine.hosted import HostedBuilder
 
 from ..instructions.library import CLOBBERS, KEPT
@@ -74,18 +73,18 @@ def _may_jump(builder: HostedBuilder, site: CallSite) -> bool:
     return not ("returned" in builder.on_entry or is_dropped or is_crowded)
 
 
-def _within_alignment(builder: HostedBuilder, call: ir.Call) -> ir.Call:
-    """MIR cannot ask for more than 16 bytes of alignment at a call."""
-    for passing in (each for members in layout(call.signature).arguments for each in members):
-        on_stack = (place.type.bytes for place in passing.places if not place.register)
-        align = passing.align if isinstance(passing, ByValue) else max(on_stack, default=0)
-        if align > STACK_ALIGN:
-            raise Unsupported(f"a stack argument that is aligned to {align} bytes")
+def _with_aligned_frame(builder: HostedBuilder, call: ir.Call) -> ir.Call:
+    """llc realigns a frame whose outgoing arguments need more than the stack's alignment."""
+    frame, align = builder.code.frame, layout(call.signature).align
+    if align > frame.get("maxAlignment", STACK_ALIGN):
+        if "alloca" in builder.intrinsics:
+            raise Unsupported(f"a stack argument aligned to {align} bytes after a dynamic `alloca`")
+        frame["maxAlignment"] = align
     return call
 
 
 CALLS = CallTable(
-    prepare=_within_alignment,
+    prepare=_with_aligned_frame,
     placement=lambda builder, signature: layout(signature),
     brackets=_brackets,
     outgoing=lambda builder: builder.stack_pointer(),

@@ -21,7 +21,7 @@ from egraph_backend.machine.code import (
 from egraph_backend.machine.hosted import HostedLowering
 
 from ..instructions.operands import GR64, MEMORY, bank_of
-from . import x87
+from . import vectors, x87
 from .builtins import BUILTINS, FULL_FENCE, compare, ordered, save_arguments
 from .calls import CALLS, through_table
 from .constraints import CONSTRAINTS
@@ -32,7 +32,7 @@ _SMALL_CODE_MODEL = 1
 
 
 class X86Lowering(HostedLowering):
-    calling, constraints, builtins = CALLS, CONSTRAINTS, BUILTINS | x87.BUILTINS
+    calling, constraints, builtins = CALLS, CONSTRAINTS, BUILTINS | vectors.BUILTINS | x87.BUILTINS
     stack_register, stack_align = Physical("$rsp", GR64), STACK_ALIGN
     exception_registers = (_RAX, Physical("$rdx", GR64))
 
@@ -79,8 +79,8 @@ class X86Lowering(HostedLowering):
     def effect(self, effect: ir.Effect) -> None:
         term, mem_flags = effect.term, effect.state
         accessed = term.args[-1] if term.op.operation is STORE else term
-        if mem_flags.ordering and (mem_flags.align or accessed.type.bits > 64):
-            raise Unsupported("an atomic access that is misaligned or wider than 64 bits")
+        if mem_flags.ordering and (mem_flags.align or accessed.type.bits > 128):
+            raise Unsupported("an atomic access that is misaligned or wider than 128 bits")
         super().effect(effect)
         if term.op.operation is STORE and mem_flags.ordering == "seq_cst":
             self.fence(mem_flags)

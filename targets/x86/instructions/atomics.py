@@ -1,14 +1,17 @@
 """Locked exchanges and additions, and compare-and-swap."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from egraph_backend.ir.atomics import ATOMIC_CMP_SWAP, ATOMIC_RMW
+from egraph_backend.ir.function import State
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type, i8, i16, i32, i64
+from egraph_backend.ir.types import Type, i8, i16, i32, i64, i128
 from egraph_backend.machine import Instruction
 
-from .operands import DEAD_FLAGS, FLAGS, GR32, GR64, PLACE, reg, steps
+from .moves import load, store
+from .operands import DEAD_FLAGS, FLAGS, GR32, GR64, PAIRS, PLACE, reg, steps
 
 UPDATES = {"xchg": "XCHG{}rm", "add": "LXADD{}"}
 _ACCUMULATORS = {i8: "$al", i16: "$ax", i32: "$eax", i64: "$rax"}
@@ -16,6 +19,10 @@ _ACCUMULATORS = {i8: "$al", i16: "$ax", i32: "$eax", i64: "$rax"}
 
 def _update(kind: str, p: Term, m: Term, a: Term) -> Term:
     return ATOMIC_RMW(m, p, a, kind)
+
+
+def _swap(p: Term, m: Term, expected: Term, new: Term) -> Term:
+    return ATOMIC_CMP_SWAP(m, p, expected, new)
 
 
 def _at(t: Type) -> Iterator[Instruction]:
@@ -35,12 +42,44 @@ def _at(t: Type) -> Iterator[Instruction]:
     held, opcode = _ACCUMULATORS[t], f"LCMPXCHG{t.bits}"
     swap = f"{opcode} {{0}}, {{3}}, implicit-def {held}, {DEAD_FLAGS}, implicit {held} {access}"
     yield form(
-        opcode, lambda p, m, expected, new: ATOMIC_CMP_SWAP(m, p, expected, new),
+        opcode, _swap,
         [*PLACE, reg(t), reg(t)], count=2,
         expand=steps(f"{held} = COPY {{2}}", swap, f"{old}COPY {held}", *result),
     )  # fmt: skip
 
 
+def _is_atomic(mem_flags: State) -> bool:
+    return bool(mem_flags.ordering)
+
+
+def _pairs() -> Iterator[Instruction]:
+    """With AVX, an aligned access of 16 bytes is atomic."""
+    loading = steps(
+        "both:vr128 = VMOVDQArm {0} :: (volatile load (s128))",
+        "r0 = VMOVPQIto64rr {both}",
+        "r0high = VPEXTRQrri {both}, 1",
+    )
+    storing = steps(
+        "low:vr128 = VMOV64toPQIrr {2}",
+        "both:vr128 = VPINSRQrri {low}, {2high}, 1",
+        "VMOVDQAmr {0}, {both} :: (volatile store (s128))",
+    )
+    for access, expand in (
+        (load("LOAD_PAIR", i128), loading),
+        (store("STORE_PAIR", reg(i128)), storing),
+    ):
+        yield replace(access, expand=expand, accepts=_is_atomic, count=3)
+    swapping = steps(  # LLVM's pseudo fills rbx itself, since that may point to the frame.
+        *("$rax = COPY {2}", "$rdx = COPY {2high}", "$rcx = COPY {3high}"),
+        f"LCMPXCHG16B_NO_RBX {{0}}, {{3}}, implicit-def $rax, implicit-def $rdx, {DEAD_FLAGS}, "
+        "implicit $rax, implicit $rcx, implicit $rdx :: (volatile load store seq_cst (s128))",
+        *("r0 = COPY $rax", "r0high = COPY $rdx"),
+    )
+    operands = [*PLACE, reg(i128), reg(i128)]
+    yield Instruction("LCMPXCHG16B", _swap, operands, PAIRS.bank, clobbers=[FLAGS], expand=swapping)
+
+
 def instructions() -> Iterator[Instruction]:
+    yield from _pairs()
     for t in _ACCUMULATORS:
         yield from _at(t)

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.types import Type, f16, f64, i128
-from egraph_backend.machine import Bank, Instruction, support
+from egraph_backend.ir.types import f16, f64
+from egraph_backend.machine import Instruction, support
 from egraph_backend.machine.code import Apply, Copy, MachineInstr, Physical, Pseudo, Register
-from egraph_backend.machine.pairs import Pairs
 
-from .operands import FLAGS, GR64, bank_of, operand
+from .operands import FLAGS, GR64, PAIRS, bank_of, reg
 
 KEPT = "csr_64, implicit $rsp, implicit $ssp"
 CLOBBERS = f"{KEPT}, implicit-def $rsp, implicit-def $ssp"
 """The operands of a call: what it keeps, and what it changes besides its results."""
-PAIRS = Pairs(GR64)
 
 
 def _places(values: list[Register], words: str) -> tuple[Physical, ...]:
@@ -31,16 +29,12 @@ def _call(instr: Apply) -> Iterator[MachineInstr]:
     yield from (Copy((part,), (place,)) for part, place in zip(results, received, strict=True))
 
 
-def _bank(t: Type) -> Bank:
-    return PAIRS.bank if t is i128 else bank_of(t)
-
-
 def instructions() -> Iterator[Instruction]:
     yield from PAIRS.instructions()
     for name, meaning, to, types in support.USUAL:
         is_on_quads = "tf" in name or name == "fmal"
         if not is_on_quads and (f16 not in (to, *types) or types == (f64,)):
             yield Instruction(
-                name, meaning, [operand(t, _bank(t)) for t in types], _bank(to), clobbers=[FLAGS],
+                name, meaning, list(map(reg, types)), bank_of(to), clobbers=[FLAGS],
                 expand=_call, count=4, size=16,
             )  # fmt: skip

@@ -8,7 +8,7 @@ from typing import Any
 from egraph_backend.ir.function import Slot, Symbol
 from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type, f32, f64, f80, i1, i8, i16, i32, i64, memory
+from egraph_backend.ir.types import Type, f32, f64, f80, i1, i8, i16, i32, i64, i128, memory
 from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
 from egraph_backend.machine.code import (
     Apply,
@@ -20,6 +20,7 @@ from egraph_backend.machine.code import (
     Register,
     Value,
 )
+from egraph_backend.machine.pairs import Pairs
 
 from ..nodes import eflags
 from ..nodes.vectors import vector
@@ -46,8 +47,9 @@ XMM = Bank("vr128", vector(i8, 128), _is_in_xmm)
 """It also takes a scalar or a short vector, in its low lanes."""
 YMM = Bank("vr256", vector(i8, 256), lambda t: t.bits == 256 and t.width in (8, 16, 32, 64))
 ADDRESS = Bank("address", i64, inline=True)
+PAIRS = Pairs(GR64)
 
-_SCALARS = {i1: BIT, i8: GR8, i16: GR16, i32: GR32, i64: GR64, eflags: FLAGS}
+_SCALARS = {i1: BIT, i8: GR8, i16: GR16, i32: GR32, i64: GR64, i128: PAIRS.bank, eflags: FLAGS}
 _SCALARS |= {f32: FR32, f64: FR64, f80: X87}
 
 operand = cache(Operand)
@@ -115,6 +117,9 @@ def forms(
 def _steps(lines: Sequence[str], instr: Apply) -> Iterator[MachineInstr]:
     named: dict[str, Value] = {str(i): value for i, value in enumerate(instr.operands)}
     named |= {f"r{i}": result for i, result in enumerate(instr.results)}
+    for name, pair in list(named.items()):
+        if isinstance(pair, Register) and pair.bank is PAIRS.bank:
+            named[name], named[f"{name}high"] = PAIRS.parts(pair)
     for line in lines:
         heads, _, body = line.rpartition(" = ")
         opcode, _, template = body.partition(" ")
@@ -144,6 +149,7 @@ def steps(*lines: str) -> Callable[[Apply], Iterator[MachineInstr]]:
 
     `{0}` is its first operand, and `r0 = ` defines its first result. `low:gr8 = ` defines a
     temporary of that class, which later lines name as `{low}`. `$eax = COPY` fills that register.
+    Of a pair these are the low half, and `{0high}` is the other.
     """
     return partial(_steps, lines)
 

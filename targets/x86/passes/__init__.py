@@ -33,9 +33,10 @@ def _in_loop(builder: Builder, atomic: Atomic) -> Term:
 
 
 def _form_of(atomic: Atomic) -> Form | None:
-    if atomic.type.bits > 64 or atomic.type.is_int and atomic.kind in (*UPDATES, "cmpxchg"):
+    is_word = atomic.type.is_int and atomic.type.bits <= 64
+    if atomic.type.bits > 128 or atomic.kind == "cmpxchg" or is_word and atomic.kind in UPDATES:
         return None
-    return by_adding if atomic.kind == "sub" else _in_loop
+    return by_adding if is_word and atomic.kind == "sub" else _in_loop
 
 
 _PIECES = (i64.with_lanes(4), i64.with_lanes(2), i64, i32, i16, i8)

@@ -159,18 +159,25 @@ def _on_host(text, driver, rounds):
             yield tuple(out)
 
 
-def differences(text, cpu, folder, count=200, **options):
-    """For each function that disagrees with the host: its inputs, our results and the host's."""
+def _under_qemu(folder, arguments, data):
+    return emulate(link(folder, "-static", *arguments), data)
+
+
+def differences(text, cpu, folder, count=200, *, execute=_under_qemu, order=">", **options):
+    """For each function that disagrees with the host: its inputs, our results and the host's.
+
+    `execute` builds and runs a program, on a machine whose byte order is `order`.
+    """
     selection, driver, rng = select(text, cpu, **options), _Driver(text), random.Random(0)
     assert not selection.refused, "\n".join(map(str, selection.refused))
     (folder / "ours.s").write_text(assembly(selection, "-verify-machineinstrs"))
     (folder / "driver.ll").write_text("\n".join([*driver.declarations, driver.text]))
     (folder / "main.c").write_text(_MAIN)
     sizes = [f"-DINPUTS={driver.inputs}", f"-DOUTPUTS={driver.outputs}"]
-    program = link(folder, "-static", *sizes, "main.c", "driver.ll", "ours.s")
     rounds = [driver.words(rng) for _ in range(count)]
-    output = emulate(program, b"".join(struct.pack(f">{len(words)}Q", *words) for words in rounds))
-    results = struct.iter_unpack(f">{driver.outputs}Q", output)
+    data = b"".join(struct.pack(f"{order}{len(words)}Q", *words) for words in rounds)
+    output = execute(folder, [*sizes, "main.c", "driver.ll", "ours.s"], data)
+    results = struct.iter_unpack(f"{order}{driver.outputs}Q", output)
     return {
         name: [list(map(hex, part)) for part in (words[inputs], ours[outputs], host[outputs])]
         for words, ours, host in zip(rounds, results, _on_host(text, driver, rounds), strict=True)

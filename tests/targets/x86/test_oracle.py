@@ -25,8 +25,15 @@ from egraph_backend.machine import BRANCH, EFFECT, Immediate, Instruction, Leaf
 from egraph_backend.machine.code import Apply, Jump, Literal, MachineBlock, Register, Return, plain
 from egraph_backend.machine.target import find
 from egraph_backend.targets.x86.instructions.lanes import POOLED
-from egraph_backend.targets.x86.instructions.library import PAIRS
-from egraph_backend.targets.x86.instructions.operands import ADDRESS, BIT, FLAGS, GR32, GR64, reg
+from egraph_backend.targets.x86.instructions.operands import (
+    ADDRESS,
+    BIT,
+    FLAGS,
+    GR32,
+    GR64,
+    PAIRS,
+    reg,
+)
 from egraph_backend.targets.x86.instructions.x87 import STATUS
 from egraph_backend.targets.x86.nodes import SUB_FLAGS, Code, eflags
 from egraph_backend.targets.x86.oracle import HOST, oracle
@@ -47,6 +54,7 @@ int main(void) {
 MOVES = {f"gr{bits}": f"MOV{bits}{{}}" for bits in (8, 16, 32, 64)}
 MOVES |= {"fr32": "VMOVSS{}", "fr64": "VMOVSD{}", "vr128": "VMOVUPS{}", "vr256": "VMOVUPSY{}"}
 FLAG_BITS = {Code.B: 0, Code.P: 2, Code.E: 6, Code.S: 7, Code.O: 11}
+STATES = (State(0), State(0, ordering="seq_cst"))
 STACK = "implicit-def $rsp, implicit $rsp"
 MODES = [x for x in find(CPU).instructions if x.is_inline and oracle(x) == HOST]
 LEA = next(x for x in find(CPU).instructions if x.opcode == "LEA64r")
@@ -114,7 +122,7 @@ class Trial:
     def _operand(self, operand):
         kind, t = next(k for k in operand.kinds if not isinstance(k, Leaf)), operand.type
         if kind is EFFECT:
-            return State(0), self.memory
+            return next(filter(self.instruction.accepts or bool, STATES)), self.memory
         if kind is FLAGS:
             return Register(FLAGS), self.flags
         if kind is ADDRESS:
