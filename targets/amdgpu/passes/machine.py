@@ -12,7 +12,7 @@ from ..features import Chip
 from ..instructions.atomics import without_result
 from .loads import batch_loads
 from .masks import merge_masks
-from .peepholes import drop_needless_masking, keep_scalars_out_of_selects
+from .peepholes import drop_needless_masking, keep_scalars_out_of_selects, keep_second_literals_out
 
 
 def _drop_unused_results(code: MachineFunction) -> None:
@@ -32,11 +32,12 @@ def _check_clamps(code: MachineFunction) -> None:
 
 def machine_passes(chip: Chip) -> list[MachinePass]:
     selects = MachinePass("scalars-in-selects", keep_scalars_out_of_selects)
+    literals = MachinePass("second-literals", keep_second_literals_out)
     return [
         MachinePass("merge-masks", partial(merge_masks, chip)),
         MachinePass("unused-results", _drop_unused_results),
         MachinePass("needless-masking", drop_needless_masking),
         MachinePass("batch-loads", partial(batch_loads, chip)),
         MachinePass("clamp-mode", _check_clamps),
-        *([] if chip.is_rdna else [selects]),
+        literals if chip.is_rdna else selects,
     ]

@@ -4,10 +4,8 @@ Each block may go to any other, until a lane's fuel is spent. Variables of sever
 every edge, and are stored at the end.
 """
 
+import re
 from random import Random
-
-from egraph_backend.frontend.llvm import binding
-from egraph_backend.machine.target import find
 
 TYPES = {"a": "i32", "b": "i32", "count": "i32", "fuel": "i32", "x": "float", "flag": "i1"}
 TYPES["wide"] = "i64"
@@ -29,7 +27,7 @@ def _statement(random, block):
             ("b", "xor i32 {b}, {count}"),
             ("count", "add i32 {count}, 1"),
             ("count", "add i32 {count}, 1"),
-            ("x", "fneg float {x}"),
+            *[("x", "fneg float {x}")] * 3,
             ("x", "uitofp i32 {a} to float"),
             ("flag", "trunc i32 {count} to i1"),
             ("flag", "trunc i32 {a} to i1"),
@@ -65,7 +63,7 @@ def _terminate(random, block, here, last):
     """An edge that goes back is taken only while there is fuel, so each lane ends."""
     later = [f"b{random.choice([here + 1, random.randint(here + 1, last)])}" for _ in range(4)]
     kind, subject = random.random(), random.choice(["{a}", "{a}", "{b}", "{count}", "%t", "%q"])
-    if kind < 0.2:
+    if kind < 0.25:
         block.successors, text = later[:1], f"br label %{later[0]}"
     elif kind < 0.4:
         low = block.define(f"and i32 {subject}, 3")
@@ -77,7 +75,7 @@ def _terminate(random, block, here, last):
     else:
         low = block.define(f"and i32 {subject}, {random.choice([1, 2, 3])}")
         bit = random.choice([block.values["flag"], *[block.define(f"icmp ne i32 {low}, 0")] * 2])
-        if kind > 0.6:
+        if kind > 0.5:
             block.values["fuel"] = block.define("add i32 {fuel}, -1")
             bit = block.define(f"and i1 {bit}, {block.define('icmp sgt i32 {fuel}, 0')}")
             later[0] = f"b{random.randint(0, here)}"
@@ -96,7 +94,7 @@ def _leave(block):
 
 def kernel(seed):
     random = Random(seed)
-    blocks = [_Block(i) for i in range(random.randint(3, 8))]
+    blocks = [_Block(i) for i in range(random.randint(4, 9))]
     for i, block in enumerate(blocks[:-1]):
         for _ in range(random.randrange(4)):
             _statement(random, block)
@@ -109,6 +107,11 @@ def kernel(seed):
     second = random.choice(blocks[:-1]).name
     edges = [("entry", STARTS, name) for name in ("b0", second)]
     edges += [(b.name, b.values, name) for b in blocks for name in b.successors]
+    reached = ["entry"]
+    for source in reached:
+        reached += dict.fromkeys(to for b, _, to in edges if b == source and to not in reached)
+    blocks = [block for block in blocks if block.name in reached]
+    edges = [edge for edge in edges if edge[0] in reached]
     lines = [
         f"define amdgpu_kernel void @kernel{seed}(ptr addrspace(1) %out, i32 %q) {{",
         "entry:",
@@ -124,15 +127,20 @@ def kernel(seed):
         lines.append(f"{block.name}:")
         for variable, t in TYPES.items():
             pairs = [f"[{values[variable]}, %{b}]" for b, values, to in edges if to == block.name]
-            value = f"phi {t} {', '.join(pairs)}" if pairs else f"freeze {t} poison"
-            lines.append(f"%{variable}.{block.name} = {value}")
+            lines.append(f"%{variable}.{block.name} = phi {t} {', '.join(pairs)}")
         lines += block.lines
     return "\n".join([*lines, "}\n"])
 
 
+def _without_needless_phis(text):
+    """As a compiler would write it: a phi whose inputs are all one value is that value."""
+    for found in re.finditer(r"(%\S+) = phi \S+ (.*)\n", text):
+        values = set(re.findall(r"\[(\S+),", found[2])) - {found[1]}
+        if len(values) == 1:
+            rest = text.replace(found[0], "")
+            return _without_needless_phis(re.sub(rf"{re.escape(found[1])}\b", values.pop(), rest))
+    return text
+
+
 def module(seeds):
-    """Each kernel comes without its needless phis, as a compiler would write it."""
-    ir = binding.parse(HEADER + "".join(map(kernel, seeds)), "random", find("gfx900").dialect)
-    binding.run_pass(ir, "register_to_memory")
-    binding.run_pass(ir, "sroa")
-    return str(ir)
+    return HEADER + "".join(_without_needless_phis(kernel(seed)) for seed in seeds)
