@@ -195,7 +195,7 @@ def _add_spacers(body: _Body) -> None:
     Otherwise the structurizer may hoist that instruction, and then loses its value on some paths.
     """
     for name, block in list(body.blocks.items()):
-        if len(after := body.successors(name)) == 1:
+        if len(set(after := body.successors(name))) == 1:
             made = {found[1] for line in block.lines if (found := _RESULT.match(line))}
             pairs = (pair for phi in body.blocks[after[0]].phis for pair in phi.incoming)
             if any(source == name and value in made for value, source in pairs):

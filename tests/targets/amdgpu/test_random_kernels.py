@@ -11,7 +11,7 @@ from egraph_backend.checker import validate
 from egraph_backend.emit import assembly
 
 COUNT = int(os.environ.get("EGSEL_KERNELS", "60"))
-FOUND_FAULTS = (42, 54, 78)
+FOUND_FAULTS = (42, 54, 672)
 """The first seeds of batches that go wrong without the repairs. These are the quick tests."""
 BATCHES = [*FOUND_FAULTS, *(pytest.param(s, marks=pytest.mark.slow) for s in range(0, COUNT, 6))]
 
