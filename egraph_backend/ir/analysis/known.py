@@ -1,23 +1,26 @@
 """The known-bits and sign-bits analysis, on packed facts.
 
 All that is known of a value is one integer: the masks of zeros, ones and sign copies, side by side.
-Knowing more only sets bits, so two facts about one value merge by OR. Of a float or a vector only
-a constant value is ever known. Facts hold in any context: none comes from a branch or a flag.
+Knowing more only sets bits, so two facts about one value merge by OR. Of a vector of integers no
+sign copies are known, and of floats only a constant value.
+Facts hold in any context: none comes from a branch or a flag.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
-from ..core import KNOWN_MISALIGNED, KNOWN_PLAIN
+from ..core import BITCAST, BUILD_VECTOR, KNOWN_MISALIGNED, KNOWN_PLAIN
 from ..evaluate import compile_terms, evaluator
 from ..function import State
 from ..operation import Operator
 from ..term import Term, postorder, var
 from ..types import Type
+from ..vectors import CONCAT_VECTORS, EXTRACT_SUBVECTOR, SPLAT_VECTOR, VECTOR_SHUFFLE
 from .transfer import TRANSFERS, Bits, tighten
 
 _LONGEST_MEANING = 48
 """Meanings with more terms are not worth analysing."""
+_MOVES = (BITCAST, BUILD_VECTOR, SPLAT_VECTOR, CONCAT_VECTORS, EXTRACT_SUBVECTOR, VECTOR_SHUFFLE)
 
 
 def pack(zeros: int, ones: int, signs: int, t: Type) -> int:
@@ -74,8 +77,39 @@ def symbolic_bits(name: str, t: Type) -> Bits:
     return Bits(*(var(f"{name}_{part}", t) for part in Bits._fields))
 
 
+def has_lane_facts(op: Operator) -> bool:
+    """Whether it takes or gives a vector of integers, whose bits the analysis follows."""
+    types = (op.type, *op.operands)
+    is_integral = all(t.element.is_int and t.width >= 8 for t in types)
+    return is_integral and any(t.lanes for t in types) and bool(op.lanes or op.operation in _MOVES)
+
+
+def _lane_by_lane(op: Operator, facts: Sequence[int]) -> int:
+    masks = [(*unpack(k, t)[:2], t.element) for k, t in zip(facts, op.operands, strict=True)]
+    zeros = ones = 0
+    for i in range(op.lanes):
+        own = (
+            pack(z >> i * t.width & t.mask, o >> i * t.width & t.mask, 0, t) for z, o, t in masks
+        )
+        found = unpack(sound(op.scalar, tuple(own)), op.scalar.type)
+        zeros, ones = zeros | found[0] << i * op.type.width, ones | found[1] << i * op.type.width
+    return pack(zeros, ones, 0, op.type)
+
+
+def _moved(op: Operator, facts: Sequence[int]) -> int:
+    """The masks move as the bits do. Nothing is known of a shuffle's open lanes."""
+    masks = [unpack(k, t) for k, t in zip(facts, op.operands, strict=True)]
+    closed = op.type.mask
+    for i, pick in enumerate(op.attrs[0] if op.operation is VECTOR_SHUFFLE else ()):
+        closed ^= (pick < 0) * op.type.element.mask << i * op.type.width
+    zeros, ones = (evaluator(op)(*(mask[side] for mask in masks)) & closed for side in (0, 1))
+    return pack(zeros, ones, 0, op.type)
+
+
 @cache
 def _analysis(op: Operator) -> Callable[[Sequence[int]], int] | None:
+    if has_lane_facts(op):
+        return partial(_lane_by_lane if op.lanes else _moved, op)
     if not op.type.is_int:
         return None
     if op.operation in TRANSFERS and all(t.is_int for t in op.operands):

@@ -22,6 +22,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from ...ir.analysis import known
 from ...ir.operation import Operator
 from ...ir.types import Type
 
@@ -203,6 +204,7 @@ def listing(op: Operator) -> Listing:
     kind = None
     if len(op.operands) <= MOST_ANALYSED and op.operands[0].is_memory == op.type.is_memory:
         has_facts = op.type.is_memory or all(t.is_int for t in (op.type, *op.operands))
+        has_facts = has_facts or known.has_lane_facts(op)
         kind = "analyse" if has_facts else "fold"
     name = "".join(letter for letter in op.operation.name if letter.isalnum() or letter == "_")
     return Listing(name, len(op.operands), op.commutes, kind, bool(op.type.lanes))
