@@ -8,7 +8,8 @@ rule that uses a sequence is proved for its mask, so nothing here needs to be tr
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from egraph_backend.ir.term import Term, const_bits
+from egraph_backend.ir.core import BITCAST
+from egraph_backend.ir.term import Term, const_bits, postorder
 from egraph_backend.ir.types import Type, i8, i16, i32, i64
 
 from .nodes import vectors as nodes
@@ -178,19 +179,30 @@ def shuffle(a: Term, b: Term, picks: Picks) -> Term:
         return _of_one(b, second) if only == 1 else _of_one(a, first)
     is_blend = _fits(first, range(count)) and _fits(second, range(count))
     half, is_local = _repeated(picks), _stays_in_halves(picks)
-    found = None if is_local else _across_halves(a, b, picks)
-    if found is None and half and not is_blend:
-        found = _in_one_step(a, b, half)
-    if found is not None:
-        return found
+    found = [None if is_local else _across_halves(a, b, picks)]
+    if half and not is_blend:
+        found.append(_in_one_step(a, b, half))
     if words := _whole([_agreed(group) for group in _groups(sources, 4)]):
-        return _on(i32, nodes.BLENDI, _of_one(a, first), _of_one(b, second), _packed(words, 1))
-    if is_local and not is_blend:
-        return _by_table(a, first) | _by_table(b, second)
-    if half and (words := _whole([_agreed([p // 16 for p in g]) for g in _groups(half, 2)])):
-        return _on(i16, nodes.BLENDI, a, b, _packed(words, 1))
-    mask = _constant([0xFF * (side == 1) for side in sources], i8)
-    return nodes.BLENDV(_of_one(a, first), _of_one(b, second), mask)
+        found.insert(
+            0, _on(i32, nodes.BLENDI, _of_one(a, first), _of_one(b, second), _packed(words, 1))
+        )
+    elif is_local and not is_blend:
+        found.append(_by_table(a, first) | _by_table(b, second))
+    elif half and (words := _whole([_agreed([p // 16 for p in g]) for g in _groups(half, 2)])):
+        found.append(_on(i16, nodes.BLENDI, a, b, _packed(words, 1)))
+    elif is_local or found[0] is None:
+        mask = _constant([0xFF * (side == 1) for side in sources], i8)
+        found.append(nodes.BLENDV(_of_one(a, first), _of_one(b, second), mask))
+    return min((each for each in found if each is not None), key=_length)
+
+
+def _length(sequence: Term) -> int:
+    """Its instructions and its tables of indices."""
+    terms = postorder([sequence])
+    return sum(
+        t.op.operation is not BITCAST if t.args else t.value is not None and t.type.lanes > 0
+        for t in terms
+    )
 
 
 def shuffle_lanes(a: Term, b: Term, mask: Sequence[int]) -> Term:

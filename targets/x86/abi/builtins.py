@@ -5,14 +5,16 @@ from functools import partial
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.analysis.uses import based
+from egraph_backend.ir.core import ADD
 from egraph_backend.ir.floats import FLOAT_CONDITIONS
+from egraph_backend.ir.integers import SHL
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import f32, f64, i1, i32, i64
 from egraph_backend.machine import Bank
 from egraph_backend.machine.code import Copy, Physical, Pseudo, Register, Value, plain
 from egraph_backend.machine.hosted import Builtin, HostedBuilder
 
-from ..instructions.operands import BIT, DEAD_FLAGS, GR8, GR32, GR64, XMM, bank_of
+from ..instructions.operands import BIT, DEAD_FLAGS, GR8, GR32, GR64, INDEX, XMM, bank_of
 from ..nodes import Code
 from .convention import ARGUMENTS, VECTOR_ARGUMENTS, Layout
 
@@ -133,10 +135,20 @@ def _prefetch(
     base, offset = based(address)
     if base is None or not 0 <= offset < 1 << 31:
         base, offset = address, 0
+    parts, index = [base], "1, $noreg"
+    if base.op.operation is ADD:
+        parts, index = list(base.args), "1, {1}"
+        if parts[1].op.operation is SHL and parts[1].args[1].value in (1, 2, 3):
+            parts[1], index = parts[1].args[0], f"{1 << parts[1].args[1].data}, {{1}}"
     if is_data.value:
+        first, *rest = (builder.plan.need(part, GR64) for part in parts)
+        held = [Register(INDEX) for _ in rest]
+        for register, value in zip(held, rest, strict=True):
+            builder.plan.add(Copy((register,), (value,)))
         opcode = "PREFETCH" + ("NTA", "T2", "T1", "T0")[locality.data]
-        syntax = f"{{0}}, 1, $noreg, {offset}, $noreg :: (load (s8))"
-        builder.plan.add(plain(opcode, None, syntax, builder.plan.need(base, GR64)))
+        builder.plan.add(
+            plain(opcode, None, f"{{0}}, {index}, {offset}, $noreg :: (load (s8))", first, *held)
+        )
 
 
 BUILTINS: dict[str, Builtin] = {

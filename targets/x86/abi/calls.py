@@ -20,12 +20,11 @@ from egraph_backend.machine.code import (
 from egraph_backend.machine.hosted import HostedBuilder
 
 from ..instructions.library import CLOBBERS, KEPT
-from ..instructions.operands import DEAD_FLAGS, GR32, GR64
+from ..instructions.operands import DEAD_FLAGS, GR32, GR64, INDEX
 from .convention import STACK_ALIGN, layout
 
 _TAIL = Bank("gr64_tc", i64)
 """The registers that the epilogue leaves alone."""
-_INDEX = Bank("gr64_nosp", i64)
 
 
 def _callee(builder: HostedBuilder, site: CallSite) -> Value:
@@ -99,7 +98,7 @@ CALLS = CallTable(
 
 def through_table(instr: TableJump) -> Iterator[MachineInstr]:
     """Position-independent entries are words, which count from the start of the table."""
-    index, table, offset, target = Register(_INDEX), *(Register(GR64) for _ in range(3))
+    index, table, offset, target = Register(INDEX), *(Register(GR64) for _ in range(3))
     name = f"%jump-table.{instr.number}"
     yield Copy((index,), instr.operands)
     if instr.kind == "block-address":

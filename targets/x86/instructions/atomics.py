@@ -11,7 +11,7 @@ from egraph_backend.ir.types import Type, i8, i16, i32, i64, i128
 from egraph_backend.machine import Instruction
 
 from .moves import load, store
-from .operands import DEAD_FLAGS, FLAGS, GR32, GR64, PAIRS, PLACE, reg, steps
+from .operands import DEAD_FLAGS, FLAGS, GR32, GR64, PAIRS, PLACE, as_word, reg, steps
 
 UPDATES = {"xchg": "XCHG{}rm", "add": "LXADD{}"}
 _ACCUMULATORS = {i8: "$al", i16: "$ax", i32: "$eax", i64: "$rax"}
@@ -29,12 +29,7 @@ def _at(t: Type) -> Iterator[Instruction]:
     """A locked instruction is a full fence, whatever ordering was asked for."""
     form = partial(Instruction, results=GR64 if t is i64 else GR32, clobbers=[FLAGS])
     access, old = f":: (volatile load store seq_cst (s{t.bits}))", f"old:gr{t.bits} = "
-    result = ["r0 = COPY {old}"]
-    if t.bits < 32:
-        result = [
-            "any:gr32 = IMPLICIT_DEF",
-            f"r0 = INSERT_SUBREG {{any}}, {{old}}, %subreg.sub_{t.bits}bit",
-        ]
+    result = as_word("old", t)
     for kind, stem in UPDATES.items():
         opcode = stem.format(t.bits)
         expand = steps(f"{old}{opcode} {{2}}, {{0}}, {DEAD_FLAGS} {access}", *result)

@@ -1,7 +1,8 @@
 """Shifts, rotations, counts of bits, and the rest of BMI and BMI2."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 from egraph_backend.ir import core, integers
 from egraph_backend.ir.integers import BSWAP, ROTL, ROTR, SHL, SRA, SRL
@@ -9,12 +10,26 @@ from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i8, i16, i32, i64
 from egraph_backend.machine import Immediate, Instruction, Operand
+from egraph_backend.machine.instruction import Kind
 
 from ..nodes import BEXTR, BZHI, CRC32, PDEP, PEXT
-from .operands import DEAD_FLAGS, FLAGS, GR32, WIDE, bank_of, forms, low_part, operand, reg, steps
+from .operands import (
+    DEAD_FLAGS,
+    FLAGS,
+    GR32,
+    WIDE,
+    as_word,
+    bank_of,
+    forms,
+    low_part,
+    operand,
+    reg,
+    steps,
+)
 
 _SHIFTS = {"SHL": SHL, "SHR": SRL, "SAR": SRA}
 _AMOUNT = Immediate("amount", lambda n, t: 0 < n < t.width)
+_CONSTANT = Immediate("constant", _AMOUNT.fits)
 _BACKWARDS = Immediate("backwards", _AMOUNT.fits, lambda n, t: t.width - n)
 _UNARY: dict[str, Callable[[Term], Term]] = {
     "LZCNT": core.CTLZ,
@@ -34,7 +49,12 @@ _MASKS: tuple[Callable[[Term], Term], ...] = (lambda n: (1 << n) + -1, lambda n:
 
 def _amounts(t: Type) -> list[Operand]:
     """Only the low bits of an amount are read, so an i32 needs no extension."""
-    return [reg(t), *([operand(i32, WIDE)] if t is i64 else [])]
+    return [operand(t, bank_of(t), _CONSTANT), *([operand(i32, WIDE)] if t is i64 else [])]
+
+
+def _is_variable(kinds: Sequence[Kind]) -> bool:
+    """A constant amount is never worth a register: there is a form with an immediate."""
+    return _CONSTANT not in kinds
 
 
 def _modulo(meaning: Callable[[Term, Term], Term], a: Term, n: Term) -> Term:
@@ -46,11 +66,19 @@ def _unmasked(meaning: Callable[[Term, Term], Term], a: Term, n: Term) -> Term:
 
 
 def _by_register(
-    opcode: str, meaning: Callable[[Term, Term], Term], t: Type, **options: object
+    opcode: str, meaning: Callable[[Term, Term], Term], t: Type, **options: Any
 ) -> Iterator[Instruction]:
     for amount in _amounts(t):
         exact, covers = partial(_modulo, meaning), [partial(_unmasked, meaning)]
-        yield from forms(opcode, exact, [reg(t), amount], bank_of(t), covers=covers, **options)  # type: ignore[arg-type]
+        yield from forms(
+            opcode,
+            exact,
+            [reg(t), amount],
+            bank_of(t),
+            covers=covers,
+            legal=_is_variable,
+            **options,
+        )
 
 
 def _by_byte(shift: Operation, a: Term, n: Term) -> Term:
@@ -65,13 +93,31 @@ def _shifts(t: Type) -> Iterator[Instruction]:
         )
         yield from _by_register(f"{stem}X{t.bits}rr", shift, t, size=5)
         exact, covers = partial(_modulo, shift), [partial(_by_byte, shift)]
-        yield Instruction(f"{stem}X{t.bits}rr", exact, [reg(t)] * 2, bank, covers=covers, size=5)
+        yield Instruction(
+            f"{stem}X{t.bits}rr",
+            exact,
+            [reg(t), _amounts(t)[0]],
+            bank,
+            covers=covers,
+            size=5,
+            legal=_is_variable,
+        )
     for stem, turn, kind in (("ROL", ROTL, _BACKWARDS), ("ROR", ROTR, _AMOUNT)):
         yield from forms(f"RORX{t.bits}?i", turn, [reg(t), operand(t, kind)], bank, at=0, size=6)
         line = f"r0 = {stem}{t.bits}rCL {{0}}, {DEAD_FLAGS}, implicit $cl"
         yield Instruction(
             f"{stem}{t.bits}rCL", turn, [reg(t)] * 2, bank, clobbers=[FLAGS], tied=0, count=2,
             expand=steps(*low_part(1, t, 8), "$cl = COPY {part}", line),
+        )  # fmt: skip
+    for stem, funnel, order in (
+        ("SHLD", integers.FSHL, "{0}, {1}"),
+        ("SHRD", integers.FSHR, "{1}, {0}"),
+    ):
+        line = f"r0 = {stem}{t.bits}rrCL {order}, {DEAD_FLAGS}, implicit $cl"
+        yield Instruction(
+            f"{stem}{t.bits}rrCL", funnel, [reg(t), reg(t), _amounts(t)[0]], bank,
+            clobbers=[FLAGS], count=2,
+            expand=steps(*low_part(2, t, 8), "$cl = COPY {part}", line), legal=_is_variable,
         )  # fmt: skip
     yield Instruction(
         f"SHLD{t.bits}rri8", integers.FSHL, [reg(t), reg(t), amount], bank,
@@ -103,11 +149,7 @@ def _manipulation(t: Type) -> Iterator[Instruction]:
 
 
 def _in_part(opcode: str, t: Type, rest: str) -> Callable[..., object]:
-    return steps(
-        f"part:gr{t.bits} = {opcode} {{0}}, {rest}, {DEAD_FLAGS}",
-        "any:gr32 = IMPLICIT_DEF",
-        f"r0 = INSERT_SUBREG {{any}}, {{part}}, %subreg.sub_{t.bits}bit",
-    )
+    return steps(f"turned:gr{t.bits} = {opcode} {{0}}, {rest}, {DEAD_FLAGS}", *as_word("turned", t))
 
 
 def instructions() -> Iterator[Instruction]:
@@ -119,6 +161,16 @@ def instructions() -> Iterator[Instruction]:
     for t in (i8, i16):
         opcode, operands = f"ROL{t.bits}ri", [reg(t), operand(t, _AMOUNT)]
         yield from narrow(opcode, ROTL, operands, expand=_in_part(opcode, t, "{1}"))
+        for stem, turn in (("ROL", ROTL), ("ROR", ROTR)):
+            opcode, operands = f"{stem}{t.bits}rCL", [reg(t), operand(t, GR32)]
+            lines = (
+                *low_part(1, i32, 8),
+                "$cl = COPY {part}",
+                f"turned:gr{t.bits} = {opcode} {{0}}, {DEAD_FLAGS}, implicit $cl",
+            )
+            yield from narrow(
+                opcode, turn, operands, expand=steps(*lines, *as_word("turned", t)), count=2
+            )
     for t in (i8, i16, i32):
         yield from forms(f"CRC32r32?{t.bits}", CRC32, [reg(i32), reg(t)], GR32, tied=0)
     yield Instruction(

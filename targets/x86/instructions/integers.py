@@ -15,7 +15,17 @@ from egraph_backend.ir.types import Type, i8, i16, i32, i64
 from egraph_backend.machine import EFFECT, Immediate, Instruction
 from egraph_backend.machine.costs import TIE_BREAK
 
-from ..nodes import ADC_FLAGS, ADD_FLAGS, IMUL_FLAGS, SBB_FLAGS, SUB_FLAGS, Code, eflags, holds
+from ..nodes import (
+    ADC_FLAGS,
+    ADD_FLAGS,
+    IMUL_FLAGS,
+    MUL_FLAGS,
+    SBB_FLAGS,
+    SUB_FLAGS,
+    Code,
+    eflags,
+    holds,
+)
 from .operands import (
     DEAD_FLAGS,
     EXTENDED,
@@ -25,6 +35,7 @@ from .operands import (
     PLACE,
     S32,
     WIDE,
+    as_word,
     bank_of,
     forms,
     low_part,
@@ -161,6 +172,31 @@ def _divisions(t: Type) -> Iterator[Instruction]:
         )  # fmt: skip
 
 
+def _narrow_sums(t: Type) -> Iterator[Instruction]:
+    """They are wanted for their flags. A plain sum is made at 32 bits."""
+    for stem, value, flags in (("ADD", ADD, ADD_FLAGS), ("SUB", SUB, SUB_FLAGS)):
+        opcode = f"{stem}{t.bits}rr"
+        line = f"sum:gr{t.bits} = {opcode} {{0}}, {{1}}, implicit-def $eflags"
+        yield Instruction(
+            opcode, partial(_with_flags, value, flags), [reg(t)] * 2, [GR32, FLAGS], tied=0, size=8,
+            expand=steps(line, *as_word("sum", t)),
+        )  # fmt: skip
+
+
+def _unsigned_product(t: Type) -> Instruction:
+    low, high = ("$rax", "$rdx") if t is i64 else ("$eax", "$edx")
+    results = f"implicit-def {low}, implicit-def dead {high}, implicit-def $eflags"
+    lines = (
+        f"{low} = COPY {{0}}",
+        f"MUL{t.bits}r {{1}}, {results}, implicit {low}",
+        f"r0 = COPY {low}",
+    )
+    return Instruction(
+        f"MUL{t.bits}r", partial(_with_flags, MUL, MUL_FLAGS), [reg(t)] * 2, [bank_of(t), FLAGS],
+        expand=steps(*lines), count=2,
+    )  # fmt: skip
+
+
 def _updated(t: Type, update: Callable[..., Term], p: Term, m: Term, *operands: Term) -> Term:
     return STORE(m, p, update(LOAD(m, p, t), *operands))
 
@@ -187,7 +223,9 @@ def instructions() -> Iterator[Instruction]:
         yield from _carries(t)
         yield from _products(t)
         yield from _divisions(t)
+        yield _unsigned_product(t)
     yield from _wide_products()
+    yield from (*_narrow_sums(i8), *_narrow_sums(i16))
     for t in (i8, i16, i32, i64):
         yield from _in_memory(t)
     for meaning, operands, syntax in sums(

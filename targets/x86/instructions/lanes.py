@@ -1,11 +1,12 @@
 """The instructions that load, store, build and shuffle vectors, and the constants of all floats."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64
+from egraph_backend.ir.types import Type, f16, f32, f64, i8, i16, i32, i64
 from egraph_backend.ir.vectors import CONCAT_VECTORS, EXTRACT_SUBVECTOR, SPLAT_VECTOR, WIDEN_VECTOR
 from egraph_backend.machine import EFFECT, Immediate, Instruction
 from egraph_backend.machine.pool import pooled
@@ -122,6 +123,10 @@ def _lanes(t: Type) -> Iterator[Instruction]:
             yield Instruction("VPSHUFDri", lane, [reg(t)], XMM, syntax=f"{{0}}, {control}")
 
 
+def _twice(a: Term) -> Term:
+    return CONCAT_VECTORS(a, a)
+
+
 def _halves(t: Type) -> Iterator[Instruction]:
     """Of a vector of 256 bits."""
     half, count = vector(t.element, 128), t.lanes // 2
@@ -144,6 +149,7 @@ def _halves(t: Type) -> Iterator[Instruction]:
         "r0 = VINSERTI128rri {low}, {1}, 1",
     )
     yield from form("VINSERTI128rri", CONCAT_VECTORS, [reg(half)] * 2, YMM, expand=join)
+    yield Instruction("VBROADCASTI128rm", lambda p, m: _twice(LOAD(m, p, half)), PLACE, YMM, size=5)
 
 
 def _broadcasts(t: Type) -> Iterator[Instruction]:
@@ -175,6 +181,8 @@ def instructions() -> Iterator[Instruction]:
         yield Instruction(opcode, same, [reg(t)], XMM)
         loaded = partial(lambda t, p, m: LOAD(m, p, t), t)
         yield Instruction(_SHORT_ACCESSES[t.bits][0], loaded, PLACE, XMM)
+    yield replace(load("VPINSRWrmi", f16), syntax="{undef}, {0}, 0")
+    yield replace(store("VPEXTRWmri", reg(f16)), syntax="{0}, {2}, 0")
     for t in VECTORS:
         yield load(f"VMOVUPS{ymm(t)}rm", t)
         yield store(f"VMOVUPS{ymm(t)}mr", reg(t))

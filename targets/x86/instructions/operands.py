@@ -29,6 +29,8 @@ GR32 = Bank("gr32", i32, lambda t: t.is_int and t.width < 32)
 GR64 = Bank("gr64", i64)
 GR8, GR16 = Bank("gr8", i8), Bank("gr16", i16)
 """Narrow values live in GR32, and are copied to these for the instructions that name a part."""
+INDEX = Bank("gr64_nosp", i64)
+"""The registers that an address can scale."""
 WIDE = Bank("gr64", i32)
 """An i32 in a whole register, as `lea` and the 64-bit shifts name it."""
 BIT = Bank("gr8", i1)
@@ -161,6 +163,16 @@ def low_part(number: int, t: Type, bits: int) -> list[str]:
     return [
         f"word:gr32 = COPY {{{number}}}.sub_32bit",
         f"part:gr{bits} = COPY {{word}}.sub_{bits}bit",
+    ]
+
+
+def as_word(name: str, t: Type) -> list[str]:
+    """The last `steps`, which make a temporary of this type the result."""
+    if t.bits >= 32:
+        return [f"r0 = COPY {{{name}}}"]
+    return [
+        "any:gr32 = IMPLICIT_DEF",
+        f"r0 = INSERT_SUBREG {{any}}, {{{name}}}, %subreg.sub_{t.bits}bit",
     ]
 
 

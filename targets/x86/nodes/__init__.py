@@ -73,10 +73,19 @@ def SBB_FLAGS(a: Term, b: Term, state: Flags) -> Term:
     return _of_result(rest, integers.USUBO_CARRY(a, b, borrow), ((a ^ b) & (rest ^ a)).slt(0))
 
 
+def _of_product(overflow: Term) -> Term:
+    parity, zero, sign = _undefined(3)
+    return status(overflow, parity, zero, sign, overflow)
+
+
 @operation(result=gives(eflags))
 def IMUL_FLAGS(a: Term, b: Term) -> Term:
-    overflow, (parity, zero, sign) = integers.SMULO(a, b), _undefined(3)
-    return status(overflow, parity, zero, sign, overflow)
+    return _of_product(integers.SMULO(a, b))
+
+
+@operation(result=gives(eflags))
+def MUL_FLAGS(a: Term, b: Term) -> Term:
+    return _of_product(integers.UMULO(a, b))
 
 
 @operation(result=gives(eflags))

@@ -1,31 +1,28 @@
 """The machine pass of x86."""
 
+from typing import cast
+
 from egraph_backend.machine import MachinePass
-from egraph_backend.machine.code import MachineFunction
+from egraph_backend.machine.code import Apply, MachineFunction, Register, expanded
 
 from ..instructions.moves import ALREADY_EXTENDED, ZERO_EXTEND
 
-_NAMES_A_PART = (
-    "COPY",
-    "INSERT_SUBREG",
-    "CRC32r64r64",
-    "ROL8ri",
-    "ROL16ri",
-    "LXADD",
-    "XCHG",
-    "LCMPXCHG",
-)
+
+def _writes_32_bits(instr: Apply) -> bool:
+    """A copy may vanish, and a narrower instruction leaves the other bits as they were."""
+    last = expanded(instr)[-1]
+    opcode = last.instruction.opcode if isinstance(last, Apply) else getattr(last, "opcode", "COPY")
+    return opcode not in ("COPY", "INSERT_SUBREG")
 
 
 def _drop_extensions(code: MachineFunction) -> None:
     """An instruction that writes 32 bits of a register has cleared the other 32 already."""
-    instrs = code.instructions
-    written = {
-        r for x in instrs if not x.instruction.opcode.startswith(_NAMES_A_PART) for r in x.results
-    }
-    for instr in instrs:
-        if instr.instruction.expand is ZERO_EXTEND.expand and instr.operands[0] in written:
-            instr.instruction = ALREADY_EXTENDED
+    definitions = {result: instr for instr in code.instructions for result in instr.results}
+    for instr in code.instructions:
+        if instr.instruction.expand is ZERO_EXTEND.expand:
+            source = definitions.get(cast(Register, instr.operands[0]))
+            if source and _writes_32_bits(source):
+                instr.instruction = ALREADY_EXTENDED
 
 
 MACHINE_PASSES = (MachinePass("implicit-extensions", _drop_extensions),)

@@ -7,8 +7,8 @@ from egraph_backend.ir.core import ADD, SELECT, SETCC
 from egraph_backend.ir.floats import FSETCC
 from egraph_backend.ir.integers import ABS, CTTZ, is_power_of_two
 from egraph_backend.ir.operation import Operation, Operator
-from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import f32, f64, i8, i16, i32, i64
+from egraph_backend.ir.term import Term, var
+from egraph_backend.ir.types import f32, f64, i8, i16, i32, i64, i128
 from egraph_backend.rewrite import I1, I8, Const, Refine, Rewrite, T, U, each, rule
 
 from ..nodes import (
@@ -17,6 +17,7 @@ from ..nodes import (
     BT_FLAGS,
     CONDITION,
     IMUL_FLAGS,
+    MUL_FLAGS,
     SBB_FLAGS,
     SUB_FLAGS,
     UCOMI_FLAGS,
@@ -35,6 +36,8 @@ _CODES = {
     "slt": (Code.L, Code.G),
     "sle": (Code.LE, Code.GE),
 }
+_SIGNS = {Code.L: Code.S, Code.GE: Code.NS}
+"""Against 0 the sign alone tells, and llc can then take it from any arithmetic."""
 _FLOAT_CODES = {
     # The code, and the order of the operands.
     **{name: (code, 1) for name, code in (("ogt", Code.A), ("oge", Code.AE), ("ueq", Code.E))},
@@ -47,6 +50,7 @@ _OVERFLOWS: dict[Operation, tuple[Operation, Code]] = {
     integers.SADDO: (ADD_FLAGS, Code.O),
     integers.SSUBO: (SUB_FLAGS, Code.O),
     integers.SMULO: (IMUL_FLAGS, Code.O),
+    integers.UMULO: (MUL_FLAGS, Code.O),
 }
 
 
@@ -58,9 +62,14 @@ def on_words(op: Operator) -> bool:
 def compare_by_flags(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
     """Either operand may be the one that can be an immediate."""
     code, swapped = _CODES[op.attrs[0]]
-    yield Rewrite(op(a, b), holds(SUB_FLAGS(a, b), code), when=[a.is_variable()])
-    if swapped:
-        yield Rewrite(op(a, b), holds(SUB_FLAGS(b, a), swapped), when=[b.is_variable()])
+    for x, y, own in [(a, b, code), *([(b, a, swapped)] if swapped else [])]:
+        guards = [x.is_variable()]
+        if own in _SIGNS:
+            yield Rewrite(
+                op(a, b), holds(SUB_FLAGS(x, y), _SIGNS[own]), when=[*guards, y.is_zero_in(-1)]
+            )
+            guards.append(~y.is_zero_in(-1))
+        yield Rewrite(op(a, b), holds(SUB_FLAGS(x, y), own), when=guards)
 
 
 def compare_floats(state: Term, swapped: Term, condition: str) -> Term:
@@ -83,7 +92,11 @@ def invert_code(state: Flags, code: Const[I8]) -> Rewrite:
     return Rewrite(~CONDITION(state, code), CONDITION(state, code ^ 1))
 
 
-@rule(op=each(*_OVERFLOWS, where=on_words), required=True)
+def _has_flag(op: Operator) -> bool:
+    return on_words(op) or op.operands[0] in (i8, i16) and "mul" not in op.operation.name
+
+
+@rule(op=each(*_OVERFLOWS, where=_has_flag), required=True)
 def overflow_flag(op: Operator, a: U, b: U) -> Rewrite:
     node, code = _OVERFLOWS[op.operation]
     return Rewrite(op(a, b), holds(node(a, b), code))
@@ -93,6 +106,47 @@ def overflow_flag(op: Operator, a: U, b: U) -> Rewrite:
 def carry_flag(op: Operator, a: U, b: U, state: Flags) -> Rewrite:
     node = ADC_FLAGS if op.operation is integers.UADDO_CARRY else SBB_FLAGS
     return Rewrite(op(a, b, holds(state, Code.B)), holds(node(a, b, state), Code.B))
+
+
+@rule(op=each(SETCC, where=lambda op: op.operands[0] is i128 and not op.commutes), required=True)
+def compare_by_borrow(op: Operator, a: U, b: U) -> Rewrite:
+    """After a subtraction in two steps only the zero flag is wrong, so `<=` swaps its operands."""
+    condition = op.attrs[0]
+    x, y, code = (
+        (a, b, _CODES[condition][0]) if condition[1:] == "lt" else (b, a, _CODES[condition][1])
+    )
+    assert code
+    return Rewrite(op(a, b), holds(SBB_FLAGS(x.hi, y.hi, SUB_FLAGS(x.lo, y.lo)), code))
+
+
+@rule(
+    op=each(integers.SADDO, integers.SSUBO, where=lambda op: op.operands[0] is i128), required=True
+)
+def overflow_in_two_steps(op: Operator, a: U, b: U) -> Rewrite:
+    low, high = (ADD_FLAGS, ADC_FLAGS) if op.operation is integers.SADDO else (SUB_FLAGS, SBB_FLAGS)
+    return Rewrite(op(a, b), holds(high(a.hi, b.hi, low(a.lo, b.lo)), Code.O))
+
+
+@rule(
+    op=each(integers.UADDSAT, integers.USUBSAT, where=lambda op: op.type in (i8, i16, *WORDS)),
+    required=True,
+)
+def saturate_by_carry(op: Operator, a: T, b: T) -> Rewrite:
+    if op.operation is integers.UADDSAT:
+        return Rewrite(op(a, b), SELECT(integers.UADDO(a, b), -1, a + b))
+    return Rewrite(op(a, b), SELECT(a.ult(b), 0, a - b))
+
+
+@rule(op=each(SELECT, where=lambda op: op.type in (i8, i16, *WORDS)), required=True)
+def order_by_difference(op: Operator) -> Iterator[Rewrite]:
+    """Less and greater exclude each other, so their difference is the order."""
+    word = i64 if op.type is i64 else i32
+    for t in (i8, i16, *WORDS):
+        a, b = var("a", t), var("b", t)
+        for condition in ("ult", "slt"):
+            less, more = SETCC(a, b, condition), SETCC(b, a, condition)
+            order = more.zext(word) - less.zext(word)
+            yield Rewrite(SELECT(less, -1, more.zext(op.type)), order.trunc(op.type))
 
 
 @rule(op=each(ADD, where=on_words))
@@ -116,8 +170,10 @@ def test_by_bt(op: Operator, a: U, n: U, c: Const[U]) -> Iterator[Rewrite]:
 
 
 @rule(op=each(ABS, where=on_words), required=True)
-def absolute_by_negation(a: T) -> Rewrite:
-    return Rewrite(ABS(a), SELECT(holds(SUB_FLAGS(0, a), Code.S), a, -a))
+def absolute_by_negation(a: T) -> Iterator[Rewrite]:
+    is_positive = holds(SUB_FLAGS(0, a), Code.S)
+    yield Rewrite(ABS(a), SELECT(is_positive, a, -a))
+    yield Rewrite(-ABS(a), SELECT(is_positive, -a, a))
 
 
 @rule(op=each(SELECT, where=lambda op: op.type in WORDS))

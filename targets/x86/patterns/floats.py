@@ -8,7 +8,7 @@ from egraph_backend.ir.types import f32, f64, i32, i64
 from egraph_backend.rewrite import Refine, Rewrite, U, each, rule
 
 from ..nodes import CVTTP2SI
-from ..nodes.vectors import BLENDV
+from ..nodes.vectors import BLENDV, FLOAT_VECTORS, X86_FMAX, X86_FMIN
 
 _FLOATS = (f32, f64)
 
@@ -59,3 +59,38 @@ def float_to_unsigned(op: Operator, a: U) -> Refine:
 )
 def narrow_lanes_to_float(op: Operator, a: U) -> Rewrite:
     return Rewrite(op(a), SINT_TO_FP(a.zext(32), op.type))
+
+
+def _is_exact_range(op: Operator) -> bool:
+    """Whether the float holds both limits, and a conversion has a bit to spare for a NaN."""
+    t = op.operands[0].element
+    return t in _FLOATS and bool(op.lanes) < op.type.width <= (24 if t is f32 or op.lanes else 53)
+
+
+@rule(op=each(floats.FP_TO_SINT_SAT, floats.FP_TO_UINT_SAT, where=_is_exact_range), required=True)
+def saturate_before_converting(op: Operator, a: U) -> Rewrite | None:
+    """A NaN passes both bounds, and converts to a number whose low bits are 0."""
+    t = op.type.element
+    if op.lanes and a.type not in FLOAT_VECTORS:
+        return None
+    low, high = (
+        (-t.sign_bit, t.sign_bit - 1) if op.operation is floats.FP_TO_SINT_SAT else (0, t.mask)
+    )
+    clamped = X86_FMIN(fconst(high, a.type), X86_FMAX(fconst(low, a.type), a))
+    return Rewrite(
+        op(a), CVTTP2SI(clamped, op.type.with_width(32 if t.width < 32 else 64)).trunc(op.type)
+    )
+
+
+@rule(
+    op=each(floats.FMINNUM, floats.FMAXNUM, where=lambda op: op.type in (*_FLOATS, *FLOAT_VECTORS)),
+    required=True,
+)
+def pass_over_nan(op: Operator, a: U, b: U) -> Refine:
+    """The instruction gives its second operand for any NaN. Adding -0 only makes a NaN quiet."""
+    extreme = (X86_FMIN if op.operation is floats.FMINNUM else X86_FMAX)(b, a)
+    is_nan = FSETCC(a, a, "uno").sext(a.width)
+    parts = (extreme, FADD(b, fconst(-0.0, a.type)))
+    if not op.lanes:
+        return Refine(op(a, b), BLENDV(*parts, is_nan))
+    return Refine(op(a, b), BLENDV(*map(floats.bits_of, parts), is_nan).bitcast(a.type))

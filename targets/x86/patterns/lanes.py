@@ -2,20 +2,32 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import AND, BITCAST, BUILD_VECTOR, EXTRACT_LANE, OR, TRUNCATE
+from egraph_backend.ir.core import (
+    AND,
+    BITCAST,
+    BUILD_VECTOR,
+    CTPOP,
+    EXTRACT_LANE,
+    OR,
+    SIGN_EXTEND,
+    TRUNCATE,
+    XOR,
+)
+from egraph_backend.ir.integers import SSUBO, USUBO
 from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.operation import Operator
-from egraph_backend.ir.term import var
-from egraph_backend.ir.types import integer
+from egraph_backend.ir.term import const_bits, var
+from egraph_backend.ir.types import Type, integer
 from egraph_backend.ir.vectors import (
     CONCAT_VECTORS,
     EXTRACT_SUBVECTOR,
     INSERT_LANE,
+    SPLAT_VECTOR,
     VECREDUCE,
     VECTOR_SHUFFLE,
     halves,
 )
-from egraph_backend.rewrite import Refine, Rewrite, T, U, each, rule
+from egraph_backend.rewrite import Const, Refine, Rewrite, T, U, each, rule
 
 from ..nodes.vectors import IN_LANE_0, INTEGER_VECTORS, MOVMSK, PINSR, VECTORS, viewed
 from ..shuffles import shuffle_lanes
@@ -102,15 +114,17 @@ def _takes_mask(op: Operator) -> bool:
 @rule(op=each(BITCAST, where=lambda op: _takes_mask(op) and op.type.is_int), required=True)
 def mask_by_signs(op: Operator, a: U) -> Iterator[Rewrite]:
     count = a.type.lanes
-    for width in (w for w in (8, 32, 64) if w * count in (128, 256)):
+    for width in _mask_widths(count):
         yield Rewrite(op(a), MOVMSK(a.sext(width)).trunc(count))
         wide = var("x", integer(width).with_lanes(count))
         yield Rewrite(op(wide.slt(0)), MOVMSK(wide).trunc(count))
 
 
-@rule(op=each(VECREDUCE[AND], VECREDUCE[OR], where=_takes_mask), required=True)
+@rule(op=each(VECREDUCE[AND], VECREDUCE[OR], VECREDUCE[XOR], where=_takes_mask), required=True)
 def reduce_mask_as_number(op: Operator, a: U) -> Rewrite:
     number = a.bitcast(integer(a.type.lanes))
+    if op.operation is VECREDUCE[XOR]:
+        return Rewrite(op(a), CTPOP(number.zext(32)).trunc(1))
     return Rewrite(op(a), number.ne(0) if op.operation is VECREDUCE[OR] else number.eq(-1))
 
 
@@ -125,3 +139,57 @@ def load_fewer_lanes(op: Operator, inner: Operator) -> Rewrite:
     return Rewrite(
         op(inner(m, p)), LOAD(m, p + offset if offset else p, op.type), when=[m.is_plain()]
     )
+
+
+@rule(
+    op=each(
+        VECTOR_SHUFFLE, where=lambda op: op.type in INTEGER_VECTORS and op.operands[0] is op.type
+    )
+)
+def mask_after_shuffle(op: Operator, a: T, b: T, c: Const[T]) -> Rewrite | None:
+    """There its user may not need it."""
+    if not all(0 <= pick < a.type.lanes for pick in op.attrs[0]):
+        return None
+    return Rewrite(op(a & c, b), op(a, b) & op(c, c))
+
+
+def _mask_widths(count: int) -> list[int]:
+    """Those of the lanes whose signs an instruction gathers, for a mask of so many."""
+    return [width for width in (8, 32, 64) if width * count in (128, 256)]
+
+
+@rule(
+    op=each(EXTRACT_LANE, where=lambda op: _takes_mask(op) and op.operands[0].lanes > 2),
+    required=True,
+)
+def lane_from_signs(op: Operator, a: U) -> Rewrite:
+    """One `movmsk` serves all lanes."""
+    signs = MOVMSK(a.sext(_mask_widths(a.type.lanes)[0]))
+    return Rewrite(op(a), (signs & 1 << op.attrs[0]).ne(0))
+
+
+@rule(
+    op=each(SIGN_EXTEND, where=lambda op: _takes_mask(op) and op.type.width in (8, 16, 32, 64)),
+    required=True,
+)
+def mask_from_number(op: Operator) -> Rewrite:
+    """Each lane gets the whole number, and tests its own bit."""
+    count = op.type.lanes
+    number, t = var("x", integer(count)), op.type.with_width(max(count, op.type.width))
+    bits = const_bits(sum(1 << i + i * t.width for i in range(count)), t)
+    is_set = (SPLAT_VECTOR(number.anyext(t.width), count) & bits).eq(bits)
+    return Rewrite(op(number.bitcast(op.operands[0])), is_set.sext(t.width).trunc(op.type))
+
+
+@rule(op=each(AND, OR, XOR, where=_takes_mask), wide=INTEGER_VECTORS, required=True)
+def logic_on_held_masks(op: Operator, wide: Type, c: Const[T]) -> Iterator[Rewrite]:
+    """Between blocks and across calls, a mask is the lowest bit of wider lanes."""
+    if wide.lanes == op.lanes:
+        a, b = var("a", wide), var("b", wide)
+        yield Rewrite(op(a.trunc(1), b.trunc(1)), op.operation(a, b).trunc(1))
+        yield Rewrite(op(a.trunc(1), c), op.operation(a, c.sext(wide)).trunc(1))
+
+
+@rule(op=each(USUBO, SSUBO, where=_takes_mask), required=True)
+def borrow_of_bits(op: Operator, a: U, b: U) -> Rewrite:
+    return Rewrite(op(a, b), ~a & b)
