@@ -6,6 +6,7 @@ import importlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 
 from ..conveniences import Top
@@ -131,6 +132,9 @@ class _Validator:
             if model is None:
                 return False
             if isinstance(model, dict):
+                # The solver takes a power or a logarithm as any function, so it may be mistaken.
+                if not any(_value(world, bit, model) for *_, bit in found):
+                    return False
                 raise _refutation(world, found, model)
             is_met = is_met or isinstance(ladder.satisfy(c, c.true, given), dict)
             if not (pending := pending + world.others):
@@ -166,13 +170,13 @@ def _has_long_double(function: ir.Function) -> bool:
     return any(term.type is f80 for term in postorder(terms))
 
 
+def _value(world: World, gate: Gate, model: Model) -> int:
+    known = constants(world.circuit, {v: model.get(v, 0) for v in variables([gate])})
+    return int(world.circuit.rebuild([gate], known)[0].data)
+
+
 def _refutation(world: World, found: list[Difference], model: Model) -> _Refuted:
-    c = world.circuit
-
-    def value(gate: Gate) -> int:
-        known = constants(c, {v: model.get(v, 0) for v in variables([gate])})
-        return int(c.rebuild([gate], known)[0].data)
-
+    value = partial(_value, world, model=model)
     what, wanted, got, _ = next(difference for difference in found if value(difference[3]))
     if wanted and got:
         what = f"{what} is {value(got):#x}, not {value(wanted):#x}"

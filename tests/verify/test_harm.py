@@ -1,9 +1,11 @@
 """A rule or a selection that gives the right value may still do harm."""
 
 import pytest
+from click.testing import CliRunner
 from support import select
 
 import egraph_backend as egsel
+from egraph_backend.cli.check import command
 from egraph_backend.errors import RuleError
 from egraph_backend.ir.core import BUILD_VECTOR, SELECT
 from egraph_backend.ir.integers import UDIV
@@ -120,3 +122,17 @@ def test_nothing_is_known_of_a_phi_that_a_broken_promise_may_reach(flag, is_know
     blocks = select(text, "sifive-u54")["f"].code.blocks
     (phi,) = (instr for block in blocks for instr in block.instrs if isinstance(instr, Phi))
     assert bool(phi.known) == is_known
+
+
+def test_inputs_that_only_the_solver_takes_for_wrong_give_no_verdict():
+    text = """define float @f(float %x) {
+      %power = call float @llvm.exp(float %x)
+      ret float %power
+    }"""
+    assert egsel.check(select(text, "gfx900"))[0].verdict in ("proved", "tested")
+
+
+def test_check_says_that_a_file_has_no_function(tmp_path):
+    (tmp_path / "in.ll").write_text("@x = global i32 0")
+    result = CliRunner().invoke(command, [str(tmp_path / "in.ll"), "-t", "z15", "-j1"])
+    assert "no function is defined here" in result.output
