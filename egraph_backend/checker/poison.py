@@ -141,6 +141,8 @@ def apply(
         opened = _difference(world, *extremes)
         if bound := operation.errors.get(op.type):
             is_fixed = world.compute(floats.is_nan, (extremes[0], op.type))[0], c.equals(opened, 0)
+            # At an infinity both extremes agree, though a resolution between them may differ.
+            bits = c.gate("ite", is_fixed[1], extremes[0], bits)
             opened = c.gate("ite", c.any(is_fixed), opened, _spread(world, extremes[0], bound))
         if op.type.is_float and operation in _NUMBER_OR_NAN:
             is_nan = c.any(world.compute(floats.is_nan, (x, op.type))[0] for x in extremes)

@@ -12,6 +12,7 @@ from typing import Any
 from ..ir.core import CAST_WIDTHS
 from ..ir.operation import Operation, Operator
 from ..ir.types import Type, f16, f32, f64, i1, i8, i16, i32, i64, integer
+from ..machine.target import Target
 from ..rewrite import Legality, Rule
 from ..rewrite.domains import Operators
 from ..rewrite.egraph.encoded import check_loadable
@@ -49,8 +50,8 @@ class Scope:
     """For a family that has no member on these targets, those of the rest."""
     variations: int = 0
     """How many settings of attributes, such as a shuffle's mask, a family is also taken at."""
-    aligned: frozenset[Type] = frozenset()
-    """The states of memory in which one of the targets allows no misaligned access."""
+    targets: tuple[Target, ...] = ()
+    """A rule must keep alignment for those of these that need it, and that can use the rule."""
 
     @classmethod
     def of(
@@ -143,9 +144,12 @@ def members(rule: Rule, scope: Scope) -> Members:
         return members(rule, Scope.of(scope.others, (), quick=scope.quick))
     if not found and scope.quick:  # It has no member at the few types.
         wider = Scope.of(scope.legalities, scope.others)
-        return members(rule, replace(wider, aligned=scope.aligned))
+        return members(rule, replace(wider, targets=scope.targets))
+    able = (t for t in scope.targets if t.needs_alignment and t.has(rule.needs))
+    users = (t for t in able if not rule.is_installed or rule in list(t.rules))
+    aligned = {state for target in users for state in target.needs_alignment}
     for instance in list(found.values()):
-        for duty in alignment_claims(instance.rewrite, scope.aligned):
+        for duty in alignment_claims(instance.rewrite, aligned):
             found.setdefault(content(duty), Instance(rule, instance.parameters, duty))
     for instance in [] if rule.is_installed else list(found.values()):
         for op in relied_on(instance.rewrite):

@@ -23,8 +23,8 @@ def chosen_targets(cpu: str | Target | None) -> list[Target]:
 def scope_of(cpu: str | Target | None, *, quick: bool = False) -> Scope:
     others = [target.legal for target in chosen_targets(None)] if cpu else []
     targets = chosen_targets(cpu)
-    aligned = frozenset(state for target in targets for state in target.needs_alignment)
-    return replace(Scope.of([t.legal for t in targets], others, quick=quick), aligned=aligned)
+    scope = Scope.of([target.legal for target in targets], others, quick=quick)
+    return replace(scope, targets=tuple(targets))
 
 
 def installed_rules(cpu: str | Target | None) -> list[Rule]:

@@ -124,7 +124,7 @@ def test_nothing_is_known_of_a_phi_that_a_broken_promise_may_reach(flag, is_know
     assert bool(phi.known) == is_known
 
 
-def test_inputs_that_only_the_solver_takes_for_wrong_give_no_verdict():
+def test_a_power_that_overflows_is_not_taken_for_wrong():
     text = """define float @f(float %x) {
       %power = call float @llvm.exp(float %x)
       ret float %power
