@@ -163,7 +163,7 @@ class _Search:
         groups: dict[int, dict[int, Choice]] = defaultdict(dict)
         for goal in self._in_order():
             for choice in self.problem.choices[goal]:
-                is_cheap = 0 < choice.cost < self.picks[goal].cost and len(choice.operands) == 1
+                is_cheap = 0 < choice.cost <= self.picks[goal].cost and len(choice.operands) == 1
                 if is_cheap and not self.uses[choice.operands[0]]:
                     groups[choice.operands[0]].setdefault(goal, choice)
                 if choice.cost or not choice.operands:

@@ -87,3 +87,4 @@ def complements(a: T, c: Const[T]) -> Iterator[Rewrite]:
 def subtract_shifted(a: T, b: T, n: T) -> Iterator[Rewrite]:
     yield Rewrite(a + (-b << n), a - (b << n), when=[n.is_below(a.width)])
     yield Refine(a + (-b << n), a - (b << n), when=[~n.is_below(a.width)])
+    yield Refine(a + (-1 << n), a - (1 << n))

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from egraph_backend.ir import integers
-from egraph_backend.ir.core import OR, SUB, XOR
+from egraph_backend.ir.core import OR, SETCC, SUB, XOR
 from egraph_backend.ir.integers import ADDCARRY, SUBCARRY, UADDO, UADDO_CARRY, USUBO, USUBO_CARRY
 from egraph_backend.ir.operation import Operation, Operator
+from egraph_backend.ir.term import Term
 from egraph_backend.rewrite import I1, Legality, Rewrite, T, U, each, rule
 
 
@@ -72,3 +73,30 @@ def no_overflow(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
 @rule(op=each(UADDO, USUBO))
 def lowest_bit_as_carry(op: Operator, a: U, b: U) -> Rewrite | None:
     return Rewrite(op(a, b & 1), op(a, b.trunc(1).zext(a.type))) if a.width > 1 else None
+
+
+@rule(
+    op=each(
+        SETCC, where=lambda op: op.commutes and op.operands[0].width in (32, 64) and not op.lanes
+    )
+)
+def increment_wraps(op: Operator, legal: Legality, a: U) -> Rewrite | None:
+    carry = UADDO(a, 1)
+    is_zero = carry if op.attrs == ("eq",) else ~carry
+    return Rewrite(op(a + 1, 0), is_zero) if legal.has(carry.op) else None
+
+
+@rule(
+    op=each(
+        integers.UMULO,
+        integers.SMULO,
+        where=lambda op: op.operands[0].width in (8, 16) and not op.lanes,
+    )
+)
+def narrow_product_overflows(op: Operator, legal: Legality, a: U, b: U) -> Rewrite | None:
+    """The narrow product is then a part of the exact one."""
+    if not (wide := legal.promoted(a.type)) or wide.width < 2 * a.width:
+        return None
+    extend = Term.zext if op.operation is integers.UMULO else Term.sext
+    exact = extend(a, wide) * extend(b, wide)
+    return Rewrite(op(a, b), extend(exact.trunc(a.type), wide).ne(exact))

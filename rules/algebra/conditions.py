@@ -132,6 +132,14 @@ def select_bits(c: I1, a: I1) -> Iterator[Rewrite]:
     yield Rewrite(SELECT(c, a, 1), ~c | a)
 
 
+@rule(op=each(SELECT, where=lambda op: op.type is i1))
+def select_shared_bit(c: I1, a: I1, b: I1) -> Iterator[Rewrite]:
+    yield Rewrite(SELECT(c, a | b, a), a | c & b)
+    yield Rewrite(SELECT(c, a, a | b), a | ~c & b)
+    yield Rewrite(SELECT(c, a & b, a), a & (~c | b))
+    yield Rewrite(SELECT(c, a, a & b), a & (c | b))
+
+
 @rule(op=each(SETCC, where=lambda op: op.operands[0] is i1), required=True)
 def compare_bits(op: Operator, a: I1, b: I1) -> Rewrite:
     forms = {
@@ -214,6 +222,16 @@ def absolute_difference(op: Operator, inner: Operator) -> Rewrite:
     a, b = (var(name, inner.operands[0]) for name in "ab")
     least, most = (UMIN, UMAX) if inner.operation is ZERO_EXTEND else (SMIN, SMAX)
     return Rewrite(op(inner(a) - inner(b)), (most(a, b) - least(a, b)).zext(op.type))
+
+
+@rule(
+    op=each(
+        ZERO_EXTEND,
+        where=lambda op: is_usual(op) and not op.lanes and op.operands[0].width in (8, 16),
+    )
+)
+def absolute_value_when_wide(op: Operator, a: U) -> Rewrite:
+    return Rewrite(op(ABS(a)), ABS(a.sext(op.type)))
 
 
 @rule(op=each(UMIN, where=is_usual))

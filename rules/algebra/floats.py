@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from egraph_backend.ir import ieee
+from egraph_backend.ir.core import SELECT
 from egraph_backend.ir.floats import (
     FABS,
     FADD,
@@ -14,11 +15,14 @@ from egraph_backend.ir.floats import (
     FP_EXTEND,
     FSETCC,
     FSUB,
+    SINT_TO_FP,
+    UINT_TO_FP,
     bits_of,
     fconst,
 )
 from egraph_backend.ir.operation import Operator
-from egraph_backend.rewrite import Const, Refine, Rewrite, T, U, any_lanes, each, rule
+from egraph_backend.ir.types import i1
+from egraph_backend.rewrite import I1, Const, Refine, Rewrite, T, U, any_lanes, each, rule
 
 _BY_OUTCOMES = {outcomes: name for name, outcomes in FLOAT_CONDITIONS.items()}
 
@@ -81,3 +85,9 @@ def order_with_a_number(op: Operator, a: U, c: Const[U]) -> Rewrite:
 def extend_sign_first(op: Operator, a: U) -> Iterator[Rewrite]:
     yield Refine(op(FNEG(a)), FNEG(op(a)))
     yield Refine(op(FABS(a)), FABS(op(a)))
+
+
+@rule(op=each(UINT_TO_FP, SINT_TO_FP, where=lambda op: op.operands == (i1,)))
+def condition_to_float(op: Operator, c: I1) -> Rewrite:
+    one = fconst(1 if op.operation is UINT_TO_FP else -1, op.type)
+    return Rewrite(op(c), SELECT(c, one, fconst(0, op.type)))

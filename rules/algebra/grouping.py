@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import ADD, AND, MUL, OR, XOR
+from egraph_backend.ir.core import ADD, AND, MUL, OR, SUB, XOR
 from egraph_backend.ir.integers import SHL
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.rewrite import Const, Legality, Rewrite, T, each, rule
@@ -47,3 +47,10 @@ def shift_last(a: T, b: T, m: Const[T], n: Const[T], c: Const[T]) -> Iterator[Re
     """A shift that comes last can join the step that uses its result."""
     yield Rewrite(a << n & c, (a & c >> n) << n, when=[n.ult(a.width), c.low(1).eq(0)])
     yield Rewrite(a << m | b << n, (a << m - n | b) << n, when=[m.ult(a.width), n.ule(m)])
+
+
+@rule(op=each(SUB), only_if=_in_registers)
+def cancel_in_sum(a: T, b: T, c: T) -> Iterator[Rewrite]:
+    for total in (a + b - c, a - c + b):
+        yield Rewrite(total - a, b - c)
+        yield Rewrite(a - total, c - b)

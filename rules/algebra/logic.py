@@ -232,3 +232,16 @@ def count_or_zero(op: Operator, a: T) -> Iterator[Rewrite]:
     yield Rewrite(core.SELECT(a.eq(0), 0, op(a)), op(a) & a.width - 1)
     loose = integers.CTLZ_ZERO_UNDEF if op.operation is core.CTLZ else integers.CTTZ_ZERO_UNDEF
     yield Rewrite(core.SELECT(a.eq(0), 0, loose(a)), op(a) & a.width - 1)
+
+
+@rule(op=each(SHL, SRL, SRA, where=lambda op: op.type.width in (32, 64) and not op.lanes))
+def amount_from_constant(op: Operator, a: T, n: T, c: Const[T]) -> Iterator[Rewrite]:
+    """Most machines mask the amount, and few subtract from an immediate."""
+    top = a.width - 1
+    yield Refine(op(a, c - n), op(a, ~n & top), when=[(c & top).eq(top)])
+    yield Refine(op(a, c - n), op(a, -n & top), when=[(c & top).eq(0), c.ne(0)])
+
+
+@rule(op=each(SHL, where=lambda op: op.type.width in (32, 64) and not op.lanes))
+def low_bit_after_shift(n: T, c: Const[T]) -> Rewrite:
+    return Refine(c << n & 1, n.eq(0).zext(n.type), when=[(c & 1).ne(0)])

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+from egraph_backend.errors import Unsupported
 from egraph_backend.frontend.dialect import Dialect, Intrinsic
 from egraph_backend.frontend.dumps.table import alike
 from egraph_backend.frontend.llvm.intrinsics import plain
 from egraph_backend.ir.function import State
 from egraph_backend.ir.memory import LOAD
-from egraph_backend.ir.term import const, leaf
+from egraph_backend.ir.term import Term, const, leaf
 from egraph_backend.ir.types import i32, memory
 from egraph_backend.ir.vectors import lanes
 
@@ -32,9 +33,17 @@ def _grid_word(index: int) -> Intrinsic:
     return lambda t: LOAD(leaf(State(0, invariant=True), ARGUMENTS), const(4 * index, i32), t)
 
 
+def _cast_address(pointer: Term, source: int, space: int) -> Term:
+    """Only null can be cast. In LDS and on the stack, 0 is an address and -1 stands for null."""
+    if pointer.value != 0 or source:
+        raise Unsupported(f"addrspacecast from address space {source} to {space}")
+    return const(-1 if space in (LOCAL.space, PRIVATE.space) else 0, i32)
+
+
 DIALECT = Dialect(
     triple="r600--",
     vocabulary=VOCABULARY,
+    cast_address=_cast_address,
     dumps=replace(SHARED, values={**SHARED.values, **_DUMPED}, true_is_all_ones=True),
     layout="e-m:e-p:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512"
     "-v1024:1024-v2048:2048-n32:64-S32-A5-G1",

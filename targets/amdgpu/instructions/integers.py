@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 from egraph_backend.ir import core, integers
 from egraph_backend.ir.core import ADD, AND, MUL, OR, SUB, XOR
+from egraph_backend.ir.floats import FP_TO_SINT_SAT, FP_TO_UINT_SAT
 from egraph_backend.ir.integers import SHL
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import i1, i16, i32, i64
+from egraph_backend.ir.types import f32, i1, i8, i16, i32, i64
 from egraph_backend.machine import Instruction
 from egraph_backend.machine.instruction import Meaning
 
@@ -16,8 +18,9 @@ from ...amd import nodes as amd
 from ..features import Chip
 from ..nodes import integers as nodes
 from ..types import v2i16
-from .encodings import valu, vop2, within_bus
-from .scalar import EXTREMES, SHIFTS, both, masked, shift_letter
+from .encodings import EXEC, VECTOR_LATENCY, valu, vop2, within_bus
+from .operands import vector, vector_bank
+from .scalar import EXTREMES, SHIFTS, both, masked, narrow_amount, shift_letter
 
 _Binary = Callable[[Term, Term], Term]
 _shl = partial(masked, SHL)
@@ -82,6 +85,16 @@ _SATURATING = {
     "SUB_I": integers.SSUBSAT,
 }
 
+_PARTS: tuple[Callable[[Term], Term], ...] = (
+    # In the order of SDWA's numbers.
+    lambda a: a & 0xFF,
+    lambda a: amd.BFE_U32(a, 8, 8),
+    lambda a: amd.BFE_U32(a, 16, 8),
+    lambda a: a >> 24,
+    lambda a: a & 0xFFFF,
+    lambda a: a >> 16,
+)
+
 
 def fused(first: _Binary, second: _Binary) -> Callable[[Term, Term, Term], Term]:
     return lambda a, b, c: second(first(a, b), c)
@@ -104,8 +117,8 @@ def _words(chip: Chip) -> Iterator[Instruction]:
         yield form(name, meaning, [i32], short=True)
     for name, meaning in _SATURATING.items():
         yield form(f"V_{name}32", meaning, [i32] * 2, fields=1, clamp=True)
-    for name, product in (("LO_U", MUL), ("HI_U", integers.MULHU), ("HI_I", integers.MULHS)):
-        yield form(f"V_MUL_{name}32", product, [i32] * 2, rate=4)
+    for name, multiply in (("LO_U", MUL), ("HI_U", integers.MULHU), ("HI_I", integers.MULHS)):
+        yield form(f"V_MUL_{name}32", multiply, [i32] * 2, rate=4)
     if chip.is_rdna:
         yield form("V_XNOR_B32", lambda a, b: ~(a ^ b), [i32] * 2, short=True)
     if "dot" in chip.features:
@@ -119,6 +132,11 @@ def _words(chip: Chip) -> Iterator[Instruction]:
     yield form("V_SAD_U32", nodes.distance, [i32] * 2, syntax="{0}, {1}, 0, 0")
     variant = "fake16" if chip.generation >= 11 else "opsel"
     yield form(f"V_ALIGNBIT_B32_{variant}", integers.FSHR, [i32] * 3, padded=True, fields=2)
+    yield form("V_SAT_PK_U8_I16", nodes.SAT_PK_U8_I16, [i32], result=i16, short=True)
+    if chip.generation >= 11:
+        for letter, convert in (("I", FP_TO_SINT_SAT), ("U", FP_TO_UINT_SAT)):
+            pair = partial(lambda f, a, b: core.BUILD_VECTOR(f(a, i16), f(b, i16)), convert)
+            yield form(f"V_CVT_PK_{letter}16_F32", pair, [f32] * 2, result=v2i16, fields=1)
     yield form("V_CVT_PK_I16_I32", nodes.CVT_PK_I16_I32, [i32] * 2, result=v2i16)
     yield form("V_CVT_PK_U16_U32", nodes.CVT_PK_U16_U32, [i32] * 2, result=v2i16)
 
@@ -129,9 +147,22 @@ def _shifts(chip: Chip) -> Iterator[Instruction]:
         meaning, covers = _reversed(partial(masked, shift)), [_reversed(shift)]
         for t in (i16, i32):
             yield valu(chip, f"V_{stem}{t.width}", meaning, [t, t], t, short=True, covers=covers)
+        exact, loose = map(_reversed, narrow_amount(shift))
+        yield valu(chip, f"V_{stem}32", exact, [vector(i8), i32], i32, short=True, covers=[loose])
         yield valu(chip, f"V_PK_{stem}16", meaning, [v2i16] * 2, v2i16, fields=5, covers=covers)
         wide = _reversed(nodes.WIDE_SHIFTS[shift])
         yield valu(chip, f"V_{stem}64", wide, [i32, i64], i64, legal=within_bus(1), rate=2)
+
+
+def _products_of_parts(chip: Chip) -> Iterator[Instruction]:
+    """Before RDNA 3 the encoding SDWA takes a byte or a half of each source."""
+    for (i, first), (j, second) in product(enumerate(_PARTS), repeat=2) if not chip.is_rdna else ():
+        meaning = partial(lambda f, g, a, b: amd.MUL_U24(f(a), g(b)), first, second)
+        yield Instruction(
+            "V_MUL_U32_U24_sdwa", meaning,
+            [vector(i32)] * 2, vector_bank(i32), syntax=f"0, {{0}}, 0, {{1}}, 0, 6, 0, {i}, {j}",
+            implicit=EXEC, size=8, latency=VECTOR_LATENCY,
+        )  # fmt: skip
 
 
 def _signed_carry(a: Term, b: Term, c: Term) -> Term:
@@ -211,5 +242,5 @@ def _packed(chip: Chip) -> Iterator[Instruction]:
 
 
 def instructions(chip: Chip) -> Iterator[Instruction]:
-    for family in (_words, _shifts, _carries, _halves, _packed):
+    for family in (_words, _shifts, _products_of_parts, _carries, _halves, _packed):
         yield from family(chip)

@@ -17,6 +17,8 @@ from ..types import PACKED
 from .encodings import salu
 from .operands import S32, SCC, scalar_register
 
+_Binary = Callable[[Term, Term], Term]
+
 LOGIC: dict[str, Callable[[Term, Term], Term]] = {
     "AND": core.AND,
     "OR": core.OR,
@@ -65,6 +67,11 @@ def masked(shift: Callable[[Term, Term], Term], a: Term, amount: Term) -> Term:
     return shift(a, amount & a.width - 1)
 
 
+def narrow_amount(shift: _Binary) -> tuple[_Binary, _Binary]:
+    """So a narrow amount needs no extension. Gives the meaning, and the pattern that it covers."""
+    return lambda a, n: masked(shift, a, n.zext(32)), lambda a, n: shift(a, n.zext(32))
+
+
 def _arithmetic() -> Iterator[Instruction]:
     yield salu("S_ADD_I32", core.ADD, [i32, i32], i32)
     yield salu("S_SUB_I32", core.SUB, [i32, i32], i32)
@@ -89,6 +96,11 @@ def _bits() -> Iterator[Instruction]:
         yield salu(f"S_NOT_B{bits}", Term.__invert__, [t], t)
         yield salu(f"S_BREV_B{bits}", core.BITREVERSE, [t], t, keeps_scc=True)
         yield salu(f"S_BCNT1_I32_B{bits}", lambda a: core.CTPOP(a).trunc(32), [t], i32)
+        for zeros in (
+            lambda a: core.CTPOP(~a).trunc(32),
+            lambda a: a.width - core.CTPOP(a).trunc(32),
+        ):
+            yield salu(f"S_BCNT0_I32_B{bits}", zeros, [t], i32)
         yield salu(f"S_FLBIT_I32_B{bits}", nodes.FFBH_U32, [t], i32, keeps_scc=True)
         yield salu(f"S_FF1_I32_B{bits}", nodes.FFBL_B32, [t], i32, keeps_scc=True)
         yield salu(f"S_CSELECT_B{bits}", SELECT, [IN_SCC, t, t], t, keeps_scc=True)
@@ -96,6 +108,9 @@ def _bits() -> Iterator[Instruction]:
     for name, shift in SHIFTS.items():
         stem = f"S_{name}_{shift_letter(name)}"
         yield salu(f"{stem}32", partial(masked, shift), [i32, i32], i32, covers=[shift])
+        for t in (i8, i16):
+            exact, loose = narrow_amount(shift)
+            yield salu(f"{stem}32", exact, [i32, scalar_register(t)], i32, covers=[loose])
         yield salu(f"{stem}64", nodes.WIDE_SHIFTS[shift], [i64, i32], i64)
     yield salu("S_BFE_U32", nodes.S_BFE_U32, [i32, i32], i32)
     yield salu("S_BFE_I32", nodes.S_BFE_I32, [i32, i32], i32)

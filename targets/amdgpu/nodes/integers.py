@@ -207,6 +207,12 @@ CVT_PK_U16_U32 = _saturating_pair("cvt_pk_u16_u32", lambda a: UMIN(a, 0xFFFF))
 
 
 @operation()
+def SAT_PK_U8_I16(a: I32) -> Term:
+    """Each signed half, held within a byte."""
+    return core.BUILD_PAIR(*(SMAX(SMIN(half, 255), 0).trunc(8) for half in (a.lo, a.hi)))
+
+
+@operation()
 def BASE(address: Term) -> Term:
     """An address that is known to point into an object.
 

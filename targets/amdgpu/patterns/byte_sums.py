@@ -6,7 +6,7 @@ from functools import reduce
 from egraph_backend.ir.core import ADD, AND, SUB, ZERO_EXTEND
 from egraph_backend.ir.integers import ABS
 from egraph_backend.ir.operation import Operation, Operator
-from egraph_backend.ir.term import Term, const, var
+from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import i8, i32
 from egraph_backend.ir.vectors import VECREDUCE, VECTOR_SHUFFLE
 from egraph_backend.rewrite import I32, Const, Refine, Rewrite, T, each, rule
@@ -128,9 +128,27 @@ def add_byte_lanes(op: Operator, a: T, b: T) -> Rewrite:
     return Rewrite(op(a, b), BFI(0x00FF_00FF, low, high).bitcast(v4i8))
 
 
-@rule(op=each(VECTOR_SHUFFLE, where=lambda op: op.type is op.operands[0] is v4i8))
-def shuffle_byte_lanes(op: Operator) -> Rewrite:
-    (mask,), a, b = op.attrs, var("a", v4i8), var("b", v4i8)
-    selectors = sum(max(pick, 0) << 8 * i for i, pick in enumerate(mask))
-    picked = PERM(b.bitcast(i32), a.bitcast(i32), selectors).bitcast(v4i8)
+def _picks_bytes(op: Operator) -> bool:
+    return op.type is v4i8 and not op.operands[0].lanes % 4
+
+
+@rule(op=each(VECTOR_SHUFFLE, where=_picks_bytes))
+def shuffle_byte_lanes(op: Operator) -> Rewrite | None:
+    """One instruction picks any four bytes of two words."""
+    (mask,), (a, b), count = op.attrs, op.parameters, op.operands[0].lanes // 4
+    used = sorted({pick // 4 for pick in mask if pick >= 0})
+    if len(used) not in (1, 2):
+        return None
+
+    def word(index: int) -> Term:
+        source = (a, b)[index // count]
+        return (
+            source.bitcast(i32.with_lanes(count)).lane(index % count)
+            if count > 1
+            else source.bitcast(i32)
+        )
+
+    places = (4 * used.index(pick // 4) + pick % 4 if pick >= 0 else 0 for pick in mask)
+    selectors = sum(place << 8 * i for i, place in enumerate(places))
+    picked = PERM(word(used[-1]), word(used[0]), selectors).bitcast(v4i8)
     return (Refine if -1 in mask else Rewrite)(op(a, b), picked)

@@ -6,10 +6,10 @@ from egraph_backend.ir.core import AND, BUILD_VECTOR, OR, SELECT, XOR
 from egraph_backend.ir.integers import BSWAP, SMAX, SMIN, UMIN
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type, i16, i32
+from egraph_backend.ir.types import Type, i8, i16, i32
 from egraph_backend.rewrite import I1, I16, I32, Rewrite, T, each, rule, var
 
-from ..nodes.integers import CVT_PK_I16_I32, CVT_PK_U16_U32, PERM
+from ..nodes.integers import CVT_PK_I16_I32, CVT_PK_U16_U32, PERM, SAT_PK_U8_I16
 from ..types import PACKED, v2i16
 
 _LOW_HALVES = 0x0504_0100
@@ -70,6 +70,13 @@ def saturate_pair(a: I32, b: I32) -> Iterator[Rewrite]:
     )
     for node, limit in limits:
         yield Rewrite(BUILD_VECTOR(limit(a).trunc(16), limit(b).trunc(16)), node(a, b))
+
+
+@rule(t=(v2i16,), required=True)
+def saturate_to_bytes(a: T) -> Iterator[Rewrite]:
+    packed = SAT_PK_U8_I16(a.bitcast(i32)).bitcast(i8.with_lanes(2))
+    for held in (SMAX(SMIN(a, 255), 0), SMIN(SMAX(a, 0), 255), UMIN(SMAX(a, 0), 255)):
+        yield Rewrite(held.trunc(8), packed)
 
 
 @rule(op=(AND, OR, XOR), t=(v2i16,), required=True)

@@ -9,6 +9,7 @@ from egraph_backend.ir.types import Type, i8, i16, i32, i64
 from egraph_backend.machine import Immediate, Instruction
 
 from ..features import ZBA, ZBB, ZBS
+from ..nodes import ORC_B
 from .operands import AMOUNT, GPR, R, operand, same, sized
 
 _BACKWARDS = Immediate("backwards", AMOUNT.fits, lambda n, t: -n % t.width)
@@ -72,6 +73,7 @@ def _zbb() -> Iterator[Instruction]:
     yield form("SEXT_B", lambda a: a.sext(i64), [R[i8]])
     yield form("SEXT_H", lambda a: a.sext(i64), [R[i16]])
     yield form("REV8_RV64", integers.BSWAP, [R[i64]])
+    yield form("ORC_B", ORC_B, [R[i64]])
 
 
 def _in_register(meaning: Callable[[Term, Term], Term], a: Term, n: Term) -> Term:

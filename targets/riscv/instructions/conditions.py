@@ -38,6 +38,8 @@ def _bits() -> Iterator[Instruction]:
     bit, number = R[i1], operand(i1, Immediate.unsigned(1))
     for opcode, meaning in LOGIC.items():
         yield Instruction(opcode, meaning, [bit, bit], BIT, size=2)
+    # A clean bit clears what lies above the other operand.
+    yield Instruction("AND", LOGIC["AND"], [operand(i1, GPR), bit], BIT, size=2)
     yield Instruction("XORI", lambda c: ~c, [bit], BIT, syntax="{0}, 1")
     yield Instruction("ADDI", same, [number], BIT, syntax="$x0, {0}", size=2)
     yield Instruction("ANDI", same, [operand(i1, GPR)], BIT, syntax="{0}, 1", size=2)

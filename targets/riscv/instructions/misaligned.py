@@ -1,12 +1,15 @@
 """Misaligned accesses on a CPU that traps on them, each made of its aligned parts.
 
-As one instruction to the selector, an access adds no shifts and masks to the e-graph.
+As one instruction to the selector, an access adds no shifts and masks to the e-graph. Taking the
+bytes in the other order swaps them for nothing.
 """
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 from egraph_backend.ir.function import State
+from egraph_backend.ir.integers import BSWAP
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i16, i32, i64
@@ -20,17 +23,17 @@ _OFFSET = Immediate("offset", lambda c, t: -2048 <= t.signed(c) <= 2040)
 """That of the last part must fit 12 bits too."""
 
 
-def _places(t: Type, size: int, verb: str, instr: Apply) -> list[str]:
-    """For each part, what follows its base."""
+def _places(t: Type, size: int, order: int, verb: str, instr: Apply) -> list[str]:
+    """For each part from the lowest on, what follows its base. `order` is -1 for swapped bytes."""
     mem_flags, _, *offset = instr.operands[verb == "store" :]
     assert isinstance(mem_flags, State)
     start = sum(i64.signed(each.bits) for each in offset if isinstance(each, Literal))
     access = f"({'volatile ' if mem_flags.volatile else ''}{verb} (s{8 * size}))"
-    return [f"{start + n} :: {access}" for n in range(0, t.bytes, size)]
+    return [f"{start + n} :: {access}" for n in range(0, t.bytes, size)[::order]]
 
 
-def _load(t: Type, size: int, is_signed: bool, instr: Apply) -> Iterator[MachineInstr]:
-    places, whole = _places(t, size, "load", instr), list[Value]()
+def _load(t: Type, size: int, order: int, is_signed: bool, instr: Apply) -> Iterator[MachineInstr]:
+    places, whole = _places(t, size, order, "load", instr), list[Value]()
     for i, place in enumerate(places):
         is_last = i + 1 == len(places)
         opcode = f"L{_LETTERS[size]}{'' if is_last and is_signed else 'U'}"
@@ -42,9 +45,9 @@ def _load(t: Type, size: int, is_signed: bool, instr: Apply) -> Iterator[Machine
         whole = [joined if whole else part]
 
 
-def _store(t: Type, size: int, instr: Apply) -> Iterator[MachineInstr]:
+def _store(t: Type, size: int, order: int, instr: Apply) -> Iterator[MachineInstr]:
     value, _, base, *_ = instr.operands
-    for i, place in enumerate(_places(t, size, "store", instr)):
+    for i, place in enumerate(_places(t, size, order, "store", instr)):
         part = Register(GPR) if i else value
         if i:
             yield plain("SRLI", part, f"{{0}}, {8 * size * i}", value)
@@ -55,25 +58,37 @@ def _has_alignment(size: int, mem_flags: State) -> bool:
     return mem_flags.align == size and not mem_flags.ordering
 
 
-def _loaded(t: Type, extend: Callable[[Term, Type], Term], m: Term, p: Term, *offset: Term) -> Term:
-    return extend(LOAD(m, sum(offset, p), t), i64)
+def _is_plain(mem_flags: State) -> bool:
+    return mem_flags.is_plain
 
 
-def _stored(a: Term, m: Term, p: Term, *offset: Term) -> Term:
-    return STORE(m, sum(offset, p), a)
+def _loaded(
+    t: Type, order: int, extend: Callable[[Term, Type], Term], m: Term, p: Term, *offset: Term
+) -> Term:
+    value = LOAD(m, sum(offset, p), t)
+    return extend(value if order > 0 else BSWAP(value), i64)
+
+
+def _stored(order: int, a: Term, m: Term, p: Term, *offset: Term) -> Term:
+    return STORE(m, sum(offset, p), a if order > 0 else BSWAP(a))
 
 
 def instructions() -> Iterator[Instruction]:
     base = operand(i64, GPR, SLOT)
-    for t, size in ((t, size) for t in (i16, i32, i64) for size in _LETTERS if size < t.bytes):
-        parts, form = t.bytes // size, partial(Instruction, accepts=partial(_has_alignment, size))
+    shapes = [*((size, 1) for size in _LETTERS), (1, -1)]
+    for t, (size, order) in product((i16, i32, i64), shapes):
+        if (parts := t.bytes // size) < 2:
+            continue
+        form = partial(
+            Instruction, accepts=partial(_has_alignment, size) if order > 0 else _is_plain
+        )
         for place in ([MEMORY, base], [MEMORY, base, operand(i64, _OFFSET)]):
             for extend in (Term.zext,) if t is i64 else (Term.zext, Term.sext):
                 yield form(
-                    "LOAD_IN_PARTS", partial(_loaded, t, extend), place, GPR,
-                    expand=partial(_load, t, size, extend is Term.sext), count=3 * parts - 2,
+                    "LOAD_IN_PARTS", partial(_loaded, t, order, extend), place, GPR,
+                    expand=partial(_load, t, size, order, extend is Term.sext), count=3 * parts - 2,
                 )  # fmt: skip
             yield form(
-                "STORE_IN_PARTS", _stored, [operand(t, GPR), *place], EFFECT,
-                expand=partial(_store, t, size), count=2 * parts - 1,
+                "STORE_IN_PARTS", partial(_stored, order), [operand(t, GPR), *place], EFFECT,
+                expand=partial(_store, t, size, order), count=2 * parts - 1,
             )  # fmt: skip

@@ -16,9 +16,11 @@ from egraph_backend.ir.floats import (
     is_nan,
 )
 from egraph_backend.ir.ieee import IEEE_ROUND, quiet_nan, same_float
+from egraph_backend.ir.integers import concatenate
 from egraph_backend.ir.operation import Operation, Signature, operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i32, i64
+from egraph_backend.rewrite import I64
 
 MODES = {"even": FROUNDEVEN, "trunc": FTRUNC, "floor": FFLOOR, "ceil": FCEIL, "away": FROUND}
 """The rounding modes in the order of their numbers, each with the operation that rounds so."""
@@ -51,6 +53,12 @@ def _extreme(name: str, of_numbers: Operation) -> Operation:
 
 
 FMIN, FMAX = _extreme("fmin_number", FMINIMUM), _extreme("fmax_number", FMAXIMUM)
+
+
+@operation()
+def ORC_B(a: I64) -> Term:
+    """Each byte becomes all ones, unless it is zero."""
+    return concatenate(*(a.field(offset, 8).ne(0).sext(8) for offset in range(0, 64, 8)))
 
 
 def _rounded(a: Term, mode: str) -> Term:

@@ -3,12 +3,27 @@
 from collections.abc import Iterator
 
 from egraph_backend.ir.core import SELECT, SETCC, ZERO_EXTEND
-from egraph_backend.ir.integers import ABS, BSWAP, MULHU, SMAX, SMIN, UMAX, UMIN
+from egraph_backend.ir.integers import ABS, BSWAP, MULHU, SHL, SMAX, SMIN, SRA, SRL, UMAX, UMIN
+from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.operation import Operator
-from egraph_backend.ir.types import i32, i64
-from egraph_backend.rewrite import I32, Const, Rewrite, T, U, each, nneg, rule
+from egraph_backend.ir.types import i16, i32, i64, integer
+from egraph_backend.rewrite import (
+    I16,
+    I32,
+    I64,
+    Const,
+    Refine,
+    Rewrite,
+    T,
+    U,
+    each,
+    nneg,
+    rule,
+    var,
+)
 
 from ..features import ZBB
+from ..nodes import ORC_B
 
 _ORDERS = ("ult", "ule", "slt", "sle")
 _OPPOSITE = {SMIN: SMAX, SMAX: SMIN, UMIN: UMAX, UMAX: UMIN}
@@ -36,6 +51,34 @@ def swap_word(a: I32) -> Iterator[Rewrite]:
     swapped = BSWAP(a.anyext(i64))
     yield Rewrite(BSWAP(a), swapped.ashr(32).lo)
     yield Rewrite(BSWAP(a).zext(i64), swapped >> 32)
+
+
+@rule(op=each(BSWAP, where=lambda op: op.type is i16))
+def swap_halfword(a: I16) -> Iterator[Rewrite]:
+    high = a.zext(i64) >> 8
+    yield Rewrite(BSWAP(a), (a.anyext(i64) << 8 | high).trunc(i16))
+    yield Rewrite(BSWAP(a).zext(i64), a.anyext(i64) << 56 >> 48 | high)
+    yield Rewrite(BSWAP(a).sext(i64), (a.anyext(i64) << 56).ashr(48) | high)
+
+
+@rule(bit=range(8), needs=ZBB)
+def fill_bytes(bit: int, a: I64) -> Rewrite:
+    """255 times each byte's one bit."""
+    spread = (a << 8 - bit) - (a >> bit if bit else a)
+    return Rewrite(spread, ORC_B(a), when=[a.is_zero_in(~(0x0101_0101_0101_0101 << bit))])
+
+
+@rule(op=each(LOAD, where=lambda op: op.type in (i16, i32, i64)), test=("eq", "ne"))
+def compare_misaligned(op: Operator, test: str, p: I64, q: I64) -> Rewrite:
+    """Two values that are loaded in parts need not be put together."""
+    m, n = (var(name, op.operands[0]) for name in "mn")
+    half = integer(op.type.width // 2)
+    low, high = (
+        LOAD(m, x, half).zext(i64) ^ LOAD(n, y, half).zext(i64)
+        for x, y in ((p, q), (p + half.bytes, q + half.bytes))
+    )
+    guards = [x.is_plain() & x.is_misaligned(op.type.bytes) for x in (m, n)]
+    return Rewrite(SETCC(op(m, p), op(n, q), test), SETCC(low | high, 0, test), when=guards)
 
 
 @rule(op=each(ABS, where=lambda op: op.type in (i32, i64)), needs=ZBB)
@@ -79,3 +122,11 @@ def clamp_by_extremes(op: Operator, a: T, c: Const[T], d: Const[T]) -> Rewrite:
     is_beyond = SETCC(*[a, c][::order], f"{sign}lt")
     are_apart = SETCC(*[c, d][::order], f"{sign}le")
     return Rewrite(SELECT(is_beyond, c, op(a, d)), other(op(a, d), c), when=[are_apart])
+
+
+@rule(op=each(SHL, SRL, SRA, where=_on_word))
+def word_amount_from_constant(op: Operator, a: I32, n: I32, c: Const[I32]) -> Iterator[Rewrite]:
+    """As the generic rule, for a result that is wanted with its sign extended."""
+    shifted = op(a, c - n).sext(i64)
+    yield Refine(shifted, op(a, ~n & 31).sext(i64), when=[(c & 31).eq(31)])
+    yield Refine(shifted, op(a, -n & 31).sext(i64), when=[(c & 31).eq(0), c.ne(0)])

@@ -118,6 +118,7 @@ def _original(t: Type, letter: str) -> Iterator[Instruction]:
     for stem, meaning, arity in _ARITHMETIC:
         opcode = "MEEB" if (stem, t) == ("M", f32) else f"{stem}{letter}B"
         options: dict[str, Any] = {"clobbers": [CC] if stem in ("A", "S") else [], "size": 7}
+        options["tied"] = 0 if arity > 1 else None
         if arity == 3:
             meaning = partial(lambda fused, c, a, b: fused(a, b, c), meaning)
         if t is f32:

@@ -1,11 +1,11 @@
 """Reading, writing and moving the lanes of a vector register."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from egraph_backend.ir import core, floats
 from egraph_backend.ir.core import BITCAST, BUILD_VECTOR, EXTRACT_LANE
 from egraph_backend.ir.floats import bits_of
-from egraph_backend.ir.integers import BSWAP
+from egraph_backend.ir.integers import BSWAP, SMAX, SMIN, UMIN
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term, const, var
@@ -219,6 +219,19 @@ def pack(op: Operator) -> Rewrite | None:
     a, b = var("a", wide), var("b", wide)
     is_even = half.lanes == wide.lanes
     return Rewrite(op(a.trunc(half), b.trunc(half)), nodes.PACK(a, b)) if is_even else None
+
+
+@rule(t=INTEGER_VECTORS[1:], required=True)
+def saturating_pack(t: Type) -> Iterator[Rewrite]:
+    a, b, half = var("a", t), var("b", t), nodes.halved(t).element
+    least, most = -half.sign_bit, half.sign_bit - 1
+    limits: tuple[tuple[str, Callable[[Term], Term]], ...] = (
+        ("S", lambda x: SMAX(SMIN(x, most), least)),
+        ("S", lambda x: SMIN(SMAX(x, least), most)),
+        ("LS", lambda x: UMIN(x, half.mask)),
+    )
+    for kind, limit in limits:
+        yield Rewrite(nodes.PACK(limit(a), limit(b)), nodes.SATURATING_PACKS[kind][0](a, b))
 
 
 @rule(op=each(core.SIGN_EXTEND, core.ZERO_EXTEND, where=gives_vector), half=(0, 1), required=True)

@@ -69,7 +69,7 @@ def manual(cpu):
 @cache
 def program(cpu, opcode):
     name = re.sub(
-        r"_(e32|e64|fake16|gfx9|gfx11|opsel|ec|IMM|SADDR|OFFEN|OFFSET)(?![^_])", "", opcode
+        r"_(e32|e64|sdwa|fake16|gfx9|gfx11|opsel|ec|IMM|SADDR|OFFEN|OFFSET)(?![^_])", "", opcode
     )
     name = name if name.startswith("DS_") else name.removesuffix("_RTN")
     name = name.replace("BUFFER_", "GLOBAL_")
@@ -112,6 +112,10 @@ def registers_of(instruction, values):
             given["SCC" if instruction.opcode.startswith("S_") else "VCC"] = Value(bits)
         else:
             sources.append(Value(bits))
+    if "sdwa" in instruction.opcode:  # Its last numbers pick one of four bytes or two halves.
+        picks = map(int, instruction.syntax.split(", ")[-2:])
+        parts = [(8 * n, 0xFF) if n < 4 else (16 * (n - 4), 0xFFFF) for n in picks]
+        sources = [Value(x >> at & mask) for x, (at, mask) in zip(values, parts, strict=True)]
     if "FMAC" in instruction.opcode:
         given["D0"] = sources.pop()
     if "_IU" in instruction.opcode:  # The bit that negates a float says that a source is signed.
