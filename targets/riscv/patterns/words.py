@@ -69,9 +69,9 @@ def fill_bytes(bit: int, a: I64) -> Rewrite:
 
 
 @rule(op=each(LOAD, where=lambda op: op.type in (i16, i32, i64)), test=("eq", "ne"))
-def compare_misaligned(op: Operator, test: str, p: I64, q: I64) -> Rewrite:
+def compare_misaligned(op: Operator, test: str) -> Rewrite:
     """Two values that are loaded in parts need not be put together."""
-    m, n = (var(name, op.operands[0]) for name in "mn")
+    (m, p), n, q = op.parameters, var("n", op.operands[0]), var("q", op.operands[1])
     half = integer(op.type.width // 2)
     low, high = (
         LOAD(m, x, half).zext(i64) ^ LOAD(n, y, half).zext(i64)
