@@ -17,7 +17,7 @@ _WITHOUT_PSEUDOCODE = re.compile(
         (
             "COPY|REG_SEQUENCE|INSERT_SUBREG|SI_|V_INDIRECT",  # These are LLVM's own.
             "V_READFIRSTLANE|V_MOVRELS|S_CBRANCH",  # These work on the wave, not on a lane.
-            "V_MA[DC]_F32|V_MAD_MIX|V_FMA_MIX|V_CVT_PK(RTZ|NORM|_U8|_.16_F32)",  # Rounding is prose.
+            "V_MA[DC]_F32|V_MAD_MIX|V_FMA_MIX|V_CVT_PK(RTZ|NORM|_U8|_.16_F32)",  # Prose rounds.
             "V_DIV_|V_TRIG_PREOP",  # It is published, but cannot give right quotients or digits.
         )
     )

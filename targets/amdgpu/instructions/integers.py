@@ -12,6 +12,7 @@ from egraph_backend.ir.integers import SHL
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import f32, i1, i8, i16, i32, i64
 from egraph_backend.machine import Instruction
+from egraph_backend.machine.costs import TIE_BREAK
 from egraph_backend.machine.instruction import Meaning
 
 from ...amd import nodes as amd
@@ -162,6 +163,7 @@ def _products_of_parts(chip: Chip) -> Iterator[Instruction]:
             "V_MUL_U32_U24_sdwa", meaning,
             [vector(i32)] * 2, vector_bank(i32), syntax=f"0, {{0}}, 0, {{1}}, 0, 6, 0, {i}, {j}",
             implicit=EXEC, size=8, latency=VECTOR_LATENCY,
+            count=1 + TIE_BREAK,  # A tie goes to a field and a multiply-add.
         )  # fmt: skip
 
 
