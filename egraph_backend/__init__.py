@@ -11,7 +11,7 @@ from .isel.results import Selection
 from .rewrite.egraph.engine import Budget
 
 if TYPE_CHECKING:
-    from .discovery import discover
+    from .discovery import discover, discover_instructions
     from .explain import Explanation, diff, rule_statistics
     from .study import compare
 
@@ -26,6 +26,7 @@ __all__ = [
     "compare",
     "diff",
     "discover",
+    "discover_instructions",
     "load",
     "parse",
     "rule_statistics",
@@ -47,8 +48,8 @@ def __getattr__(name: str) -> object:
             from .study import compare
 
             return compare
-        case "discover":
-            from .discovery import discover
+        case "discover" | "discover_instructions":
+            from .discovery import discover, discover_instructions
 
-            return discover
+            return discover if name == "discover" else discover_instructions
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -38,7 +38,9 @@ _MEMBERS = {
     "Legality": "has is_legal",
     "Term": "width value",
     "Extraction": "cost",
-    "Problem": "scopes tile_size to_networkx",
+    "Choice": "instruction",
+    "Moves": "after",
+    "Problem": "goals scopes tile_size to_networkx",
     "Immediate": "signed unsigned",
     "Lowering": "builder convention registers_for stack_state return_line is_uniform joins_stores"
     " intrinsic effect finish",

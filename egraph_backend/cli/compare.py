@@ -38,7 +38,10 @@ def _each(given: tuple[str, ...]) -> list[str]:
 @options.cflags
 @options.jobs
 @click.option("--run", is_flag=True, help="Run each program under qemu, and count instructions.")
-@click.option("--cycles", is_flag=True, help="Also measure cycles with llvm-mca.")
+@click.option(
+    "--cycles", is_flag=True, help="Also model cycles with llvm-mca: with --run, as it ran."
+)
+@click.option("--reference", metavar="CELL", help="Take ratios to this cell, and not to llc.")
 @click.option("--check", is_flag=True, help="Also run `egsel check` on each selection.")
 @click.option(
     "--limit",

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from ..discovery import discover
+from ..discovery import Discovery, Proposals, discover, discover_instructions
+from ..discovery.candidates import Limits
 from . import options
 
 _INTERRUPTED = 130
@@ -15,19 +16,37 @@ _INTERRUPTED = 130
 @options.files
 @options.selecting
 @options.without
-@click.option("--seconds", type=float, default=60, show_default=True, help="When to stop.")
+@click.option("--seconds", type=float, help="When to stop: 60, or 600 with --instructions.")
+@click.option("--instructions", type=int, metavar="N", help="Propose N instructions, not rules.")
+@click.option(
+    "--operands", default=Limits.operands, show_default=True, help="Registers that one reads."
+)
+@click.option("--depth", default=Limits.depth, show_default=True, help="Its operations in a row.")
 @click.option("-o", "--output", type=Path, metavar="FILE.py", help="Write the rules here.")
 def command(
     *,
     files: tuple[str, ...],
     settings: options.Settings,
     without: tuple[str, ...],
-    seconds: float,
+    seconds: float | None,
+    instructions: int | None,
+    operands: int,
+    depth: int,
     output: Path | None,
 ) -> None:
-    """Search this code for missing rules, and write those that are proved and that pay."""
+    """Search this code for missing rules, and write those that are proved and that pay.
+
+    With --instructions, write the new instructions that would pay most.
+    """
     options.protect(output)
-    found = discover(files, settings.cpu, seconds=seconds, without=without, **settings.keywords)
+    given = {"without": without, **settings.keywords}
+    given |= {} if seconds is None else {"seconds": seconds}
+    found: Discovery | Proposals
+    if instructions is None:
+        found = discover(files, settings.cpu, **given)
+    else:
+        given |= {"operands": operands, "depth": depth}
+        found = discover_instructions(files, settings.cpu, instructions, **given)
     if output:
         options.write_whole(output, found.text)
     else:

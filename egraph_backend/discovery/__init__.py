@@ -1,6 +1,7 @@
-"""Finding the rules that are missing: from windows of selected code to a file of proved rules."""
+"""Finding the rules and the instructions that are missing, from windows of selected code."""
 
+from .instructions import Proposals, discover_instructions
 from .loop import discover
 from .report import Discovery, Find
 
-__all__ = ["Discovery", "Find", "discover"]
+__all__ = ["Discovery", "Find", "Proposals", "discover", "discover_instructions"]

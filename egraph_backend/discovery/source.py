@@ -36,7 +36,7 @@ def _home(operation: Operation) -> Import | None:
     return min(found)[-2:] if found else None
 
 
-class _Writer:
+class Writer:
     def __init__(self, rewrite: Rewrite, family: Type | None) -> None:
         """`family` is the type that is written as `t`."""
         self.imports: set[Import] = {(_RULES, "rule")}
@@ -170,7 +170,7 @@ class Source:
 
     @cached_property
     def _written(self) -> tuple[list[str], list[str], set[Import]]:
-        writer, rewrite = _Writer(self.rewrite, self.family), self.rewrite
+        writer, rewrite = Writer(self.rewrite, self.family), self.rewrite
         kind, lhs, rhs = writer.use(_RULES, self.kind), rewrite.lhs, rewrite.rhs
         names = sorted(writer.names, key=lambda v: v.data.constant)
         parameters, mark = list(map(writer.parameter, names)), "@rule"
@@ -207,8 +207,12 @@ class Source:
 
 
 def imports(sources: Iterable[Source]) -> str:
+    return import_lines({each for source in sources for each in source._written[2]})
+
+
+def import_lines(wanted: Iterable[Import]) -> str:
     names: dict[str, list[str]] = defaultdict(list)
-    for module, name in {each for source in sources for each in source._written[2]}:
+    for module, name in wanted:
         names[module].append(name)
     order = sorted(names, key=lambda module: ("." in module, module))
     for own in names.values():

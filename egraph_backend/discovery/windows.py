@@ -38,6 +38,8 @@ class Window:
     ranges: Mapping[Term, Range]
     """What is known of the variables."""
     is_uniform: bool
+    cost: float = 0
+    """Of the instructions that its first occurrence takes."""
     heat: float = 0
     """It grows with each occurrence, and with the logarithm of how often that runs."""
     sites: Counter[int] = field(default_factory=Counter)
@@ -74,7 +76,7 @@ def _range(facts: int, t: Type) -> Range | None:
     return Range(bits, is_signed=True) if bits < t.width else None
 
 
-class _Cutter:
+class Cutter:
     """The input of one region by its classes, with what the selection pays for each."""
 
     def __init__(self, block: Cover) -> None:
@@ -130,11 +132,11 @@ class _Cutter:
 
     def windows(self, root: int) -> Iterator[Window]:
         for inner in self._cones(root) if self._is_inner(root) else ():
-            is_dear = sum(self._costs[c] for c in inner) >= _LEAST_COST
-            if is_dear and 0 < len(self._leaves(inner)) <= _MOST_LEAVES:
-                yield self._window(root, inner)
+            cost = sum(self._costs[c] for c in inner)
+            if cost >= _LEAST_COST and 0 < len(self._leaves(inner)) <= _MOST_LEAVES:
+                yield self._window(root, inner, cost)
 
-    def _window(self, root: int, inner: frozenset[int]) -> Window:
+    def _window(self, root: int, inner: frozenset[int], cost: float) -> Window:
         made: dict[int, Term] = {}
         names, ranges = iter("abxy"), {}
 
@@ -151,7 +153,7 @@ class _Cutter:
                         ranges[made[c]] = found
             return made[c]
 
-        return Window(build(root), ranges, root not in self._divergent)
+        return Window(build(root), ranges, root not in self._divergent, cost)
 
 
 class Windows:
@@ -162,7 +164,7 @@ class Windows:
         self._alike: dict[Hashable, list[Window]] = defaultdict(list)
 
     def add(self, site: int, block: Cover) -> None:
-        cutter = _Cutter(block)
+        cutter = Cutter(block)
         for root, weight in cutter.weights.items():
             for new in cutter.windows(root):
                 place = {t: i for i, t in enumerate(new.terms)}.get

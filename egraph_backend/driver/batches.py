@@ -8,11 +8,18 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from ..errors import EgselError, Unsupported, describe_fault
+from ..emit.llvm_tools import assembly
+from ..emit.stand_ins import with_stubs
+from ..errors import EgselError, ToolError, Unsupported, describe_fault
+from ..extract import greedy
+from ..frontend.builder.dag import Dag
+from ..frontend.builder.module import DagModule
 from ..frontend.llvm.module import Module
 from ..frontend.names import display_name
 from ..isel.results import Selected, Selection
 from ..lower.region import Planned, Region
+from ..machine.target import Target
+from ..rewrite.egraph.engine import saturate
 from .memory import release_memory, without_collection
 from .processes import in_processes
 from .setup import Setup
@@ -98,6 +105,25 @@ def select_modules(
     return selections
 
 
+def _running(setup: Setup) -> Target:
+    """The target whose assembly also holds the code that stands for its custom instructions."""
+    if not setup.customs:
+        return setup.target
+
+    def build(dags: Mapping[str, Dag]) -> str:
+        module = DagModule(dags, "<custom instructions>", setup.target.dialect)
+        plain = replace(setup, rules=setup.target.rules, strategy=greedy, saturate=saturate)
+        (selection,) = select_modules([module], (), plain, Run())
+        for refused in selection.refused:
+            raise ToolError(f"the meaning of a custom instruction cannot run: {refused.reason}")
+        return assembly(selection)
+
+    def fix_assembly(text: str) -> str:
+        return with_stubs(setup.target, setup.customs, build, setup.target.fix_assembly(text))
+
+    return replace(setup.machine, fix_assembly=fix_assembly)
+
+
 class _Batches:
     def __init__(self, setup: Setup, run: Run, stages: Sequence[Stage]) -> None:
         self._setup, self._run, self._prepare = setup, run, stages[0]
@@ -111,7 +137,7 @@ class _Batches:
         oversized, own = module.oversized(), 0
         with self._run.timed(self._prepare.name):
             prepared = self._prepare.run(module.without(oversized), self._setup)
-        selection = Selection(module, prepared, self._setup.target, self._setup.linking)
+        selection = Selection(module, prepared, _running(self._setup), self._setup.linking)
         for symbol in [*oversized, *prepared.functions]:
             if only and display_name(symbol) not in only:
                 continue
@@ -143,7 +169,7 @@ class _Batches:
         batch, regions = self._batch, list(self._batch)
         self._batch, self._size = {}, 0
         if self._run.jobs > 1:
-            outcomes = in_processes(self._decide, regions, self._setup.target, self._run.jobs)
+            outcomes = in_processes(self._decide, regions, self._setup.machine, self._run.jobs)
         else:
             outcomes = self._decide(regions)
         for function, outcome in zip(batch.values(), outcomes, strict=True):

@@ -7,7 +7,10 @@ written, then only costs time.
 import contextlib
 import os
 import tempfile
+from functools import cache
 from hashlib import blake2b
+from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 _SEAL = 16
@@ -39,3 +42,15 @@ def write(key: str, data: bytes) -> None:
         with tempfile.NamedTemporaryFile("wb", dir=path.parent, delete=False) as file:
             file.write(_seal(key, data) + data)
         Path(file.name).replace(path)
+
+
+@cache
+def program_digest() -> str:
+    """A digest of egsel's own source and of the versions of the libraries that it selects with."""
+    digest = blake2b(" ".join(map(version, ("egglog", "llvmlite", "highspy"))).encode())
+    for package in ("egraph_backend", "egraph_backend.rules", "egraph_backend.targets"):
+        for path in sorted(
+            Path(str(getattr(find_spec(package), "origin", ""))).parent.rglob("*.py")
+        ):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()

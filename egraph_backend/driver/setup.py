@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from ..emit.stand_ins import with_custom
 from ..extract import Strategy
 from ..extract.phased import Phased, RuleFilter
 from ..ir.function import Function
@@ -11,6 +12,7 @@ from ..isel.matching import matcher_of
 from ..isel.operands import OperandTable
 from ..machine.costs import CostModel
 from ..machine.cpu import Linking
+from ..machine.custom import Custom
 from ..machine.target import Target
 from ..rewrite import RuleSet
 from ..rewrite.egraph.catalog import Catalog, Gate
@@ -53,13 +55,23 @@ class Setup:
 
     def _catalog(self, keep: RuleFilter) -> Catalog:
         patterns, has = {rule.name for rule in self.target.patterns}, self.target.has
-        kept = (r for r in self.rules if has(r.needs) and keep(r, r.name in patterns))
+        rules = (rule for rule in self.rules if not isinstance(rule, Custom))
+        kept = (rule for rule in rules if has(rule.needs) and keep(rule, rule.name in patterns))
         return Catalog(RuleSet(kept), self.target.legal, self.gate, records=self.records)
+
+    @cached_property
+    def customs(self) -> list[Custom]:
+        return [rule for rule in self.rules if isinstance(rule, Custom)]
+
+    @cached_property
+    def machine(self) -> Target:
+        """The target, with the custom instructions among the rules."""
+        return with_custom(self.target, self.customs)
 
     def cost_for(self, function: Function) -> CostModel:
         return self.small_cost if function.attributes.keys() & {"optsize", "minsize"} else self.cost
 
     @cached_property
     def operand_table(self) -> Callable[[CostModel], OperandTable]:
-        matcher = matcher_of(self.target)
+        matcher = matcher_of(self.machine)
         return lru_cache(2)(lambda cost: OperandTable(matcher, cost))

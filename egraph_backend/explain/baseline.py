@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import pickle
-import sys
 from dataclasses import replace
-from functools import cache
 from hashlib import blake2b
-from importlib.metadata import version
-from pathlib import Path
 from typing import NamedTuple
 
 from ..driver import cache_files
@@ -93,14 +89,5 @@ def _key(module: Module, setup: Setup) -> str | None:
     if not (is_installed and is_ours and strategy and all(models)) or isinstance(module, DagModule):
         return None
     text = blake2b(module.text.encode()).hexdigest()
-    return f"{_program()} {target.name} {strategy} {models} {setup.budget} {setup.scope} {text}"
-
-
-@cache
-def _program() -> str:
-    """A digest of egsel's own source and of the versions of the libraries that it selects with."""
-    digest = blake2b(" ".join(map(version, ("egglog", "llvmlite", "highspy"))).encode())
-    for package in ("egraph_backend", "egraph_backend.rules", "egraph_backend.targets"):
-        for path in sorted(Path(str(sys.modules[package].__file__)).parent.rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+    settings = target.name, strategy, models, setup.budget, setup.scope
+    return f"{cache_files.program_digest()} {settings} {text}"

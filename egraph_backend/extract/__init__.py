@@ -2,12 +2,13 @@
 
 from .greedy import greedy
 from .ilp import ilp
+from .local import Moves, local_search
 from .macro import macro
 from .munch import munch
 from .noltis import noltis
 from .pbqp import pbqp
 from .phased import phased, phased_greedy
-from .problem import Choice, Extraction, Problem, Strategy, cheapest_trees, validated
+from .problem import Choice, Extraction, Goal, Problem, Strategy, cheapest_trees, validated
 from .tree import tree
 
 STRATEGIES: dict[str, Strategy] = {
@@ -26,8 +27,12 @@ __all__ = [
     "STRATEGIES",
     "Choice",
     "Extraction",
+    "Goal",
+    "Moves",
     "Problem",
     "Strategy",
     "cheapest_trees",
+    "greedy",
+    "local_search",
     "validated",
 ]

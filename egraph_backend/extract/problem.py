@@ -25,6 +25,27 @@ class Choice(NamedTuple):
     action: Any = None
     """What it stands for. Strategies need not look at it."""
 
+    @property
+    def instruction(self) -> Any:
+        """The `Instruction`. None if the choice only names a value that is there anyway."""
+        return getattr(self.action, "instruction", None)
+
+
+class Goal(NamedTuple):
+    """What a goal of selection stands for."""
+
+    block: str
+    """The name of the block that computes it. Blocks of one name have different `place`s."""
+    place: int
+    """The number of that block. A block comes after those that dominate it."""
+    frequency: float
+    """How often the block runs for one call of the function."""
+    type: Any
+    bank: Any
+    """Its `Bank`. None for an instruction with several results, each of which is a goal too."""
+    takes_register: bool
+    """False for a flag, an addressing mode, a branch or a state of memory."""
+
 
 @dataclass
 class Problem:
@@ -35,6 +56,14 @@ class Problem:
     find_scopes: Callable[[], list[int]] | None = None
     sharing: Mapping[int, int] = field(default_factory=dict)
     """A hint: for some goals, how many users are to be expected."""
+    find_goals: Callable[[], list[Goal]] | None = None
+
+    @cached_property
+    def goals(self) -> list[Goal]:
+        """What each goal stands for."""
+        if self.find_goals is None:
+            raise UsageError("this strategy needs blocks and banks, which a bare e-graph lacks")
+        return self.find_goals()
 
     @cached_property
     def scopes(self) -> list[int]:
@@ -51,15 +80,28 @@ class Problem:
         return covered.bit_count()
 
     def to_networkx(self) -> "nx.DiGraph[Any]":
-        """Goal `g` leads to each of its choices `(g, i)`, and each choice to the goals it needs."""
+        """Goal `g` leads to each of its choices `(g, i)`, and each choice to the goals it needs.
+
+        Each node has a `label`. A goal also has `root` and the fields of its `Goal`, and a choice
+        has `cost`, `choice` and `opcode`.
+        """
         import networkx as nx
 
         graph: nx.DiGraph[Any] = nx.DiGraph()
-        graph.add_nodes_from(range(len(self.choices)), root=False)
+        graph.add_nodes_from(
+            (g, {"root": False, "label": f"g{g}"}) for g in range(len(self.choices))
+        )
+        for g, about in enumerate(self.goals if self.find_goals else ()):
+            label = f"{about.type} in {about.bank or 'several banks'}, {about.block}"
+            graph.add_node(g, **about._asdict(), label=label)
         graph.add_nodes_from(self.roots, root=True)
         for goal, choices in enumerate(self.choices):
             for i, choice in enumerate(choices):
-                graph.add_node((goal, i), cost=choice.cost, choice=choice)
+                opcode = choice.instruction.opcode if choice.instruction else None
+                label = f"{opcode or 'no instruction'} ({choice.cost:.3g})"
+                graph.add_node(
+                    (goal, i), cost=choice.cost, choice=choice, opcode=opcode, label=label
+                )
                 graph.add_edges_from(
                     [(goal, (goal, i)), *(((goal, i), o) for o in choice.operands)]
                 )
@@ -190,4 +232,4 @@ def feasible(problem: Problem) -> Problem:
     """The problem without the choices that need a goal which cannot be reached."""
     reached = cheapest_trees(problem).keys()
     kept = [[c for c in choices if reached >= set(c.operands)] for choices in problem.choices]
-    return Problem(kept, problem.roots, problem.find_scopes)
+    return Problem(kept, problem.roots, problem.find_scopes, find_goals=problem.find_goals)

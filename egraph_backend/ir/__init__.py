@@ -8,10 +8,21 @@ from typing import Any
 from . import atomics, core, floats, integers, memory, types, vectors
 from .operation import Operation
 
+_OFFERED = {
+    name: value
+    for module in (types, atomics, vectors, memory, floats, integers, core)
+    for name, value in vars(module).items()
+    if isinstance(value, Operation | types.Type) or value is floats.fconst
+    if not name.startswith("_")
+}
+__all__ = sorted(_OFFERED)
+
 
 def __getattr__(name: str) -> Any:
-    for module in (core, integers, floats, memory, vectors, atomics, types):
-        found = getattr(module, name, None)
-        if isinstance(found, Operation | types.Type) or found is floats.fconst:
-            return found
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _OFFERED:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _OFFERED[name]
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_OFFERED]

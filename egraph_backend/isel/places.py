@@ -15,7 +15,7 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial, reduce
 
-from ..extract import Choice, Problem
+from ..extract import Choice, Goal, Problem
 from ..ir import core, integers
 from ..machine.costs import COPY, HELD, RELOAD, TAKEN
 from ..machine.instruction import EFFECT, Bank
@@ -64,7 +64,8 @@ class Placed:
         self.goals = [choices.goals[origin] for origin in self._origins]
         """The class and bank of each. The bank is None for an instruction with several results."""
         scopes = partial(_scopes, self.graph, self.goals)
-        self.problem = Problem(every, roots, scopes, self._sharing())
+        described = partial(_described, self.graph, self.goals, self.blocks, self.region.plans)
+        self.problem = Problem(every, roots, scopes, self._sharing(), described)
 
     def copy(self) -> "Placed":
         """With a problem of its own, from which choices can be struck."""
@@ -297,6 +298,16 @@ class Placed:
 def _scopes(graph: Graph, goals: list[tuple[int, Bank | None]]) -> list[int]:
     of_class = graph.scopes()
     return [of_class[c] for c, _ in goals]
+
+
+def _described(
+    graph: Graph, goals: list[tuple[int, Bank | None]], blocks: list[Plan], plans: list[Plan]
+) -> list[Goal]:
+    place = {plan: i for i, plan in enumerate(plans)}
+    return [
+        Goal(plan.block.name, place[plan], plan.frequency, graph.types[c], bank, _is_kept(bank))
+        for (c, bank), plan in zip(goals, blocks, strict=True)
+    ]
 
 
 def _is_kept(bank: Bank | None) -> bool:

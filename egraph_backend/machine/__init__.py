@@ -2,6 +2,7 @@
 
 from .calls import CallTable
 from .code import MachinePass
+from .custom import custom
 from .hosted import HostedLowering
 from .instruction import BRANCH, EFFECT, Bank, Immediate, Instruction, Leaf, Operand
 from .lowering import Lowering
@@ -10,5 +11,5 @@ from .target import Target
 
 __all__ = [
     "BRANCH", "EFFECT", "Bank", "CallTable", "HostedLowering", "Immediate", "Instruction", "Leaf",
-    "Lowering", "MachineModel", "MachinePass", "Operand", "Target", "Timing",
+    "Lowering", "MachineModel", "MachinePass", "Operand", "Target", "custom", "Timing",
 ]  # fmt: skip

@@ -21,6 +21,11 @@ class RegisterClass(NamedTuple):
     """The bank from which a copy reaches the class."""
 
 
+def operand_flag(kind: RegisterClass, *, is_output: bool) -> int:
+    """The number that stands before an operand of `INLINEASM` in one register of a class."""
+    return 9 + is_output | kind.number + 1 << 16
+
+
 @dataclass(frozen=True, kw_only=True)
 class AssemblyTable:
     register_class: Callable[[str, Type], RegisterClass | None]

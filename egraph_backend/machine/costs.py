@@ -25,30 +25,37 @@ def encoded_size(instruction: Instruction, kinds: Sequence[Kind]) -> int:
     return instruction.size + sum(kind.size for kind in kinds if not isinstance(kind, Bank))
 
 
+def unweighted(model: CostModel) -> CostModel:
+    """Marks a cost model as one that is paid once, however often an instruction runs."""
+    model.__dict__["unweighted"] = True
+    return model
+
+
+@unweighted
 def size(instruction: Instruction, kinds: Sequence[Kind]) -> float:
     """The number of instructions, with ties broken by bytes."""
     return instruction.count + encoded_size(instruction, kinds) * _BYTE
 
 
+@unweighted
 def latency(instruction: Instruction, kinds: Sequence[Kind]) -> float:
     """The sum of latencies, with ties broken by bytes."""
     return instruction.latency * bool(instruction.count) + encoded_size(instruction, kinds) * _BYTE
 
 
 def by_frequency(model: CostModel) -> CostModel:
-    """Marks a cost model as one that is paid each time an instruction runs, and not once."""
+    """Marks a cost model as one of time, to which latency on a loop's recurrences is added."""
     model.__dict__["by_frequency"] = True
     return model
 
 
 def is_by_frequency(model: CostModel) -> bool:
-    """Such a model is one of time, so latency on a recurrence is added to its costs."""
     return getattr(model, "by_frequency", False)
 
 
 def weight(model: CostModel, runs: float) -> float:
     """What a model's costs are multiplied by, in a block that runs so often for each call."""
-    return frequency.weight(runs) if is_by_frequency(model) else 1
+    return 1 if getattr(model, "unweighted", False) else frequency.weight(runs)
 
 
 @by_frequency

@@ -1,12 +1,10 @@
 """A target is one CPU. Packages offer theirs through the `egsel.cpus` entry points."""
 
 import re
-import runpy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import EntryPoints, distributions
-from pathlib import Path
 
 from ..errors import UsageError
 from ..frontend.dialect import Dialect
@@ -19,9 +17,11 @@ from ..passes.limits import widest_products
 from ..passes.masked import MASKED_ACCESSES
 from ..passes.switches import switches
 from ..rewrite import RuleSet
+from ..user_files import run_file
 from .code import MachinePass
 from .costs import MODELS, CostModel
 from .cpu import Cpu
+from .custom import StandIn
 from .lowering import Lowering
 
 
@@ -58,6 +58,8 @@ class Target(Cpu):
     """The size of one function's final assembly, which comes without comments."""
     baselines: Mapping[str, Sequence[str]] = field(default_factory=lambda: {"llc": ()})
     """LLVM's own selectors, each with the flags that choose it."""
+    stand_in: StandIn | None = None
+    """How it runs custom instructions. Without this, it takes none."""
     simulator: str | None = None
     """The module that tells the checker what this target's `Pseudo` instructions do."""
 
@@ -98,7 +100,7 @@ def cpus() -> list[str]:
 
 def _defined_in(file: str, name: str) -> Target:
     try:
-        names = runpy.run_path(file, run_name=Path(file).stem)
+        names = run_file(file)
     except Exception as error:
         raise UsageError(f"{file}: {error}") from error
     targets = {key: value for key, value in names.items() if isinstance(value, Target)}

@@ -7,7 +7,6 @@ import importlib
 import inspect
 import logging
 import pkgutil
-import runpy
 import sys
 import traceback
 import warnings
@@ -25,6 +24,7 @@ from ..errors import RuleError
 from ..ir.lint import LintWarning
 from ..ir.term import Variable
 from ..ir.types import Type, i32
+from ..user_files import run_file
 from .domains import Operators, Types
 from .equation import Rewrite
 from .legality import Legality
@@ -197,7 +197,7 @@ class RuleSet:
     def read(cls, path: str | Path) -> RuleSet:
         """The rules of a Python file, which is run."""
         try:
-            names = runpy.run_path(str(path), run_name=Path(path).stem)
+            names = run_file(path)
         except OSError as error:
             raise RuleError(f"{path}: {error.strerror}") from None
         except Exception as error:

@@ -10,7 +10,7 @@ from ..driver.plugins import named
 from ..errors import UsageError
 from ..extract import STRATEGIES, Strategy
 from ..machine.costs import CostModel
-from ..machine.target import Target, find
+from ..machine.target import Target, cpus, find
 from ..rewrite import RuleSet
 from ..rewrite.egraph.engine import Budget
 
@@ -53,8 +53,21 @@ class Cell:
         limits = (
             f"{k}={v:g}" for k, v in asdict(self.budget).items() if k == "nodes" or v != usual[k]
         )
-        values = (self.label, target.name, getattr(cost, "__name__", str(cost)), ",".join(limits))
+        values = (
+            self.label,
+            cpu_label(self.target),
+            getattr(cost, "__name__", str(cost)),
+            ",".join(limits),
+        )
         return dict(zip(AXES, (*values, self.scope, self.rule_set), strict=True))
+
+
+def cpu_label(given: str | Target) -> str:
+    """A variant of an installed CPU has its name, and so is told apart by where it comes from."""
+    target = find(given)
+    if target.name not in cpus() or find(target.name) is target:
+        return target.name
+    return f"{target.name} ({given if isinstance(given, str) else target.description})"
 
 
 def listed(given: Any) -> list[Any]:

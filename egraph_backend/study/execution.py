@@ -13,8 +13,11 @@ from typing import NamedTuple
 
 from ..driver.workers import die_with_parent
 from ..emit.llvm_tools import RELEASE, locate, run
+from ..emit.stand_ins import PREFIX
 from ..errors import ToolError
 from ..machine.target import Target
+from .cycles import per_instruction
+from .measures import cpu_flags
 from .sources import clang_for
 
 
@@ -27,6 +30,7 @@ class Execution(NamedTuple):
     """With the libraries."""
     counts: dict[str, int] | None = None
     """By function. None if the program did not end by itself."""
+    cycles: int | None = None
 
 
 def can_run(target: Target) -> bool:
@@ -51,14 +55,19 @@ def _counter(qemu: str) -> bytes:
         return built.read_bytes()
 
 
-def execute(assembly: str, target: Target, seconds: float | None) -> Execution:
+def execute(
+    assembly: str, target: Target, seconds: float | None, *, cycles: bool = False
+) -> Execution:
     """It runs in an empty folder, with no input, arguments or environment."""
     qemu = emulator(target)
     with tempfile.TemporaryDirectory(prefix="egsel-") as name:
         folder = Path(name)
         _link(assembly, target, folder / "program")
+        symbols = _symbols(folder / "program")
+        ours = (f"{start} {end}\n" for name, start, end in symbols if name.startswith(PREFIX))
+        (folder / "skipped").write_text("".join(ours))
         (folder / "counter.so").write_bytes(_counter(qemu))
-        command = [qemu, "-seed", "1", "-plugin", f"./counter.so,out={folder}/counts", "./program"]
+        command = [qemu, "-seed", "1", "-plugin", f"./counter.so,folder={folder}", "./program"]
         try:
             with (folder / "output").open("wb") as output:
                 done = subprocess.run(
@@ -79,26 +88,37 @@ def execute(assembly: str, target: Target, seconds: float | None) -> Execution:
             raise ToolError(f"{qemu} counted nothing: {done.stderr.decode(errors='replace')}")
         with (folder / "output").open("rb") as printed:
             digest = hashlib.file_digest(printed, "sha256").hexdigest()
-        return Execution(f"exit status {done.returncode}", digest, *_counts(folder))
+        total, counts = _counts(folder, symbols)
+        modelled = None
+        if cycles:
+            windows = list(map(str.split, (folder / "windows").read_text().splitlines()))
+            modelled = round(total * per_instruction(folder / "program", assembly, windows, target))
+        return Execution(f"exit status {done.returncode}", digest, total, counts, modelled)
 
 
 def _link(assembly: str, target: Target, program: Path) -> None:
     linker = f"lld-{RELEASE}" if shutil.which(f"ld.lld-{RELEASE}") else "lld"
     is_cpp = re.search(r"\b(_Z|__cxa_|__gxx_)", assembly)
     flags = ["-static", f"-fuse-ld={linker}", "-lm", *(["-lstdc++"] if is_cpp else [])]
-    run([*clang_for(target), "-xassembler", "-", *flags, "-o", str(program)], assembly)
+    assembler = [locate("llvm-mc"), f"-triple={target.dialect.triple}", *cpu_flags(target)]
+    run([*assembler, "-filetype=obj", "-o", f"{program}.o"], assembly)
+    run([*clang_for(target), f"{program}.o", *flags, "-o", str(program)], "")
 
 
-def _counts(folder: Path) -> tuple[int, dict[str, int]]:
+def _symbols(program: Path) -> list[tuple[str, int, int]]:
+    """The name, start and end of each function, in order."""
+    listing = run([locate("llvm-nm"), "-n", "-S", str(program)], "")
+    found = re.findall(r"(?m)^(\w+) (\w+) [tTW] (.+)$", listing.decode(errors="backslashreplace"))
+    return [(name, int(start, 16), int(start, 16) + int(size, 16)) for start, size, name in found]
+
+
+def _counts(folder: Path, symbols: list[tuple[str, int, int]]) -> tuple[int, dict[str, int]]:
     lines = map(str.split, (folder / "counts").read_text().splitlines())
     runs = sorted((int(address), int(count)) for address, count in lines)
     before = list(accumulate((count for _, count in runs), initial=0))
-    listing = run([locate("llvm-nm"), "-n", "-S", str(folder / "program")], "")
     counts: dict[str, int] = {}
-    for start, size, name in re.findall(
-        r"(?m)^(\w+) (\w+) [tTW] (.+)$", listing.decode(errors="backslashreplace")
-    ):
-        first, end = (bisect_left(runs, (int(start, 16) + x, 0)) for x in (0, int(size, 16)))
+    for name, *bounds in symbols:
+        first, end = (bisect_left(runs, (address, 0)) for address in bounds)
         # The program comes before the libraries, which may have a static function of this name.
         counts.setdefault(name, before[end] - before[first])
     return before[-1], counts

@@ -11,7 +11,7 @@ import numpy as np
 from ..emit.llvm_tools import locate, run
 from ..errors import ToolError
 from ..frontend.names import display_name
-from ..machine.target import Target
+from ..machine.target import Target, cpus, find
 
 _FREE = re.compile(r"\b(COPY|PHI|IMPLICIT_DEF|INSERT_SUBREG|REG_SEQUENCE|SUBREG_TO_REG)\b")
 _REGISTER = re.compile(r"%\d+")
@@ -22,7 +22,7 @@ _FUNCTION = re.compile(
 )
 _FREQUENCY = re.compile(r"^\t\.(\w+)\t(.*?) *[#;] basic block frequency$", re.M)
 _BLOCK_END = re.compile(r"^\.LBB_END\w+:\n", re.M)
-_CALL = re.compile(r"^\s+(brasl|basr|call|tail|jalr?|s_swappc_b64)\b.*\n|^\s+jg\t(?!\.L).*\n", re.M)
+CALL = re.compile(r"^\s+(brasl|basr|call|tail|jalr?|s_swappc_b64)\b.*\n|^\s+jg\t(?!\.L).*\n", re.M)
 """llvm-mca crashes on some of these, and takes the others for 100 cycles."""
 _TURNS = 16
 """How often llvm-mca runs a block of a loop, so that one turn overlaps the next."""
@@ -38,6 +38,13 @@ class Body(NamedTuple):
     @property
     def text(self) -> str:
         return "".join(self.blocks)
+
+
+def cpu_flags(target: Target) -> list[str]:
+    """For any of LLVM's tools. A variant of a CPU may have other features than the CPU itself."""
+    usual = find(target.name).llc_flags if target.name in cpus() else ()
+    features = [x for x in target.llc_flags if x.startswith("-mattr") and x not in usual]
+    return [f"-mcpu={target.name}", *features]
 
 
 def frequency_flags(target: Target) -> list[str]:
@@ -134,7 +141,7 @@ def of_assembly(body: Body, target: Target, triple: str, *, cycles: bool) -> dic
         pairs = zip(body.blocks, body.frequencies, strict=True)
         figures["weighted"] = round(sum(target.count_assembly(x) * runs for x, runs in pairs), 3)
     if target.has_assembler:
-        command = [locate("llvm-mc"), f"-triple={triple}", f"-mcpu={target.name}", "-show-encoding"]
+        command = [locate("llvm-mc"), f"-triple={triple}", *cpu_flags(target), "-show-encoding"]
         try:
             listing = run(command, _plain(body.text)).decode()
             figures["bytes"] = sum(
@@ -156,12 +163,12 @@ def _cycles(body: Body, target: Target, triple: str) -> float:
     """Each block by itself, times its frequency. A call counts as one cycle."""
     total, regions = 0.0, dict[int, list[tuple[str, float]]]()
     for block, runs in zip(body.blocks, body.frequencies or (), strict=True):
-        code, calls = _CALL.subn("", _plain(block))
+        code, calls = CALL.subn("", _plain(block))
         total += calls * runs
         if target.count_assembly(code):
             regions.setdefault(_TURNS if runs > 1 else 1, []).append((code, runs))
     for turns, own in regions.items():
-        command = [locate("llvm-mca"), f"-mtriple={triple}", f"-mcpu={target.name}"]
+        command = [locate("llvm-mca"), f"-mtriple={triple}", *cpu_flags(target)]
         command += [f"-iterations={turns}", "-all-views=false", "-summary-view"]
         mark = target.comment
         # Without a directive between, GCN's parser may look ahead and read a mark twice.

@@ -19,7 +19,8 @@ _TITLES = {
     "executed": "Instructions executed",
     "instructions": "Instructions in the code",
     "weighted": "Instructions weighted by block frequency",
-    "cycles": "Cycles",
+    "cycles": "Modelled cycles",
+    "nanoseconds": "Nanoseconds by the clock",
     "bytes": "Bytes",
 }
 _MARKERS = "osD^v"
@@ -30,22 +31,18 @@ def _plain(label: str) -> str:
     return label.replace("$", r"\$")  # Matplotlib would read it as mathematics.
 
 
-def _headline(study: Study) -> tuple[str, str]:
-    return ("executed", "program") if "executed" in study.metrics else ("instructions", "function")
-
-
 def _sorted_ratios(study: Study, axes: Axes) -> None:
-    metric, _ = _headline(study)
-    for i, (name, column) in enumerate(study.ratios(metric).items()):
+    metric, per = study.headline
+    for i, (name, column) in enumerate(study.ratios(metric, per).items()):
         values = sorted(column.dropna())
         edges = [100 * i / max(len(values), 1) for i in range(len(values) + 1)]
         style = ("-", "--", ":")[i // 10 % 3]
         axes.stairs(values, edges, baseline=None, color=f"C{i}", ls=style, label=_plain(str(name)))
-    axes.set(xlabel="functions, sorted (%)", ylabel=f"{metric}, as a ratio")
+    axes.set(xlabel=f"{per}s, sorted (%)", ylabel=f"{metric}, as a ratio")
 
 
 def _quality_against_time(study: Study, axes: Axes) -> None:
-    summary, front = study.summary(*_headline(study)), study.front(*_headline(study))
+    summary, front = study.summary(*study.headline), study.front(*study.headline)
     summary["seconds"] = summary.seconds.clip(lower=1e-3)
     for cpu in dict.fromkeys(study.axes[name]["cpu"] for name in front):
         own = summary.loc[[name for name in front if study.axes[name]["cpu"] == cpu]]
@@ -55,7 +52,7 @@ def _quality_against_time(study: Study, axes: Axes) -> None:
         interval = [[max(row.ratio - row.low, 0)], [max(row.high - row.ratio, 0)]]
         style: dict[str, Any] = {"fmt": _MARKERS[i // 10 % 5], "color": f"C{i}", "capsize": 3}
         axes.errorbar(row.seconds, row.ratio, interval, label=_plain(str(name)), **style)
-    axes.set(xlabel="seconds in all", xscale="log", ylabel=f"{_headline(study)[0]}, as a ratio")
+    axes.set(xlabel="seconds in all", xscale="log", ylabel=f"{study.headline[0]}, as a ratio")
     axes.xaxis.set_major_formatter("{x:g}")
     if summary.seconds.max() < 20 * summary.seconds.min():
         axes.set(xscale="linear")
@@ -77,7 +74,7 @@ def _foretold(study: Study, model: str) -> str:
 def _pictures(study: Study) -> dict[str, str]:
     drawings = {
         "Quality against time. Rings mark the Pareto front": _quality_against_time,
-        "Each function's ratio": _sorted_ratios,
+        f"Each {study.headline[1]}'s ratio": _sorted_ratios,
     }
     if study.frame.cost.notna().any():
         drawings["The cost model against the final code"] = _cost_against_code
@@ -116,18 +113,21 @@ def _shown(number: float | None, style: str = ".3f") -> str:
 
 
 def report(study: Study) -> str:
-    metric, per = _headline(study)
+    metric, per = study.headline
     views = [
-        (metric, per),
-        *((m, "function") for m in study.metrics if (m, "function") != (metric, per)),
+        *((m, "program") for m in study.program_metrics),
+        *((m, "function") for m in study.metrics),
     ]
-    functions, codes = _functions(study, metric)
+    views.sort(key=lambda view: view != (metric, per))
+    listed = "executed" if per == "program" else metric
+    functions, codes = _functions(study, listed)
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     environment.filters["shown"] = _shown
     finals = [name for name in ("instructions", "weighted") if name in study.metrics]
     return environment.get_template("report.html").render(
         study=study,
         headline=f"{_TITLES[metric]}, per {per}",
+        listed=_TITLES[listed].lower(),
         measure=_TITLES[metric].lower(),
         summaries={
             f"{_TITLES[m]}, per {p}": (m, study.summary(m, p).to_dict("index")) for m, p in views

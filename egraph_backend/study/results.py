@@ -23,11 +23,18 @@ COLUMNS = (
     *("seconds_rewrite", "seconds_match", "seconds_extract"),
     *("cell", *AXES[1:], "rules_hash", "weighted", "limit", "note"),
 )
-RUN_COLUMNS = ("run", "executed", "program_executed")
+RUN_COLUMNS = ("run", "executed", "program_executed", "program_cycles")
 _COUNTS = (
     *("instructions", "bytes", "selected", "critical_path", "pressure", "cycles", "nodes"),
     *RUN_COLUMNS[1:],
 )
+_HEADLINES = {
+    "nanoseconds": "Nanoseconds taken",
+    "cycles": "Modelled cycles taken",
+    "executed": "Instructions executed",
+}
+"""What is measured of a whole program as it runs, the most telling first."""
+_BEFORE_LLC = ("cost", "selected", "critical_path", "pressure", "nodes", "seconds")
 _RESAMPLES = 2000
 _QUESTIONS = {
     "phase order": ("strategy", "phased-greedy", "greedy"),
@@ -63,6 +70,7 @@ class Study:
     """The axes, the stage of measurement, versions, and a hash of the rules."""
     strategies: list[str]
     """The names of the cells. Where only the strategy varies, they are those of the strategies."""
+    chosen_reference: str | None = None
 
     @classmethod
     def from_journal(cls, path: str | Path) -> Study:
@@ -105,25 +113,40 @@ class Study:
         return [name for name in main if name in self.frame and self.frame[name].notna().any()]
 
     @property
+    def program_metrics(self) -> list[str]:
+        """What was measured of whole programs, the most telling first."""
+        return [m for m in _HEADLINES if any(row.get(f"program_{m}") for row in self.rows)]
+
+    @property
+    def headline(self) -> tuple[str, str]:
+        """The metric that the report leads with, and what it is per: time, if that was measured."""
+        return (*self.program_metrics, "instructions")[0], (
+            "program" if self.program_metrics else "function"
+        )
+
+    @property
     def reference(self) -> str:
-        """What ratios are taken to: llc if it took part, or else the first cell."""
+        """What ratios are taken to: the cell that was named, or llc, or else the first cell."""
         return self.reference_of(self.strategies[0])
 
     def reference_of(self, cell: str) -> str:
-        """Each CPU has its own."""
-        cpu = self.axes[cell]["cpu"]
-        own = [name for name, axes in self.axes.items() if axes["cpu"] == cpu]
+        """Unless one was named, each CPU has its own, which it shares with its variants."""
+        if self.chosen_reference:
+            return self.chosen_reference
+        cpu = self.axes[cell]["cpu"].partition(" (")[0]
+        own = [name for name, axes in self.axes.items() if axes["cpu"].partition(" (")[0] == cpu]
         return next((name for name in own if self.axes[name]["strategy"] == "llc"), own[0])
 
     def table(self, metric: str = "instructions", per: str = "function") -> pd.DataFrame:
         """A column for each cell, and a row for each `function` or `program`.
 
-        A program's `executed` includes its libraries. Functions that never run are left out of it.
+        With `run`, a program's `executed` and `cycles` are those of its run, with its libraries.
+        Functions that never run are left out of `executed`.
         """
-        if per not in ("function", "program") or metric not in self.frame:
+        is_whole = per == "program" and metric in self.program_metrics
+        values = f"program_{metric}" if is_whole else metric
+        if per not in ("function", "program") or values not in self.frame:
             raise UsageError(f"the study has no {metric} per {per}")
-        is_whole = (metric, per) == ("executed", "program")
-        values = "program_executed" if is_whole else metric
         table = self.frame.pivot(index=["file", "function"], columns="cell", values=values)
         table = table[self.strategies].astype(float).rename_axis(columns="strategy")
         if per == "function":
@@ -138,16 +161,22 @@ class Study:
         return table.div(table[list(map(self.reference_of, self.strategies))].to_numpy())
 
     def summary(self, metric: str = "instructions", per: str = "function") -> pd.DataFrame:
-        """Totals, and geometric means of the ratios with 95% intervals from resampling the rows."""
+        """Totals, and geometric means of the ratios with 95% intervals from resampling the rows.
+
+        The totals are over the cases that all cells have. A function without final code has failed.
+        """
         table, lines = self.table(metric, per), {}
+        common = table.dropna(axis=1, how="all").dropna().reindex(columns=table.columns)
         for name in self.strategies:
-            own, total = self.frame[self.frame.cell == name], table[name].sum()
+            own, total = self.frame[self.frame.cell == name], common[name].sum()
+            is_ok = (own.status == "ok") & (own.instructions.notna() | (metric in _BEFORE_LLC))
             lines[name] = {
-                "ok": (own.status == "ok").sum(),
-                "failed": (own.status != "ok").sum(),
+                "ok": is_ok.sum(),
+                "failed": (~is_ok).sum(),
                 metric: round(total) if metric in (*_COUNTS, "weighted") else total,
                 **paired(table[name], table[self.reference_of(name)]),
                 "optimal": own.optimal.eq(True).sum(),
+                "saturated": own.stop.eq("saturated").sum(),
                 "seconds": own.seconds.astype(float).sum(),
             }
             if self.frame.limit.notna().any():
@@ -215,6 +244,8 @@ class Study:
             if row["status"] != "ok" or row.get("check") == "wrong":
                 cause = row["status"] if row["status"] != "ok" else "the code is wrong"
                 lines.append(f"{file}: {row['function']}: {cell}: {cause}")
+            elif "instructions" not in row and "note" in row:
+                lines.append(f"{file}: {row['function']}: {cell}: {row['note']}")
             if row.get("run", "").startswith(("wrong", "failed")):
                 lines.append(f"{file}: {cell}: {row['run']}")
         return list(dict.fromkeys(lines))
@@ -230,14 +261,12 @@ class Study:
 
     def __str__(self) -> str:
         style: dict[str, Any] = {"float_format": "{:.3f}".format}
-        parts, headline = (
-            [self.caption, self.summary().to_string(**style)],
-            ("instructions", "function"),
-        )
-        if "executed" in self.metrics:
-            headline = ("executed", "program")
-            parts += ["\nInstructions executed by whole programs"]
-            parts += [self.summary(*headline).loc[:, "executed":"losses"].to_string(**style)]
+        parts, headline = [], self.headline
+        for metric in self.program_metrics:
+            summary = self.summary(metric, "program").loc[:, metric:"losses"]
+            parts += [f"{_HEADLINES[metric]} by whole programs, as a ratio to {self.references}"]
+            parts += [summary.to_string(**style), ""]
+        parts += [self.caption, self.summary().to_string(**style)]
         if len(effects := self.effects(*headline)):
             parts += ["\nWhat each costs: {} per {}".format(*headline)]
             parts += [effects.to_string(index=False, **style)]

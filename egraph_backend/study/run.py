@@ -16,6 +16,7 @@ from typing import Any
 from tqdm import tqdm
 
 from ..api import refuse_wrong
+from ..driver.cache_files import program_digest
 from ..driver.plugins import file_of
 from ..driver.workers import in_workers
 from ..emit.llvm_tools import locate, run
@@ -27,6 +28,7 @@ from ..machine.costs import CostModel
 from ..machine.target import Target, find
 from ..rewrite import Rule, RuleSet
 from ..rewrite.egraph.engine import Budget
+from ..user_files import with_imports
 from .cells import AXES, Cell, matrix
 from .execution import can_run, emulator
 from .journal import read_rows, record
@@ -60,18 +62,21 @@ def compare(
     limit: int = 120,
     journal: str | Path | None = None,
     scheduler: str | None = None,
+    reference: str | None = None,
 ) -> Study:
     """Run each cell of a matrix on each function. After Ctrl-C, the study holds what was done.
 
     `target`, `cost`, `budget` and `scope` each take one value or a list. With no files, the suite
     of the package is used. `rules` and `without` apply to every cell. `limit` is the seconds that
     each function gets for each step. Python objects cannot be sent to workers, so a study with any
-    runs in this process, with no limit.
+    runs in this process, with no limit. `reference` names the cell that ratios are taken to.
     """
     named = (
         dict(strategies) if isinstance(strategies, Mapping) else {s: s for s in _many(strategies)}
     )
     cells = matrix(named, target, cost, budget, scope, rule_sets)
+    if reference is not None and reference not in cells:
+        raise UsageError(f"no cell is named {reference!r}; the cells are {'; '.join(cells)}")
     added = tuple(RuleSet([x]) if isinstance(x, Rule) else x for x in _many(rules))
     llc = _llc_version()
     varies = len({cell.rule_set for cell in cells.values()}) > 1
@@ -111,7 +116,7 @@ def compare(
     except KeyboardInterrupt:
         about["interrupted"] = "yes"
     found = [*unread, *((t, done.get(keys[t]) or t.row("not run")) for t in shown)]
-    return Study(_labelled(setup, cells, found), about, list(cells))
+    return Study(_labelled(setup, cells, found), about, list(cells), reference)
 
 
 def _many(given: Any) -> list[Any]:
@@ -147,13 +152,14 @@ def _validate(setup: Setup, cells: Sequence[Cell]) -> None:
         if cell.is_baseline:
             locate("llc")
         else:
-            setup.selector(cell)
+            setup.selector(cell).setup.machine  # noqa: B018
     for cpu, name in dict.fromkeys((cell.target, cell.rule_set) for cell in cells):
         rules = setup.rule_set(cpu, name)
         if not setup.trusted:
             refuse_wrong(rules, find(cpu), "pass --trust-rules")
     if setup.cycles:
         locate("llvm-mca")
+        locate("llvm-objdump")
     if setup.run:
         if not list(map(emulator, filter(can_run, {find(cell.target) for cell in cells}))):
             raise UsageError("--run needs a CPU whose programs run under Linux")
@@ -166,15 +172,16 @@ def _digest(*parts: object) -> str:
 
 
 def _text(location: object) -> str:
-    """That of the file in `FILE.py:NAME` or `FILE.py:LINE`."""
+    """That of the file in `FILE.py:NAME` or `FILE.py:LINE`, and of those that it imports."""
     path = file_of(location)
-    return path.read_bytes().decode(errors="replace") if path else ""
+    files = with_imports(path) if path else []
+    return "".join(file.read_bytes().decode(errors="replace") for file in files)
 
 
 def _rules_hash(setup: Setup, cell: Cell) -> str:
     rules = setup.rule_set(cell.target, cell.rule_set)
-    files = {rule.location.rpartition(":")[0] + ":" for rule in rules}
-    return _digest([rule.name for rule in rules], sorted(map(_text, files)))
+    files = {rule.location.rpartition(":")[0] + ":" for rule in rules if not rule.is_installed}
+    return _digest([rule.name for rule in rules], sorted(map(_text, files)), program_digest())
 
 
 def _describe(setup: Setup, cells: Sequence[Cell], llc: str | None) -> dict[str, str]:

@@ -20,7 +20,7 @@ from ..extract.phased import Phased
 from ..frontend.llvm.module import Module
 from ..frontend.names import display_name
 from ..isel.results import Selected, Selection
-from ..machine.target import Target, cpus, find
+from ..machine.target import Target, find
 from ..rewrite import RuleSet
 from ..rewrite.egraph.catalog import Catalog
 from ..rewrite.egraph.database import bindings
@@ -277,6 +277,7 @@ def _add_final(
             if execution and execution.counts is not None:
                 own["executed"] = execution.counts.get(name.removeprefix("\x01"))
                 own["program_executed"] = execution.total
+                own |= {"program_cycles": execution.cycles} if execution.cycles else {}
 
 
 def _ran(
@@ -289,11 +290,11 @@ def _ran(
     if count < len(module.functions):
         return "failed: not every function has code", None
     try:
-        wanted = _reference(target, module.text, _is_pic(module), setup.limit)
+        wanted = _reference(target, module.text, _is_pic(module), setup.limit, setup.cycles)
         if wanted.counts is None:
             return f"failed: the build of llc ended with {wanted.ending}", None
         is_reference = trial.cell.is_baseline and not target.baselines[str(trial.cell.strategy)]
-        found = wanted if is_reference else execute(text, target, setup.limit)
+        found = wanted if is_reference else execute(text, target, setup.limit, cycles=setup.cycles)
     except ToolError as error:
         return f"failed: {' '.join(str(error).split())}", None
     if found.ending != wanted.ending:
@@ -306,16 +307,15 @@ def _is_pic(module: Module) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _reference(target: Target, text: str, is_pic: bool, limit: int | None) -> Execution:
-    return execute(run(_llc(target, is_pic), text).decode(), target, limit)
+def _reference(
+    target: Target, text: str, is_pic: bool, limit: int | None, cycles: bool
+) -> Execution:
+    return execute(run(_llc(target, is_pic), text).decode(), target, limit, cycles=cycles)
 
 
 def _llc(target: Target, is_pic: bool) -> list[str]:
-    """A variant of a CPU may have other features. Those of the CPU itself are only for our MIR."""
-    usual = find(target.name).llc_flags if target.name in cpus() else ()
-    features = [x for x in target.llc_flags if x.startswith("-mattr") and x not in usual]
     model = ["-relocation-model=pic"] if is_pic else []
-    return [locate("llc"), "-O2", f"-mcpu={target.name}", *features, *model]
+    return [locate("llc"), "-O2", *measures.cpu_flags(target), *model]
 
 
 def _baseline(setup: Setup, trials: list[Trial], module: Module) -> list[Row]:

@@ -10,6 +10,7 @@ from egraph_backend.rewrite import RuleSet
 from . import patterns
 from .abi.calls import spell_out_quoted_calls
 from .abi.lowering import RiscVLowering
+from .abi.stand_in import STAND_IN
 from .costs import REGISTERS
 from .dialect import DIALECT
 from .features import FEATURES, MISALIGNED
@@ -43,5 +44,6 @@ def target(cpu: str) -> Target:
         passes=passes(features, legal),
         machine_passes=[SHARE_CONSTANTS],
         fix_assembly=spell_out_quoted_calls,
+        stand_in=STAND_IN,
         simulator=f"{__name__}.simulator",
     )

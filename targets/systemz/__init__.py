@@ -8,6 +8,7 @@ from egraph_backend.rewrite import RuleSet
 
 from . import patterns
 from .abi.lowering import SystemZLowering
+from .abi.stand_in import STAND_IN
 from .costs import REGISTERS, shaping
 from .dialect import DIALECT
 from .features import FEATURES
@@ -39,5 +40,6 @@ def target(cpu: str) -> Target:
         passes=(*PASSES, *shaping(legal)),
         machine_passes=MACHINE_PASSES,
         fix_assembly=with_relocations,
+        stand_in=STAND_IN,
         simulator=f"{__name__}.simulator",
     )

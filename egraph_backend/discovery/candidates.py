@@ -1,0 +1,117 @@
+"""Candidates for new instructions: windows of code, with their constants as immediates."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ..ir import core, integers
+from ..ir.operation import may_trap
+from ..ir.term import Term, const_var, postorder, shared, substitute
+from ..machine.custom import Custom
+from ..machine.target import Target
+from ..rewrite import Rewrite
+from .source import Import, Writer, import_lines, name_for
+from .windows import Window
+
+_SHIFTS = (integers.SHL, integers.SRL, integers.SRA, integers.ROTL, integers.ROTR)
+_WIRING = (core.TRUNCATE, core.ZERO_EXTEND, core.SIGN_EXTEND)
+_IMMEDIATE_BITS, _MOST_IMMEDIATES = 12, 2
+_PER_CYCLE = 2
+"""How many simple operations in a row are taken to fit into one cycle."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    operands: int = 2
+    """The registers that an instruction may read."""
+    depth: int = 3
+    """Its longest chain of operations. Truncations and extensions do not count."""
+
+
+@dataclass(eq=False)
+class Candidate:
+    term: Term
+    """Over variables, some of which are constants."""
+    latency: int
+    estimate: float = 0
+    """The gain that its windows promise."""
+
+    @cached_property
+    def key(self) -> Hashable:
+        """The same for candidates that differ only in the order of commuting operands."""
+        keys: dict[Term, str] = {}
+        for t in postorder([self.term]):
+            parts = [keys[a] for a in t.args]
+            if t.args and t.op.commutes:
+                parts.sort()
+            keys[t] = f"{t.op.name}{parts}{t.value}{getattr(t.data, 'constant', '')}"
+        return keys[self.term], len(keys)
+
+    @cached_property
+    def stem(self) -> str:
+        return name_for(Rewrite(self.term, self.term)).partition("_to_")[0].upper()
+
+    def source(self, name: str, doc: Sequence[str] = ()) -> tuple[str, set[Import]]:
+        writer = Writer(Rewrite(self.term, self.term), None)
+        writer.imports = {("egraph_backend.machine", "custom")}
+        variables = sorted(writer.names, key=lambda v: v.data.constant)
+        options = [f"latency={self.latency}"]
+        for shift in (t for t in postorder([self.term]) if t.op.operation in _SHIFTS):
+            if (amount := shift.args[1]) in writer.names and amount.data.constant:
+                kind = writer.use("egraph_backend.machine", "Immediate")
+                bits = (shift.width - 1).bit_length()
+                options.append(f"{writer.names[amount]}={kind}.unsigned({bits})")
+        lines = [
+            f"@custom({', '.join(dict.fromkeys(options))})",
+            f"def {name}({', '.join(map(writer.parameter, variables))}):",
+            *(f'    """{line}"""' for line in doc),
+            f"    return {writer.text(self.term)}\n",
+        ]
+        return "\n".join(lines), writer.imports
+
+    def custom(self, name: str) -> Custom:
+        """Made from its text, so that what is measured is what is written."""
+        (text, imports), names = self.source(name), dict[str, Any](__name__="discovered")
+        exec(compile(import_lines(imports) + text, "<discovered>", "exec"), names)
+        made: Custom = names[name]
+        return made
+
+
+def candidate(window: Window, limits: Limits, target: Target) -> Candidate | None:
+    """None if the window is past the limits, or has a constant that no instruction would hold."""
+    too_deep = _longest(window.term, lambda t: t.op.operation not in _WIRING) > limits.depth
+    if too_deep or len(window.variables) > limits.operands or may_trap([window.term]):
+        return None
+    amounts = {t.args[1] for t in window.terms if t.op.operation in _SHIFTS}
+    immediates: dict[Term, Term] = {}
+    for constant in window.constants:
+        is_mask = not constant.data & constant.data + 1 and constant not in amounts
+        value = constant.type.signed(constant.data)
+        if abs(2 * value + 1) < 1 << _IMMEDIATE_BITS and (
+            constant in amounts or value not in (0, -1)
+        ):
+            immediates[constant] = const_var(f"c{len(immediates)}", constant.type)
+        elif not is_mask:
+            return None
+    if len(immediates) > _MOST_IMMEDIATES:
+        return None
+    (term,) = shared([substitute(window.term, immediates)])
+    return Candidate(term, max(math.ceil(_longest(term, lambda t: _delay(t, target))), 1))
+
+
+def _delay(term: Term, target: Target) -> float:
+    """In cycles. A multiply takes as long as the CPU's own."""
+    if term.op.operation in (core.MUL, integers.MULHU, integers.MULHS):
+        plain = (each for each in target.instructions if each.meanings[0].op is term.op)
+        timed = target.model.timed(plain) if target.model else plain
+        return min((each.latency for each in timed), default=3)
+    return 0 if term.op.operation in _WIRING else 1 / _PER_CYCLE
+
+
+def _longest(root: Term, weight: Callable[[Term], float]) -> float:
+    ready: dict[Term, float] = {}
+    for term in postorder([root]):
+        ready[term] = max((ready[a] + weight(term) for a in term.args), default=0)
+    return ready[root]

@@ -1,0 +1,108 @@
+"""Instructions that a CPU lacks, which a file of rules defines by their meaning."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args, overload
+
+from ..errors import RuleError
+from ..ir.term import Term, Variable, const, postorder
+from ..ir.types import Type
+from ..rewrite import Rewrite, Rule
+from .instruction import Immediate
+
+MOST_OPERANDS = 8
+_USUAL = Immediate.signed(12)
+
+
+class Custom(Rule):
+    """See `custom`. It goes wherever rules do, as the rule that its meaning is its pattern."""
+
+    def __init__(
+        self, meaning: Callable[..., Term], latency: float, immediates: Mapping[str, Immediate]
+    ) -> None:
+        super().__init__(lambda: Rewrite(self.term, self.term), {}, name=meaning.__name__)
+        self.meaning, self.latency, self.doc = meaning, latency, inspect.getdoc(meaning) or ""
+        self.group, self.is_installed = meaning.__module__, False
+        self.location = f"{meaning.__code__.co_filename}:{meaning.__code__.co_firstlineno}"
+        try:
+            self.operands = _operands(meaning, immediates)
+            """The type of each, and its kind if it is an immediate."""
+            names = inspect.signature(meaning).parameters
+            pairs = zip(names, self.operands, strict=True)
+            self.term = meaning(*(Variable(name, bool(kind)).of(t) for name, (t, kind) in pairs))
+            _vet(self.term, len(names), latency)
+        except TypeError as error:
+            raise RuleError(f"{self.location}: in the instruction {self.name}: {error}") from error
+
+    def __call__(self, *operands: Term | int) -> Term:
+        """Its meaning, so that a rule can name the instruction that it aims at."""
+        pairs = zip(operands, self.operands, strict=True)
+        return self.meaning(*(a if isinstance(a, Term) else const(a, t) for a, (t, _) in pairs))
+
+
+def _operands(
+    meaning: Callable[..., Term], immediates: Mapping[str, Immediate]
+) -> list[tuple[Type, Immediate | None]]:
+    notes, found = inspect.get_annotations(meaning, eval_str=True), []
+    names = inspect.signature(meaning).parameters
+    for name, kind in immediates.items():
+        if name not in names or not isinstance(kind, Immediate):
+            raise TypeError(f"expected `{name}` to name an operand, and to be an Immediate")
+    for name in names:
+        marks = get_args(notes.get(name))
+        t = next((mark for mark in marks if isinstance(mark, Type)), None)
+        if t is None or t.lanes or t.bits > 64:
+            raise TypeError(f"expected `{name}` to have a scalar type such as I64 or F32")
+        found.append((t, immediates.get(name, _USUAL if "const" in marks else None)))
+    return found
+
+
+def _vet(term: object, operands: int, latency: float) -> None:
+    if not isinstance(term, Term) or not term.args or term.type.lanes or term.type.bits > 64:
+        raise TypeError("expected it to return an operation on its operands, of at most 64 bits")
+    if operands > MOST_OPERANDS:
+        raise TypeError(f"expected at most {MOST_OPERANDS} operands")
+    if sum(isinstance(t.data, Variable) for t in postorder([term])) != operands:
+        raise TypeError("expected its meaning to use each operand")
+    if not (isinstance(latency, int) and 1 <= latency <= 1000):
+        raise TypeError(f"expected a latency of 1 to 1000 cycles, not {latency!r}")
+
+
+@overload
+def custom(meaning: Callable[..., Term], /) -> Custom: ...
+@overload
+def custom(*, latency: int = 1, **immediates: Immediate) -> Callable[..., Custom]: ...
+def custom(meaning: Any = None, /, *, latency: int = 1, **immediates: Immediate) -> Any:
+    """Make an instruction of a function from its operands to its result.
+
+    Operands are annotated as a rule's variables are. One that is `Const[...]` is an immediate of 12
+    signed bits, unless a keyword of its name gives another `Immediate`.
+    """
+    if meaning:
+        return Custom(meaning, latency, immediates)
+    return lambda function: Custom(function, latency, immediates)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StandIn:
+    """The assembly with which a target runs a custom instruction. See `emit/stand_ins.py`.
+
+    Each text is a format, and may hold several instructions with `;` between them.
+    """
+
+    letters: tuple[str, str] = ("r", "f")
+    """The constraints of inline assembly for an integer register and for a float register."""
+    jump: str
+    """To `{label}`, without a change to any register."""
+    open: str
+    """Takes a frame, in which up to `MOST_OPERANDS` operands have 8 bytes each."""
+    close: str
+    first_slot: int
+    """The offset of the first operand from the stack pointer."""
+    call: str
+    """Calls `{routine}` with the address of the first slot, and keeps every register and flag."""
+    moves: Mapping[Type, Sequence[str]]
+    """By the type of a register: its store and its load, with `{register}` and `{offset}`."""
+    combine: tuple[str, str]
+    """For llvm-mca, a quick instruction from `{a}` and `{b}` to `{d}`: integer, and float."""
