@@ -6,6 +6,7 @@ The prover is imported only when it is needed, since z3 is slow to load.
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from .conveniences import Top
 from .driver.batches import Run, select_modules
+from .driver.inputs import read_input
 from .driver.plugins import named
 from .driver.setup import SCOPES, Setup
 from .driver.stages import between, through
@@ -21,7 +23,7 @@ from .extract import STRATEGIES, Strategy
 from .frontend.builder.dag import Dag
 from .frontend.builder.module import DagModule
 from .frontend.llvm.binding import decode
-from .frontend.llvm.module import Module, read_bytes
+from .frontend.llvm.module import Module
 from .ir.function import Function
 from .isel.results import Selected, Selection
 from .machine.costs import CostModel
@@ -107,9 +109,13 @@ def read_module(data: bytes, name: str, target: Target) -> Module:
     return DagModule(read_dags(text, name, target.dialect), name, target.dialect)
 
 
-def load(path: str | Path, target: str | Target) -> Module:
-    """Read LLVM IR, as text or bitcode, or a SelectionDAG dump, for a CPU."""
-    return read_module(read_bytes(path), "<stdin>" if path == "-" else str(path), find(target))
+def load(path: str | Path, target: str | Target, cflags: str = "") -> Module:
+    """Read a file for a CPU: LLVM IR as text or bitcode, a SelectionDAG dump, C, C++ or OpenCL.
+
+    The last three need clang, which gets `-O2` and `cflags`.
+    """
+    data = read_input(path, find(target), shlex.split(cflags))
+    return read_module(data, "<stdin>" if path == "-" else str(path), find(target))
 
 
 def parse(text: str, target: str | Target, name: str = "<string>") -> Module:

@@ -35,7 +35,7 @@ def command(
     if not (settings.rule_files or without):
         raise UsageError("nothing to compare: give --rules or --without")
     given = {"without": without, "strategy": settings.strategy, **settings.keywords}
-    found = diff(files, settings.cpu, functions=functions, jobs=jobs, **given)
+    found = diff(settings.load(files), settings.cpu, functions=functions, jobs=jobs, **given)
     for line in [json.dumps(c.record) for c in found.changes] if as_json else [found.text(show)]:
         click.echo(line)
     for refusal in found.refused:

@@ -43,10 +43,10 @@ def command(
     given |= {} if seconds is None else {"seconds": seconds}
     found: Discovery | Proposals
     if instructions is None:
-        found = discover(files, settings.cpu, **given)
+        found = discover(settings.load(files), settings.cpu, **given)
     else:
         given |= {"operands": operands, "depth": depth}
-        found = discover_instructions(files, settings.cpu, instructions, **given)
+        found = discover_instructions(settings.load(files), settings.cpu, instructions, **given)
     if output:
         options.write_whole(output, found.text)
     else:

@@ -43,12 +43,12 @@ def command(
     given = {"strategy": settings.strategy, **settings.keywords}
     if stats:
         only = [name] if name else []
-        frame = rule_statistics(files, settings.cpu, functions=only, **given)
+        frame = rule_statistics(settings.load(files), settings.cpu, functions=only, **given)
         if name and not (frame.attrs["selected"] or frame.attrs["refused"]):
             raise UsageError(f"no function is named {name!r}")
         _print_statistics(frame, as_json=as_json)
         sys.exit(bool(frame.attrs["refused"]))
-    explanation = Explanation(files[0], settings.cpu, name, **given)
+    explanation = Explanation(settings.load(files)[0], settings.cpu, name, **given)
     answers: list[Any] = [*map(explanation.why_not, unused)]
     for value in values or ([] if unused else [None]):
         reasons = explanation.why(value)

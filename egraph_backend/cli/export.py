@@ -1,6 +1,5 @@
 """`egsel export`."""
 
-import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,9 +7,8 @@ from urllib.parse import quote
 
 import click
 
-from ..api import Selector
+from ..api import Selector, load
 from ..errors import InputError, UsageError
-from ..frontend.llvm.module import Module
 from ..frontend.names import display_name
 from ..isel.results import Selected
 from ..study.exchange import to_egglog, to_json
@@ -57,7 +55,7 @@ def command(
     if len(files) != 1:
         raise UsageError("give one file, or --out-dir")
     options.protect(output)
-    module = _read(files[0], selector, cflags)
+    module = load(files[0], selector.target, cflags)
     symbols = [s for s in module.functions if name in (None, display_name(s))]
     if len(symbols) != 1:
         raise UsageError(f"-f must name one of: {', '.join(map(display_name, module.functions))}")
@@ -67,12 +65,6 @@ def command(
         options.write_whole(output, text)
     else:
         click.echo(text, nl=False)
-
-
-def _read(file: str | Path, selector: Selector, cflags: str) -> Module:
-    from ..study.sources import read_source
-
-    return read_source(file, selector.target, shlex.split(cflags)).module(selector.target)
 
 
 def _text(function: Selected, selector: Selector, form: str) -> str:
@@ -95,7 +87,9 @@ def _export_all(
     stems, failures = set[str](), list[object]()
     for file in files:
         try:
-            (selection,) = selector.select([_read(file, selector, cflags)], [name] if name else [])
+            (selection,) = selector.select(
+                [load(file, selector.target, cflags)], [name] if name else []
+            )
         except InputError as error:
             failures.append(error)
             continue

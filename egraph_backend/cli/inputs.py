@@ -1,6 +1,7 @@
 """The input files of a command: read once, then handled in batches by worker processes."""
 
 import gc
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -10,9 +11,10 @@ from typing import Any
 
 from ..api import read_module
 from ..driver.batches import Run
+from ..driver.inputs import read_input
 from ..driver.workers import can_fork, in_workers
 from ..errors import EgselError, InputError, describe_fault
-from ..frontend.llvm.module import Module, read_bytes
+from ..frontend.llvm.module import Module
 from ..isel.results import Selection
 from .options import Settings
 
@@ -36,9 +38,10 @@ class Outcome:
     functions: list[str] = field(default_factory=list)
 
 
-def _read(path: str) -> Input:
+def _read(path: str, settings: Settings) -> Input:
     try:
-        return Input("<stdin>" if path == "-" else path, read_bytes(path))
+        data = read_input(path, settings.selector().target, shlex.split(settings.cflags))
+        return Input("<stdin>" if path == "-" else path, data)
     except InputError as error:
         return Input(path, error)
 
@@ -54,7 +57,7 @@ def each_selection(
 ) -> Iterator[Outcome]:
     """Select each file and call `use` on the result, in a worker. Outcomes come in order."""
     settings.selector()  # Bad settings are reported before any work starts.
-    inputs = list(map(_read, paths))
+    inputs = [_read(path, settings) for path in paths]
     sizes = [len(i.data) if isinstance(i.data, bytes) else 0 for i in inputs]
     limit, size = min(sum(sizes) / jobs, batch_bytes), 0
     batches: list[list[Input]] = [[]]

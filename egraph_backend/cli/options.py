@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from ..api import Selector, refuse_wrong
+from ..api import Selector, load, refuse_wrong
 from ..driver.batches import Run, select_modules
 from ..driver.plugins import file_of
 from ..driver.setup import SCOPES
@@ -43,7 +43,7 @@ scope = click.option(
     help="What is selected as one.",
 )
 cflags = click.option(
-    "--cflags", default="", metavar="FLAGS", help="More for clang, for C and C++ files."
+    "--cflags", default="", metavar="FLAGS", help="More for clang, for C, C++ and OpenCL."
 )
 rules = click.option(
     "--rules", "rule_files", multiple=True, metavar="FILE.py", help="Add these rules."
@@ -76,6 +76,7 @@ class Settings:
     stop_after: str | None = None
     trust_rules: bool = False
     scope: str = SCOPES[0]
+    cflags: str = ""
 
     @cache  # noqa: B019
     def added_rules(self) -> RuleSet:
@@ -92,6 +93,9 @@ class Settings:
             pic=self.relocation_model == "pic",
             scope=self.scope,
         )
+
+    def load(self, files: Sequence[str]) -> list[Module]:
+        return [load(file, self.cpu, self.cflags) for file in files]
 
     @property
     def keywords(self) -> dict[str, Any]:
@@ -118,7 +122,7 @@ def selecting(command: Callable[..., None]) -> Callable[..., None]:
             refuse_wrong(settings.added_rules(), find(settings.cpu), "pass --trust-rules")
         command(settings=settings, **given)
 
-    return target(cost(rules(trust(with_settings))))
+    return target(cost(rules(trust(cflags(with_settings)))))
 
 
 _INPUTS = ("file", "files", "rule_files", "solution")

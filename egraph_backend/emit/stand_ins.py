@@ -149,12 +149,15 @@ def _stub(
 
     t = custom.term.type
     alike = [
-        word for word, (u, immediate) in operands if not immediate and u.is_float == t.is_float
+        own.whole(word)
+        for word, (u, immediate) in operands
+        if not immediate and u.is_float == t.is_float
     ]
     # The result's register is read first, since it holds the partial result after that.
-    first, *others = sorted(alike, key=lambda register: register != result) or [result]
-    sources = zip([first, *[result] * len(others)], others or [first], strict=False)
-    model = "; ".join(own.combine[t.is_float].format(d=result, a=a, b=b) for a, b in sources)
+    out = own.whole(result)
+    first, *others = sorted(alike, key=lambda register: register != out) or [out]
+    sources = zip([first, *[out] * len(others)], others or [first], strict=False)
+    model = "; ".join(own.combine[t.is_float].format(d=out, a=a, b=b) for a, b in sources)
     yield f"# {name} takes {custom.latency} as: {model}"
     yield from (f"{name}:", own.open)
     for slot, (word, (u, immediate)) in enumerate(operands):

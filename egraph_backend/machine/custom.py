@@ -106,3 +106,5 @@ class StandIn:
     """By the type of a register: its store and its load, with `{register}` and `{offset}`."""
     combine: tuple[str, str]
     """For llvm-mca, a quick instruction from `{a}` and `{b}` to `{d}`: integer, and float."""
+    whole: Callable[[str], str] = str
+    """The name that `combine` takes for a register, if its parts have names of their own."""

@@ -11,6 +11,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
+from ..driver.inputs import clang_for
 from ..driver.workers import die_with_parent
 from ..emit.llvm_tools import RELEASE, locate, run
 from ..emit.stand_ins import PREFIX
@@ -18,7 +19,6 @@ from ..errors import ToolError
 from ..machine.target import Target
 from .cycles import per_instruction
 from .measures import cpu_flags
-from .sources import clang_for
 
 
 class Execution(NamedTuple):

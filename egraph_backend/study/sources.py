@@ -7,14 +7,12 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ..api import read_module
-from ..emit.llvm_tools import locate, run
-from ..errors import InputError, ToolError
+from ..driver.inputs import compiled, read_input
 from ..frontend.builder.module import DagModule
 from ..frontend.llvm.module import Module, read_bytes
 from ..machine.target import Target
 
 _SUITE = Path(__file__).parent / "suite"
-_COMPILED = (".c", ".cc", ".cpp", ".cxx")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +54,10 @@ def read_source(file: str | Path | Module, target: Target, cflags: Sequence[str]
     name = name_of(file)
     if isinstance(file, Module):
         return Source(name, file if isinstance(file, DagModule) else file.text)
-    if Path(file).suffix in _COMPILED:
-        data = _compiled(Path(file), target, cflags)
+    if Path(file).parent == _SUITE:  # The IR names its source, and must not depend on this folder.
+        data = compiled(Path(file).name, target, ["-working-directory", str(_SUITE), *cflags])
     else:
-        data = _standard_input() if file == "-" else read_bytes(file)
+        data = _standard_input() if file == "-" else read_input(file, target, cflags)
     module = read_module(data, name, target)
     return Source(name, data if isinstance(module, DagModule) else module.text)
 
@@ -68,25 +66,3 @@ def read_source(file: str | Path | Module, target: Target, cflags: Sequence[str]
 def _standard_input() -> bytes:
     """Each CPU reads it."""
     return read_bytes("-")
-
-
-@cache
-def clang_for(target: Target) -> tuple[str, ...]:
-    """The command. clang takes the CPU by one flag on some architectures, by another elsewhere."""
-    command = (locate("clang"), f"--target={target.dialect.triple}")
-    try:
-        run([*command, f"-mcpu={target.name}", "-fsyntax-only", "-nogpulib", "-xc", "-"], "")
-    except ToolError:
-        return (*command, f"-march={target.name}")
-    return (*command, f"-mcpu={target.name}", "-nogpulib")
-
-
-def _compiled(path: Path, target: Target, cflags: Sequence[str]) -> bytes:
-    read_bytes(path)
-    folder = ["-working-directory", str(_SUITE)] if path.parent == _SUITE else []
-    command = [*clang_for(target), *folder, "-O2", "-w", *cflags, "-S", "-emit-llvm", "-o", "-"]
-    try:
-        return run([*command, "--", path.name if folder else str(path)], "")
-    except ToolError as error:
-        lines = str(error).splitlines()
-        raise InputError(next((x for x in lines if "error:" in x), lines[0])) from None

@@ -69,6 +69,9 @@ def _subject(instance: Instance) -> Type:
     return max(found, key=lambda t: t.bits)
 
 
+_NO_MEMBER = "it returns no `Rewrite` at any type or target; an equation with `==` is none"
+
+
 def _summary(types: Iterable[Type]) -> str:
     ordered = sorted(
         types, key=lambda t: (t.lanes > 0, not t.is_int, t.kind.value, t.width, t.lanes)
@@ -76,6 +79,12 @@ def _summary(types: Iterable[Type]) -> str:
     runs = groupby(enumerate(ordered), lambda p: p[1].width - p[0] if p[1].is_int else p[1])
     spans = [[t for _, t in run] for _, run in runs]
     return " ".join(f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
+
+
+def _ordinary_first(instance: Instance) -> tuple[bool, int]:
+    """Narrow members are quickest, but a counterexample reads best at the width of a byte."""
+    t = _subject(instance)
+    return t.bits != 8, t.bits
 
 
 def _judge(
@@ -88,7 +97,7 @@ def _judge(
     verdict = Verdict(rule.name, "proved", len(instances))
     is_met = False
     open_types: set[Type] = set()
-    for instance in sorted(instances.values(), key=lambda each: _subject(each).bits):
+    for instance in sorted(instances.values(), key=_ordinary_first):
         claim, outcome = judge(instance.rewrite, ladder, _FEWER_TRIES if open_types else TRIES)
         if outcome.model is not None:
             lines = [str(instance.rewrite), *describe(claim, shrink(claim, outcome.model))]
@@ -104,7 +113,7 @@ def _judge(
             is_met or outcome.verdict == "tested" or type(satisfy(c, c.true, claim.guard)) is dict
         )
     if not is_met:
-        why = "no guard can be met" if instances else "it has no member at any type or target"
+        why = "no guard can be met" if instances else _NO_MEMBER
         return replace(verdict, verdict="vacuous", reason=why)
     types = set(map(_subject, instances.values())) - open_types
     if (partly := types & instances.sampled) and not verdict.reason:

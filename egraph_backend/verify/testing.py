@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from hypothesis import reject
 from hypothesis import strategies as st
@@ -39,6 +40,13 @@ class Case:
         model = self._model if self.holds else shrink(self._claim, self._model)
         return "\n".join([str(self.instance), *describe(self._claim, model)])
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """Hypothesis would list the fields, with the whole rule and the circuit."""
+        for number, line in enumerate(repr(self).split("\n")):
+            if number:
+                printer.break_()
+            printer.text(line)
+
 
 def cases(rule: Rule, target: str | None = None) -> st.SearchStrategy[Case]:
     @cache
@@ -51,7 +59,14 @@ def cases(rule: Rule, target: str | None = None) -> st.SearchStrategy[Case]:
         return Case(instance, not is_wrong, claim(instance), model)
 
     instances = list(members(rule, scope_of(target)).values())
-    return st.builds(case, st.sampled_from(instances), st.integers(0, 1 << 32))
+
+    @st.composite
+    def drawn(draw: st.DrawFn) -> Case:
+        return case(
+            instances[draw(st.integers(0, len(instances) - 1))], draw(st.integers(0, 1 << 32))
+        )
+
+    return drawn()
 
 
 def assert_sound(

@@ -8,6 +8,7 @@ from egraph_backend.rewrite import RuleSet
 
 from . import patterns
 from .abi.lowering import X86Lowering
+from .abi.stand_in import STAND_IN
 from .costs import REGISTERS
 from .dialect import DIALECT
 from .features import FEATURES
@@ -36,5 +37,6 @@ def target(cpu: str) -> Target:
         prepare=partial(reduce_strength, cpu),
         passes=PASSES,
         machine_passes=MACHINE_PASSES,
+        stand_in=STAND_IN,
         simulator=f"{__name__}.simulator",
     )

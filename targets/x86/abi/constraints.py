@@ -22,8 +22,8 @@ _GENERAL = (
     "rsp",
     *(f"r{i}" for i in range(8, 16)),
 )
-_WHOLE = {part_name(name, bits)[1:]: name for name in _GENERAL for bits in (8, 16, 32, 64)}
-_WHOLE |= {f"{letter}h": f"r{letter}x" for letter in "abcd"}
+WHOLE = {part_name(name, bits)[1:]: name for name in _GENERAL for bits in (8, 16, 32, 64)}
+WHOLE |= {f"{letter}h": f"r{letter}x" for letter in "abcd"}
 """For each name of a part of a general register, that of the whole."""
 _CLASSES = {
     # By letter and type, the name of the class and its number in LLVM 22.
@@ -78,8 +78,8 @@ def _register_class(letter: str, t: Type) -> RegisterClass | None:
 
 
 def _register(name: str, t: Type) -> tuple[str, RegisterClass] | None:
-    if name in _WHOLE and not name.endswith("h") and (kind := _register_class("r", t)):
-        return part_name(_WHOLE[name], kind.type.bits), kind
+    if name in WHOLE and not name.endswith("h") and (kind := _register_class("r", t)):
+        return part_name(WHOLE[name], kind.type.bits), kind
     if re.fullmatch(r"[xy]mm(1[0-5]|\d)", name) and (kind := _register_class("x", t)):
         return f"${'y' if kind.bank is YMM else 'x'}{name[1:]}", kind
     return None
@@ -92,7 +92,7 @@ def _clobbered(name: str) -> str | None:
         return f"$fp{found[1]}"
     if re.fullmatch("mm[0-7]", name):
         return f"${name}"
-    return f"${_WHOLE[name]}" if name in _WHOLE else _OTHERS.get(name)
+    return f"${WHOLE[name]}" if name in WHOLE else _OTHERS.get(name)
 
 
 CONSTRAINTS = AssemblyTable(
