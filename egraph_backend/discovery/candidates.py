@@ -1,11 +1,13 @@
 """Candidates for new instructions: windows of code, with their constants as immediates."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from ..frontend.llvm.module import Module
 from ..ir import core, integers
 from ..ir.operation import may_trap
 from ..ir.term import Term, const_var, postorder, shared, substitute
@@ -24,7 +26,7 @@ _PER_CYCLE = 2
 
 @dataclass(frozen=True)
 class Limits:
-    operands: int = 2
+    operands: int = 3
     """The registers that an instruction may read."""
     depth: int = 3
     """Its longest chain of operations. Truncations and extensions do not count."""
@@ -35,8 +37,8 @@ class Candidate:
     term: Term
     """Over variables, some of which are constants."""
     latency: int
-    estimate: float = 0
-    """The gain that its windows promise."""
+    estimates: dict[Module, float] = field(default_factory=lambda: defaultdict(float))
+    """The gain that its windows promise, in each program."""
 
     @cached_property
     def key(self) -> Hashable:

@@ -7,7 +7,8 @@ time, each by what it adds to those before it.
 
 import math
 import time
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -22,6 +23,9 @@ from ..driver.stages import Saturated, between, through
 from ..emit.llvm_tools import assembly
 from ..errors import ToolError, UsageError
 from ..frontend.llvm.module import Module
+from ..ir.term import OPERATIONS
+from ..ir.types import i1
+from ..isel.cover import Cover
 from ..isel.results import Selected, Selection
 from ..machine.costs import CostModel
 from ..machine.custom import Custom
@@ -30,10 +34,11 @@ from ..rewrite import Rule, RuleSet
 from ..rewrite.egraph.reach import Footprint, Reach
 from ..study.execution import can_run, execute
 from .candidates import Candidate, Limits, candidate
+from .fusions import fusions
 from .source import import_lines
-from .windows import Cutter
+from .windows import Cutter, Window
 
-_TRIED = 5
+_TRIED = 6
 """Candidates that are measured, for each instruction that is wanted."""
 _COLD = 0.005
 """A function with a smaller share of its program's time is left out."""
@@ -119,6 +124,16 @@ def _shares(selection: Selection) -> Iterator[tuple[Selected, float]]:
     return ((each, weights[each.name] / total) for each in hot)
 
 
+def _merit(gains: Mapping[Module, float]) -> float:
+    """A gain that is spread over several programs is likelier to recur in others."""
+    return math.fsum(math.sqrt(max(gain, 0)) for gain in gains.values()) ** 2
+
+
+def _is_long(window: Window) -> bool:
+    """A condition is paid with its branch and an extension with its load, which would stay."""
+    return window.term.type is not i1 and bool(window.steps) and window.cost > len(window.steps) + 1
+
+
 class _Search:
     def __init__(self, setup: Setup, limits: Limits, result: Proposals, seconds: float) -> None:
         self._setup, self._limits, self._result = setup, limits, result
@@ -142,16 +157,24 @@ class _Search:
                 self._sites.append(
                     _Site(module, saturated, footprint, worth, cover.extraction.cost)
                 )
-                cutter = Cutter(cover)
-                for root, weight in cutter.weights.items():
-                    for window in cutter.windows(root):
-                        if new := candidate(window, self._limits, self._setup.target):
-                            known = self._candidates.setdefault(new.key, new)
-                            known.estimate += worth * weight * (window.cost - 1)
+                self._collect(cover, module, worth)
+
+    def _collect(self, cover: Cover, program: Module, worth: float) -> None:
+        """Windows of the input and of the selected code may be the same, so the larger counts."""
+        cutter, gains = Cutter(cover), dict[Candidate, float]()
+        cut = ((w, runs) for root, runs in cutter.weights.items() for w in cutter.windows(root))
+        for windows in ((each for each in cut if _is_long(each[0])), fusions(cover)):
+            own: dict[Candidate, float] = defaultdict(float)
+            for window, runs in windows:
+                if new := candidate(window, self._limits, self._setup.target):
+                    own[self._candidates.setdefault(new.key, new)] += runs * (window.cost - 1)
+            gains |= {each: max(gain, gains.get(each, 0)) for each, gain in own.items()}
+        for each, gain in gains.items():
+            each.estimates[program] += worth * gain
 
     def choose(self, wanted: int) -> None:
         """A gain shrinks as others are chosen, so only the best is measured again each time."""
-        best = sorted(self._candidates.values(), key=lambda each: -each.estimate)
+        best = sorted(self._candidates.values(), key=lambda each: -_merit(each.estimates))
         bounds = dict.fromkeys(best[: _TRIED * wanted], math.inf)
         fresh: dict[Candidate, list[float]] = {}
         with tqdm(total=wanted, unit="instruction", disable=None, leave=False) as bar:
@@ -161,7 +184,7 @@ class _Search:
                     self._result.measured += bounds[first] == math.inf
                     fresh[first] = self._costs(first)
                     release_memory()
-                    bounds[first] = sum(self._gains(fresh[first]).values())
+                    bounds[first] = _merit(self._gains(fresh[first]))
                     continue
                 first = max(fresh, key=bounds.__getitem__, default=first)
                 if first not in fresh or bounds.pop(first) < _LEAST_GAIN:
@@ -171,8 +194,8 @@ class _Search:
                 bar.update()
 
     def _named(self, new: Candidate) -> Custom:
-        taken = {each.name for each in self._setup.customs}
-        names = (f"{new.stem}_{n}" if n > 1 else new.stem for n in count(1))
+        taken = {each.name for each in self._setup.customs} | set(map(str.upper, OPERATIONS))
+        names = (f"{new.stem}_{n}" if n else new.stem for n in count())
         return new.custom(next(name for name in names if name not in taken))
 
     def _costs(self, new: Candidate) -> list[float]:

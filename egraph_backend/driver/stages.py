@@ -11,8 +11,8 @@ from ..emit.listing import function_listing
 from ..emit.mir import function_mir
 from ..emit.passes import machine_passes
 from ..errors import Unsupported
+from ..extract import needs_every_choice
 from ..extract.greedy import greedy
-from ..extract.macro import macro
 from ..frontend.llvm.module import Module
 from ..ir.function import Function
 from ..ir.printer import function_text
@@ -105,7 +105,7 @@ def match(saturated: Saturated, setup: Setup) -> Placed:
     """Find the instructions that can compute each class, and the blocks that may run them."""
     region, graph = saturated
     cost = setup.cost_for(region.function.code.source)
-    every = setup.strategy is macro
+    every = needs_every_choice(setup.strategy)
     choices = Choices(region, graph, setup.target, setup.operand_table(cost), every=every)
     return Placed(choices, {each: weight(cost, each.frequency) for each in region.plans})
 

@@ -1,5 +1,7 @@
 """Strategies: each picks, for a selection problem, one choice for every goal that is needed."""
 
+from inspect import unwrap
+
 from .greedy import greedy
 from .ilp import ilp
 from .local import Moves, local_search
@@ -22,6 +24,13 @@ STRATEGIES: dict[str, Strategy] = {
     "phased": phased,
     "phased-greedy": phased_greedy,
 }
+
+
+def needs_every_choice(strategy: Strategy) -> bool:
+    """A user's may have aims of its own, so it sees even the choices that another always beats."""
+    bare = unwrap(strategy)
+    return bare is macro or bare not in STRATEGIES.values()
+
 
 __all__ = [
     "STRATEGIES",

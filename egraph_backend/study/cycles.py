@@ -14,7 +14,7 @@ from ..errors import ToolError
 from ..machine.target import Target
 from .measures import CALL, cpu_flags
 
-_DESTINATION = re.compile(r"0x\w+ <(.*)>$")
+_DESTINATION = re.compile(r"0x(\w+)( <.*>)?$")
 
 
 def per_instruction(
@@ -24,7 +24,9 @@ def per_instruction(
     command = [locate("llvm-objdump"), "-d", "--no-show-raw-insn", f"--mcpu={target.name}"]
     listing = run([*command, str(program)], "").decode(errors="replace")
     texts = dict(re.findall(r"(?m)^ *([0-9a-f]+):\s+(.*)$", listing))
-    stubs = {name: (int(latency), model) for name, latency, model in MODEL.findall(assembly)}
+    starts = {name: int(at, 16) for at, name in re.findall(r"(?m)^(\w+) <(.*)>:$", listing)}
+    models = MODEL.findall(assembly)
+    stubs = {starts[name]: (int(cycles), text) for name, cycles, text in models if name in starts}
     used = {address for window in windows for address in window if address in texts}
     modelled = {address: _modelled(texts[address], stubs, target) for address in used}
     lines = ["there:"]
@@ -39,15 +41,15 @@ def per_instruction(
     return cycles / sum(address in used for window in windows for address in window)
 
 
-def _modelled(text: str, stubs: dict[str, tuple[int, str]], target: Target) -> str:
+def _modelled(text: str, stubs: dict[int, tuple[int, str]], target: Target) -> str:
     """A call becomes a jump, and a custom instruction one with its registers and its latency."""
     destination = _DESTINATION.search(text)
-    if destination and destination[1] in stubs:
-        latency, model = stubs[destination[1]]
+    if destination and int(destination[1], 16) in stubs:
+        latency, model = stubs[int(destination[1], 16)]
         *early, last = model.split("; ")
         parts = [("0", each) for each in early] + [(str(latency), last)]
         marked = "".join(f"# LLVM-MCA-LATENCY {cycles}\n{each}\n" for cycles, each in parts)
         return f"{marked}# LLVM-MCA-LATENCY"
     if target.stand_in and CALL.match(f"\t{text}\n"):
         return target.stand_in.jump.format(label="there")
-    return _DESTINATION.sub("there", text)
+    return _DESTINATION.sub("there", text) if destination and destination[2] else text

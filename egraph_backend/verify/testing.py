@@ -37,12 +37,15 @@ class Case:
         return {str(variable.data): value for variable, value in self._model.items()}
 
     def __repr__(self) -> str:
+        return f"<case of {self.instance}>"
+
+    def __str__(self) -> str:
         model = self._model if self.holds else shrink(self._claim, self._model)
         return "\n".join([str(self.instance), *describe(self._claim, model)])
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """Hypothesis would list the fields, with the whole rule and the circuit."""
-        for number, line in enumerate(repr(self).split("\n")):
+        for number, line in enumerate(str(self).split("\n")):
             if number:
                 printer.break_()
             printer.text(line)

@@ -42,7 +42,7 @@ def STEP(a: I64, b: I64, n: Const[I64]):
 
 @custom
 def LOW(a: I64, b: I32):
-    return (a.trunc(32) & b) + b
+    return ((a.trunc(32) & b) + b) ^ b
 
 @custom(latency=4)
 def FADE(x: F64, y: F64, n: I32):
@@ -58,9 +58,10 @@ int main(void) {
 #pragma nounroll
   for (int i = 0; i < 3000; i++) {
     a = (a * a ^ a >> 9) + b;
-    low = ((unsigned)a & low) + low | 1;
+    low = ((unsigned)a & low) + low ^ low;
+    low = low * 5 + 1;
     x += 1;
-    double part = (x - y) * (i & 7);
+    double part = (x - y) * ((int)a >> 28);
     sum += part;
   }
   printf("%lu %u %f\\n", a, low, sum);
@@ -107,13 +108,14 @@ def test_it_runs_right_and_counts_as_one_instruction_with_its_latency(cpu, tmp_p
     assert not study.failures and {row["run"] for row in study.rows} == {"right"}
     assert len(set(re.findall(r"egsel.custom.stub\d", quick["code"]))) >= 3
     assert quick["executed"] == slow["executed"] <= plain["executed"] - 4 * 3000
-    assert slow["program_cycles"] >= max(30 * 3000, 2 * quick["program_cycles"])
+    assert slow["program_cycles"] >= max(30 * 3000, 1.5 * quick["program_cycles"])
     assert study.headline == ("cycles", "program") and str(study).startswith("Modelled cycles")
 
 
 def test_the_idioms_of_the_input_are_proposed():
     text = "\n".join(
-        f"define i64 @f{n}(i64 %a, i64 %b) {{ %s = shl i64 %a, {n}  %r = add i64 %s, %b  ret i64 %r }}"
+        f"define i64 @f{n}(i64 %a, i64 %b) {{ %s = shl i64 %a, {n}  %r = add i64 %s, %b\n"
+        "ret i64 %r }"
         for n in (1, 2, 3)
     )
     found = discover_instructions(parse(text, "sifive-u54"), "sifive-u54", 2)

@@ -183,7 +183,7 @@ def test_a_strategy_draws_from_the_guard(case):
 
 
 def test_the_helpers_find_a_wrong_rule():
-    assert "replacement" in repr(find(careless.strategy("z15"), lambda case: not case.holds))
+    assert "replacement" in str(find(careless.strategy("z15"), lambda case: not case.holds))
     assert_sound(disjoint, "z15")
     with pytest.raises(AssertionError, match="refuted  careless"):
         assert_sound([disjoint, careless], "z15")
