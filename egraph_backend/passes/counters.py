@@ -6,7 +6,7 @@ an addition a turn, though one can be had from another that moves in step with i
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ..ir import function as ir
@@ -93,7 +93,7 @@ class _Work:
                 continue
             if leader:
                 self._merge(counter, leader, loop)
-            else:
+            elif not self._to_pointer(counter, loop):
                 kept.append(counter)
                 self._test_new_value(counter)
 
@@ -207,6 +207,31 @@ class _Work:
             left = self._left(counter, test)
             end = leader.start + (left if counter.step == leader.step else -left)
             self.forms[test] = self._comparing(leader, test, _gathered(end))
+
+    def _to_pointer(self, counter: _Counter, loop: Loop[ir.Block]) -> bool:
+        """Where addresses take no index, a counter that serves only one base takes that in."""
+        bases = {self._sums[term].fixed for term, _ in counter.addresses}
+        before, result = self.cfg.dominator[loop.header], counter.phi.result
+        if (
+            self.counting.index
+            or counter.others
+            or len(bases) != 1
+            or before not in counter.phi.incoming
+        ):
+            return False
+        (fixed,), saved = bases, max(self.runs.weight(use.block) for _, use in counter.addresses)
+        if not fixed or saved < _SETUP * self.runs.weight(before):
+            return False
+        base, pointer = sum(fixed[1:], fixed[0]), leaf(ir.Named(f"{result.data}.at"), result.type)
+        start, following = _gathered(base + counter.start), pointer + counter.step
+        incoming = {b: following if b in loop.blocks else start for b in counter.phi.incoming}
+        self.added[loop.header].append(phi := ir.Phi(counter.phi.position, pointer, incoming))
+        self.forms[result] = pointer - base
+        self.forms.update({t: pointer + self._sums[t].offset for t, _ in counter.addresses})
+        for test in counter.tests:
+            end = _gathered(start + self._left(counter, test))
+            self.forms[test] = self._comparing(replace(counter, phi=phi), test, end)
+        return True
 
     def _before(self, loop: Loop[ir.Block], value: Term) -> Term:
         """A base takes the register of the counter that it replaces, so it is made only once."""

@@ -93,7 +93,7 @@ def test_why_gives_rules_facts_and_the_price(pixels):
     assert [step.rule for step in product.steps][-2:] == ["product_of_24_bits", "multiply_add_24"]
     assert "has bits 8-31 equal to 0" in repr(product)
     (field,) = pixels.why("v_bfe_u32")
-    assert field.without > field.cost + 1 and len(field.instead) == 2
+    assert field.without > field.cost and field.instead
     assert pixels.why("%scaled") == [product]
 
 

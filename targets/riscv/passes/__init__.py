@@ -13,6 +13,7 @@ from egraph_backend.passes.edges import RARE_EDGES
 from egraph_backend.passes.library import library_calls
 from egraph_backend.passes.phis import DERIVED_PHIS, widened_phis
 from egraph_backend.passes.protector import STACK_PROTECTOR
+from egraph_backend.passes.reciprocals import RECIPROCALS
 from egraph_backend.passes.signs import KNOWN_SIGNS
 from egraph_backend.passes.strict import STRICT_FLOATS
 from egraph_backend.passes.switches import switches
@@ -44,6 +45,7 @@ def passes(features: frozenset[str], legal: Legality) -> list[Pass]:
         library_calls(roots=(f32, f64)),
         STACK_PROTECTOR,
         SPLIT_CONDITIONS,
+        RECIPROCALS,
         DERIVED_PHIS,
         counters(Counting()),
         widened_phis(legal),

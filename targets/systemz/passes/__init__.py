@@ -26,6 +26,7 @@ from egraph_backend.passes.conditions import SPLIT_CONDITIONS
 from egraph_backend.passes.contraction import CONTRACTION
 from egraph_backend.passes.library import library_calls
 from egraph_backend.passes.protector import STACK_PROTECTOR
+from egraph_backend.passes.reciprocals import RECIPROCALS
 from egraph_backend.passes.strict import STRICT_FLOATS
 from egraph_backend.passes.switches import switches
 
@@ -124,4 +125,5 @@ PASSES = (
     library_calls(is_inline),
     STACK_PROTECTOR,
     SPLIT_CONDITIONS,
+    RECIPROCALS,
 )
