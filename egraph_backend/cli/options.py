@@ -33,7 +33,7 @@ strategy = click.option(
 cost = click.option(
     "--cost",
     metavar="MODEL",
-    help="`speed` (the default; `size` for optsize functions), `size`, `latency` or FILE.py:NAME.",
+    help="`speed` (the default; `size` for minsize functions), `size`, `latency` or FILE.py:NAME.",
 )
 scope = click.option(
     "--scope",

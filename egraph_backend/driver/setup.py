@@ -32,7 +32,7 @@ class Setup:
     strategy: Strategy
     cost: CostModel
     small_cost: CostModel
-    """For the functions that are marked `optsize` or `minsize`."""
+    """For the functions that are marked `minsize`."""
     budget: Budget
     linking: Linking
     scope: str
@@ -69,7 +69,7 @@ class Setup:
         return with_custom(self.target, self.customs)
 
     def cost_for(self, function: Function) -> CostModel:
-        return self.small_cost if function.attributes.keys() & {"optsize", "minsize"} else self.cost
+        return self.small_cost if "minsize" in function.attributes else self.cost
 
     @cached_property
     def operand_table(self) -> Callable[[CostModel], OperandTable]:

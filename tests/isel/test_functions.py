@@ -93,7 +93,7 @@ def test_facts_hold_on_every_turn(step, zeros):
 
 def test_small_functions_keep_their_divide():
     text = "define i64 @f(i64 %a) {} {{\n%r = sdiv i64 %a, 7\nret i64 %r\n}}"
-    assert "DSGR" in opcodes(select(text.format("optsize"), "z15")["f"])
+    assert "DSGR" in opcodes(select(text.format("minsize"), "z15")["f"])
     assert "DSGR" not in opcodes(select(text.format(""), "z15")["f"])
 
 

@@ -13,6 +13,7 @@ from ..dialect import DIALECT
 from ..features import Chip
 from ..types import FLAT
 from .addresses import INVARIANT_LOADS, UNIFORM_BASES
+from .division import SHORT_DIVISIONS
 from .functions import float_functions
 from .lanes import mask_lanes
 from .loads import BATCH_WORDS
@@ -35,6 +36,7 @@ def passes(chip: Chip) -> list[Pass]:
         INVARIANT_LOADS,
         UNIFORM_BASES,
         atomics(partial(form_of, chip)),
+        SHORT_DIVISIONS,
         float_functions(chip),
         Pass("permissions", partial(pick_operations, chip)),
         Pass("mask-lanes", partial(mask_lanes, chip)),

@@ -10,6 +10,7 @@ from egraph_backend.passes.contraction import CONTRACTION
 from egraph_backend.passes.copies import Copying, block_copies
 from egraph_backend.passes.counters import Counting, counters
 from egraph_backend.passes.edges import RARE_EDGES
+from egraph_backend.passes.forwarding import FORWARDED_STORES
 from egraph_backend.passes.library import library_calls
 from egraph_backend.passes.phis import DERIVED_PHIS, widened_phis
 from egraph_backend.passes.protector import STACK_PROTECTOR
@@ -42,6 +43,7 @@ def passes(features: frozenset[str], legal: Legality) -> list[Pass]:
         atomics(_form_of),
         *([JOINED_LOADS, SHORT_COMPARISONS] if MISALIGNED in features else []),
         block_copies(copying),
+        FORWARDED_STORES,
         library_calls(roots=(f32, f64)),
         STACK_PROTECTOR,
         SPLIT_CONDITIONS,
