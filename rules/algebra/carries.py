@@ -33,6 +33,8 @@ def chained_carry_into_sum(op: Operator, a: U, c: U, d: U, e: I1) -> Rewrite:
 def absorb_sum(op: Operator, a: T, b: T, c: I1) -> Iterator[Rewrite]:
     plain = a + b if op.operation is ADDCARRY else a - b
     yield Rewrite(op(plain, 0, c), op(a, b, c))
+    later = op(a, 0, c) + b if op.operation is ADDCARRY else op(a, 0, c) - b
+    yield Rewrite(later, op(a, b, c))
 
 
 @rule(op=each(UADDO, USUBO), either=(OR, XOR))

@@ -23,6 +23,7 @@ from egraph_backend.rewrite import I1, Const, Legality, Rewrite, T, U, any_lanes
 
 _INVERSE = {"eq": "ne", "ne": "eq", "ult": "ule", "ule": "ult", "slt": "sle", "sle": "slt"}
 """With the operands swapped."""
+_OPPOSITE = {SMIN: SMAX, SMAX: SMIN, UMIN: UMAX, UMAX: UMIN}
 
 
 def is_usual(op: Operator) -> bool:
@@ -232,6 +233,16 @@ def absolute_difference(op: Operator, inner: Operator) -> Rewrite:
 )
 def absolute_value_when_wide(op: Operator, a: U) -> Rewrite:
     return Rewrite(op(ABS(a)), ABS(a.sext(op.type)))
+
+
+@rule(op=each(SMIN, SMAX, UMIN, UMAX, where=is_usual))
+def clamp_by_extremes(op: Operator, a: T, c: Const[T], d: Const[T]) -> Rewrite:
+    """The second bound may be tested on the value as it was before the first."""
+    sign, other = op.operation.name[0], _OPPOSITE[op.operation]
+    order = 1 if op.operation in (SMIN, UMIN) else -1
+    is_beyond = SETCC(*[a, c][::order], f"{sign}lt")
+    are_apart = SETCC(*[c, d][::order], f"{sign}le")
+    return Rewrite(SELECT(is_beyond, c, op(a, d)), other(op(a, d), c), when=[are_apart.all()])
 
 
 @rule(op=each(UMIN, where=is_usual))

@@ -125,16 +125,20 @@ def addressed(
     *,
     ending: str = "",
     policy: int = 0,
+    merges: bool = False,
     **options: Any,
 ) -> Iterator[Instruction]:
     """An access in each mode, with and without an offset. `access` takes a state, an address and
-    the data; the instruction takes the parts of the address, the state and the data."""
+    the data; the instruction takes the parts of the address, the state and the data. A load that
+    `merges` keeps a part of its data's register, which MIR names last."""
     for mode in MODES[space](chip):
         count = len(mode.registers)
         for has_offset in (False, True)[not count :]:
             offset = [Operand(i32 if space.width == 32 else i64, mode.offset)] if has_offset else []
             operands = [*mode.registers, *offset, Operand(space), *data]
-            template = mode.syntax if data else mode.load_syntax or mode.syntax
+            template = mode.syntax if data and not merges else mode.load_syntax or mode.syntax
+            if merges:
+                template = template.replace("{data}", "") + f", {{{{{len(operands) - 1}}}}}"
             lacks_register = f"{{{count}}}" in template
             spell = partial(
                 template.format,

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
+from egraph_backend.ir.core import BUILD_VECTOR
 from egraph_backend.ir.function import State
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
@@ -10,7 +12,7 @@ from egraph_backend.ir.types import Type, i8, i16, i32, i64
 from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
 
 from ..features import Chip
-from ..types import CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, words
+from ..types import CONSTANT, FLAT, GLOBAL, LOCAL, PACKED, PRIVATE, words
 from .addresses import addressed
 from .operands import V32, scalar_bank, scalar_register, vector, vector_bank
 
@@ -32,6 +34,12 @@ def _load(t: Type, extend: Callable[[Term, int], Term] | None, m: Term, p: Term)
     return extend(LOAD(m, p, t), 32) if extend else LOAD(m, p, t)
 
 
+def _load_half(lane: int, m: Term, p: Term, old: Term) -> Term:
+    return BUILD_VECTOR(
+        *(LOAD(m, p, old.type.element) if i == lane else old.lane(i) for i in (0, 1))
+    )
+
+
 def _store_high(t: Type, m: Term, p: Term, a: Term) -> Term:
     return STORE(m, p, a.field(16, t.width))
 
@@ -51,6 +59,9 @@ def _accesses(chip: Chip, space: Type) -> Iterator[Instruction]:
         name = f"{store}_B{t.width}" if is_lds else f"{store}_{name}"
         yield from form(name, STORE, [vector(t)], EFFECT)
         yield from form(f"{name}_D16_HI", partial(_store_high, t), [vector(i32)], EFFECT, ending="")
+    for t, lane in product(PACKED, range(2)):
+        name = f"{load}_{'U16' if is_lds else 'SHORT'}_D16{'_HI' * lane}"
+        yield from form(name, partial(_load_half, lane), [vector(t)], V32, ending="", merges=True)
     # In the stack's buffer, each word of a lane lies apart from the next.
     for count in (1,) if space is PRIVATE and not chip.has_flat_scratch else (1, 2, 3, 4):
         t, name = words(count), f"B{32 * count}" if is_lds else _dwords(count)

@@ -66,16 +66,12 @@ def distribute_one(a: T, b: T) -> Rewrite:
 
 
 @rule
-def condition_as_carry(a: I32, b: I32, c: I1) -> Iterator[Rewrite]:
+def condition_as_carry(a: I32, c: I1) -> Iterator[Rewrite]:
     one, ones = SELECT(c, const(1, i32), 0), SELECT(c, const(-1, i32), 0)
     yield Rewrite(a + one, ADDCARRY(a, 0, c))
     yield Rewrite(a - ones, ADDCARRY(a, 0, c))
     yield Rewrite(a - one, SUBCARRY(a, 0, c))
     yield Rewrite(a + ones, SUBCARRY(a, 0, c))
-    yield Rewrite(ADDCARRY(a + b, 0, c), ADDCARRY(a, b, c))
-    yield Rewrite(ADDCARRY(a, 0, c) + b, ADDCARRY(a, b, c))
-    yield Rewrite(SUBCARRY(a - b, 0, c), SUBCARRY(a, b, c))
-    yield Rewrite(SUBCARRY(a, 0, c) - b, SUBCARRY(a, b, c))
 
 
 @rule(t=(i16, i32, v2i16), required=True)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-from egraph_backend.ir.core import AND, BUILD_VECTOR, OR, SELECT, XOR
+from egraph_backend.ir.core import ADD, AND, BUILD_VECTOR, MUL, OR, SELECT, SUB, XOR
+from egraph_backend.ir.floats import FADD, FMUL
 from egraph_backend.ir.integers import BSWAP, SMAX, SMIN, UMIN
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.types import Type, i8, i16, i32
-from egraph_backend.rewrite import I1, I16, I32, Rewrite, T, each, rule, var
+from egraph_backend.ir.types import Type, f16, i8, i16, i32
+from egraph_backend.rewrite import I1, I16, I32, Refine, Rewrite, T, each, rule, var
 
 from ..nodes.integers import CVT_PK_I16_I32, CVT_PK_U16_U32, PERM, SAT_PK_U8_I16
 from ..types import PACKED, v2i16
@@ -31,6 +32,14 @@ def high_half_as_lane(op: Operator, word: I32) -> Rewrite:
     high = word.field(16, 16).bitcast(op.type.element)
     lane = word.bitcast(op.type).lane(1)
     return Rewrite(op(high, high), op(lane, lane))
+
+
+@rule(op=each(ADD, SUB, MUL, FADD, FMUL, where=lambda op: op.type in (i16, f16)))
+def on_high_halves(op: Operator) -> Rewrite:
+    """So a packed instruction can leave in the low half what it makes of the high ones."""
+    x, y = (var(name, op.type.with_lanes(2)).lane(1) for name in "ab")
+    packed = op.operation(BUILD_VECTOR(x, x), BUILD_VECTOR(y, y))
+    return (Refine if op.type is f16 else Rewrite)(op(x, y), packed.lane(0))
 
 
 @rule(t=PACKED, required=True)

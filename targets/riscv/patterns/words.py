@@ -114,16 +114,6 @@ def difference_of_extremes(test: str, a: T, b: T) -> Iterator[Rewrite]:
     yield Rewrite(SELECT(SETCC(a, b, test), a - b, b - a), least(a, b) - most(a, b))
 
 
-@rule(op=each(SMIN, SMAX, UMIN, UMAX, where=lambda op: op.type in (i32, i64)), needs=ZBB)
-def clamp_by_extremes(op: Operator, a: T, c: Const[T], d: Const[T]) -> Rewrite:
-    """The second bound may be tested on the value as it was before the first."""
-    sign, other = op.operation.name[0], _OPPOSITE[op.operation]
-    order = 1 if op.operation in (SMIN, UMIN) else -1
-    is_beyond = SETCC(*[a, c][::order], f"{sign}lt")
-    are_apart = SETCC(*[c, d][::order], f"{sign}le")
-    return Rewrite(SELECT(is_beyond, c, op(a, d)), other(op(a, d), c), when=[are_apart])
-
-
 @rule(op=each(SHL, SRL, SRA, where=_on_word))
 def word_amount_from_constant(op: Operator, a: I32, n: I32, c: Const[I32]) -> Iterator[Rewrite]:
     """As the generic rule, for a result that is wanted with its sign extended."""

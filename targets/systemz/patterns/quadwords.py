@@ -107,3 +107,18 @@ def funnel_by_quadword_shifts(op: Operator, a: I128, b: I128, n: I128) -> Rewrit
 def carry_as_number(op: Operator, t: Type) -> Rewrite:
     carry = op(*op.parameters)
     return Rewrite(carry.zext(t), ELEMENT(viewed(carry.zext(i128), v2i64), 1).trunc(t))
+
+
+_CARRIES = (integers.UADDO, integers.UADDO_CARRY)
+_BORROWS = (integers.USUBO, integers.USUBO_CARRY)
+
+
+@rule(op=each(*_CARRIES, *_BORROWS, where=_takes_quadword), required=True)
+def carry_in_vector(op: Operator) -> Iterator[Rewrite]:
+    """The next step of a chain reads the lowest bit of a vector, which is 0 after a borrow."""
+    flag = op(*op.parameters)
+    if op.operation in _CARRIES:
+        yield Rewrite(flag, flag.zext(i128).trunc(1))
+    else:
+        yield Rewrite(flag, ~(~flag).zext(i128).trunc(1))
+        yield Rewrite(flag.zext(i128), (~flag).zext(i128) ^ 1)

@@ -15,3 +15,20 @@ define <2 x i16> @quantize_point(float %x, float %y) {
   %r = insertelement <2 x i16> %half, i16 %b, i32 1
   ret <2 x i16> %r
 }
+
+; At most 1: a packed sum reads the high halves.
+define i16 @add_high_halves(<2 x i16> %a, <2 x i16> %b) {
+  %x = extractelement <2 x i16> %a, i32 1
+  %y = extractelement <2 x i16> %b, i32 1
+  %z = add i16 %x, %y
+  ret i16 %z
+}
+
+; At most 1: a median.
+define i32 @clamp_by_two_tests(i32 %a) {
+  %c = icmp slt i32 %a, 0
+  %d = icmp sgt i32 %a, 255
+  %x = select i1 %d, i32 255, i32 %a
+  %y = select i1 %c, i32 0, i32 %x
+  ret i32 %y
+}

@@ -40,3 +40,10 @@ define i32 @mix_channels(ptr addrspace(1) %near, ptr addrspace(1) %far) {
   %r = bitcast <4 x i8> %mixed to i32
   ret i32 %r
 }
+
+; At most 1: the load keeps the low half.
+define <2 x i16> @load_high_half(<2 x i16> %a, ptr %p) {
+  %x = load i16, ptr %p
+  %z = insertelement <2 x i16> %a, i16 %x, i32 1
+  ret <2 x i16> %z
+}

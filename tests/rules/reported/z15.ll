@@ -19,3 +19,32 @@ define <16 x i8> @to_signed_bytes(<8 x i16> %front, <8 x i16> %back) {
   %r = trunc <16 x i16> %both to <16 x i8>
   ret <16 x i8> %r
 }
+
+; At most 16: the borrows stay in vector registers.
+define void @subtract_three_quadwords(ptr %p, ptr %q) {
+  %p1 = getelementptr i128, ptr %p, i64 1
+  %q1 = getelementptr i128, ptr %q, i64 1
+  %p2 = getelementptr i128, ptr %p, i64 2
+  %a = load i128, ptr %p
+  %b = load i128, ptr %q
+  %c = load i128, ptr %p1
+  %d = load i128, ptr %q1
+  %e = load i128, ptr %p2
+  %x = call {i128, i1} @llvm.usub.with.overflow.i128(i128 %a, i128 %b)
+  %s = extractvalue {i128, i1} %x, 0
+  %k = extractvalue {i128, i1} %x, 1
+  %kz = zext i1 %k to i128
+  %y = call {i128, i1} @llvm.usub.with.overflow.i128(i128 %c, i128 %d)
+  %u = extractvalue {i128, i1} %y, 0
+  %l = extractvalue {i128, i1} %y, 1
+  %z = call {i128, i1} @llvm.usub.with.overflow.i128(i128 %u, i128 %kz)
+  %v = extractvalue {i128, i1} %z, 0
+  %m = extractvalue {i128, i1} %z, 1
+  %o = or i1 %l, %m
+  %oz = zext i1 %o to i128
+  %r = sub i128 %e, %oz
+  store i128 %s, ptr %p
+  store i128 %v, ptr %p1
+  store i128 %r, ptr %p2
+  ret void
+}

@@ -34,6 +34,7 @@ RENAMED = (
     (r"(S_FF1_I32|V_FFBL)_B", lambda m: f"{m[0][0]}_CTZ_I32_B"),
     (r"DWORDX?(\d*)", lambda m: f"B{32 * int(m[1] or 1)}"),
     (r"(LOAD_)([US])(BYTE|SHORT)", lambda m: m[1] + {"U": "U", "S": "I"}[m[2]] + SIZES[m[3]]),
+    (r"LOAD_SHORT_(D16(_HI)?)", r"LOAD_\1_B16"),
     (r"(BYTE|SHORT)(_D16_HI)?", lambda m: f"{'D16_HI_' * bool(m[2])}B{SIZES[m[1]]}"),
     (r"DS_READ", "DS_LOAD"),
     (r"DS_WR(ITE|(?=X))", "DS_STORE"),
@@ -134,6 +135,8 @@ def data_of(instruction, values):
         data = [low | high << instruction.operands[-1].type.bits]
     names = zip(("DATA", "DATA2"), data, strict=False)
     given = {name: Value(bits) for name, bits in names}
+    if instruction.opcode.startswith("DS_READ") and data:  # It keeps a half of the register.
+        given["RETURN_DATA"] = Value(data[0])
     return given | {"VDATA": given.get("DATA", Value(0)), "ADDR": Value(ADDRESS)}
 
 
