@@ -44,8 +44,8 @@ def test_by_block_it_stays():
 @pytest.mark.parametrize(
     "body, opcode",
     [
-        ("%q = udiv i32 %a, %b\n %v = add i32 %q, 1", "DL"),
-        ("%q = srem i32 %a, %b\n %v = xor i32 %q, %a", "DSG"),
+        ("%q = udiv i64 7, %n\n %v = trunc i64 %q to i32", "DL"),
+        ("%q = srem i64 7, %n\n %v = trunc i64 %q to i32", "DSG"),
         ("%q = load i16, ptr %r\n %v = zext i16 %q to i32", "LLH"),
     ],
 )
