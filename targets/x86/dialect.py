@@ -13,6 +13,7 @@ from egraph_backend.ir.types import Type, f16, f32, i8, i32, i64
 from egraph_backend.ir.vectors import CONCAT_VECTORS, INSERT_LANE, VECTOR_SHUFFLE
 
 from . import nodes
+from .dumps import DUMPS
 from .instructions.floats import PREDICATES
 from .nodes import CVTTP2SI, Code, holds
 from .nodes import vectors as v
@@ -211,6 +212,7 @@ DIALECT = Dialect(
         "canonicalize": _canonical,
         **{f"x86.{name}": build for name, build in _intrinsics()},
     },
+    dumps=DUMPS,
     is_hosted=True,
     long_double="x86_fp80",
 )

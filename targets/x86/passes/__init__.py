@@ -5,6 +5,7 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import f32, f64, i8, i16, i32, i64, integer
 from egraph_backend.passes.atomics import Atomic, Form, atomics, by_adding, swap_loop
 from egraph_backend.passes.bytes import JOINED_LOADS
+from egraph_backend.passes.comparisons import SHORT_COMPARISONS
 from egraph_backend.passes.conditions import SPLIT_CONDITIONS
 from egraph_backend.passes.contraction import CONTRACTION
 from egraph_backend.passes.copies import Copying, block_copies
@@ -13,6 +14,7 @@ from egraph_backend.passes.edges import RARE_EDGES
 from egraph_backend.passes.library import library_calls
 from egraph_backend.passes.phis import DERIVED_PHIS, widened_phis
 from egraph_backend.passes.protector import STACK_PROTECTOR
+from egraph_backend.passes.signs import KNOWN_SIGNS
 from egraph_backend.passes.strict import STRICT_FLOATS
 from egraph_backend.passes.switches import switches
 
@@ -43,11 +45,13 @@ _PIECES = (i64.with_lanes(4), i64.with_lanes(2), i64, i32, i16, i8)
 
 PASSES = (
     X87_OPERATIONS,
+    KNOWN_SIGNS,
     switches(i64, tables=True),
     STRICT_FLOATS,
     CONTRACTION,
     atomics(_form_of),
     JOINED_LOADS,
+    SHORT_COMPARISONS,
     block_copies(Copying(_PIECES, unrolled=256, most_pieces=10)),
     library_calls(roots=(f32, f64)),
     STACK_PROTECTOR,

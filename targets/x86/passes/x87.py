@@ -1,15 +1,15 @@
 """Operations on `long double` become statements, before any analysis or rule meets them."""
 
-from functools import partial
+import re
 
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir import core, floats
 from egraph_backend.ir import function as ir
-from egraph_backend.ir.builder import Builder
+from egraph_backend.ir.builder import Builder, rebuilt
 from egraph_backend.ir.memory import LOAD
-from egraph_backend.ir.term import Term
+from egraph_backend.ir.term import Term, leaf, postorder
 from egraph_backend.ir.types import Type, f16, f32, f64, f80, i1, i64, i128, integer
-from egraph_backend.passes import Writer, expanding
+from egraph_backend.passes import Pass
 from egraph_backend.passes.library import call_library
 
 _BITS = integer(80)
@@ -94,17 +94,44 @@ def _write(term: Term, builder: Builder) -> list[Term]:
     return [builder.define(result)]
 
 
-def _plan(_: ir.Function, statement: ir.Statement) -> Writer | None:
-    if (
-        isinstance(statement, ir.Call)
-        and "constrained" in statement.name
-        and ".f80" in statement.name
-    ):
-        raise Unsupported("a strict operation on `x86_fp80`")
+def _computes(statement: ir.Statement) -> bool:
+    if isinstance(statement, ir.Call) and re.search(r"constrained.*\.f80", statement.name):
+        raise Unsupported("a strict operation on `x86_fp80`", statement.position)
     if not isinstance(statement, ir.Define) or not (term := statement.term).args:
-        return None
-    is_moved = term.op.operation in (LOAD, core.SELECT)
-    return partial(_write, term) if f80 in (term.type, *term.op.operands) and not is_moved else None
+        return False
+    return f80 in (term.type, *term.op.operands) and term.op.operation not in (LOAD, core.SELECT)
 
 
-X87_OPERATIONS = expanding("x87", _plan)
+def _expand(function: ir.Function) -> ir.Function:
+    """A new call ends a state of memory, so each access after it needs a state of its own."""
+    earlier: set[Term] = set()
+
+    def restated(root: Term) -> Term:
+        new: dict[Term, Term] = {}
+        for term in postorder([root], stop=earlier):
+            if term.args:
+                args = (
+                    leaf(a.data, a.type) if a.type.is_memory else new.get(a, a) for a in term.args
+                )
+                new[term] = Term(term.op, tuple(args))
+        earlier.update(new.values())
+        return new.get(root, root)
+
+    def expand(builder: Builder, statement: ir.Statement) -> list[Term] | None:
+        if isinstance(statement, ir.Effect):
+            return [builder.effect(restated(statement.term), statement.metadata)]
+        if not isinstance(statement, ir.Define):
+            return None
+        term = restated(statement.term)
+        made = (
+            _write(term, builder)
+            if _computes(statement)
+            else [builder.define(term, *statement.flags)]
+        )
+        earlier.update(made)
+        return made
+
+    return rebuilt(function, expand) if sum(map(_computes, function.statements)) else function
+
+
+X87_OPERATIONS = Pass("x87", _expand)

@@ -22,6 +22,8 @@ APART long double complex turned(long double complex z, int times) {
   return z;
 }
 
+APART void between(real *p, int *n) { *p = *p / *n, *p = floorl(*p * *n) + *p, ++*n; }
+
 APART real unused(real a) { return puts("unused") + a; }
 APART void drops(real a) { unused(a); }
 
@@ -30,6 +32,8 @@ int main(void) {
   for (int i = 0; i < 8; i++) {
     real a = xs[i];
     compare(a, 1.5L), convert(a, -1UL / (i + 1)), drops(a);
+    int n = 3;
+    between(&a, &n);
     if (i < 6) printf("%La\n", -(a * a + 3) / (a - 7));
   }
   long double complex z = turned(xs[2], 3);
