@@ -37,7 +37,7 @@ def _each(given: tuple[str, ...]) -> list[str]:
 @options.functions
 @options.cflags
 @options.jobs
-@click.option("--run", is_flag=True, help="Run each program under qemu, and count instructions.")
+@click.option("--run", is_flag=True, help="Run each program: count under qemu, time on the host.")
 @click.option(
     "--cycles", is_flag=True, help="Also model cycles with llvm-mca: with --run, as it ran."
 )

@@ -6,10 +6,11 @@ import shutil
 import subprocess
 import tempfile
 from bisect import bisect_left
+from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from ..driver.inputs import clang_for
 from ..driver.workers import die_with_parent
@@ -55,14 +56,31 @@ def _counter(qemu: str) -> bytes:
         return built.read_bytes()
 
 
+def launch(
+    command: Sequence[str], folder: Path, output: IO[bytes] | int, seconds: float | None
+) -> subprocess.CompletedProcess[bytes]:
+    """A program runs with no input, arguments or environment."""
+    return subprocess.run(
+        command,
+        cwd=folder,
+        env={},
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=subprocess.PIPE,
+        timeout=seconds,
+        preexec_fn=die_with_parent,
+    )
+
+
 def execute(
     assembly: str, target: Target, seconds: float | None, *, cycles: bool = False
 ) -> Execution:
-    """It runs in an empty folder, with no input, arguments or environment."""
+    """It runs in an empty folder."""
     qemu = emulator(target)
     with tempfile.TemporaryDirectory(prefix="egsel-") as name:
         folder = Path(name)
-        _link(assembly, target, folder / "program")
+        assemble(assembly, target, folder / "program.o")
+        link([str(folder / "program.o")], assembly, target, folder / "program")
         symbols = _symbols(folder / "program")
         ours = (f"{start} {end}\n" for name, start, end in symbols if name.startswith(PREFIX))
         (folder / "skipped").write_text("".join(ours))
@@ -70,16 +88,7 @@ def execute(
         command = [qemu, "-seed", "1", "-plugin", f"./counter.so,folder={folder}", "./program"]
         try:
             with (folder / "output").open("wb") as output:
-                done = subprocess.run(
-                    command,
-                    cwd=folder,
-                    env={},
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=subprocess.PIPE,
-                    timeout=seconds,
-                    preexec_fn=die_with_parent,
-                )
+                done = launch(command, folder, output, seconds)
         except subprocess.TimeoutExpired:
             return Execution("the time limit", "")
         if done.returncode < 0:
@@ -96,13 +105,17 @@ def execute(
         return Execution(f"exit status {done.returncode}", digest, total, counts, modelled)
 
 
-def _link(assembly: str, target: Target, program: Path) -> None:
+def assemble(assembly: str, target: Target, output: Path) -> None:
+    assembler = [locate("llvm-mc"), f"-triple={target.dialect.triple}", *cpu_flags(target)]
+    run([*assembler, "-filetype=obj", "-o", str(output)], assembly)
+
+
+def link(inputs: Sequence[str], assembly: str, target: Target, program: Path) -> None:
+    """The assembly of the inputs tells which libraries they need."""
     linker = f"lld-{RELEASE}" if shutil.which(f"ld.lld-{RELEASE}") else "lld"
     is_cpp = re.search(r"\b(_Z|__cxa_|__gxx_)", assembly)
     flags = ["-static", f"-fuse-ld={linker}", "-lm", *(["-lstdc++"] if is_cpp else [])]
-    assembler = [locate("llvm-mc"), f"-triple={target.dialect.triple}", *cpu_flags(target)]
-    run([*assembler, "-filetype=obj", "-o", f"{program}.o"], assembly)
-    run([*clang_for(target), f"{program}.o", *flags, "-o", str(program)], "")
+    run([*clang_for(target), *inputs, *flags, "-o", str(program)], "")
 
 
 def _symbols(program: Path) -> list[tuple[str, int, int]]:

@@ -14,6 +14,7 @@ import pandas as pd
 from ..conveniences import Top
 from ..errors import UsageError
 from .cells import AXES
+from .clock import CLOCK_COLUMNS
 from .journal import read_rows
 from .trial import Row
 
@@ -23,7 +24,7 @@ COLUMNS = (
     *("seconds_rewrite", "seconds_match", "seconds_extract"),
     *("cell", *AXES[1:], "rules_hash", "weighted", "limit", "note"),
 )
-RUN_COLUMNS = ("run", "executed", "program_executed", "program_cycles")
+RUN_COLUMNS = ("run", "executed", "program_executed", "program_cycles", *CLOCK_COLUMNS)
 _COUNTS = (
     *("instructions", "bytes", "selected", "critical_path", "pressure", "cycles", "nodes"),
     *RUN_COLUMNS[1:],

@@ -29,6 +29,7 @@ from ..rewrite.egraph.graph import Graph
 from ..rewrite.egraph.reach import Reach
 from . import measures
 from .cells import Cell, changes, rules_of
+from .clock import CLOCK_COLUMNS, can_time, timed
 from .execution import Execution, can_run, execute
 from .limits import LOST, StageLimit, limited
 from .sources import Source
@@ -272,12 +273,20 @@ def _add_final(
         own["code"] = body.text.strip("\n")
     if setup.run:
         verdict, execution = _ran(setup, trial, module, text, len(figures))
+        clock = _clock(text, target, setup.limit) if execution and can_time(target) else {}
         for name, own in figures.items():
-            own["run"] = verdict
+            own |= {"run": verdict, **clock}
             if execution and execution.counts is not None:
                 own["executed"] = execution.counts.get(name.removeprefix("\x01"))
                 own["program_executed"] = execution.total
                 own |= {"program_cycles": execution.cycles} if execution.cycles else {}
+
+
+def _clock(text: str, target: Target, limit: int | None) -> Row:
+    try:
+        return dict(zip(CLOCK_COLUMNS, timed(text, target, limit), strict=True))
+    except ToolError as error:
+        return {"note": f"no time: {str(error).splitlines()[0]}"}
 
 
 def _ran(

@@ -13,7 +13,9 @@ from differential.test_random_programs import FLAGS, seeds
 from riscv.running import run
 from riscv.test_programs import EVERYDAY
 from systemz.running import needs_header
-from x86.running import CLANG, by_egsel, by_llc, needs_host, output_of
+from x86.running import CLANG, CPU, by_egsel, by_llc, needs_host, output_of
+
+from egraph_backend import compare
 
 pytestmark = needs_host
 
@@ -84,3 +86,24 @@ def test_program(source, level, tmp_path):
         *["-std=c++14"] * (source.suffix == ".cpp"),
         libraries=["-lstdc++", "-latomic"],
     )
+
+
+SPIN = """
+int main(void) {{
+  volatile unsigned x = 1;
+  for (int i = 0; i < {turns}; i++) x = x * 3 + 1;
+  return 3;
+}}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.needs("qemu-x86_64", "ld.lld-22")
+def test_a_study_times_programs_on_the_host(tmp_path):
+    programs = [tmp_path / "brief.c", tmp_path / "long.c"]
+    for program, turns in zip(programs, (10**4, 10**6), strict=True):
+        program.write_text(SPIN.format(turns=turns))
+    study = compare(programs, CPU, ["greedy"], run=True, jobs=1)
+    brief, long = (row["program_nanoseconds"] for row in study.rows)
+    assert 0 < 5 * brief < long
+    assert study.headline == ("nanoseconds", "program")
