@@ -14,7 +14,6 @@ from egraph_backend.passes.edges import RARE_EDGES
 from egraph_backend.passes.library import library_calls
 from egraph_backend.passes.phis import DERIVED_PHIS, widened_phis
 from egraph_backend.passes.protector import STACK_PROTECTOR
-from egraph_backend.passes.signs import KNOWN_SIGNS
 from egraph_backend.passes.strict import STRICT_FLOATS
 from egraph_backend.passes.switches import switches
 
@@ -45,7 +44,6 @@ _PIECES = (i64.with_lanes(4), i64.with_lanes(2), i64, i32, i16, i8)
 
 PASSES = (
     X87_OPERATIONS,
-    KNOWN_SIGNS,
     switches(i64, tables=True),
     STRICT_FLOATS,
     CONTRACTION,
