@@ -27,9 +27,13 @@ def gives(t: Type) -> Callable[..., Type]:
 @operation(result=gives(i1))
 def CONDITION(state: Flags, code: I8) -> Term:
     """Whether the flags meet a `Code`."""
-    carry, parity, zero, sign, over = (state.bitcast(eflags.as_int).field(i, 1) for i in range(5))
-    tests = (over, carry, zero, carry | zero, sign, parity, sign ^ over, zero | sign ^ over)
-    return SHIFT_RIGHT(concatenate(*tests), code >> 1 & 7).trunc(1) ^ code.trunc(1)
+    bits = state.bitcast(eflags.as_int)
+    carry, parity, zero, sign, over = ((bits & 1 << i).ne(0) for i in range(5))
+    tests = [over, carry, zero, carry | zero, sign, parity, sign ^ over, zero | sign ^ over]
+    for bit in (1, 2, 3):
+        pairs = zip(tests[::2], tests[1::2], strict=True)
+        tests = [SELECT((code & 1 << bit).ne(0), odd, even) for even, odd in pairs]
+    return tests[0] ^ code.trunc(1)
 
 
 def holds(state: Term, code: int) -> Term:

@@ -99,5 +99,5 @@ SelectionDAG has 12 nodes:
 
 def test_a_dump_with_flags_is_selected():
     selection = select(DUMP, CPU)
-    assert opcodes(*selection.functions)[0] == "CMP32rr"
+    assert opcodes(*selection.functions) == ["CMP32rr", "CMOV32rr"]
     assert check(selection)[0].verdict == "proved"
