@@ -60,7 +60,7 @@ class _Search:
     def descend(self) -> bool:
         """Switch one goal at a time while that helps, and tell whether it ever did."""
         for sweep in range(_SWEEPS):
-            improved = self._split() | self._gather()
+            improved = (not sweep and self._split()) | self._gather()
             for goal in reversed(self._in_order()):
                 if self.uses[goal] and len(self.problem.choices[goal]) > 1:
                     improved |= self._reconsider(goal)

@@ -1,4 +1,4 @@
-"""Other ways to group a sum or a chain of logic, for instructions that do two steps at once."""
+"""Other ways to group a chain: for instructions that do two steps at once, and for recurrences."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ def _in_registers(op: Operator, legal: Legality) -> bool:
     return legal.is_legal(op.type)
 
 
-@rule(op=each(ADD, AND, OR, XOR), only_if=_in_registers, once=True)
+@rule(op=each(ADD, MUL, AND, OR, XOR), only_if=_in_registers, once=True)
 def reassociate(op: Operator, a: T, b: T, c: T) -> Rewrite:
     return Rewrite(op(op(a, b), c), op(a, op(b, c)), when=[x.is_variable() for x in (a, b, c)])
 

@@ -9,6 +9,7 @@ from itertools import product
 import pytest
 from support import opcodes, select
 
+from egraph_backend.machine.code import Phi
 from egraph_backend.machine.target import find
 
 
@@ -76,7 +77,7 @@ entry:
   br label %loop
 loop:
   %i = phi i64 [0, %entry], [%j, %loop]
-  %h = phi i64 [0, %entry], [%next, %loop]
+  %h = phi i64 [%n, %entry], [%next, %loop]
   %q = getelementptr i64, ptr %p, i64 %i
   %x = load i64, ptr %q
   %m = mul i64 {0}, 31
@@ -102,3 +103,14 @@ def test_a_float_divide_and_a_library_call_cost_their_time():
     assert "FDIV_D" not in opcodes(select(text, "sifive-p450")["f"])
     stalls = {each.opcode: each.stall for each in find("sifive-p450").instructions}
     assert stalls["__udivti3"] > stalls["DIVU"] > stalls["MUL"] > stalls["ADD"] == 0
+
+
+@pytest.mark.parametrize(("operation", "opcode"), [("mul", "MUL"), ("add", "ADD")])
+def test_the_carried_value_joins_a_chain_last(operation, opcode):
+    text = LOOP.format("%h", "%x", name="f").replace("mul i64 %h, 31", f"{operation} i64 %h, %x")
+    text = text.replace("xor i64 %m, %x", f"{operation} i64 %m, %n")
+    code = select(text, "sifive-p450")["f"].code
+    *_, first, last = (x for x in code.instructions if x.instruction.opcode == opcode)
+    phis = [x for block in code.blocks for x in block.instrs if isinstance(x, Phi)]
+    (carried,) = (phi.results[0] for phi in phis if last.results[0] in phi.operands)
+    assert carried in last.operands and carried not in first.operands

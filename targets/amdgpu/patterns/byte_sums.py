@@ -37,6 +37,10 @@ def _byte(a: Term, index: int) -> Term:
     return PICK_BYTES(a, ZERO_BYTE * 0x0101_0100 + index)
 
 
+def _signed_byte(a: Term, index: int) -> Term:
+    return a.ashr(24) if index == 3 else BFE_I32(a, 8 * index, 8)
+
+
 def _only(index: int) -> Term:
     return const(0xFF << 8 * index, i32)
 
@@ -63,8 +67,29 @@ def product_of_bytes(index: int, a: I32, b: I32, c: Const[I32]) -> Iterator[Rewr
 
 @rule(index=range(4), needs="dot", required=True)
 def product_of_signed_bytes(index: int, a: I32, b: I32) -> Rewrite:
-    x, y = (word.ashr(24) if index == 3 else BFE_I32(word, 8 * index, 8) for word in (a, b))
-    return Rewrite(x * y, SIGNED_BYTE_PRODUCTS(a, b, _only(index)))
+    product = _signed_byte(a, index) * _signed_byte(b, index)
+    return Rewrite(product, SIGNED_BYTE_PRODUCTS(a, b, _only(index)))
+
+
+@rule(node=(BYTE_PRODUCTS, SIGNED_BYTE_PRODUCTS), other=range(4), needs="dot", required=True)
+def product_of_gathered_bytes(
+    node: Operation, other: int, a: I32, b: I32, c: I32, rest: I32
+) -> Iterator[Rewrite]:
+    """The bytes of `a` in turn, each times a byte of another word, as with a transposed matrix.
+
+    The other bytes are gathered in one word, which all rows then share.
+    """
+    byte = _byte if node is BYTE_PRODUCTS else _signed_byte
+    first, second = byte(a, 0) * byte(b, other), byte(a, 1) * byte(c, other)
+    gathered = node(a, PERM(b, c, 4 + other | other << 8), 0xFFFF)
+    yield Rewrite(first + second, gathered)
+    yield Rewrite(rest + first + second, rest + gathered)
+    for index in (2, 3):
+        some, more = node(a, b, (1 << 8 * index) - 1), byte(a, index) * byte(c, other)
+        selectors = 0x06_0504 & (1 << 8 * index) - 1 | other << 8 * index
+        gathered = node(a, PERM(b, c, selectors), (1 << 8 * index + 8) - 1)
+        yield Rewrite(some + more, gathered)
+        yield Rewrite(rest + some + more, rest + gathered)
 
 
 @rule(node=(BYTE_DISTANCES, BYTE_PRODUCTS, SIGNED_BYTE_PRODUCTS), required=True)
