@@ -93,7 +93,7 @@ _COMPARED = operand(
     ),
 )
 """The six masks that follow a comparison of integers."""
-_BRANCH = Instruction("BRC", BR_CCMASK, [R[cc], MASK], BRANCH)
+BRANCH_ON_CODE = Instruction("BRC", BR_CCMASK, [R[cc], MASK], BRANCH)
 INSERT_CODE = Instruction("IPM", IPM, [R[cc]], GR32)
 
 
@@ -218,7 +218,7 @@ def _in_two_steps(compare: Instruction, instr: Apply) -> Iterator[MachineInstr]:
     """LLVM joins the two once it knows that the branch is near enough."""
     (*compared, mask), state = instr.operands, Register(CC)
     yield Apply((state,), tuple(compared), instruction=compare)
-    yield replace(instr, instruction=_BRANCH, operands=(state, mask))
+    yield replace(instr, instruction=BRANCH_ON_CODE, operands=(state, mask))
 
 
 def _compare_and_branch() -> Iterator[Instruction]:
@@ -236,6 +236,6 @@ def instructions() -> Iterator[Instruction]:
     yield from _on_condition(i32, "")
     yield from _on_condition(i64, "G")
     yield from _diamonds()
-    yield _BRANCH
+    yield BRANCH_ON_CODE
     yield from _compare_and_branch()
     yield INSERT_CODE

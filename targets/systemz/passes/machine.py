@@ -11,6 +11,7 @@ from egraph_backend.machine.code import (
 )
 
 from ..instructions.operands import CC
+from .codes import read_codes_directly
 
 _REACH = 6
 """How far back a constant is looked for."""
@@ -56,5 +57,6 @@ def _reads(instr: MachineInstr, earlier: MachineInstr) -> bool:
 
 MACHINE_PASSES = (
     MachinePass("single-swaps", _check_updates),
+    MachinePass("direct-codes", read_codes_directly),
     MachinePass("delay-constants", _delay_constants),
 )
