@@ -9,13 +9,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 
 from ..ir import function as ir
-from ..ir.analysis.cfg import cfg_of
-from ..machine.code import MachineFunction
+from ..ir.analysis.cfg import Cfg, cfg_of
+from ..machine.code import MachineBlock, MachineFunction, Phi, Register
 from .invariants import Guess, Invariant
+from .liveness import live_registers
 from .lockstep import Lockstep
 from .machine import Machine
+from .pairing import Form
 from .segment import Segment, State
 from .world import TooLong, World
 
@@ -25,10 +28,14 @@ _MOST_PATHS, _MOST_ROUNDS = 600, 8
 
 class _Proof:
     def __init__(
-        self, source: ir.Function, code: MachineFunction, machine: Callable[[World], Machine]
+        self, form: Form, code: MachineFunction, machine: Callable[[World], Machine]
     ) -> None:
-        self.world, self.machine, self.cfg = Lockstep(), machine, cfg_of(source)
-        named = {block.name: block for block in code.blocks[:0:-1]}  # The first of each name.
+        source, self.names = form.function, form.names
+        self.world, self.machine, self.cfg = Lockstep(form.names), machine, cfg_of(source)
+        self.code = Cfg(code.blocks[0], lambda block: block.successors)
+        self.live = live_registers(code)
+        # The first block of each name.
+        named = {self.names.get(block.name, block.name): block for block in code.blocks[:0:-1]}
         # A tail call returns by itself, and so passes by a block that does nothing else.
         live = (b for b in self.cfg.order[1:] if b.body or b.terminator.successors)
         self.cuts = {source.blocks[0]: code.blocks[0]}
@@ -47,10 +54,11 @@ class _Proof:
         for block, twin in self.cuts.items():
             if not arrivals[block]:
                 continue
-            invariant = Invariant(self.world, block, self.refuted)
+            invariant = Invariant(self.world, block, self.refuted, self.names)
             is_loop = any(place[p] >= place[block] for p in self.cfg.predecessors[block])
             may_store = is_loop and self._may_store(block)
-            state = invariant.guess(arrivals[block], twin, is_loop=is_loop, may_store=may_store)
+            phis = self._phis(twin, is_loop=is_loop)
+            state = invariant.guess(arrivals[block], phis, is_loop=is_loop, may_store=may_store)
             for arrival in arrivals.pop(block):
                 self._fail(block, self.failure or invariant.unkept(arrival))
             if is_loop:
@@ -65,6 +73,23 @@ class _Proof:
                     self._fail(cut, "a cycle that is entered in two places")
             if self.failure and not any(loop.is_guessed for loop in loops.values()):
                 return
+
+    def _phis(self, twin: MachineBlock, *, is_loop: bool) -> dict[object, Phi]:
+        """A structured loop may have its header, with the phis, a few blocks before the twin."""
+        blocks, cuts = [twin], set(self.cuts.values())
+        for block in blocks if is_loop else ():
+            blocks += [
+                b for b in self.code.predecessors[block] if b not in cuts and b not in blocks
+            ]
+        instrs = (instr for block in blocks for instr in block.instrs)
+        return {instr.results[0]: instr for instr in instrs if isinstance(instr, Phi)}
+
+    def _pruned(self, cut: ir.Block, state: State) -> State:
+        """Without the registers that are dead. A key may also be a tuple that starts with one."""
+        live = self.live[self.cuts[cut]]
+        owners = {key: key[0] if isinstance(key, tuple) else key for key in state.registers}
+        kept = (key for key, r in owners.items() if not isinstance(r, Register) or r in live)
+        return replace(state, registers={key: state.registers[key] for key in kept})
 
     def _may_store(self, header: ir.Block) -> bool:
         loop = self.cfg.loop_of.get(header)
@@ -88,18 +113,16 @@ class _Proof:
                 return found
             if not world.failures or not segment.is_impossible():
                 self._fail(block, next(iter(world.failures), None))
-                found += [arrival] if arrival else []
+                found += [(arrival[0], self._pruned(*arrival))] if arrival else []
             if not (pending := pending + world.others):
                 return found
         self._fail(block, "too many paths")
         return found
 
 
-def unproved(
-    source: ir.Function, code: MachineFunction, machine: Callable[[World], Machine]
-) -> str | None:
+def unproved(form: Form, code: MachineFunction, machine: Callable[[World], Machine]) -> str | None:
     """The first thing that could not be proved, or None."""
-    proof = _Proof(source, code, machine)
+    proof = _Proof(form, code, machine)
     for _ in range(_MOST_ROUNDS):
         count = len(proof.refuted)
         proof.round()

@@ -64,7 +64,7 @@ class Epochs(Memory):
         return self.world.variable((self.name, self.epoch(count), place), 8)
 
     def read(self, address: Gate) -> Gate:
-        return self.byte(self._place(address), len(self.runs))
+        return self.world.given(address) or self.byte(self._place(address), len(self.runs))
 
     def write(self, address: Gate, byte: Gate) -> None:
         base, offset = self._place(address)
@@ -75,6 +75,25 @@ class Epochs(Memory):
 
     def writes(self) -> Iterator[tuple[Gate, Gate]]:
         return iter(())
+
+
+class Constants(Memory):
+    """The bytes of one space that nothing writes. They have no epochs."""
+
+    world: Lockstep
+
+    def __init__(self, world: Lockstep, space: int, touched: set[tuple[int, Place]]) -> None:
+        self.world, self.name, self.space, self.touched = world, f"memory{space}", space, touched
+
+    def byte(self, place: Place) -> Gate:
+        return self.world.variable((self.name, "constant", place), 8)
+
+    def read(self, address: Gate) -> Gate:
+        if given := self.world.given(address):
+            return given
+        place = self.world.locate(address)
+        self.touched.add((self.space, place))
+        return self.byte(place)
 
 
 class Looseness(Memory):
@@ -99,11 +118,16 @@ class Looseness(Memory):
 class Follower(Epochs):
     """The same space in the machine code, which may touch only what the source has touched."""
 
-    def __init__(self, source: Epochs, private: dict[int, Gate]) -> None:
+    def __init__(self, source: Epochs, constants: Constants, private: dict[int, Gate]) -> None:
         self.world, self.name, self.start = source.world, source.name, source.start
         self.runs, self.source, self.calls = list(source.start.runs), source, source.calls
-        self._private, self._allowed = private, source.touched | source.start.touched
+        self._private, self._touched = private, source.touched | source.start.touched
+        self._constants = constants
+        self._constant = {place for space, place in constants.touched if space == constants.space}
+        self._allowed = self._touched | self._constant
         self._distances: dict[tuple[Gate, Gate], int | None] = {}
+        self._moved: dict[Gate | None, list[tuple[Gate, int]]] = {}
+        """For a base of the code, those of the source that it has been found to lie near."""
 
     def _is_private(self, address: Gate) -> bool:
         return address.value is not None and any(address.value in p for p in self.world.private)
@@ -112,9 +136,13 @@ class Follower(Epochs):
         base, offset = self.world.locate(address)
         if (base, offset) in self._allowed or self.world.on_stack(address).value:
             return base, offset
+        for other, gap in self._moved.get(base, ()):
+            if (moved := (other, offset + gap & ones(other.width))) in self._allowed:
+                return moved
         for other in sorted({b for b, _ in self._allowed if b}, key=lambda gate: -gate.index):
             is_alike = other is not base and other.width == address.width
             if base and is_alike and (distance := self._distance(base, other, offset)) is not None:
+                self._moved.setdefault(base, []).append((other, distance))
                 return other, offset + distance & ones(base.width)
         self.world.failures.append("the code touches a byte that the source may not")
         return base, offset
@@ -135,7 +163,11 @@ class Follower(Epochs):
     def read(self, address: Gate) -> Gate:
         if self._is_private(address):
             return self._private.get(address.data) or self.world.junk(8)
+        if given := self.world.given(address):
+            return given
         place, count = self._place(address), len(self.runs)
+        if place in self._constant:
+            return self._constants.byte(place)
         if count and self._is_copying(self.runs[-1], place):
             count -= 1
         return self.byte(place, count)
@@ -185,7 +217,7 @@ class Follower(Epochs):
         runs = tuple(
             _Run(run.epoch, run.base, run.bytes, is_open=False) for run in self.runs[first:]
         )
-        return Image(self.epoch(first), runs, frozenset(self._allowed))
+        return Image(self.epoch(first), runs, frozenset(self._touched))
 
 
 def _same_word(world: Lockstep, a: Gate, b: Gate) -> bool:

@@ -13,7 +13,6 @@ from ..machine.convention import Indirect, Passing
 from ..machine.hosted import HostedLowering
 from ..passes.library import MATHEMATICS, is_builtin
 from ..smt.circuit import Gate
-from .library import routine
 from .machine import Machine
 from .poison import Datum, exact
 from .source import Source
@@ -45,7 +44,7 @@ class HostedMachine(Machine):
         if name == "threadlocal.address":
             return arguments
         if name in _TRAPS and call.is_intrinsic:
-            return source.unknown_call(exact(world, routine(world, "trap")), [], ir.Parameter(()))
+            return source.unknown_call(exact(world, world.routine("trap")), [], ir.Parameter(()))
         types = [term.type for term in call.results]
         if types == [_ROOTS.get(call.name)] and is_builtin(self.source, call):
             root = source.compute(floats.FSQRT.at(tuple(types)), arguments)
@@ -118,7 +117,7 @@ class HostedMachine(Machine):
         if isinstance(instr.detail, CallSite):
             self.call(instr, instr.detail)
         elif instr.opcode in self.traps:
-            self.call_out([(routine(self.world, "trap"), self.circuit.true)], 0)
+            self.call_out([(self.world.routine("trap"), self.circuit.true)], 0)
         elif instr.opcode not in self.without_effect and not isinstance(instr, code.Return):
             return super().pseudo(instr)
         if isinstance(instr, code.Return):

@@ -7,7 +7,7 @@ the source's value is poison any bits will do, so the unknown then takes those o
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -52,6 +52,8 @@ class Invariant:
     block: ir.Block
     refuted: set[Guess]
     """The guesses that have failed so far, at any cut point."""
+    names: Mapping[str, str]
+    """The source's name for the origin of a phi, where that is another."""
     links: list[_Link] = field(default_factory=list)
     shapes: dict[Term, Guess] = field(default_factory=dict)
     """The known bits of some phis."""
@@ -64,17 +66,25 @@ class Invariant:
     """An arrival whose memory all are taken to have."""
 
     def guess(
-        self, arrivals: Sequence[State], twin: code.MachineBlock, *, is_loop: bool, may_store: bool
+        self,
+        arrivals: Sequence[State],
+        phis: Mapping[object, code.Phi],
+        *,
+        is_loop: bool,
+        may_store: bool,
     ) -> State:
-        """The state at the cut point. Each arrival must then be shown to `keep` it."""
+        """The state at the cut point. Each arrival must then be shown to keep it.
+
+        `phis` are those of the machine code that may give a register another value here.
+        """
         first, *others = arrivals
         if not others and not is_loop:
             return first
         world, name = self.world, self.block.name
-        phis: dict[object, code.Phi] = {
-            phi.results[0]: phi for phi in twin.instrs if isinstance(phi, code.Phi)
-        }
-        values, terms = _split([a.values for a in arrivals], [p.result for p in self.block.phis])
+        constants = first.constants.intersection(*(a.constants for a in others))
+        origins = {self._origin(phi) for phi in phis.values()}
+        own = [p.result for p in self.block.phis if is_loop or str(p.result.data) in origins]
+        values, terms = _split([a.values for a in arrivals], own)
         registers, changing = _split([a.registers for a in arrivals], list(phis))
         private, _ = _split([a.private for a in arrivals], [])
         facts = list(_split([dict.fromkeys(a.facts) for a in arrivals], [])[0])
@@ -92,7 +102,8 @@ class Invariant:
             values[term] = self._unknown(term, is_loose, arrivals, facts)
         for register in changing:
             width = first.registers[register][0].width
-            registers[register] = [world.variable((name, register), width)]
+            known_bit = None if is_loop or width > 1 else self._known_bit(register, arrivals)
+            registers[register] = [known_bit or world.variable((name, register), width)]
         self._entry = first
         self.derived = derived(self.block, {link.term for link in self.links}, self._unnamed)
         state = State(values, registers)
@@ -104,12 +115,12 @@ class Invariant:
         for link in self.links:
             registers[link.register] = [self._content(link, values[link.term], arrivals, facts)]
         if may_store or not all(_has_memory(a, first) for a in others):
-            return State(values, registers, facts, name, {}, private)
+            return State(values, registers, facts, name, {}, private, constants)
         self._memory, images = first, {}
         for space, image in first.images.items():
             touched = (a.images[space].touched if space in a.images else () for a in others)
             images[space] = replace(image, touched=image.touched.intersection(*touched))
-        return State(values, registers, facts, first.epoch, images, private)
+        return State(values, registers, facts, first.epoch, images, private, constants)
 
     @property
     def is_guessed(self) -> bool:
@@ -117,6 +128,10 @@ class Invariant:
         return any(link.extension for link in self.links)
 
     # Guessing.
+
+    def _origin(self, phi: code.Phi) -> str:
+        name = "" if phi.origin is None else str(phi.origin.data)
+        return self.names.get(name, name)
 
     def _link(
         self,
@@ -128,14 +143,16 @@ class Invariant:
         """Prefer the hint, then no offset, then the order in which both sides list their phis."""
         size, hinted = arrivals[0].registers[register][0].width, []
         if phi and phi.origin is not None:
-            hinted = [term for term in terms if str(term.data) == str(phi.origin.data)]
-            if not hinted:
-                self._unnamed[str(phi.origin.data)] = register
+            origin = self._origin(phi)
+            hinted = [term for term in terms if str(term.data) == origin]
+            if not hinted and (len(arrivals) == 1 or not self.names):
+                self._unnamed[origin] = register
                 return
         taken = {(link.term, link.start) for link in self.links}
         options = [(t, at) for t in hinted or terms for at in range(0, t.type.bits, size)]
+        options = [(term, at) for term, at in options if size > 1 or term.width == 1]
         found: list[_Link] = []
-        for term, start in sorted(options, key=taken.__contains__):
+        for term, start in sorted(options, key=lambda o: (o in taken, o[0].width != size)):
             link = _Link(register, term, start, min(size, term.type.bits - start), 0)
             if (offset := self._offset(link, arrivals)) is not None:
                 link.offset = offset
@@ -145,11 +162,24 @@ class Invariant:
         if found:
             link = found[0] if found[-1].offset else found[-1]
             self.links.append(link)
-            if phi and phi.origin is not None and phi.known and link.term.type.is_int:
+            if hinted and phi and phi.origin is not None and phi.known and link.term.type.is_int:
                 t = link.term.type
                 zeros, set_bits, signs = known.unpack(phi.known, phi.origin.type)
                 if own := known.pack(zeros & t.mask, set_bits & t.mask, signs & t.mask, t):
                     self.shapes[link.term] = (self.block.name, link.term, own)
+            elif not hinted and link.term.type.is_int and size < link.term.width and not link.start:
+                # Selection may have kept only the low part, since the rest copies its sign.
+                t = link.term.type
+                signs = known.pack(0, 0, t.mask & -1 << size - 1, t)
+                self.shapes.setdefault(link.term, (self.block.name, link.term, signs))
+
+    def _known_bit(self, register: object, arrivals: Sequence[State]) -> Gate | None:
+        """A condition that a branch has decided alike on each way here."""
+        c, equal = self.world.circuit, self.world.names.equal
+        bits = (b for b in (c.false, c.true) if any(_held(a, register) is b for a in arrivals))
+        return next(
+            (b for b in bits if all(equal(_held(a, register), b, a.facts) for a in arrivals)), None
+        )
 
     def _offset(self, link: _Link, arrivals: Sequence[State]) -> int | None:
         signature, mask = self.world.names.signature, ones(link.width)
@@ -159,7 +189,18 @@ class Invariant:
             rows = zip(signature(datum.bits), signature(datum.loose), signature(held), strict=True)
             gaps.update(b - (a >> link.start) & mask for a, loose, b in rows if not loose)
         is_usable = len(gaps) < 2 and (link.term.type.is_int or not any(gaps))
-        return next(iter(gaps), 0) if is_usable else None
+        if is_usable:
+            return next(iter(gaps), 0)
+        if link.term.type.bits > 1:
+            return None
+        # A mask may hold a condition only as far as the branches on the way have left it open.
+        pairs = ((a.values[link.term], _held(a, link.register), a.facts) for a in arrivals)
+        agree = self.world.names.agree
+        return (
+            0
+            if all(agree(d.bits, bit, d.loose, facts) for d, bit, facts in pairs if bit.width == 1)
+            else None
+        )
 
     def _unknown(
         self, term: Term, is_loose: bool, arrivals: Sequence[State], facts: list[Gate]

@@ -50,10 +50,6 @@ def is_opaque(world: World, length: Gate) -> bool:
     return length.value is None and not world.follows_lengths
 
 
-def routine(world: World, kind: str) -> Gate:
-    return world.aligned(f"@{kind}", 64, 1)
-
-
 def _masked(name: str, call: ir.Call, arguments: Sequence[Datum], source: Source) -> list[Datum]:
     """One access for each lane whose mask is set, in their order."""
     world, c, is_load = source.world, source.world.circuit, name in _MASKED[:2]
@@ -115,7 +111,7 @@ def in_source(
         ]
         if kind == "memset":
             operands[1] = Datum(c.slice(second.bits, 0, 8), c.slice(second.loose, 0, 8))
-        source.unknown_call(exact(world, routine(world, kind)), operands, ir.Parameter(()))
+        source.unknown_call(exact(world, world.routine(kind)), operands, ir.Parameter(()))
     elif count := world.number(length.bits, LONGEST):
         if count > _SHORT:
             world.notes["long block"] = True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from ..ir.function import Slot
@@ -11,7 +11,7 @@ from ..ir.types import Kind, Type
 from ..smt.circuit import Gate, conjuncts, ones, split_offset
 from .names import Facts, Names
 from .signatures import Signature
-from .world import Undefined, World
+from .world import AREA, ARGUMENTS, Undefined, World
 
 Place = tuple[Gate | None, int]
 """An address, as a base and an offset. A constant address has no base."""
@@ -23,10 +23,12 @@ class Lockstep(World):
     """One serves a whole function. `begin` starts each run from a cut point."""
 
     gates = 4_000_000
-    follows_lengths = False
+    follows_lengths, orders_effects = False, True
 
-    def __init__(self) -> None:
+    def __init__(self, aliases: Mapping[str, str]) -> None:
+        """`aliases` gives the source's name for a stack object of the machine code."""
         super().__init__()
+        self._aliases = aliases
         self.names = Names(self.circuit)
         self.private: list[range] = []
         """The stack objects that only the machine code has."""
@@ -44,6 +46,9 @@ class Lockstep(World):
         self._openings: deque[tuple[Gate, Gate]] = deque(maxlen=48)
         """The latest results of open operations in the source, each with its open bits."""
         self._resolved: dict[Gate, Gate] = {}
+        self._allowed: dict[tuple[int, Signature], dict[Gate, Gate]] = defaultdict(dict)
+        """By width and signature, the results that a choice allows, each with that choice."""
+        self._choices: dict[Gate, Gate] = {}
         self._bases: dict[Gate, Place] = {}
         self._shapes: dict[tuple[int, Signature], list[Gate]] = defaultdict(list)
 
@@ -71,9 +76,10 @@ class Lockstep(World):
         return self.variable((self.scope, self._junk), width)
 
     def slot(self, key: Any, slot: Slot, width: int) -> Gate:
+        key = self._aliases.get(key, key)
         is_new = key not in self.slots
         address = super().slot(key, slot, width)
-        if is_new and not (isinstance(key, str) and key.startswith("%")):
+        if is_new and key != ARGUMENTS and not (isinstance(key, str) and key.startswith("%")):
             self.private.append(range(address.data, address.data + slot.size))
         return address
 
@@ -103,8 +109,10 @@ class Lockstep(World):
         lanes = (c.slice(value, at, t.width) for at in range(0, t.bits, t.width))
         if t.lanes and in_source:  # The code may compute them one by one.
             named = c.concat([self.settled(lane, t.element, in_source=True) for lane in lanes])
-        else:
+        elif in_source or not self._allowed:
             named = c.concat([self.names.name(lane) for lane in lanes])
+        else:
+            named = c.concat([self._chosen(self.names.name(lane)) for lane in lanes])
         mine = self._settled[not in_source]
         if (
             not in_source
@@ -117,6 +125,23 @@ class Lockstep(World):
             if mine[named] is named:
                 self._seen[not in_source][named.width, self.names.signature(named)].append(named)
         return mine[named]
+
+    def choice(self, results: Sequence[Gate]) -> Gate:
+        """An unknown for one of several allowed results: the first that the code computes."""
+        names = self.names
+        named = tuple(map(names.name, results))
+        unknown = self.variable(("one of", named), named[0].width)
+        for result in named:
+            self._allowed[result.width, names.signature(result)][result] = unknown
+        return unknown
+
+    def _chosen(self, value: Gate) -> Gate:
+        allowed = self._allowed.get((value.width, self.names.signature(value)), {})
+        for result, unknown in allowed.items() if value not in self._settled[False] else ():
+            if self._choices.get(unknown, result) is result and self.names.equal(result, value):
+                self._choices[unknown] = result
+                return unknown
+        return value
 
     def opens(self, value: Gate, mask: Gate) -> None:
         """The source may give any bits under the mask, so it may give those of the machine code."""
@@ -166,6 +191,14 @@ class Lockstep(World):
         return c.concat([low, high])
 
     # Addresses.
+
+    def given(self, address: Gate) -> Gate | None:
+        """The byte at a constant address among a kernel's arguments."""
+        if address.value is None or ARGUMENTS not in self.slots or address.width != 64:
+            return None
+        if not 0 <= address.value - self.stack_base(64) - self.slots[ARGUMENTS] < AREA:
+            return None
+        return self.fixed.get(address.value) or self.variable((ARGUMENTS, address.value), 8)
 
     def locate(self, address: Gate) -> Place:
         """Addresses that are proved to be a constant apart have one base."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from functools import cache
 
 from ..frontend.llvm.intrinsics import base_name
+from ..frontend.llvm.module import Module
 from ..ir import function as ir
 from ..ir.memory import LOAD, STORE
 from ..ir.term import Term, postorder
@@ -22,7 +23,7 @@ from .memory import Memory, Spaces, View
 from .poison import Datum, exact
 from .source import Source
 from .trace import Event, Marked
-from .world import Skip, TooLong, World, Wrong
+from .world import AREA, Skip, TooLong, World, Wrong
 
 
 class Machine:
@@ -31,8 +32,8 @@ class Machine:
     lanes = 1
     stack = memory(64)
     """The type of the memory that holds the stack."""
-    has_cut_points = True
-    """Whether one lane runs, through the blocks that the source has."""
+    is_structured = False
+    """Whether the target's preparation adds blocks, and phis that steer control through them."""
     keeps_accesses = True
     """Whether the target's preparation leaves each load as and where it is."""
 
@@ -64,6 +65,19 @@ class Machine:
     def unit(self, space: int) -> int | None:
         """The code may read the aligned so many bytes around one that the source reads, or any."""
         return 1
+
+    @classmethod
+    def reshaped(cls, module: Module, target: Target) -> Module:
+        """A module after the target's preparation, less the part that structures control flow."""
+        return module.prepared(target.prepare)
+
+    def constant_loads(self) -> Collection[Term]:
+        """The loads of the source whose bytes nothing writes while the function runs."""
+        return ()
+
+    def estimates(self, term: Term, flags: frozenset[str]) -> Iterable[Term]:
+        """What the flags of a float operation let this target compute in its place."""
+        return ()
 
     def is_uniform(self, parameter: ir.Parameter) -> bool:
         return True
@@ -115,7 +129,7 @@ class Machine:
 
     def area(self, name: str) -> Gate:
         """The start of some stack memory that the convention provides."""
-        return self.world.slot(name, ir.Slot(1 << 16, 256), self.stack.width)
+        return self.world.slot(name, ir.Slot(AREA, 256), self.stack.width)
 
     library_call = staticmethod(library.in_source)
 
@@ -255,7 +269,7 @@ class Machine:
         c = self.circuit
         if library.is_opaque(self.world, length):
             second = c.slice(second, 0, 8) if kind == "memset" else second
-            values = library.routine(self.world, kind), target, second, c.resize(length, 64)
+            values = self.world.routine(kind), target, second, c.resize(length, 64)
             self.call_out([(value, c.true) for value in values], lane)
         else:
             memory, count = self.memory[lane][0], self.world.number(length, library.LONGEST)
@@ -266,6 +280,17 @@ class Machine:
         count = len(self.events[lane])
         shared = self.world.notes.get(("shared", lane, count), ())
         self.memory[lane] = self.memory[lane].renewed(lambda at: not any(at in s for s in shared))
+
+    def effect(
+        self, name: str, values: Sequence[Gate] = (), types: Sequence[Type] = (), lane: int = 0
+    ) -> list[Gate]:
+        """The code's side of `Source.effect`."""
+        received = [(each, self.circuit.true) for each in (self.world.routine(name), *values)]
+        if self.world.orders_effects:
+            self.call_out(received, lane)
+        else:
+            self.observe("effect", received, lane)
+        return self.returned(len(self.events[lane]), ir.Parameter(tuple(types)), lane)
 
     def forget_physical(self) -> None:
         """A callee may change any register that is not virtual."""
@@ -396,7 +421,7 @@ class Machine:
             seen.add(block)
             self.world.spend(len(block.instrs) + 1)
             for instr in block.instrs:
-                if taken := self._taken(instr):
+                if taken := self.taken(instr):
                     break
                 if isinstance(instr, code.Return):
                     return None
@@ -407,7 +432,7 @@ class Machine:
             if block in stops:
                 return block
 
-    def _taken(self, instr: code.MachineInstr) -> code.MachineBlock | None:
+    def taken(self, instr: code.MachineInstr) -> code.MachineBlock | None:
         """Run an instruction, and give the block that it branches to."""
         if not isinstance(instr, code.TableJump):
             if self.step(instr):

@@ -23,6 +23,7 @@ Choice = Callable[[set[Gate], set[Gate]], set[Gate]]
 """From the names on each side of a claim, those to unfold next."""
 
 _MOST_GATES, _MOST_FACTS, _MOST_QUESTIONS = 900, 12, 9
+_MOST_WIRES = 8
 _MOST_UNDECIDED = 16
 """After so many questions that the solver gave up on, a function's others get only a glance."""
 
@@ -32,6 +33,10 @@ def _unshared(left: set[Gate], right: set[Gate]) -> set[Gate]:
     sides = sorted((left - right, right - left), key=_newest)
     older = _newest(sides[0])
     return {name for name in sides[1] if name.index > older} or left
+
+
+def _is_wire(gate: Gate) -> bool:
+    return (gate.args[0] if gate.kind == "slice" else gate).kind == "var"
 
 
 def _newest(names: Iterable[Gate]) -> int:
@@ -52,11 +57,11 @@ class Names:
         """The second never looks inside float arithmetic."""
 
     def name(self, gate: Gate) -> Gate:
-        """Constant bits, copies of a sign and a constant addend stay in sight."""
+        """Parts of names, constant bits, copies of a sign and a constant addend stay in sight."""
         c, parts = self.circuit, gate.parts
         if gate.width == 1 or gate.kind in ("const", "var", "fill"):
             return gate
-        if gate.kind == "slice" and gate.args[0].kind == "var":
+        if len(parts) <= _MOST_WIRES and all(map(_is_wire, parts)):
             return gate
         if gate.kind == "add" and gate.args[1].value is not None:
             return c.gate("add", self.name(gate.args[0]), gate.args[1])

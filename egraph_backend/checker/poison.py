@@ -5,15 +5,15 @@ A bit is loose if it is poison or undef, or if its operation leaves it open, lik
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from ..ir import core, floats, ieee, integers, vectors
 from ..ir.function import Slot
 from ..ir.operation import Operation, Operator
-from ..ir.term import Term, const
-from ..ir.types import Type, i1
+from ..ir.term import Term
+from ..ir.types import Type
 from ..smt.circuit import Gate
 from .world import World
 
@@ -44,7 +44,7 @@ _SIGNS = (floats.FNEG, floats.FABS, floats.FCOPYSIGN)
 _NUMBER_OR_NAN = (floats.FMINNUM, floats.FMAXNUM, floats.FMULADD)
 _APPROXIMATE = frozenset(("afn", "arcp", "fast", "fpmath"))
 """With one of these a quotient or a root has no one value, and is not compared."""
-_DIVISIONS = (integers.UDIV, integers.SDIV, integers.UREM, integers.SREM)
+DIVISIONS = (integers.UDIV, integers.SDIV, integers.UREM, integers.SREM)
 
 _BROKEN: dict[tuple[str, Operation], Callable[..., Term]] = {
     ("nuw", core.ADD): lambda r, a, b: integers.UADDO(a, b),
@@ -80,17 +80,19 @@ def _broken(op: Operator, flags: frozenset[str]) -> tuple[Term, list[Term]]:
             found.append(floats.is_nan(x))
         if x.type.is_float and flags & {"ninf", "fast"}:
             found.append(floats.bits_of(floats.FABS(x)).eq(ieee.infinity(x.type)))
-    is_estimated = op.operation in (floats.FDIV, floats.FSQRT) or op.operation.errors
-    if is_estimated and flags & _APPROXIMATE:
-        found.append(const(1, i1))
     return result, found
+
+
+def is_approximate(op: Operator, flags: frozenset[str]) -> bool:
+    is_estimated = op.operation in (floats.FDIV, floats.FSQRT) or op.operation.errors
+    return bool(is_estimated and flags & _APPROXIMATE)
 
 
 def exact(world: World, bits: Gate) -> Datum:
     return Datum(bits, world.circuit.const(0, bits.width))
 
 
-def _is_poison(world: World, datum: Datum, t: Type) -> Gate:
+def is_poison(world: World, datum: Datum, t: Type) -> Gate:
     """A NaN with a loose payload is still a NaN to arithmetic."""
     c = world.circuit
     is_loose = c.invert(c.equals(datum.loose, 0))
@@ -124,7 +126,7 @@ def apply(
     values, masks = [a.bits for a in args], [a.loose for a in args]
     bits, loose, poisons = world.apply(op, values), c.const(0, width), []
     if any(mask.value != 0 for mask in masks):
-        poisons = [_is_poison(world, a, t) for a, t in zip(args, op.operands, strict=True)]
+        poisons = [is_poison(world, a, t) for a, t in zip(args, op.operands, strict=True)]
         if operation in _MOVES or operation in _STEERED:
             at = _STEERED.get(operation)
             operands = [values[i] if i == at else mask for i, mask in enumerate(masks)]
@@ -149,7 +151,7 @@ def apply(
             payload = c.const(~ieee.quiet_nan(op.type), width)
             opened = c.gate("or", opened, c.gate("and", c.fill(is_nan, width), payload))
         loose = c.gate("or", loose, opened)
-        if operation in _DIVISIONS:
+        if operation in DIVISIONS:
             world.assume(c.all([c.equals(opened, 0), c.equals(masks[1], 0)]))
     if flags:
         result, ways = _broken(op, flags)
@@ -168,24 +170,10 @@ def allow_fraction(world: World, term: Term, result: Datum) -> Datum:
     return result._replace(loose=c.gate("or", result.loose, c.fill(is_one, term.type.bits)))
 
 
-def allow_fusing(world: World, term: Term, datum: Datum, values: Mapping[Term, Datum]) -> Datum:
-    """A sum that may be contracted can also be the fused result, with either operand's product."""
-    c, loose = world.circuit, datum.loose
-    is_sum = term.op.operation in (floats.FADD, floats.FSUB)
-    a, b = (term.args[0], term.args[1]) if is_sum else (term, term)
-    subtracts = term.op.operation is floats.FSUB
-    for product, other, is_second in ((a, b, False), (b, a, True)) if is_sum else ():
-        is_negated = subtracts and is_second
-        while product.op.operation is floats.FNEG:
-            product, is_negated = product.args[0], not is_negated
-        if product.op.operation is floats.FMUL:
-            x, y = product.args
-            addend = floats.FNEG(other) if subtracts and not is_second else other
-            fused = floats.FMA(floats.FNEG(x) if is_negated else x, y, addend)
-            known = {t: values[t].bits for t in (x, y, other) if t in values}
-            if all(t in known or t.value is not None for t in (x, y, other)):
-                loose = c.gate("or", loose, c.gate("xor", world.term(fused, known), datum.bits))
-    return datum._replace(loose=loose)
+def allow(world: World, datum: Datum, other: Gate) -> Datum:
+    """With another result as well."""
+    c = world.circuit
+    return datum._replace(loose=c.gate("or", datum.loose, c.gate("xor", other, datum.bits)))
 
 
 def _difference(world: World, a: Gate, b: Gate) -> Gate:

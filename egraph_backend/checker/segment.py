@@ -13,9 +13,10 @@ from ..ir.term import Term
 from ..machine.code import MachineBlock
 from ..smt.circuit import Gate, conjuncts
 from . import poison
-from .epochs import Epochs, Follower, Generations, Image, Looseness
-from .lockstep import Lockstep
+from .epochs import Constants, Epochs, Follower, Generations, Image, Looseness
+from .lockstep import Lockstep, Place
 from .machine import Machine
+from .memory import Memory
 from .poison import Datum, exact
 from .source import Source
 from .trace import Event, effects
@@ -34,10 +35,48 @@ class State:
     """Those spaces that have been accessed since that epoch."""
     private: dict[int, Gate] = field(default_factory=dict)
     """The bytes of those stack objects that only the machine code has."""
+    constants: frozenset[tuple[int, Place]] = frozenset()
+    """The space and place of each constant byte that the source has read."""
 
 
 class _Source(Source):
     world: Lockstep
+
+    def __init__(self, machine: Machine, state: State) -> None:
+        super().__init__(machine.source, machine, 0)
+        self.values, self.constants = dict(state.values), set(state.constants)
+        self._constant_loads, self._estimates = machine.constant_loads(), machine.estimates
+
+    def memories(self, access: Term, space: int) -> tuple[Memory, Memory]:
+        if access not in self._constant_loads:
+            return super().memories(access, space)
+        none = self.world.circuit.const(0, 8)
+        return Constants(self.world, space, self.constants), Memory(self.world, "", lambda *_: none)
+
+    def operate(self, term: Term, args: Sequence[Datum], flags: frozenset[str]) -> Datum:
+        """Where fast math allows several results, the source takes the one that the code has."""
+        others = [*self.contractions(term, flags), *self._estimates(term, flags)] if flags else []
+        if not others:
+            return self.compute(term.op, args, flags)
+        world, c, t = self.world, self.world.circuit, term.type
+        results = [world.apply(x.op, list(map(self._part, x.args))) for x in (term, *others)]
+        bits, loose = [], []
+        for at in range(0, t.bits, t.width):
+            bits.append(world.choice([c.slice(result, at, t.width) for result in results]))
+            lanes = (
+                Datum(c.slice(a.bits, at, t.width), c.slice(a.loose, at, t.width)) for a in args
+            )
+            loose.append(
+                c.fill(c.any(poison.is_poison(world, a, t.element) for a in lanes), t.width)
+            )
+        return Datum(world.settled(c.concat(bits), t, in_source=True), c.concat(loose))
+
+    def _part(self, term: Term) -> Gate:
+        """An operand of such a result, computed as an instruction would."""
+        if term in self.values or not term.args:
+            return self.value(term).bits
+        bits = self.world.apply(term.op, list(map(self._part, term.args)))
+        return self.world.settled(bits, term.type, in_source=True)
 
     def reach(self, address: Datum, size: int, align: int = 1) -> Gate:
         """Which object an address lies in does not matter, since no access changes its place."""
@@ -102,8 +141,8 @@ class Segment:
         self, world: Lockstep, machine: Machine, cuts: Mapping[ir.Block, MachineBlock], state: State
     ) -> None:
         self.world, self.machine, self.cuts, self.state = world, machine, cuts, state
-        self.source = source = _Source(machine.source, machine, 0)
-        source.values, machine.registers = dict(state.values), dict(state.registers)
+        self.source = source = _Source(machine, state)
+        machine.registers = dict(state.registers)
         self._private, self._calls = dict(state.private), 0
 
         @cache
@@ -123,7 +162,9 @@ class Segment:
     def _follower(self, space: int, calls: int) -> Follower:
         if (space, calls) not in self._followers:
             self._survive(calls)
-            self._followers[space, calls] = Follower(self._epochs(space, calls), self._private)
+            constants = Constants(self.world, space, self.source.constants)
+            own = self._epochs(space, calls)
+            self._followers[space, calls] = Follower(own, constants, self._private)
         return self._followers[space, calls]
 
     def _survive(self, calls: int) -> None:
@@ -180,8 +221,9 @@ class Segment:
         images = {} if calls else dict(self.state.images)
         images |= {space: self._follower(space, calls).image() for space in source.memory.spaces}
         facts = [*world.facts, *conjuncts(world.path), *conjuncts(way)]
+        epoch, constants = self._epoch(calls), frozenset(source.constants)
         return State(
-            source.values, machine.registers, facts, self._epoch(calls), images, self._private
+            source.values, machine.registers, facts, epoch, images, self._private, constants
         )
 
     def _compare(self, wanted: Sequence[Event], got: Sequence[Event], checks: bool) -> None:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Protocol
 
 from ..frontend.llvm.intrinsics import base_name
 from ..ir import function as ir
 from ..ir.atomics import ATOMIC_CMP_SWAP, ATOMIC_RMW, UPDATES
+from ..ir.floats import FADD, FMA, FMUL, FNEG, FSUB
 from ..ir.memory import LOAD, STORE
 from ..ir.operation import Operation, Operator
 from ..ir.term import Term, postorder
+from ..ir.types import Type
 from ..machine.code import MachineFunction
 from ..smt.circuit import Gate, split_offset
 from . import poison
@@ -20,6 +23,7 @@ from .trace import Event, Marked
 from .world import Skip, Undefined, World
 
 _SPECIAL = {ir.Assembly: "inline assembly", ir.Strict: "a strict float operation"}
+_CONTRACTS = frozenset(("contract", "fast"))
 _IDENTITIES = {"or": 0, "xor": 0, "add": 0, "sub": 0, "umax": 0, "and": -1, "umin": -1}
 
 
@@ -147,13 +151,47 @@ class Source:
             elif term.args[0].type.is_memory:
                 found[term] = self.access(term, args)
             else:
-                own = flags if term is root else frozenset()
-                found[term] = self.compute(term.op, args, own)
-                if own & {"contract", "fast"}:
-                    found[term] = poison.allow_fusing(self.world, term, found[term], self.values)
-                if "fast" in own:
-                    found[term] = poison.allow_fraction(self.world, term, found[term])
+                found[term] = self.operate(term, args, flags if term is root else frozenset())
         return found[root]
+
+    def operate(self, term: Term, args: Sequence[Datum], flags: frozenset[str]) -> Datum:
+        """Where fast math allows several results, the bits in which they differ are loose.
+
+        What depends on those bits is then not compared, so such a run proves nothing.
+        """
+        exactly = datum = self.compute(term.op, args, flags)
+        if poison.is_approximate(term.op, flags):
+            datum = datum._replace(loose=self.world.circuit.const(-1, term.type.bits))
+        for fused in self.contractions(term, flags):
+            datum = poison.allow(self.world, datum, self.value(fused).bits)
+        if "fast" in flags:
+            datum = poison.allow_fraction(self.world, term, datum)
+        if datum != exactly or term.op.operation.errors and term in self._operands:
+            self.world.notes["only tested"] = True
+        return datum
+
+    @cached_property
+    def _operands(self) -> set[Term]:
+        defines = (s for s in self.function.statements if isinstance(s, ir.Define))
+        return {operand for define in defines for operand in define.term.args}
+
+    def contractions(self, term: Term, flags: frozenset[str]) -> Iterator[Term]:
+        """The ways to fuse a sum with a product, if both have the flag `contract`."""
+        if term.op.operation not in (FADD, FSUB) or not flags & _CONTRACTS:
+            return
+        (a, b), subtracts = term.args, term.op.operation is FSUB
+        for product, addend, is_negated in (
+            (a, FNEG(b) if subtracts else b, False),
+            (b, a, subtracts),
+        ):
+            while product.op.operation is FNEG:
+                product, is_negated = product.args[0], not is_negated
+            own = getattr(self.world.definitions.get(product), "flags", ())
+            if product.op.operation is FMUL and _CONTRACTS.intersection(own):
+                x, y = product.args
+                yield FMA(FNEG(x) if is_negated else x, y, addend)
+                if is_negated:
+                    yield FMA(x, FNEG(y), addend)
 
     def _leaf(self, term: Term) -> Datum:
         c, data = self.world.circuit, term.data
@@ -182,13 +220,17 @@ class Source:
         world.assume(c.any(own if is_local else [outside, *own]))
         return at
 
+    def memories(self, access: Term, space: int) -> tuple[Memory, Memory]:
+        """The bytes that an access reaches, and which of their bits are loose."""
+        return self.memory[space], self.loose[space]
+
     def access(self, term: Term, args: Sequence[Datum]) -> Datum:
         world, op = self.world, term.op
         state, mem_flags = term.args[0].type, term.args[0].data
         t = term.args[-1].type if term.type.is_memory else term.type
         address = self.reach(args[0], t.bytes, mem_flags.align or 1 << (t.bytes - 1).bit_length())
         space = self.machine.space(state.space)
-        memory, loose = self.memory[space], self.loose[space]
+        memory, loose = self.memories(term, space)
         if not mem_flags.is_plain and self.machine.is_shared(space):
             verb = "store" if term.type.is_memory else "load" if op.written is None else "update"
             if op.operation is ATOMIC_RMW and _only_reads(op, args[1].bits, mem_flags):
@@ -282,6 +324,18 @@ class Source:
         )
         values = self.machine.returned(len(self.events), result, self.lane)
         return [exact(self.world, value)._replace(slots=self._escaped) for value in values]
+
+    def effect(
+        self, name: str, arguments: Sequence[Datum] = (), types: Sequence[Type] = ()
+    ) -> list[Datum]:
+        """Something that both sides must do alike and in the same order, such as a barrier."""
+        world, result = self.world, ir.Parameter(tuple(types))
+        callee = exact(world, world.routine(name))
+        if world.orders_effects:
+            return self.unknown_call(callee, arguments, result)
+        world.notes["only tested"] = True
+        self._observe("effect", [callee, *arguments])
+        return [exact(world, v) for v in self.machine.returned(len(self.events), result, self.lane)]
 
     def _observe(self, kind: str, values: list[Datum]) -> None:
         self._keep_invariants()

@@ -24,6 +24,8 @@ from ..verify.limit import OutOfTime, limited
 from ..verify.prove import constants
 from .cuts import unproved
 from .machine import Machine
+from .pairing import Form, Pairing, has_cycle
+from .poison import DIVISIONS
 from .source import Source
 from .trace import differences, effects, strays
 from .world import Skip, TooLong, Trial, Undefined, World, Wrong
@@ -114,10 +116,10 @@ class _Validator:
 
     def prove(self) -> bool:
         """Whether every path is proved, and some input is defined."""
-        if _has_cycle(self.source):
+        if has_cycle(self.source):
             return False
         pending: list[list[bool]] = [[]]
-        is_met, ladder = False, Ladder(GLANCE, PLAIN_METHODS)
+        is_met, is_whole, ladder = False, True, Ladder(GLANCE, PLAIN_METHODS)
         for _ in range(_MOST_PATHS):
             world = World(pending.pop())
             c = world.circuit
@@ -127,6 +129,7 @@ class _Validator:
                 found = []
             except (TooLong, RecursionError):
                 return False
+            is_whole = is_whole and "only tested" not in world.notes
             given = c.all([world.path, world.defined])
             model = ladder.satisfy(c, given, c.any(bit for *_, bit in found))
             if model is None:
@@ -138,7 +141,7 @@ class _Validator:
                 raise _refutation(world, found, model)
             is_met = is_met or isinstance(ladder.satisfy(c, c.true, given), dict)
             if not (pending := pending + world.others):
-                return is_met
+                return is_met and is_whole
         return False
 
     def test(self, share: float = 1) -> tuple[int, str]:
@@ -158,11 +161,6 @@ class _Validator:
             if count >= _ENOUGH * share or steps > _TRIAL_STEPS * share:
                 break
         return count, why
-
-
-def _has_cycle(function: ir.Function) -> bool:
-    order = {block: i for i, block in enumerate(function.blocks)}
-    return any(order[s] <= i for block, i in order.items() for s in block.terminator.successors)
 
 
 def _has_long_double(function: ir.Function) -> bool:
@@ -192,23 +190,47 @@ def simulator(target: Target) -> type[Machine]:
     return importlib.import_module(target.simulator).Simulator if target.simulator else Machine
 
 
-def by_cut_points(selection: Selection, symbol: str, code: MachineFunction) -> str | None:
-    """What is not proved. A loop is read after LLVM's preparation, which changes its counters."""
-    source, machine = selection.source.function(symbol), simulator(selection.target)
-    if _has_cycle(source):
-        source = selection.module.function(symbol)
+def prover(target: Target) -> type[Machine]:
+    """The machine of a proof by cut points, which has one lane."""
+    module = importlib.import_module(target.simulator) if target.simulator else None
+    return getattr(module, "Prover", simulator(target))
+
+
+def _from_form(form: Form, code: MachineFunction, target: Target, seconds: int) -> str | None:
+    machine, source = prover(target), form.function
     try:
-        with limited(_SECONDS, f"proving {symbol}"):
-            return unproved(source, code, lambda w: machine(w, code, source, selection.target))
+        with limited(seconds, f"proving {source.symbol}"):
+            return unproved(form, code, lambda world: machine(world, code, source, target))
     except OutOfTime:
-        return f"all of it within {_SECONDS} seconds"
+        return f"all of it within {seconds} seconds"
     except Skip as error:
         return str(error)
     except RecursionError:
         return "a chain of values that is too long"
 
 
-def check_function(selection: Selection, symbol: str, selected: Selected) -> Checked:
+def _divides_by_estimate(source: ir.Function, code: MachineFunction) -> bool:
+    """The rules for that are only tested, and the solver would spend its time in vain."""
+    terms = (s.term for s in source.statements if isinstance(s, ir.Define))
+    if not any(t.op.operation in DIVISIONS and t.args[1].value is None for t in terms):
+        return False
+    meanings = postorder(term for instr in code.instructions for term in instr.instruction.meanings)
+    return any(term.op.operation.errors for term in meanings if term.args)
+
+
+def by_cut_points(pairing: Pairing, symbol: str, code: MachineFunction) -> Form | str:
+    """The form of the IR against which the code is proved, or else what is not proved."""
+    *first, last = pairing.forms(symbol)
+    if _divides_by_estimate(last.function, code):
+        return "a division that rests on the error of an estimate"
+    for form in first:
+        if _from_form(form, code, pairing.target, _SECONDS // 4) is None:
+            return form
+    return _from_form(last, code, pairing.target, _SECONDS) or last
+
+
+def check_function(pairing: Pairing, symbol: str, selected: Selected) -> Checked:
+    selection = pairing.selection
     file, name, target = selection.source.name, selected.name, selection.target
     machine = simulator(target)
     restart()
@@ -220,12 +242,13 @@ def check_function(selection: Selection, symbol: str, selected: Selected) -> Che
         before, after = (m.opcodes[symbol] for m in (selection.source, selection.module))
         is_plain = before["load"] == after["load"] and not before["br"] and not before["switch"]
         validator.has_same_accesses = is_plain or machine.keeps_accesses
-        rest = "" if not machine.has_cut_points else by_cut_points(selection, symbol, selected.code)
-        if rest is None:
-            if _has_cycle(source):
-                with suppress(Skip):
-                    validator.test(share=0.05)  # These runs cover the preparation as well.
-            return Checked(file, name, "proved")
+        rest = by_cut_points(pairing, symbol, selected.code)
+        if isinstance(rest, Form):
+            if rest.is_given:
+                return Checked(file, name, "proved")
+            with suppress(Skip):
+                validator.test(share=0.05)  # These runs cover the preparation as well.
+            return Checked(file, name, "proved", "after LLVM's passes on loops and memory")
         if validator.prove():
             return Checked(file, name, "proved")
         count, why = validator.test()
@@ -234,15 +257,16 @@ def check_function(selection: Selection, symbol: str, selected: Selected) -> Che
     except (Skip, Unsupported) as error:
         return Checked(file, name, "skipped", str(error))
     if not count:
-        return Checked(file, name, "skipped", why + (f"; not proved: {rest}" if rest else ""))
-    return Checked(file, name, "tested", f"not proved: {rest}" if rest else "", count)
+        return Checked(file, name, "skipped", f"{why}; not proved: {rest}")
+    return Checked(file, name, "tested", f"not proved: {rest}", count)
 
 
 def check_selection(selection: Selection) -> list[Checked]:
     """A verdict for each function. One that was not selected is skipped."""
+    pairing = Pairing(selection, prover(selection.target))
     return [
         Checked(selection.source.name, outcome.name, "skipped", f"not selected: {outcome.reason}")
         if isinstance(outcome, Refused)
-        else check_function(selection, symbol, outcome)
+        else check_function(pairing, symbol, outcome)
         for symbol, outcome in selection.outcomes.items()
     ]

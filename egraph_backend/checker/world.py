@@ -22,6 +22,8 @@ from ..smt.samples import draw, draw_float
 
 STACK_BITS = 24
 """The stack is one region of this many address bits, which no other object shares."""
+ARGUMENTS, AREA = "kernel arguments", 1 << 16
+"""The key of the slot that holds them, and the size of such a slot of the convention."""
 
 
 class Skip(Exception):
@@ -48,6 +50,8 @@ class World(Expander):
     gates = 40_000
     follows_lengths = True
     """Whether a block move of unknown length ends the run. Otherwise it counts as a call."""
+    orders_effects = False
+    """Whether accesses to memory are held to their side of a barrier or a fence."""
     scope = ""
     """What sets the results of this run's calls apart from those of others."""
 
@@ -61,6 +65,8 @@ class World(Expander):
         self.slots: dict[Any, int] = {}
         self.notes: dict[Any, Any] = {}
         """What the source's run leaves for the machine's."""
+        self.analyses: dict[Any, Any] = {}
+        """What a simulator has found out about the whole function."""
         self.fixed: dict[int, Gate] = {}
         """Bytes that nothing writes, by address, such as a kernel's arguments."""
         self.definitions: dict[Term, Statement] = {}
@@ -78,6 +84,10 @@ class World(Expander):
         """An address that is a multiple of `align`."""
         address = self.input(name, integer(width), is_pointer=True)
         return self.circuit.gate("and", address, self.circuit.const(-align, width))
+
+    def routine(self, name: str) -> Gate:
+        """What stands for the callee of a known function that is compared as a call."""
+        return self.aligned(f"@{name}", 64, 1)
 
     def junk(self, width: int) -> Gate:
         value: Gate = self.fresh("junk", integer(width))

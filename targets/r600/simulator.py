@@ -21,7 +21,7 @@ from .registers import GPR, v4f32
 
 class Simulator(Machine):
     stack = PRIVATE
-    has_cut_points = keeps_accesses = False
+    keeps_accesses = False
 
     def is_shared(self, space: int) -> bool:
         return space != PRIVATE.space

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import count
 
 from egraph_backend.checker.hosted import HostedMachine
-from egraph_backend.checker.library import LONGEST, places, routine
+from egraph_backend.checker.library import LONGEST, places
 from egraph_backend.checker.memory import Memory
 from egraph_backend.checker.poison import Datum, exact
 from egraph_backend.checker.source import Source
@@ -139,7 +139,7 @@ class Simulator(HostedMachine):
         world, c = self.world, self.circuit
         world.assume(c.all(c.equals(a.loose, 0) for a in arguments))
         if name == "strlen":
-            values = routine(world, "search"), c.const(0, 64), arguments[0].bits, c.const(0, 8)
+            values = world.routine("search"), c.const(0, 64), arguments[0].bits, c.const(0, 8)
             callee, *operands = (exact(world, value) for value in values)
             (end,) = source.unknown_call(callee, operands, ir.Parameter((i64,)))
             return [exact(world, c.gate("sub", end.bits, arguments[0].bits))]
@@ -217,7 +217,7 @@ class Simulator(HostedMachine):
         c, memory = self.circuit, self.memory[0][0]
         a, b, last = (self.get(operand) for operand in instr.operands)
         if kind == "search" and not self.world.follows_lengths:
-            values = routine(self.world, "search"), a, b, c.slice(last, 0, 8)
+            values = self.world.routine("search"), a, b, c.slice(last, 0, 8)
             self.call_out([(value, c.true) for value in values], 0)
             (end,) = self.returned(len(self.events[0]), ir.Parameter((i64,)), 0)
             self.put(instr.results[0], {0: end})
@@ -252,7 +252,7 @@ class Simulator(HostedMachine):
             case Opaque() if instr.opcode in _BLOCK_LOOPS:
                 self._block_loop(instr)
             case Opaque(what="Trap"):
-                self.call_out([(routine(self.world, "trap"), self.circuit.true)], 0)
+                self.call_out([(self.world.routine("trap"), self.circuit.true)], 0)
             case Opaque(what=what):
                 raise Skip(f"{what} has no meaning in the checker")
             case _:

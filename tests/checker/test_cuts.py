@@ -6,7 +6,8 @@ import pytest
 from support import select
 
 from egraph_backend import check
-from egraph_backend.checker.validate import by_cut_points
+from egraph_backend.checker.pairing import Pairing
+from egraph_backend.checker.validate import by_cut_points, prover
 from egraph_backend.machine.code import Apply, Literal, Phi, Register
 
 LOOPS = """
@@ -58,11 +59,12 @@ def faults(code):
 def test_a_loop_with_a_call_is_proved_and_no_fault_in_it():
     selection = select(LOOPS, "z13")
     assert check(selection)[0].verdict == "proved"
+    pairing = Pairing(selection, prover(selection.target))
     code, planted = selection["f"].code, set()
     for line, i, other in list(faults(code)):
         right = line.operands
         line.operands = (*right[:i], other, *right[i + 1 :])
-        assert by_cut_points(selection, "@f", code), f"operand {i} of {line}"
+        assert isinstance(by_cut_points(pairing, "@f", code), str), f"operand {i} of {line}"
         line.operands = right
         planted.add(type(line))
     assert planted == {Apply, Phi}

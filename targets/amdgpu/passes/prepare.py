@@ -15,8 +15,11 @@ _MAY_WRAP = re.compile(r"getelementptr (?!inbounds|nusw|nuw).*ptr addrspace\(5\)
 """LLVM turns an array on the stack into a vector as if no variable index could wrap."""
 
 
-def prepare(chip: Chip, module: Module) -> Module:
-    """Each step costs milliseconds, so it runs only if the module has something for it."""
+def prepare(chip: Chip, module: Module, *, structured: bool = True) -> Module:
+    """Each step costs milliseconds, so it runs only if the module has something for it.
+
+    The checker also asks for the module as it is before its control flow is `structured`.
+    """
     if any(name in module.headers for name in _FOR_THE_RUNTIME):
         ir = module.for_llvm()
         binding.run_stretch(
@@ -47,6 +50,7 @@ def prepare(chip: Chip, module: Module) -> Module:
         binding.merge_accesses(chip.name, ir)
     if has_branches:
         binding.run_stretch(chip.name, ir, "lowerswitch", "sink")
+    if has_branches and structured:
         binding.run_stretch(chip.name, ir, "amdgpu-unify-divergent-exit-nodes")
         ir = structurize(chip.name, ir, module.dialect, "unify-loop-exits")
         binding.run_stretch(chip.name, ir, "amdgpu-annotate-uniform", "amdgpu-perf-hint")

@@ -22,7 +22,7 @@ def test_the_code_does_what_the_ir_says(start, monkeypatch):
     monkeypatch.setattr(validate, "_MOST_PATHS", 0)  # Runs find such faults sooner than a proof.
     monkeypatch.setattr(validate, "_ENOUGH", 12)
     selection = select(module(range(start, start + 6)), ("gfx900", "gfx1100")[start // 6 % 2])
-    assert [str(each) for each in check(selection) if each.verdict != "tested"] == []
+    assert [str(each) for each in check(selection) if each.verdict in ("skipped", "wrong")] == []
     assembly(selection, "-verify-machineinstrs")
 
 
@@ -53,4 +53,4 @@ join:
 
 def test_nothing_is_computed_before_the_lanes_are_back():
     selection = select(AFTER_A_LOOP, "gfx900")
-    assert [each.verdict for each in check(selection)] == ["tested"]
+    assert [each.verdict for each in check(selection)] == ["proved"]
