@@ -84,6 +84,16 @@ def test_what_is_not_done_is_refused_by_name(text, reason):
     assert re.search(reason, refused.reason)
 
 
+def test_the_checker_knows_a_comparison_that_is_made_inline():
+    text = """declare i32 @bcmp(ptr, ptr, i64)
+    define i1 @f(ptr %p, ptr %q) {
+      %c = call i32 @bcmp(ptr %p, ptr %q, i64 16)
+      %r = icmp eq i32 %c, 0
+      ret i1 %r
+    }"""
+    assert check(select(text, CPU))[0].verdict == "proved"
+
+
 DUMP = """
 Optimized legalized selection DAG: %bb.0 'least:'
 SelectionDAG has 12 nodes:
