@@ -41,8 +41,18 @@ class _Proof:
         self.cuts = {source.blocks[0]: code.blocks[0]}
         named.pop(source.blocks[0].name, None)
         self.cuts |= {block: named.pop(block.name) for block in live if block.name in named}
+        for block, twin in self.cuts.items() if form.names else ():
+            self.cuts[block] = self._start(twin)
         self.refuted: set[Guess] = set()
         self.failure: str | None = None
+
+    def _start(self, twin: MachineBlock) -> MachineBlock:
+        """The structurizer may have moved a block's phis into one of its own just before it."""
+        while len(before := self.code.predecessors.get(twin, [])) == 1:
+            if before[0] in self.cuts.values() or len(self.code.successors[before[0]]) > 1:
+                break
+            twin = before[0]
+        return twin
 
     def round(self) -> None:
         """Follow each path once. After a failure go on only to refute guesses, if there are any."""

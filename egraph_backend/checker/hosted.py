@@ -11,13 +11,25 @@ from ..machine import code
 from ..machine.calls import CallSite
 from ..machine.convention import Indirect, Passing
 from ..machine.hosted import HostedLowering
-from ..passes.library import MATHEMATICS, is_builtin
+from ..passes.library import is_builtin
 from ..smt.circuit import Gate
 from .machine import Machine
 from .poison import Datum, exact
 from .source import Source
 
 _SUFFIXES = {f32: "f", f64: "", i128: "l"}
+_SAME_NAME = """sin cos tan asin acos atan atan2 sinh cosh tanh pow exp exp2 exp10 log log2 log10
+    ldexp lrint llrint lround llround floor ceil trunc round roundeven rint nearbyint""".split()
+_MATHEMATICS = {name: name for name in _SAME_NAME} | {
+    "frem": "fmod",
+    "minnum": "fmin",
+    "maxnum": "fmax",
+    "minimum": "fminimum",
+    "maximum": "fmaximum",
+    "minimumnum": "fminimum_num",
+    "maximumnum": "fmaximum_num",
+}
+"""The C function on doubles that LLVM's manual gives for an intrinsic. The lowering has its own."""
 _POWERS = {f32: "__powisf2", f64: "__powidf2", i128: "__powitf2"}
 _ROOTS = {"@sqrtf": f32, "@sqrt": f64}
 _TRAPS = ("trap", "debugtrap", "ubsantrap")
@@ -25,7 +37,9 @@ _TRAPS = ("trap", "debugtrap", "ubsantrap")
 
 class HostedMachine(Machine):
     without_effect: ClassVar[Sequence[str]] = ()
-    """The opcodes of the `Pseudo` instructions that change no value, such as fences."""
+    """The opcodes of the `Pseudo` instructions that change no value, such as prefetches."""
+    fence_opcodes: ClassVar[Sequence[str]] = ()
+    """Those of the fences. `fences` names each by its opcode and its operands."""
     traps: ClassVar[Sequence[str]] = ()
     """Those of the instructions that end the program."""
     save_area: ClassVar[int] = 0
@@ -100,6 +114,7 @@ class HostedMachine(Machine):
 
     def call(self, instr: code.Pseudo, site: CallSite) -> None:
         layout, result = site.layout, site.call.signature.result
+        self.hold_to_convention(site.call.signature, layout)
         area = self.offset(self.area("outgoing"), self.save_area)
         arguments = [self.receive(p, 0, area) for members in layout.arguments for p in members]
         pointer = layout.result_pointer and self.get_place(layout.result_pointer, 0, area)
@@ -116,6 +131,8 @@ class HostedMachine(Machine):
     def pseudo(self, instr: code.Pseudo) -> bool:
         if isinstance(instr.detail, CallSite):
             self.call(instr, instr.detail)
+        elif instr.opcode in self.fence_opcodes:
+            self.fence(f"{instr.opcode} {instr.syntax}".strip())
         elif instr.opcode in self.traps:
             self.call_out([(self.world.routine("trap"), self.circuit.true)], 0)
         elif instr.opcode not in self.without_effect and not isinstance(instr, code.Return):
@@ -132,4 +149,4 @@ def _library_function(name: str, call: ir.Call) -> str | None:
         return None
     if name == "powi":
         return _POWERS[t]
-    return MATHEMATICS[name] + _SUFFIXES[t] if name in MATHEMATICS else None
+    return _MATHEMATICS[name] + _SUFFIXES[t] if name in _MATHEMATICS else None

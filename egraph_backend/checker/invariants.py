@@ -85,7 +85,9 @@ class Invariant:
         origins = {self._origin(phi) for phi in phis.values()}
         own = [p.result for p in self.block.phis if is_loop or str(p.result.data) in origins]
         values, terms = _split([a.values for a in arrivals], own)
-        registers, changing = _split([a.registers for a in arrivals], list(phis))
+        named = {str(term.data) for term in own}
+        held = [r for r, phi in phis.items() if is_loop or self._origin(phi) in named]
+        registers, changing = _split([a.registers for a in arrivals], held)
         private, _ = _split([a.private for a in arrivals], [])
         facts = list(_split([dict.fromkeys(a.facts) for a in arrivals], [])[0])
         if is_loop:
@@ -191,16 +193,12 @@ class Invariant:
         is_usable = len(gaps) < 2 and (link.term.type.is_int or not any(gaps))
         if is_usable:
             return next(iter(gaps), 0)
-        if link.term.type.bits > 1:
+        # They may agree only as far as the branches on the way allow, which the samples ignore.
+        pairs = [(a.values[link.term], _held(a, link.register), a.facts) for a in arrivals]
+        if len(pairs) < 2 or pairs[0][1].width != link.term.type.bits:
             return None
-        # A mask may hold a condition only as far as the branches on the way have left it open.
-        pairs = ((a.values[link.term], _held(a, link.register), a.facts) for a in arrivals)
         agree = self.world.names.agree
-        return (
-            0
-            if all(agree(d.bits, bit, d.loose, facts) for d, bit, facts in pairs if bit.width == 1)
-            else None
-        )
+        return 0 if all(agree(d.bits, held, d.loose, facts) for d, held, facts in pairs) else None
 
     def _unknown(
         self, term: Term, is_loose: bool, arrivals: Sequence[State], facts: list[Gate]

@@ -19,7 +19,6 @@ LONGEST = 1 << 17
 _SHORT = 1024
 """A loop that moves more bytes may outlast the machine's steps, though nothing is wrong."""
 
-_WITHOUT_EFFECT = frozenset(("fence", "prefetch"))
 _MASKED = ("masked.load", "masked.gather", "masked.store", "masked.scatter")
 _BLOCKS = ("memcpy", "memmove", "memset")
 
@@ -88,7 +87,10 @@ def in_source(
     name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
 ) -> Sequence[Datum] | None:
     """The results, or None if the call has no meaning here."""
-    if name in _WITHOUT_EFFECT and not call.name.startswith(f"@{name}"):
+    if call.name == "fence" and call.state:
+        source.fence(*source.machine.fences("fence", call.state)[0])
+        return ()
+    if name == "prefetch" and call.is_intrinsic:
         return ()
     if name in _MASKED and call.is_intrinsic:
         return _masked(name, call, arguments, source)

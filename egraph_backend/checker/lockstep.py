@@ -126,6 +126,14 @@ class Lockstep(World):
                 self._seen[not in_source][named.width, self.names.signature(named)].append(named)
         return mine[named]
 
+    def offer_halves(self, value: Gate) -> None:
+        """The code may compute a value of the source half by half, and never put it together."""
+        width = value.width // 2
+        for half in (self.circuit.slice(value, at, width) for at in (0, width)):
+            if half.value is None and half not in self._settled[False]:
+                self._settled[False][half] = half
+                self._seen[False][width, self.names.signature(half)].append(half)
+
     def choice(self, results: Sequence[Gate]) -> Gate:
         """An unknown for one of several allowed results: the first that the code computes."""
         names = self.names

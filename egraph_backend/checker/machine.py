@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Container, Iterable, Sequence
 from functools import cache
+from typing import ClassVar
 
 from ..frontend.llvm.intrinsics import base_name
 from ..frontend.llvm.module import Module
@@ -12,13 +13,14 @@ from ..ir.memory import LOAD, STORE
 from ..ir.term import Term, postorder
 from ..ir.types import Type, i1, integer, memory
 from ..machine import code
-from ..machine.convention import Passing, Place
+from ..machine.convention import Passing, Place, Placement
 from ..machine.instruction import BRANCH, EFFECT, Instruction
 from ..machine.target import Target
 from ..smt.circuit import Gate
 from ..smt.expand import Either, State, Value, Written
 from ..verify.effects import Access, Effects, has_effects, may_trap
 from . import library
+from .convention import Convention
 from .memory import Memory, Spaces, View
 from .poison import Datum, exact
 from .source import Source
@@ -30,10 +32,13 @@ class Machine:
     """Each lane has a copy of every register and of memory."""
 
     lanes = 1
+    word = 64
+    """The bits of the widest integer that the code adds at once."""
     stack = memory(64)
     """The type of the memory that holds the stack."""
     is_structured = False
     """Whether the target's preparation adds blocks, and phis that steer control through them."""
+    convention: ClassVar[Convention | None] = None
     keeps_accesses = True
     """Whether the target's preparation leaves each load as and where it is."""
 
@@ -78,6 +83,11 @@ class Machine:
     def estimates(self, term: Term, flags: frozenset[str]) -> Iterable[Term]:
         """What the flags of a float operation let this target compute in its place."""
         return ()
+
+    def fences(self, verb: str, mem_flags: ir.State) -> tuple[Sequence[str], Sequence[str]]:
+        """What the target's mapping of atomics puts before and after a `load`, a `store` or an
+        `update`, and before a `fence` that is then nothing itself."""
+        return (), ()
 
     def is_uniform(self, parameter: ir.Parameter) -> bool:
         return True
@@ -126,6 +136,15 @@ class Machine:
             return c.gate("add", self.area("incoming"), c.const(place.offset, width))
         is_alloca = place.name.startswith("%")  # It has a twin in the source.
         return self.world.slot(place.name if is_alloca else place, place, width)
+
+    def jumps(self, to: Gate, function: ir.Function, blocks: Iterable[str]) -> dict[str, Gate]:
+        """For some blocks by name, whether a computed jump goes there. Their addresses differ."""
+        c, symbols = self.circuit, function.module.addressed_blocks(function.symbol.name)
+        ways: dict[str, Gate] = {}
+        for name in (name for name in blocks if name in symbols):
+            hits = c.gate("eq", to, self.address(symbols[name], to.width))
+            ways[name] = c.all([hits, *map(c.invert, ways.values())])
+        return ways
 
     def area(self, name: str) -> Gate:
         """The start of some stack memory that the convention provides."""
@@ -235,7 +254,12 @@ class Machine:
         pairs = zip(world.compute(passing.pack, (value, passing.type)), parts, strict=True)
         return value, c.all(c.gate("eq", wanted, part) for wanted, (part, _) in pairs)
 
+    def hold_to_convention(self, signature: ir.Signature, placement: Placement) -> None:
+        if self.convention:
+            self.convention.require(signature, placement)
+
     def enter(self) -> None:
+        self.hold_to_convention(self.source.signature, self.function.placement)
         for index, members in enumerate(self.function.placement.arguments):
             for member, passing in enumerate(members):
                 self.send(passing, {i: self.argument(index, member, i) for i in self.active})
@@ -259,6 +283,8 @@ class Machine:
         c = self.circuit
         if kind := library.block_kind(base_name(call.name).lstrip("@&")):
             (target, _), (second, _), (length, _) = arguments[:3]
+            if callee not in (self.world.aligned(mark + kind, callee.width, 1) for mark in "&@"):
+                raise Wrong(f"a call of `{kind}` goes to another function")
             self.move_block(kind, target, second, length, lane)
             return [target][: len(call.signature.result.types)]
         self.call_out([(callee, c.true), *arguments], lane)
@@ -292,6 +318,13 @@ class Machine:
             self.observe("effect", received, lane)
         return self.returned(len(self.events[lane]), ir.Parameter(tuple(types)), lane)
 
+    def fence(self, name: str) -> None:
+        """The code's side of `Source.fence`."""
+        if self.world.orders_effects:
+            self.effect(name)
+        else:
+            self._marked[0].append(Marked.fence(self.world, name))
+
     def forget_physical(self) -> None:
         """A callee may change any register that is not virtual."""
         self.registers = {k: v for k, v in self.registers.items() if not isinstance(k, str)}
@@ -308,6 +341,8 @@ class Machine:
             ):
                 raise Wrong(f"{instruction.opcode} cannot encode {operand.bits:#x}")
             values[parameter] = self.get(operand, parameter.type, lane)
+            if isinstance(operand, code.Apply) and parameter.type.element.is_float:
+                values[parameter] = world.settled(values[parameter], parameter.type)
         for term in _joints(instruction):
             values[term] = world.settled(world.term(term, values), term.type)
         results = [world.term(meaning, values) for meaning in instruction.meanings]
@@ -333,10 +368,15 @@ class Machine:
                 self._traps[lane] += (("a division traps", trap) for trap in found.traps)
                 for access in found.accesses:
                     if is_marked:
+                        mem_flags = self.promised(instr, mem_flags)
                         marked = Marked(access.verb, access.address, access.size, mem_flags)
                         self._marked[lane].append(marked)
                     if is_strict:
                         self._require_alignment(access, mem_flags, lane)
+
+    def promised(self, instr: code.Apply, mem_flags: ir.State) -> ir.State:
+        """The flags of an access, with the ordering that its instruction really has."""
+        return mem_flags
 
     def _require_alignment(self, access: Access, mem_flags: ir.State, lane: int) -> None:
         """The instruction was chosen for the alignment that its state claims."""
@@ -434,6 +474,12 @@ class Machine:
 
     def taken(self, instr: code.MachineInstr) -> code.MachineBlock | None:
         """Run an instruction, and give the block that it branches to."""
+        if isinstance(instr, code.Pseudo) and _is_computed_jump(instr):
+            blocks = {block.name: block for block in instr.others}
+            ways = self.jumps(self.get(instr.operands[0]), self.function.source, blocks)
+            if name := next((name for name, bit in ways.items() if self.world.decide(bit)), None):
+                return blocks[name]
+            raise Wrong("a jump goes to no block that it may")
         if not isinstance(instr, code.TableJump):
             if self.step(instr):
                 return instr.target
@@ -444,6 +490,11 @@ class Machine:
             if self.world.decide(self.circuit.equals(index, number << instr.shift)):
                 return block
         raise Wrong("a jump leaves its table")
+
+
+def _is_computed_jump(instr: code.Pseudo) -> bool:
+    is_plain = not isinstance(instr, code.TableJump) and instr.detail is None
+    return is_plain and bool(instr.operands) and any(block.is_addressed for block in instr.others)
 
 
 @cache

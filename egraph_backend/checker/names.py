@@ -23,9 +23,11 @@ Choice = Callable[[set[Gate], set[Gate]], set[Gate]]
 """From the names on each side of a claim, those to unfold next."""
 
 _MOST_GATES, _MOST_FACTS, _MOST_QUESTIONS = 900, 12, 9
-_MOST_WIRES = 8
+_MOST_WIRES, _MOST_WHOLE = 8, 200
 _MOST_UNDECIDED = 16
 """After so many questions that the solver gave up on, a function's others get only a glance."""
+_LAST_EFFORT, _LAST_TRIES = 2_000_000, 3
+"""For a claim that a proof needs, and how often that may be in vain."""
 
 
 def _unshared(left: set[Gate], right: set[Gate]) -> set[Gate]:
@@ -52,7 +54,8 @@ class Names:
         self._names: dict[Gate, Gate] = {}
         self._variables: dict[Gate, frozenset[Gate]] = {}
         self._answers: dict[tuple[Gate, Gate, str], bool] = {}
-        self._undecided = 0
+        self._wholes: dict[Gate, Gate | None] = {}
+        self._undecided, self._last_tries = 0, _LAST_TRIES
         self._ladders = Ladder(3 * GLANCE, PLAIN_METHODS), Ladder(GLANCE, PLAIN_METHODS[:1])
         """The second never looks inside float arithmetic."""
 
@@ -119,7 +122,36 @@ class Names:
                     left -= 1 if isinstance(answer, dict) else 4
                     if left <= 0:
                         break
-        return False
+        return bool(facts) and self._holds_unfolded(self._bit(a, b, how), facts)
+
+    def _holds_unfolded(self, bit: Gate, facts: Facts) -> bool:
+        """The last try has no names, since a fact may hide behind others than the claim's."""
+        whole = self._unfolded(bit)
+        if whole is None or any(gate.kind == "ieee" for gate in cone([whole])):
+            return False
+        own = set(variables([whole]))
+        unfolded = filter(None, map(self._unfolded, reversed(facts)))
+        about = islice((f for f in unfolded if own.issuperset(variables([f]))), 2 * _MOST_FACTS)
+        whole = self.circuit.all([*about, whole])
+        if not self._last_tries or any(self._as_unknowns(whole)):
+            return False
+        answer = Ladder(_LAST_EFFORT, PLAIN_METHODS[:2]).satisfy(
+            self.circuit, self.circuit.true, whole, 0
+        )
+        self._last_tries -= answer is None
+        return answer is False
+
+    def _unfolded(self, root: Gate) -> Gate | None:
+        """With no names in it, or None if that is large."""
+        if root not in self._wholes:
+            gate = root
+            while len(gates := cone([gate])) <= _MOST_WHOLE:
+                names = {each: self.definitions[each] for each in gates if each in self.definitions}
+                if not names:
+                    break
+                (gate,) = self.circuit.rebuild([gate], names)
+            self._wholes[root] = gate if len(gates) <= _MOST_WHOLE else None
+        return self._wholes[root]
 
     def _solve(self, bit: Gate) -> object:
         c = self.circuit

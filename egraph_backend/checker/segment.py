@@ -45,6 +45,7 @@ class _Source(Source):
     def __init__(self, machine: Machine, state: State) -> None:
         super().__init__(machine.source, machine, 0)
         self.values, self.constants = dict(state.values), set(state.constants)
+        self._word = machine.word
         self._constant_loads, self._estimates = machine.constant_loads(), machine.estimates
 
     def memories(self, access: Term, space: int) -> tuple[Memory, Memory]:
@@ -98,6 +99,8 @@ class _Source(Source):
             op = floats.FMA.at(op.operands)
         datum = poison.apply(world, op, args, flags)
         bits = world.settled(datum.bits, op.type, in_source=True)
+        if op.type.is_int and op.type.width == 2 * self._word:
+            world.offer_halves(bits)
         if op.is_open and not op.operation.errors:
             plain = poison.apply(world, op, [exact(world, a.bits) for a in args])
             for at in range(0, op.type.bits, op.type.width) if op.type.lanes else ():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Protocol
 
@@ -48,6 +48,8 @@ class Counterpart(Protocol):
     def throws(self, call: int) -> Gate: ...
     def caught(self, landing: ir.Landing, calls: int) -> list[Gate]: ...
     def address(self, place: ir.Symbol | ir.Slot, width: int) -> Gate: ...
+    def fences(self, verb: str, mem_flags: ir.State) -> tuple[Sequence[str], Sequence[str]]: ...
+    def jumps(self, to: Gate, function: ir.Function, blocks: Iterable[str]) -> dict[str, Gate]: ...
     def library_call(
         self, name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
     ) -> Sequence[Datum] | None: ...
@@ -286,13 +288,32 @@ class Source:
                     if isinstance(statement, ir.Effect):
                         for align in statement.metadata.get("egsel.align", ()):
                             self.reach(self.value(term.args[1]), 1, align)
+                    before, after = self._fences(statement)
+                    self.fence(*before)
                     self.values.pop(term, None)
                     self.values[term] = self.value(term, getattr(statement, "flags", frozenset()))
+                    self.fence(*after)
             case ir.Freeze(result=result, operand=operand):
                 # Which value was frozen cannot be told from here, so it stays loose.
                 self.values[result] = self.value(operand)
             case ir.Call():
                 self.values |= zip(statement.results, self._call(statement), strict=True)
+
+    def _fences(self, statement: ir.Statement) -> tuple[Sequence[str], Sequence[str]]:
+        if not isinstance(statement, ir.Effect) or not statement.state.ordering:
+            return (), ()
+        operation = statement.term.op.operation
+        verb = "load" if operation is LOAD else "store" if operation is STORE else "update"
+        return self.machine.fences(verb, statement.state)
+
+    def fence(self, *names: str) -> None:
+        """Instructions that the code must have here. A proof holds every access to its side."""
+        for name in names:
+            if self.world.orders_effects:
+                self.effect(name)
+            else:
+                self.world.notes["only tested"] = True
+                self._marked.append(Marked.fence(self.world, name))
 
     def _call(self, call: ir.Call) -> Sequence[Datum]:
         if isinstance(call, ir.Landing):
@@ -368,6 +389,11 @@ class Source:
         if terminator.opcode == "invoke":
             self._pad = successors[1] if len(successors) == 2 else None
             return {successors[0]: c.true}
+        if terminator.opcode == "indirectbr":
+            blocks, to = {b.name: b for b in successors}, self._condition(*terminator.operands)
+            jumps = self.machine.jumps(to, self.function, blocks)
+            self.world.assume(c.any(jumps.values()))
+            return {blocks[name]: bit for name, bit in jumps.items()}
         if terminator.opcode not in ("br", "switch"):
             raise Skip(f"`{terminator.opcode}` has no meaning in the checker")
         if not terminator.operands:

@@ -31,6 +31,11 @@ class Marked(NamedTuple):
     size: int
     mem_flags: State
 
+    @classmethod
+    def fence(cls, world: World, name: str) -> Marked:
+        """In a test a fence counts as an atomic access, so that it keeps its place among them."""
+        return cls(name, world.circuit.const(0, 1), 1, State(0, ordering="monotonic"))
+
 
 @dataclass
 class Event:
@@ -66,7 +71,10 @@ def _atomics(c: Circuit, wanted: list[Marked], got: list[Marked]) -> Iterator[Ga
     rest = iter(got)
     for a in wanted:
         able = (
-            b for b in rest if b.verb in (a.verb, "update") and not _promises(a) & ~_promises(b)
+            b
+            for b in rest
+            if (b.verb == a.verb or b.verb == "update" and a.verb in ("load", "store"))
+            and not _promises(a) & ~_promises(b)
         )
         yield next((bit for b in able if (bit := _inside(c, a, b)).value != 0), c.false)
 
@@ -89,7 +97,7 @@ def effects(world: World, source: Event, code: Event) -> Iterator[tuple[str, Gat
     yield from code.traps
     atomic = [[a for a in side if a.mem_flags.ordering] for side in sides]
     for holds in _atomics(c, *atomic):
-        yield "an atomic access is torn, weakened, moved or dropped", c.invert(holds)
+        yield "an atomic access or a fence is torn, weakened, moved or dropped", c.invert(holds)
     volatile = [[a for a in side if not a.mem_flags.ordering] for side in sides]
     is_counted = "uncounted" not in world.notes and not any(a.mem_flags.volatile for a in atomic[0])
     for holds in _volatiles(c, *volatile) if is_counted else ():

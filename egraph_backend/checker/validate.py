@@ -203,7 +203,7 @@ def _from_form(form: Form, code: MachineFunction, target: Target, seconds: int) 
             return unproved(form, code, lambda world: machine(world, code, source, target))
     except OutOfTime:
         return f"all of it within {seconds} seconds"
-    except Skip as error:
+    except (Skip, Wrong) as error:
         return str(error)
     except RecursionError:
         return "a chain of values that is too long"

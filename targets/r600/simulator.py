@@ -20,7 +20,7 @@ from .registers import GPR, v4f32
 
 
 class Simulator(Machine):
-    stack = PRIVATE
+    stack, word = PRIVATE, 32
     keeps_accesses = False
 
     def is_shared(self, space: int) -> bool:
@@ -81,7 +81,10 @@ class Simulator(Machine):
                     )
                 )
             return ()
-        return () if name == "r600.group.barrier" else None
+        return source.effect("barrier") if name == "r600.group.barrier" else None
 
     def pseudo(self, instr: code.Pseudo) -> bool:
-        return instr.opcode != "GROUP_BARRIER" and super().pseudo(instr)
+        if instr.opcode != "GROUP_BARRIER":
+            return super().pseudo(instr)
+        self.effect("barrier")
+        return False

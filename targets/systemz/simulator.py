@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import count
 
+from egraph_backend.checker.convention import Convention
 from egraph_backend.checker.hosted import HostedMachine
 from egraph_backend.checker.library import LONGEST, places
 from egraph_backend.checker.memory import Memory
@@ -43,7 +44,21 @@ _EXACT = {
 
 class Simulator(HostedMachine):
     stack, save_area = memory_type, SAVE_AREA
-    without_effect = ("ADJCALLSTACKDOWN", "ADJCALLSTACKUP", "MEMBARRIER", "Serialize", "PFD")
+    without_effect = ("ADJCALLSTACKDOWN", "ADJCALLSTACKUP", "PFD")
+    fence_opcodes = ("MEMBARRIER", "Serialize")
+    convention = Convention(
+        integers=[f"r{i}[dl]" for i in range(2, 7)],
+        floats=[f"f{i}[ds]" for i in (0, 2, 4, 6)],
+        integer_results=[f"r{i}[dl]" for i in range(2, 6)],
+        float_results=[f"f{i}[ds]" for i in (0, 2, 4, 6)],
+        is_big_endian=True,
+    )
+
+    def fences(self, verb: str, mem_flags: ir.State) -> tuple[Sequence[str], Sequence[str]]:
+        """The hardware keeps every order but that of a store and a later load."""
+        is_total = mem_flags.ordering == "seq_cst"
+        name = "Serialize" if is_total and not mem_flags.scope else "MEMBARRIER"
+        return [name] * (verb == "fence"), [name] * (verb == "store" and is_total)
 
     def put(self, register: code.Register | code.Physical, values: dict[int, Gate]) -> None:
         """`$r2l` is the low word of `$r2d`, which is unknown once that word alone is written."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from egraph_backend.checker.convention import Convention
 from egraph_backend.checker.machine import Machine
 from egraph_backend.checker.poison import Datum, exact
 from egraph_backend.checker.source import Source
-from egraph_backend.checker.world import AREA, ARGUMENTS, Skip, World
+from egraph_backend.checker.world import AREA, ARGUMENTS, Skip, World, Wrong
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.types import Type, i64, integer
 from egraph_backend.machine import Target, code
@@ -21,6 +22,7 @@ from ..types import CONSTANT, FLAT, GLOBAL, PRIVATE
 from . import effects
 from .banks import is_mask
 
+_VECTORS = [f"vgpr{i}" for i in range(31)]
 _STACK_POINTER = code.Physical("$sgpr32", S32)
 
 
@@ -28,9 +30,27 @@ def _passes_by_value(signature: ir.Signature) -> bool:
     return any("byval" in parameter.attributes for parameter in signature.parameters)
 
 
+def kernel_offsets(signature: ir.Signature) -> list[int]:
+    """Under HSA the arguments lie as the members of a structure would."""
+    found, end = [], 0
+    for parameter in signature.parameters:
+        start = end + -end % parameter.align
+        found += [start + offset for offset in parameter.offsets[: len(parameter.types)]]
+        end = start + parameter.size
+    return found
+
+
 class GcnMachine(Machine):
-    stack = PRIVATE
+    stack, word = PRIVATE, 32
     keeps_accesses = False
+    convention = Convention(
+        integers=_VECTORS,
+        integer_results=_VECTORS,
+        word=32,
+        extends_to=32,
+        floats_fall_back=True,
+        has_stack=False,
+    )
 
     def __init__(
         self, world: World, function: code.MachineFunction, source: ir.Function, target: Target
@@ -131,6 +151,10 @@ class GcnMachine(Machine):
             )
         if self.layout.kind != "kernel":
             super().enter()
+        elif "amdhsa" in self.source.module.triple:
+            places = [p.places[0].offset for members in self.layout.arguments for p in members]
+            if places != kernel_offsets(self.source.signature):
+                raise Wrong("an argument of the kernel is not where the runtime puts it")
 
     def _set_stack_pointer(self) -> None:
         """Without flat scratch it counts the bytes of all 64 lanes."""
@@ -164,6 +188,7 @@ class GcnMachine(Machine):
         layout, result, area = site.layout, site.call.signature.result, self.area("outgoing")
         if _passes_by_value(site.call.signature):
             raise Skip("`byval` has no meaning in the checker")
+        self.hold_to_convention(site.call.signature, layout)
         values = {}
         for lane in self.active:
             arguments = [
