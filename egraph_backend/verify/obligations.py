@@ -12,6 +12,7 @@ from ..ir.types import Type
 from ..machine.target import Target
 from ..rewrite import Rewrite, Rule, each, types, var
 from .commuting import swapped
+from .expansions import expansions
 
 
 @Theorem
@@ -91,11 +92,12 @@ def _tighten(t: Type) -> Iterator[Rewrite]:
 
 
 def obligations(targets: Iterable[Target]) -> Iterator[Rule]:
-    """Commutativity, the transfer functions, and the looser patterns of instructions."""
+    """Commutativity, transfer functions, and the looser patterns and sequences of instructions."""
     for target in targets:
         for instruction in target.instructions:
             if target.has(instruction.needs) and (rule := instruction.obligation()):
                 yield _named(rule, "instructions")
+        yield from (_named(rule, "expansions") for _, rule in expansions(target) if rule)
     for operation in list(OPERATIONS.values()):
         if operation.commutative or operation is core.SETCC:
             yield _commutes(operation)
