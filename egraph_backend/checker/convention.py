@@ -80,6 +80,14 @@ class Convention:
         is_short = sum(map(len, results)) <= len(self.integer_results)
         return (arguments, results) if is_short else None
 
+    def taken(self, signature: ir.Signature) -> tuple[int, int, int] | None:
+        """How many general registers, floating ones and bytes of stack the parameters take."""
+        if (described := self.places(signature)) is None:
+            return None
+        places = [place for where in described[0] for place in where]
+        integers, floats = (sum(p in own for p in places) for own in (self.integers, self.floats))
+        return integers, floats, (len(places) - integers - floats) * self.word // 8
+
     def require(self, signature: ir.Signature, placement: Placement) -> None:
         """Raise `Wrong` if the lowering has put a value elsewhere, or extends it otherwise."""
         if (described := self.places(signature)) is None:

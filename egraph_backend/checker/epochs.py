@@ -183,6 +183,8 @@ class Follower(Epochs):
         return False
 
     def write(self, address: Gate, byte: Gate) -> None:
+        if self.world.saves(address, byte):
+            return
         if self._is_private(address):
             self._private[address.data] = byte
         else:

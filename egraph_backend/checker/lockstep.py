@@ -55,7 +55,7 @@ class Lockstep(World):
     def begin(self, cut: str, decisions: Sequence[bool], facts: Facts) -> None:
         self.scope, self.steps, self._junk = f" after {cut}", 100_000, 0
         self.path, self.decisions, self._made = self.circuit.true, list(decisions), 0
-        self.others, self.notes, self._decided = [], {}, {}
+        self.others, self.notes, self._decided, self.saved = [], {}, {}, {}
         self.facts = dict.fromkeys(facts)
         self.horizons: list[int] = []
         """How many facts there were at each call. A callee may not return, so later ones wait."""
@@ -201,12 +201,14 @@ class Lockstep(World):
     # Addresses.
 
     def given(self, address: Gate) -> Gate | None:
-        """The byte at a constant address among a kernel's arguments."""
+        """A byte that is fixed, or that has a constant address among a kernel's arguments."""
+        if address.value in self.fixed:
+            return self.fixed[address.data]
         if address.value is None or ARGUMENTS not in self.slots or address.width != 64:
             return None
         if not 0 <= address.value - self.stack_base(64) - self.slots[ARGUMENTS] < AREA:
             return None
-        return self.fixed.get(address.value) or self.variable((ARGUMENTS, address.value), 8)
+        return self.variable((ARGUMENTS, address.value), 8)
 
     def locate(self, address: Gate) -> Place:
         """Addresses that are proved to be a constant apart have one base."""

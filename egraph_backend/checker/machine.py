@@ -27,6 +27,9 @@ from .source import Source
 from .trace import Event, Marked
 from .world import AREA, Skip, TooLong, World, Wrong
 
+_BELOW = 256
+"""The bytes before such an area's start that belong to it, as where registers are saved."""
+
 
 class Machine:
     """Each lane has a copy of every register and of memory."""
@@ -148,7 +151,8 @@ class Machine:
 
     def area(self, name: str) -> Gate:
         """The start of some stack memory that the convention provides."""
-        return self.world.slot(name, ir.Slot(AREA, 256), self.stack.width)
+        start = self.world.slot(name, ir.Slot(AREA, 256), self.stack.width)
+        return self.circuit.const(start.data + _BELOW, start.width)
 
     library_call = staticmethod(library.in_source)
 
@@ -367,7 +371,7 @@ class Machine:
                 found.add(term.op, [values[a] for a in term.args], self.circuit.true)
                 self._traps[lane] += (("a division traps", trap) for trap in found.traps)
                 for access in found.accesses:
-                    if is_marked:
+                    if is_marked and access.address.value not in self.world.fixed:
                         mem_flags = self.promised(instr, mem_flags)
                         marked = Marked(access.verb, access.address, access.size, mem_flags)
                         self._marked[lane].append(marked)

@@ -46,6 +46,8 @@ class Memory:
         return byte
 
     def write(self, address: Gate, byte: Gate) -> None:
+        if self.world.saves(address, byte):
+            return
         base, offset = split_offset(address)
         if not self._runs or self._runs[-1].base is not base:
             self._runs.append(_Run(base, {}))

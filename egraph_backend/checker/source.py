@@ -12,8 +12,8 @@ from ..ir.atomics import ATOMIC_CMP_SWAP, ATOMIC_RMW, UPDATES
 from ..ir.floats import FADD, FMA, FMUL, FNEG, FSUB
 from ..ir.memory import LOAD, STORE
 from ..ir.operation import Operation, Operator
-from ..ir.term import Term, postorder
-from ..ir.types import Type
+from ..ir.term import Term, leaf, postorder, var
+from ..ir.types import Type, integer
 from ..machine.code import MachineFunction
 from ..smt.circuit import Gate, split_offset
 from . import poison
@@ -90,8 +90,6 @@ class Source:
         return c.gate("ult", offset, c.const(max(len(part) - size + 1, 0), address.width))
 
     def enter(self) -> None:
-        if self.machine.function.source.guarded:
-            raise Skip("a stack protector has no meaning in the checker")
         for index, terms in enumerate(self.function.arguments):
             for member, term in enumerate(terms):
                 bits = self.machine.argument(index, member, self.lane)
@@ -260,6 +258,14 @@ class Source:
         elif op.operation is not LOAD:
             raise Skip(f"the access `{op.operation}`")
         return Datum(bits, mask, self._escaped if t.width == address.width else frozenset())
+
+    def store(self, pointer: Datum, offset: int, value: Gate) -> None:
+        """A plain store that an intrinsic makes."""
+        c, width = self.world.circuit, pointer.bits.width
+        state = leaf(ir.State(0), self.function.module.state_type(0))
+        access = STORE(state, var("p", integer(width)), var("value", integer(value.width)))
+        at = pointer._replace(bits=c.gate("add", pointer.bits, c.const(offset, width)))
+        self.access(access, [at, exact(self.world, value)])
 
     def _update(self, term: Term, space: int, operands: list[Gate], masks: list[Gate]) -> None:
         """An atomic update. What it leaves is loose if it is open, or if an operand is loose."""

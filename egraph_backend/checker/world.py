@@ -69,6 +69,8 @@ class World(Expander):
         """What a simulator has found out about the whole function."""
         self.fixed: dict[int, Gate] = {}
         """Bytes that nothing writes, by address, such as a kernel's arguments."""
+        self.saved: dict[int, Gate] = {}
+        """What the code has stored at such addresses. It must put some of those bytes there."""
         self.definitions: dict[Term, Statement] = {}
         """A no-op such as a pointer cast names a term again, which does not compute it again."""
         self._contents: dict[str, Contents] = {}
@@ -101,6 +103,12 @@ class World(Expander):
         if address.value in self.fixed:
             return self.fixed[address.data]
         return self.initial(memory, address)
+
+    def saves(self, address: Gate, byte: Gate) -> bool:
+        """Note a store to a fixed byte, and say whether it is one."""
+        if address.value in self.fixed:
+            self.saved[address.data] = byte
+        return address.value in self.fixed
 
     def initial(self, memory: str, address: Gate) -> Gate:
         return self.read(self._contents.setdefault(memory, Contents(memory)), address)

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from egraph_backend.checker.comparisons import ComparingMachine
 from egraph_backend.checker.convention import Convention
-from egraph_backend.checker.hosted import HostedMachine
-from egraph_backend.checker.library import places
-from egraph_backend.checker.poison import Datum, exact
-from egraph_backend.checker.source import Source
+from egraph_backend.checker.hosted import Variadic
 from egraph_backend.ir import function as ir
 from egraph_backend.machine import code
-from egraph_backend.passes.comparisons import SHORT_COMPARISONS, is_short_comparison
+
+from .instructions.operands import GPR
 
 _READS, _WRITES = 2, 1
 _FULL = f"FENCE {_READS | _WRITES}, {_READS | _WRITES}"
@@ -29,7 +28,7 @@ _MAPPING = {
 _ORDERING_BITS = {"": "monotonic", "AQ": "acquire", "RL": "release", "AQRL": "seq_cst"}
 
 
-class Simulator(HostedMachine):
+class Simulator(ComparingMachine):
     without_effect = ("ADJCALLSTACKDOWN", "ADJCALLSTACKUP", "PREFETCH_R", "PREFETCH_W")
     fence_opcodes = ("MEMBARRIER", "FENCE", "FENCE_TSO")
     convention = Convention(
@@ -46,29 +45,15 @@ class Simulator(HostedMachine):
             return ["MEMBARRIER"], []
         return _MAPPING.get((verb, str(mem_flags.ordering)), ([], []))
 
+    def variadic(self, integers: int, floats: int, stack_bytes: int) -> Variadic:
+        """The registers that are left lie just below the stack arguments, in one row with them."""
+        saved = {8 * (i - 8): code.Physical(f"$x{10 + i}", GPR) for i in range(integers, 8)}
+        return Variadic(
+            [self.offset(self.area("incoming"), min(saved, default=stack_bytes))], saved
+        )
+
     def promised(self, instr: code.Apply, mem_flags: ir.State) -> ir.State:
         if not instr.instruction.opcode.startswith("AMO"):
             return mem_flags
         bits = "".join(instr.instruction.opcode.split("_")[2:])
         return replace(mem_flags, ordering=_ORDERING_BITS[bits])
-
-    def intrinsic(
-        self, name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
-    ) -> Sequence[Datum] | None:
-        """A comparison of memory that is only tested for zero gives whether any byte differs."""
-        if SHORT_COMPARISONS not in self.target.passes or not is_short_comparison(
-            self.source, call
-        ):
-            return super().intrinsic(name, call, arguments, source)
-        c, memory, count = self.circuit, source.memory[0], call.arguments[2][0].data
-        sides = [places(memory, source.reach(a, count), count) for a in arguments[:2]]
-        self.world.assume(
-            c.all(c.equals(source.loose[0].read(p), 0) for side in sides for p in side)
-        )
-        left, right = (c.concat(map(memory.read, side)) for side in sides)
-        return [
-            exact(
-                self.world,
-                c.resize(c.gate("ult", c.const(0, left.width), c.gate("xor", left, right)), 32),
-            )
-        ]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import count
 
 from egraph_backend.checker.convention import Convention
-from egraph_backend.checker.hosted import HostedMachine
+from egraph_backend.checker.hosted import HostedMachine, Variadic
 from egraph_backend.checker.library import LONGEST, places
 from egraph_backend.checker.memory import Memory
 from egraph_backend.checker.poison import Datum, exact
@@ -21,7 +21,7 @@ from egraph_backend.smt.circuit import Gate
 
 from .abi.convention import SAVE_AREA
 from .abi.steps import Opaque, Storage, String
-from .instructions.operands import CC, GR32, GR64, memory_type
+from .instructions.operands import CC, GR32, GR64, float_register, memory_type
 
 _BLOCK_LOOPS = {
     "MVCReg": ("memcpy", 2, 1),
@@ -59,6 +59,16 @@ class Simulator(HostedMachine):
         is_total = mem_flags.ordering == "seq_cst"
         name = "Serialize" if is_total and not mem_flags.scope else "MEMBARRIER"
         return [name] * (verb == "fence"), [name] * (verb == "store" and is_total)
+
+    def variadic(self, integers: int, floats: int, stack_bytes: int) -> Variadic:
+        """A `va_list` has two counts of registers, and points to the stack and the save area."""
+        c, start = self.circuit, self.area("incoming")
+        saved: dict[int, code.Physical | None] = {
+            16 + 8 * i - 160: None for i in range(integers, 5)
+        }
+        saved |= {128 + 8 * i - 160: float_register(2 * i, f64) for i in range(floats, 4)}
+        counts = c.const(integers, 64), c.const(floats, 64)
+        return Variadic([*counts, self.offset(start, stack_bytes), self.offset(start, -160)], saved)
 
     def put(self, register: code.Register | code.Physical, values: dict[int, Gate]) -> None:
         """`$r2l` is the low word of `$r2d`, which is unknown once that word alone is written."""
@@ -268,6 +278,10 @@ class Simulator(HostedMachine):
                 self._block_loop(instr)
             case Opaque(what="Trap"):
                 self.call_out([(self.world.routine("trap"), self.circuit.true)], 0)
+            case Opaque(what="va_start"):
+                pass
+            case Opaque(what="the stack guard"):
+                self.put(instr.results[0], {0: self.guard})
             case Opaque(what=what):
                 raise Skip(f"{what} has no meaning in the checker")
             case _:

@@ -12,6 +12,7 @@ from egraph_backend import check, parse
 from egraph_backend.api import find
 from egraph_backend.checker.validate import simulator
 from egraph_backend.emit.llvm_tools import locate, run
+from egraph_backend.machine.code import Apply
 from egraph_backend.passes import library
 from egraph_backend.targets.amdgpu.simulator.common import kernel_offsets
 
@@ -138,3 +139,34 @@ def test_a_computed_jump_is_proved(cpu):
         ).source.text
     )
     assert check(selection)[0].verdict == "wrong"
+
+
+FRAMES = """
+declare i32 @print(ptr, ptr)
+define i32 @variadic(ptr %text, ...) {
+  %list = alloca [4 x i64]
+  call void @llvm.va_start(ptr %list)
+  %r = call i32 @print(ptr %text, ptr %list)
+  call void @llvm.va_end(ptr %list)
+  ret i32 %r
+}
+define i32 @guarded(i32 %a) sspstrong {
+  %first = alloca [9 x i8]
+  %second = alloca [40 x i32]
+  store i32 %a, ptr %second
+  %r = call i32 @print(ptr %first, ptr %second)
+  ret i32 %r
+}"""
+
+
+@pytest.mark.parametrize("cpu", CPUS[:2])
+def test_a_variadic_or_guarded_function_needs_each_of_its_stores(cpu):
+    selection = select(FRAMES, cpu)
+    assert [each.verdict for each in check(selection)] == ["proved"] * 2
+    for i, function in enumerate(selection.functions):
+        code = placed(function.code)
+        stores = [(block, x) for block, x in code if isinstance(x, Apply) and x.instruction.stores]
+        assert len(stores) >= 2
+        for block, store in stores:
+            with without(block, store):
+                assert check(selection)[i].verdict == "wrong"
