@@ -33,7 +33,7 @@ def latency_prices(
         return model.load_latency if op.operation is LOAD else matcher.latency(op)
 
     members: dict[Loop[Plan], list[Plan]] = defaultdict(list)
-    for plan in region.plans if len(region.plans) > 1 else ():
+    for plan in region.plans:
         if loop := region.cfg.loop_of.get(plan):
             members[loop].append(plan)
     phis = {data.register: term for term in graph.class_of if isinstance(data := term.data, Held)}
