@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from egraph_backend.ir.integers import SRL
+from egraph_backend.ir.multiples import is_none
 from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
-from egraph_backend.ir.theorems import Formula, Natural, Power, Signed, Statement, Theorem, either
+from egraph_backend.ir.theorems import Natural, Power, Signed, Statement, Theorem, either
 from egraph_backend.ir.types import Type
 from egraph_backend.rewrite import computed
 
@@ -118,39 +119,6 @@ def rounded_up_with_sign(
     return Statement(given, (high // step).eq(wanted) & (high >= -half) & (high < half), steps)
 
 
-def _is_none(count: Formula, word: Formula, unless: Formula) -> list[Formula]:
-    """The steps which show that a count of words is 0, if they are together less than one."""
-    steps = [unless | (word * count < word), unless | (word * count > -word)]
-    steps += [(count <= 0) | (word * count >= word), (count >= 0) | (word * count <= -word)]
-    return [*steps, unless | count.eq(0)]
-
-
-@Theorem
-def by_inverse(
-    a: Natural,
-    d: Natural,
-    odd: Natural,
-    inverse: Natural,
-    greatest: Natural,
-    twos: Power,
-    word: Power,
-) -> Statement:
-    """Times the inverse of the odd part, just the multiples become small and keep their zeros."""
-    x, most, turns = a * inverse % word, greatest // d, odd * inverse // word
-    q, r, y, wraps = a // d, a % d, x // twos, a * inverse // word
-    given = [d.eq(odd * twos), (odd * inverse % word).eq(1), a < word, word.eq(greatest + 1)]
-    is_small = (x % twos).eq(0) & (y <= most)
-    steps = [odd > 0, twos <= d, (x * odd).eq(a + word * (a * turns - wraps * odd))]
-    steps += [~is_small | (x * odd).eq(y * d), ~is_small | (y * d < word)]
-    steps += _is_none(a * turns - wraps * odd, word, ~is_small)
-    steps += [~is_small | y.eq(q)]
-    steps += [q * twos <= a, (r > 0) | x.eq(q * twos + word * (q * twos * turns - wraps))]
-    steps += _is_none(q * twos * turns - wraps, word, r > 0)
-    steps += [(r > 0) | y.eq(q), q <= most]
-    holds = r.eq(0).eq(is_small) & ((r > 0) | y.eq(q)) & (most * twos < word)
-    return Statement(given, holds, steps)
-
-
 @Theorem
 def by_inverse_with_sign(
     a: Signed,
@@ -183,13 +151,13 @@ def by_inverse_with_sign(
     ]
     steps += [(x * odd).eq(a + most * d + word * (a * turns - wraps * odd))]
     steps += [~is_small | (x * odd).eq(y * d), ~is_small | (y * d <= most * d * 2), y * d >= 0]
-    steps += _is_none(a * turns - wraps * odd, word, ~is_small)
+    steps += is_none(a * turns - wraps * odd, word, ~is_small)
     steps += [~is_small | a.eq((y - most) * d)]
     steps += [~is_small | (size // d).eq(either(a < 0, most - y, y - most)), ~is_small | r.eq(0)]
     steps += [(r > 0) | a.eq(q * d), (r > 0) | (size // d <= most)]
     steps += [(r > 0) | ((q + most) * twos >= 0) & ((q + most) * twos <= most * twos * 2)]
     steps += [(r > 0) | x.eq((q + most) * twos + word * (q * twos * turns - wraps))]
-    steps += _is_none(q * twos * turns - wraps, word, r > 0)
+    steps += is_none(q * twos * turns - wraps, word, r > 0)
     steps += [(r > 0) | x.eq((q + most) * twos), (r > 0) | y.eq(q + most), (r > 0) | is_small]
     return Statement(given, r.eq(0).eq(is_small) & (most * twos <= greatest), steps)
 
@@ -230,7 +198,7 @@ def exactly_with_sign(
     steps += [(true * d).eq(either(a < 0, -(whole * size_of_d), whole * size_of_d))]
     steps += [
         (true * d - a).eq(word * wraps),
-        *_is_none(wraps, word, word < 1),
+        *is_none(wraps, word, word < 1),
         (a // twos).eq(true * odd),
     ]
     steps += [product.eq(q + word * (true * turns - gap))]

@@ -164,16 +164,16 @@ class Invariant:
         if found:
             link = found[0] if found[-1].offset else found[-1]
             self.links.append(link)
-            if hinted and phi and phi.origin is not None and phi.known and link.term.type.is_int:
-                t = link.term.type
+            t, origin_of = link.term.type, phi.origin if hinted and phi else None
+            is_part = size < t.width and not link.start
+            if t.is_int and is_part and (origin_of is None or origin_of.width < t.width):
+                # Selection may have kept only the low part, since the rest copies its sign.
+                signs = known.pack(0, 0, t.mask & -1 << size - 1, t)
+                self.shapes.setdefault(link.term, (self.block.name, link.term, signs))
+            elif t.is_int and phi and phi.origin is not None and phi.known:
                 zeros, set_bits, signs = known.unpack(phi.known, phi.origin.type)
                 if own := known.pack(zeros & t.mask, set_bits & t.mask, signs & t.mask, t):
                     self.shapes[link.term] = (self.block.name, link.term, own)
-            elif not hinted and link.term.type.is_int and size < link.term.width and not link.start:
-                # Selection may have kept only the low part, since the rest copies its sign.
-                t = link.term.type
-                signs = known.pack(0, 0, t.mask & -1 << size - 1, t)
-                self.shapes.setdefault(link.term, (self.block.name, link.term, signs))
 
     def _known_bit(self, register: object, arrivals: Sequence[State]) -> Gate | None:
         """A condition that a branch has decided alike on each way here."""

@@ -15,6 +15,7 @@ from ..smt.circuit import Circuit, Gate, cone, conjuncts, variables
 from ..smt.decide import BLINK, GLANCE, PLAIN_METHODS, Ladder
 from ..smt.solver import Query
 from .linear import normalized
+from .quotients import lemmas
 from .signatures import Signatures
 
 Facts = Sequence[Gate]
@@ -155,6 +156,9 @@ class Names:
 
     def _solve(self, bit: Gate) -> object:
         c = self.circuit
+        cited = c.all(lemmas(c, bit))
+        if cited is not c.true and Query(abstract(c, c.all([cited, bit]))).solve(GLANCE) is False:
+            return False
         is_sum = sum(gate.kind in ("add", "sub", "mul") for gate in cone([bit])) > 1
         if is_sum and integers.is_impossible(c, c.true, bit, 0):
             return False

@@ -97,11 +97,13 @@ class _Source(Source):
         world = self.world
         if op.operation is floats.FMULADD:
             op = floats.FMA.at(op.operands)
+        if op.operation.errors:
+            return self._estimated(op, args)
         datum = poison.apply(world, op, args, flags)
         bits = world.settled(datum.bits, op.type, in_source=True)
         if op.type.is_int and op.type.width == 2 * self._word:
             world.offer_halves(bits)
-        if op.is_open and not op.operation.errors:
+        if op.is_open:
             plain = poison.apply(world, op, [exact(world, a.bits) for a in args])
             for at in range(0, op.type.bits, op.type.width) if op.type.lanes else ():
                 world.opens(
@@ -109,6 +111,15 @@ class _Source(Source):
                 )
             world.opens(bits, plain.loose)
         return datum._replace(bits=bits)
+
+    def _estimated(self, op: Operator, args: Sequence[Datum]) -> Datum:
+        """The code must make the same estimate. Loose bits would excuse all that follows."""
+        world, c = self.world, self.world.circuit
+        bits = world.settled(world.apply(op, [a.bits for a in args]), op.type, in_source=True)
+        if op.lanes:
+            return exact(world, bits)
+        poisons = (poison.is_poison(world, a, t) for a, t in zip(args, op.operands, strict=True))
+        return Datum(bits, c.fill(c.any(poisons), bits.width))
 
     def access(self, term: Term, args: Sequence[Datum]) -> Datum:
         datum = super().access(term, args)

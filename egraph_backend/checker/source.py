@@ -172,8 +172,10 @@ class Source:
 
     @cached_property
     def _operands(self) -> set[Term]:
-        defines = (s for s in self.function.statements if isinstance(s, ir.Define))
-        return {operand for define in defines for operand in define.term.args}
+        """The values that are more than stored, passed on or returned."""
+        statements = list(self.function.statements)
+        merged = {t for s in statements if isinstance(s, ir.Phi) for t in s.incoming.values()}
+        return merged | {t for s in statements if isinstance(s, ir.Define) for t in s.term.args}
 
     def contractions(self, term: Term, flags: frozenset[str]) -> Iterator[Term]:
         """The ways to fuse a sum with a product, if both have the flag `contract`."""

@@ -16,6 +16,7 @@ from egraph_backend.ir.integers import (
     UREM,
     is_power_of_two,
 )
+from egraph_backend.ir.multiples import by_inverse
 from egraph_backend.ir.operation import Operation, Operator
 from egraph_backend.ir.term import Term, const
 from egraph_backend.rewrite import (
@@ -244,7 +245,7 @@ def is_multiple(op: Operator, a: U, d: Const[U]) -> Rewrite | None:
         return None
     twos, odd, inverse, guards = quotients.parts(d)
     small = ROTR(a * inverse, twos).ule(UDIV(-1, d))
-    why = [quotients.by_inverse(a, d, odd, inverse, const(-1, a.type), twos, _width(a))]
+    why = [by_inverse(a, d, odd, inverse, const(-1, a.type), twos, _width(a))]
     return Rewrite(op(UREM(a, d), 0), small, when=guards, because=why)
 
 

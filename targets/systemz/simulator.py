@@ -13,7 +13,7 @@ from egraph_backend.checker.world import Skip, TooLong
 from egraph_backend.frontend.llvm.intrinsics import INTRINSICS
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.operation import Operator
-from egraph_backend.ir.types import f32, f64, i64
+from egraph_backend.ir.types import f32, f64, i64, integer
 from egraph_backend.machine import code
 from egraph_backend.machine.calls import CallSite
 from egraph_backend.passes.library import is_builtin
@@ -29,6 +29,7 @@ _BLOCK_LOOPS = {
     "MemsetRegReg": ("memset", 1, 2),
 }
 """What each does, which operand is its count, and how many more bytes it moves."""
+_STATE = integer(CC.type.bits)
 _STRINGS = {
     **dict.fromkeys(("memcmp", "bcmp", "memchr"), 3),
     **dict.fromkeys(("strcmp", "strcpy", "stpcpy", "strnlen"), 2),
@@ -168,8 +169,13 @@ class Simulator(HostedMachine):
             callee, *operands = (exact(world, value) for value in values)
             (end,) = source.unknown_call(callee, operands, ir.Parameter((i64,)))
             return [exact(world, c.gate("sub", end.bits, arguments[0].bits))]
-        if name not in ("memcmp", "bcmp") or arguments[2].bits.value is None:
+        if name not in ("memcmp", "bcmp"):
             return None
+        if arguments[2].bits.value is None:
+            callee = exact(world, world.routine("compare"))
+            operands = [arguments[1], arguments[0], arguments[2]]
+            (state,) = source.unknown_call(callee, operands, ir.Parameter((_STATE,)))
+            return [exact(world, c.resize(self._outcome(state.bits), 32, signed=True))]
         memory, count = source.memory[0], world.number(arguments[2].bits, 256)
         order = self._compare(memory, *(places(memory, a.bits, count) for a in arguments[1::-1]))
         return [exact(world, c.resize(order, 32, signed=True))]
@@ -228,6 +234,24 @@ class Simulator(HostedMachine):
             )
         return self.clobber(code.Register(CC))
 
+    def _outcome(self, bits: Gate) -> Gate:
+        """Any code that a comparison may set, which 3 is not."""
+        c = self.circuit
+        return c.gate("ite", c.equals(bits, 3), c.const(0, bits.width), bits)
+
+    def _compare_blocks(self, instr: code.Pseudo) -> None:
+        """In a proof it is a call on both sides. The register holds the length less 1."""
+        c, (first, second, rest) = self.circuit, map(self.get, instr.operands)
+        length, memory = self.offset(rest, 1), self.memory[0][0]
+        if self.world.follows_lengths:
+            count = self.world.number(length, LONGEST)
+            sides = (places(memory, start, count) for start in (first, second))
+            return self._set_code(self._compare(memory, *sides))
+        values = self.world.routine("compare"), first, second, length
+        self.call_out([(value, c.true) for value in values], 0)
+        (state,) = self.returned(len(self.events[0]), ir.Parameter((_STATE,)), 0)
+        return self._set_code(self._outcome(state))
+
     def _block_loop(self, instr: code.Pseudo) -> None:
         """It does what the library's function does."""
         c, (kind, at, implied) = self.circuit, _BLOCK_LOOPS[instr.opcode]
@@ -276,6 +300,8 @@ class Simulator(HostedMachine):
                 self._string(instr, kind)
             case Opaque() if instr.opcode in _BLOCK_LOOPS:
                 self._block_loop(instr)
+            case Opaque() if instr.opcode == "CLCReg":
+                self._compare_blocks(instr)
             case Opaque(what="Trap"):
                 self.call_out([(self.world.routine("trap"), self.circuit.true)], 0)
             case Opaque(what="va_start"):

@@ -134,3 +134,11 @@ def test_a_masked_load_has_a_meaning():
       ret <2 x i32> %r
     }"""
     assert check(select(source, "z13"))[0].verdict == "proved"
+
+
+def test_a_test_for_a_multiple_is_proved_by_a_theorem():
+    text = "define i1 @f(i32 %a) {{\n%r = urem i32 %a, {}\n%z = icmp eq i32 %r, 0\nret i1 %z\n}}"
+    selection = select(text.format(100), "z15")
+    assert check(selection)[0].verdict == "proved"
+    selection.source = select(text.format(50), "z15").source
+    assert check(selection)[0].verdict != "proved"

@@ -87,3 +87,18 @@ def test_a_barrier_is_compared_on_r600():
     assert check(selection)[0].verdict == "proved"
     found = [outcome for kind, *_, outcome in outcomes(selection, 5) if kind == "barriers"]
     assert found and set(found) == {"caught"}
+
+
+def test_an_estimate_hides_no_fault_in_what_is_made_of_it():
+    selection = select(
+        """define float @f(float %a, float %b) {
+          %r = call float @llvm.amdgcn.rcp.f32(float %a)
+          %s = fsub float %r, %b
+          ret float %s
+        }""",
+        "gfx900",
+    )
+    assert check(selection)[0].verdict == "proved"
+    difference = selection["f"].code.instructions[-1]
+    difference.operands = difference.operands[::-1]
+    assert check(selection)[0].verdict != "proved"
