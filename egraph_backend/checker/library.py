@@ -19,6 +19,9 @@ LONGEST = 1 << 17
 _SHORT = 1024
 """A loop that moves more bytes may outlast the machine's steps, though nothing is wrong."""
 
+_PAGE = 4096
+"""A proof follows no longer move."""
+
 _MASKED = ("masked.load", "masked.gather", "masked.store", "masked.scatter")
 _BLOCKS = ("memcpy", "memmove", "memset")
 
@@ -46,7 +49,7 @@ def block_kind(name: str) -> str | None:
 
 def is_opaque(world: World, length: Gate) -> bool:
     """Whether a block move is compared as a call, in place of byte by byte."""
-    return length.value is None and not world.follows_lengths
+    return (length.value is None or length.value > _PAGE) and not world.follows_lengths
 
 
 def _masked(name: str, call: ir.Call, arguments: Sequence[Datum], source: Source) -> list[Datum]:

@@ -22,3 +22,10 @@ def lemmas(c: Circuit, bit: Gate) -> Iterator[Gate]:
         if inverse in factors and is_proved(by_inverse):
             numbers = d.data >> twos, inverse, ones(width), twos, width
             yield instance(c, by_inverse, [a, d, *(c.const(n, width) for n in numbers)])
+
+
+def exact_quotient(c: Circuit, a: Gate, divisor: int, *, signed: bool) -> Gate:
+    """That of a multiple: less its factors of two, times the inverse of the divisor's odd part."""
+    twos = (divisor & -divisor).bit_length() - 1
+    shifted = c.gate("ashr" if signed else "lshr", a, c.const(twos, a.width))
+    return c.gate("mul", shifted, c.const(pow(divisor >> twos, -1, 1 << a.width), a.width))

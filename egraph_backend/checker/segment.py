@@ -8,6 +8,7 @@ from functools import cache
 
 from ..ir import floats
 from ..ir import function as ir
+from ..ir.integers import SDIV, UDIV
 from ..ir.operation import Operator
 from ..ir.term import Term
 from ..machine.code import MachineBlock
@@ -18,6 +19,7 @@ from .lockstep import Lockstep, Place
 from .machine import Machine
 from .memory import Memory
 from .poison import Datum, exact
+from .quotients import exact_quotient
 from .source import Source
 from .trace import Event, effects
 from .world import TooLong, Undefined, Wrong
@@ -100,6 +102,12 @@ class _Source(Source):
         if op.operation.errors:
             return self._estimated(op, args)
         datum = poison.apply(world, op, args, flags)
+        if "exact" in flags and op.operation in (UDIV, SDIV) and self._multiplies(op, args[1].bits):
+            # Where the operand is no multiple the result is poison, so these bits will do.
+            signed, divisor = op.operation is SDIV, args[1].bits.data
+            divisor = op.type.signed(divisor) if signed else divisor
+            quotient = exact_quotient(world.circuit, args[0].bits, divisor, signed=signed)
+            return datum._replace(bits=world.settled(quotient, op.type, in_source=True))
         bits = world.settled(datum.bits, op.type, in_source=True)
         if op.type.is_int and op.type.width == 2 * self._word:
             world.offer_halves(bits)
@@ -111,6 +119,11 @@ class _Source(Source):
                 )
             world.opens(bits, plain.loose)
         return datum._replace(bits=bits)
+
+    def _multiplies(self, op: Operator, divisor: Gate) -> bool:
+        """Whether the code is likely to multiply by this divisor's inverse."""
+        is_small = self.function.attributes.keys() & {"optsize", "minsize"}
+        return not (op.lanes or is_small) and (divisor.value or 0).bit_count() > 1
 
     def _estimated(self, op: Operator, args: Sequence[Datum]) -> Datum:
         """The code must make the same estimate. Loose bits would excuse all that follows."""

@@ -5,7 +5,7 @@ from itertools import count
 
 from egraph_backend.checker.convention import Convention
 from egraph_backend.checker.hosted import HostedMachine, Variadic
-from egraph_backend.checker.library import LONGEST, places
+from egraph_backend.checker.library import LONGEST, is_opaque, places
 from egraph_backend.checker.memory import Memory
 from egraph_backend.checker.poison import Datum, exact
 from egraph_backend.checker.source import Source
@@ -222,9 +222,17 @@ class Simulator(HostedMachine):
 
     def _storage(self, instr: code.Pseudo, step: Storage) -> None:
         c, memory = self.circuit, self.memory[0][0]
-        length = self.world.number(c.const(step.length, 64), LONGEST << 16)
+        length = c.const(step.length, 64)
         bases = zip(instr.operands, step.offsets, strict=False)
-        first, second = (places(memory, self.offset(self.get(b, i64), n), length) for b, n in bases)
+        starts = [self.offset(self.get(base, i64), offset) for base, offset in bases]
+        if step.kind == "xor" and starts[0] is starts[1] and is_opaque(self.world, length):
+            self.move_block("memset", starts[0], c.const(0, 8), length, 0)
+            return self.clobber(code.Register(CC))
+        if step.kind == "copy" and is_opaque(self.world, length):
+            self.move_block("memcpy", starts[0], starts[1], length, 0)
+            return self.clobber(code.Register(CC))
+        count = self.world.number(length, LONGEST << 16)
+        first, second = (places(memory, start, count) for start in starts)
         if step.kind == "compare":
             return self._set_code(self._compare(memory, first, second))
         for a, b in zip(first, second, strict=True):

@@ -7,8 +7,10 @@ from support import select
 
 from egraph_backend import check
 from egraph_backend.checker.pairing import Pairing
+from egraph_backend.checker.quotients import exact_quotient
 from egraph_backend.checker.validate import by_cut_points, prover
 from egraph_backend.machine.code import Apply, Literal, Phi, Register
+from egraph_backend.smt.circuit import Circuit
 
 LOOPS = """
 declare i32 @other(i32 signext)
@@ -141,4 +143,22 @@ def test_a_test_for_a_multiple_is_proved_by_a_theorem():
     selection = select(text.format(100), "z15")
     assert check(selection)[0].verdict == "proved"
     selection.source = select(text.format(50), "z15").source
+    assert check(selection)[0].verdict != "proved"
+
+
+@pytest.mark.parametrize("numbers", [range(256), range(-128, 128)])
+def test_an_exact_quotient_is_right_for_every_multiple(numbers):
+    c, signed = Circuit(), numbers[0] < 0
+    for a, d in ((a, d) for a in numbers for d in numbers if d and a % d == 0):
+        assert exact_quotient(c, c.const(a, 8), d, signed=signed).value == a // d & 255
+
+
+def test_a_long_block_is_cleared_as_a_whole():
+    text = """define void @f(ptr %p) {{
+      call void @llvm.memset(ptr %p, i8 0, i64 {}, i1 false)
+      ret void
+    }}"""
+    selection = select(text.format(200_000), "z15")
+    assert check(selection)[0].verdict == "proved"
+    selection.source = select(text.format(200_001), "z15").source
     assert check(selection)[0].verdict != "proved"
