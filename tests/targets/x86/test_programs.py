@@ -34,6 +34,8 @@ def compare_c(source, seed, folder):
         expected = output_of(folder, *theirs, timeout=1)
     except subprocess.TimeoutExpired:
         pytest.skip("the program does not end")
+    if output_of(folder, *(by_llc(half, "-O0") for half in halves)) != expected:
+        pytest.skip("llc's own builds disagree")
     first, second = (by_egsel(half, "-relocation-model=pic") for half in halves)
     assert output_of(folder, first, theirs[1]) == expected
     assert output_of(folder, theirs[0], second) == expected
