@@ -66,6 +66,12 @@ def check_loadable(instance: Instance) -> None:
     encoded.check_loadable(instance)
 
 
+def read_pairs(data: bytes, name: str) -> RuleSet:
+    from ..verify.pairs import rule
+
+    return rule.read_pairs(data, name)
+
+
 def dialect(target: str | Target) -> Dialect:
     return find(target).dialect
 

@@ -10,16 +10,18 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
+from ..errors import UsageError
 from ..rewrite import Refine
 from ..verify.family import VERDICTS
 from ..verify.members import members
+from ..verify.pairs.rule import Pair
 from ..verify.stated import queries
 from ..verify.suite import Suite
 from . import options
 
 
 @click.command("verify")
-@click.argument("file", required=False, metavar="[FILE.py]")
+@click.argument("file", required=False, metavar="[FILE.py|PAIRS.ll]")
 @click.option("-t", "--target", "cpu", metavar="CPU", help="Only for this CPU.")
 @click.option("--rule", "globs", multiple=True, metavar="GLOB", help="Only these names or groups.")
 @click.option("--quick", is_flag=True, help="At a few types only.")
@@ -40,9 +42,11 @@ def command(
     as_json: bool,
     jobs: int,
 ) -> None:
-    """Prove the rules of FILE.py, or else the installed rules and analyses."""
+    """Prove the rules or pairs of a file, or else the installed rules and analyses."""
     suite = Suite(file, cpu, globs, quick, not no_cache, solver)
     if smtlib:
+        if any(isinstance(rule, Pair) for rule in suite.rules()):
+            raise UsageError("--smtlib takes rules, and not pairs")
         options.protect(smtlib)
         options.write_whole(smtlib, _queries(suite))
         return

@@ -8,7 +8,7 @@ with `nsw` and one without are the same node, so it is applied as the input is r
 from collections.abc import Callable
 from functools import partial
 
-from . import integers
+from . import floats, integers
 from .core import SHIFT_LEFT, SHIFT_RIGHT, SHIFT_SIGNED
 from .operation import Operation, Operator
 from .term import Term
@@ -31,6 +31,8 @@ _CONDITIONS: dict[tuple[str, str], Callable[..., Term]] = {
     ("exact", "sra"): lambda t, a, n: n.ult(a.width) & (a & integers.low_mask(n)).eq(0),
     ("disjoint", "or"): lambda t, a, b: (a & b).eq(0),
     ("nneg", "zero_extend"): lambda t, a: a.sge(0),
+    ("nneg", floats.UINT_TO_FP.name): lambda t, a: a.sge(0),
+    ("samesign", "setcc"): lambda t, a, b: (a ^ b).sge(0),
 }
 FLAGS = frozenset(flag for flag, _ in _CONDITIONS)
 
@@ -47,13 +49,21 @@ def is_promise(guard: Term) -> bool:
     return guard.op.operation is HOLDS
 
 
-def _promise(flag: str, term: Term) -> Term:
-    op: Operator = term.op
-    if (flag, op.operation.name) not in _CONDITIONS or op.lanes:
-        raise TypeError(f"IR has no `{flag}` for {op.label} on {op.type}")
-    return HOLDS(_CONDITIONS[flag, op.operation.name](term, *term.args), term, flag)
+def exists(flag: str, op: Operator) -> bool:
+    return (flag, op.operation.name) in _CONDITIONS and not op.lanes
 
 
-nsw, nuw, exact, disjoint, nneg = (
-    partial(_promise, flag) for flag in ("nsw", "nuw", "exact", "disjoint", "nneg")
+def condition(flag: str, term: Term) -> Term:
+    """Whether an operation keeps the promise of a flag."""
+    if not exists(flag, term.op):
+        raise TypeError(f"IR has no `{flag}` for {term.op.label} on {term.type}")
+    return _CONDITIONS[flag, term.op.operation.name](term, *term.args)
+
+
+def promise(flag: str, term: Term) -> Term:
+    return HOLDS(condition(flag, term), term, flag)
+
+
+nsw, nuw, exact, disjoint, nneg, samesign = (
+    partial(promise, flag) for flag in ("nsw", "nuw", "exact", "disjoint", "nneg", "samesign")
 )

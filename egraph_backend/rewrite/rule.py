@@ -195,12 +195,16 @@ class RuleSet:
 
     @classmethod
     def read(cls, path: str | Path) -> RuleSet:
-        """The rules of a Python file, which is run."""
+        """The rules of a Python file, which is run, or the pairs of a file of IR."""
         try:
+            if Path(path).suffix.lower() in (".ll", ".bc"):
+                return cls(Top.conveniences.read_pairs(Path(path).read_bytes(), str(path)))
             names = run_file(path)
         except OSError as error:
             raise RuleError(f"{path}: {error.strerror}") from None
         except Exception as error:
+            if isinstance(error, RuleError) and str(error).startswith(f"{path}:"):
+                raise
             frames = traceback.extract_tb(error.__traceback__)
             lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(path)]
             raise RuleError(f"{path}{''.join(lines[-1:])}: {error}") from error
@@ -208,6 +212,11 @@ class RuleSet:
         if not rules:
             raise RuleError(f"{path}: no rule is defined here; mark each one with @rule")
         return rules
+
+    @classmethod
+    def parse(cls, pairs: str, name: str = "pair") -> RuleSet:
+        """The pairs in a text of IR: `@src` and `@tgt`, or `@src_NAME` and `@tgt_NAME`."""
+        return cls(Top.conveniences.read_pairs(pairs.encode(), name))
 
     def matching(self, *globs: str) -> RuleSet:
         """The rules whose name or group fits one of these shell patterns."""

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 from ..ir import core
 from ..ir.ieee import to_float
 from ..ir.term import Term, postorder, show
@@ -15,16 +18,20 @@ _MOST_STEPS = 400
 
 
 def shrink(claim: Claim, model: Model) -> Model:
-    """Make values small and then clear single bits, for as long as the claim still fails."""
+    return shrunk(model, partial(refutes, claim))
+
+
+def shrunk(model: Model, fails: Callable[[Model], bool]) -> Model:
+    """Make values small and then clear single bits, for as long as the inputs still fail."""
     least = {variable: min(value, 1) for variable, value in model.items()}
-    model, steps = least if refutes(claim, least) else model, 0
+    model, steps = least if fails(least) else model, 0
     for variable in sorted(model, key=lambda v: v.index):
         bits = (~(1 << i) for i in reversed(range(model[variable].bit_length())))
         for mask in (0, 1, 15, 255, *bits):
             smaller = {**model, variable: model[variable] & mask}
             if smaller != model and steps < _MOST_STEPS:
                 steps += 1
-                model = smaller if refutes(claim, smaller) else model
+                model = smaller if fails(smaller) else model
     return model
 
 

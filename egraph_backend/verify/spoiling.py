@@ -7,12 +7,12 @@ from ..ir.term import Term, postorder
 from ..smt.circuit import Gate
 from ..smt.expand import Expander, Value
 
-_MOVES = (
+MOVES = (
     *(core.BUILD_VECTOR, core.EXTRACT_LANE, vectors.SPLAT_VECTOR, vectors.INSERT_LANE),
     *(vectors.VECTOR_SHUFFLE, vectors.CONCAT_VECTORS, vectors.EXTRACT_SUBVECTOR),
     *(core.BITCAST, vectors.BITCAST_BE),
 )
-_STEERED = {
+STEERED = {
     core.SELECT: 0,
     vectors.VSELECT: 0,
     vectors.EXTRACT_VECTOR_ELT: 1,
@@ -42,8 +42,8 @@ def spoiled(
             continue
         if t.is_memory or args[0].type.is_memory:
             continue
-        if operation in _MOVES or operation in _STEERED:
-            at = _STEERED.get(operation)
+        if operation in MOVES or operation in STEERED:
+            at = STEERED.get(operation)
             operands = [values[a] if i == at else masks[a] for i, a in enumerate(args)]
             masks[term] = expander.apply(term.op, operands, policy="default")
             sources = [term, *([] if at is None else [args[at]])]

@@ -14,6 +14,7 @@ from ..rewrite import Rule, RuleSet
 from .family import Verdict, verify_rule
 from .members import Scope
 from .obligations import obligations
+from .pairs.rule import Pair
 
 
 def chosen_targets(cpu: str | Target | None) -> list[Target]:
@@ -63,11 +64,18 @@ class Suite:
         return in_workers(partial(_work, self), batches, jobs, partial(_crashed, self))
 
 
+def _verdict(rule: Rule, scope: Scope, *, use_cache: bool = True, solver: str = "z3") -> Verdict:
+    if not isinstance(rule, Pair):
+        return verify_rule(rule, scope, use_cache=use_cache, solver=solver)
+    if solver != "z3":
+        raise UsageError("only z3 judges pairs")
+    return rule.verdict(use_cache=use_cache)
+
+
 def _work(suite: Suite, indices: Sequence[int]) -> list[Verdict]:
     rules, scope = suite.rules(), suite.scope()
     return [
-        verify_rule(rules[i], scope, use_cache=suite.use_cache, solver=suite.solver)
-        for i in indices
+        _verdict(rules[i], scope, use_cache=suite.use_cache, solver=suite.solver) for i in indices
     ]
 
 
@@ -91,4 +99,4 @@ def verdicts(
     every = installed_rules(target) if rules is None else rules
     scope = scope_of(target, quick=quick)
     every = [every] if isinstance(every, Rule) else every
-    return [verify_rule(rule, scope, solver=solver) for rule in every]
+    return [_verdict(rule, scope, solver=solver) for rule in every]

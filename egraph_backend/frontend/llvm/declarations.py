@@ -23,6 +23,8 @@ class Attributes:
     pointee: IrType | None = None
     align: int | None = None
     range: tuple[int, int] | None = None
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    """The tokens in the brackets after a word."""
 
     def beside(self, other: "Attributes") -> "Attributes":
         """With those that only `other` states."""
@@ -69,7 +71,7 @@ def read_attributes(tokens: Tokens, layout: Layout) -> Attributes:
             found.pointee = layout.parse(tokens)
             tokens.expect(")")
         elif tokens.peek() == "(":
-            inside = tokens.group()
+            inside = found.groups[word] = tokens.group()
             if word == "range" and inside[1].lstrip("-").isdigit():
                 found.range = closed_range(int(inside[1]), int(inside[3]), int(inside[0][1:]))
 

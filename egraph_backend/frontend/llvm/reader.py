@@ -44,7 +44,7 @@ class FunctionReader(Calls):
         lines = self._outline.bodies[symbol]
         function = self._header(symbol)
         entry = f"%{sum(name[1:].isdigit() for name in self.locals)}"
-        texts = _reachable(split_blocks(lines, entry))
+        texts = reachable(split_blocks(lines, entry))
         taken = self._outline.addressed_blocks(symbol)
         self._blocks = {
             name: ir.Block(addressed(name) if addressed(name) in taken else name) for name in texts
@@ -201,7 +201,7 @@ def split_blocks(lines: list[str], entry: str = "%0") -> dict[str, _Lines]:
     return blocks
 
 
-def _reachable(blocks: dict[str, _Lines]) -> dict[str, _Lines]:
+def reachable(blocks: dict[str, _Lines]) -> dict[str, _Lines]:
     """In reverse postorder, so that a value is read before all of its uses but phis."""
     cfg = Cfg(next(iter(blocks)), lambda name: targets(blocks[name][-1][1]))
     return {name: blocks[name] for name in cfg.order}
