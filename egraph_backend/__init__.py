@@ -11,7 +11,7 @@ from .isel.results import Selection
 from .rewrite.egraph.engine import Budget
 
 if TYPE_CHECKING:
-    from .discovery import discover, discover_instructions
+    from .discovery import discover, discover_instructions, generalise
     from .explain import Explanation, diff, rule_statistics
     from .study import compare
 
@@ -27,6 +27,7 @@ __all__ = [
     "diff",
     "discover",
     "discover_instructions",
+    "generalise",
     "load",
     "parse",
     "rule_statistics",
@@ -48,8 +49,8 @@ def __getattr__(name: str) -> object:
             from .study import compare
 
             return compare
-        case "discover" | "discover_instructions":
-            from .discovery import discover, discover_instructions
+        case "discover" | "discover_instructions" | "generalise":
+            from . import discovery
 
-            return discover if name == "discover" else discover_instructions
+            return getattr(discovery, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

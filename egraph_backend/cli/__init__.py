@@ -14,7 +14,8 @@ import click
 from ..errors import EgselError, UsageError, describe_fault
 
 _COMMANDS = """
-    select cc c++ verify check explain diff discover compare extract export rules targets reference
+    select cc c++ verify check explain diff discover generalise compare extract export
+    rules targets reference
 """.split()
 
 

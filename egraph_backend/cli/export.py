@@ -9,9 +9,12 @@ import click
 
 from ..api import Selector, load
 from ..errors import InputError, UsageError
+from ..explain.explanation import recording
+from ..explain.exports import egglog_program
+from ..explain.history import History
 from ..frontend.names import display_name
 from ..isel.results import Selected
-from ..study.exchange import to_egglog, to_json
+from ..study.exchange import to_json
 from . import options
 
 _LONGEST_NAME = 180
@@ -48,6 +51,8 @@ def command(
     from ..study.sources import suite  # pandas is slow to import, and --help does not need it.
 
     selector = Selector(cpu, cost=cost, keep=True, scope=scope)
+    if form == "egg":
+        selector.setup = recording(selector)
     if out_dir and output:
         raise UsageError("give -o or --out-dir, not both")
     if out_dir:
@@ -69,7 +74,8 @@ def command(
 
 def _text(function: Selected, selector: Selector, form: str) -> str:
     if form == "egg":
-        return to_egglog(function, selector.setup)
+        catalog = selector.setup.catalogs[0]
+        return egglog_program([History(cover, catalog) for cover in function.regions])
     return to_json([block.choices for block in function.regions])
 
 

@@ -2,6 +2,15 @@
 
 from .instructions import Proposals, discover_instructions
 from .loop import discover
+from .pairs import Generalised, generalise
 from .report import Discovery, Find
 
-__all__ = ["Discovery", "Find", "Proposals", "discover", "discover_instructions"]
+__all__ = [
+    "Discovery",
+    "Generalised",
+    "Find",
+    "Proposals",
+    "discover",
+    "discover_instructions",
+    "generalise",
+]

@@ -4,12 +4,15 @@ import warnings
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial, reduce
+from operator import or_
 
 from ..errors import RuleError
+from ..ir import promises
+from ..ir.core import UNSPECIFIED
 from ..ir.lint import LintWarning
-from ..ir.operation import Operator
-from ..ir.term import Term, postorder
+from ..ir.operation import Operation, Operator
+from ..ir.term import OPERATIONS, Term, postorder, substitute
 from ..ir.types import i1, i8, i16, i32, i64, i128
 from ..rewrite import Legality, Refine, Rewrite
 from ..rewrite.egraph.encoded import check_loadable
@@ -24,6 +27,8 @@ from .windows import Range
 _TYPES = (i8, i16, i32, i64, i128)
 _SECONDS, _EFFORT = 3, EFFORT // 20
 """For one proof. Selection and `egsel verify` try harder, so they will prove it too."""
+_PLAIN: dict[Operation, tuple[tuple[str, ...], Operator]] = {}
+"""What each result of `_flagged` was made from."""
 
 
 def _outcome(rewrite: Rewrite) -> Outcome:
@@ -37,8 +42,42 @@ def _is_proved(rewrite: Rewrite) -> bool:
     return _outcome(rewrite).verdict == "proved"
 
 
+@cache
+def _flagged(flags: tuple[str, ...], op: Operator) -> Operation:
+    """An operator under promises. It is open where one is broken, so tests pass over that input."""
+
+    def meaning(*operands: Term) -> Term:
+        whole = op(*operands)
+        broken = reduce(or_, (~promises.condition(flag, whole) for flag in flags))
+        return UNSPECIFIED(broken, whole)
+
+    made = Operation(f"{' '.join(flags)} {op}", len(op.operands), meaning=meaning)
+    del OPERATIONS[made.name]
+    _PLAIN[made] = flags, op
+    return made
+
+
+def _marked(rewrite: Rewrite) -> Term:
+    """The pattern with its promises inside, so that they follow as its constants change."""
+    new, asked = dict[Term, Term](), list(filter(promises.is_promise, rewrite.when))
+    for term in postorder([rewrite.lhs]):
+        flags = tuple(guard.op.attrs[0] for guard in asked if guard.args[1] is term)
+        operands = [new[a] for a in term.args]
+        new[term] = _flagged(flags, term.op)(*operands) if flags else substitute(term, new)
+    return new[rewrite.lhs]
+
+
+def _unmarked(kind: type[Rewrite], rewrite: Rewrite) -> Rewrite:
+    new, asked = dict[Term, Term](), list[Term]()
+    for term in postorder([rewrite.lhs]):
+        flags, op = _PLAIN.get(term.op.operation, ((), term.op))
+        new[term] = Term(op, tuple(new[a] for a in term.args)) if term.args else term
+        asked += [promises.promise(flag, new[term]) for flag in flags]
+    return kind(new[rewrite.lhs], rewrite.rhs, [*asked, *rewrite.when])
+
+
 def _counterexample(kind: type[Rewrite], rewrite: Rewrite) -> dict[str, int] | None:
-    model = _outcome(kind(rewrite.lhs, rewrite.rhs, rewrite.when)).model
+    model = _outcome(_unmarked(kind, rewrite)).model
     return None if model is None else {str(v.data): value for v, value in model.items()}
 
 
@@ -57,11 +96,18 @@ class Prover:
         kind = next((kind for kind in kinds if _is_proved(kind(lhs, rhs, fits))), None)
         if kind is None:
             return None
-        exact = Source(name, Rewrite(lhs, rhs, fits), kind.__name__)
-        for rewrite in generalised(lhs, rhs, ranges, partial(_counterexample, kind)):
+        return self.generalise(Source(name, Rewrite(lhs, rhs, fits), kind.__name__), ranges)
+
+    def generalise(
+        self, exact: Source, ranges: Mapping[Term, Range], *, varies: bool = True
+    ) -> Source | None:
+        """Over the constants, if it `varies`, and over the widths."""
+        refute = partial(_counterexample, Refine if exact.kind == "Refine" else Rewrite)
+        found = generalised(_marked(exact.rewrite), exact.rewrite.rhs, ranges, refute)
+        for rewrite in found if varies else ():
             if not self._has_time():
                 break
-            if self._holds(source := replace(exact, rewrite=rewrite)):
+            if self._holds(source := replace(exact, rewrite=_unmarked(Rewrite, rewrite))):
                 return self._at_other_widths(source)
         return self._at_other_widths(exact) if self._holds(exact) else None
 

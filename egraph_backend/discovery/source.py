@@ -2,14 +2,16 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import count
 from typing import Any
 
 from ..explain.formulas import CASTS, INFIX, fact_test, inverted
 from ..ir import core, integers
 from ..ir.operation import Operation
+from ..ir.promises import is_promise
 from ..ir.term import Term, postorder, shared
 from ..ir.types import Type, i1
 from ..rewrite import Rewrite, Rule, annotations
@@ -36,13 +38,17 @@ def _home(operation: Operation) -> Import | None:
     return min(found)[-2:] if found else None
 
 
+def _names(letters: str) -> Iterator[str]:
+    return (f"{letter}{number or ''}" for number in count() for letter in letters)
+
+
 class Writer:
     def __init__(self, rewrite: Rewrite, family: Type | None) -> None:
         """`family` is the type that is written as `t`."""
         self.imports: set[Import] = {(_RULES, "rule")}
         self._family = family
         leaves = [t for t in postorder([rewrite.lhs]) if not t.args and t.value is None]
-        values, constants = iter("abxyzuvw"), iter("cdekmnpq")
+        values, constants = _names("abxyzuvw"), _names("cdekmnpq")
         self.names = {t: next(constants if t.data.constant else values) for t in leaves}
 
     def use(self, module: str, name: str) -> str:
@@ -97,6 +103,8 @@ class Writer:
     def _spelled(self, t: Term) -> tuple[str, bool]:
         """With whether it needs brackets as an operand."""
         operation, name, first, last = t.op.operation, t.op.operation.name, t.args[0], t.args[-1]
+        if is_promise(t):
+            return f"{self.use(_RULES, t.op.attrs[0])}({self.text(last)})", False
         if test := fact_test(t):
             subject, method, given = test
             argument = given if isinstance(given, int) else self.text(given)
@@ -106,7 +114,7 @@ class Writer:
         if operation is core.SUB and first.value == 0:
             return f"-{self._typed(last)}", False
         if operation is core.AND and (power := _power_of_two(t)) is not None:
-            return f"{self.use(integers.__name__, 'is_power_of_two')}({self.text(power)})", False
+            return f"{self._receiver(power)}.is_power_of_two()", False
         if name in INFIX:
             left = self._operand(first) if last.value is None else self._typed(first)
             return f"{left} {INFIX[name]} {self._operand(last)}", True

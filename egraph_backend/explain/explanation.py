@@ -8,7 +8,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..api import Selector, as_module, rules_for
 from ..driver.batches import Run, select_modules
@@ -24,7 +24,9 @@ from ..machine.code import Apply, MachineInstr
 from ..machine.costs import CostModel
 from ..machine.target import Target, find
 from ..rewrite import Rule, RuleSet
+from ..rewrite.egraph.database import bindings
 from ..rewrite.egraph.engine import Budget, saturate
+from .exports import egglog_program, networkx_graph
 from .formulas import rewrite_text
 from .history import History
 from .obstacles import Obstacle, after_firing, before_firing
@@ -105,7 +107,8 @@ class Explanation:
         if any(each.promises for each in catalog.encoded if each.instance.rule is rule):
             used = [rewrite_text(i.rewrite) for _, i in self.function.promised if i.rule is rule]
             if used:
-                return Obstacle(name, "chosen", [used[0], "the input's promise allowed it"])
+                outcome = "chosen" if rule.required or self._is_missed(rule) else "lost on cost"
+                return Obstacle(name, outcome, [used[0], "the input's promise allowed it"])
             return Obstacle(
                 name, "no match", ["no instruction has its pattern with the promise that it needs"]
             )
@@ -146,6 +149,23 @@ class Explanation:
         opcodes = [(h, h.cover.choices.goals[goal][0]) for h, goal in self._by_opcode(value)]
         history, c = (opcodes or self._classes(value))[0]
         return egraph_picture(history, c, depth, nodes)
+
+    def egglog_program(self) -> str:
+        """The input and the rules that fired, as egglog's users write them."""
+        return egglog_program(self._histories)
+
+    def to_egglog(self) -> Any:
+        """An `egglog.bindings.EGraph` that has run `egglog_program`."""
+        egraph = bindings().EGraph()
+        egraph.run_program(*egraph.parse_program(self.egglog_program()))
+        return egraph
+
+    def to_networkx(self, block: int = 0) -> Any:
+        """The saturated e-graph. Class `c` leads to each of its nodes `(c, i)`, and to its offers.
+
+        A node leads to its operands. Everything has a `label`, and each vertex a `kind`.
+        """
+        return networkx_graph(self._histories[block])
 
     def _by_opcode(self, value: Term | str | None) -> list[tuple[History, int]]:
         def fits(instr: MachineInstr) -> bool:

@@ -44,7 +44,7 @@ def low_mask(bits: Term) -> Term:
 
 
 def is_power_of_two(a: Term) -> Term:
-    return a.ne(0) & (a & a - 1).eq(0)
+    return a.is_power_of_two()
 
 
 def in_signed_range(a: Term, bits: int) -> Term:

@@ -2,16 +2,16 @@
 
 Where a promise fails the value is poison, so any result will do. A rule with such a guard is proved
 like any other, with the promise as its condition. It cannot run in the e-graph, where an addition
-with `nsw` and one without are the same node, so it is applied as the input is read.
+with `nsw` and one without are the same node, so it is applied as the input is planned.
 """
 
 from collections.abc import Callable
 from functools import partial
 
 from . import floats, integers
-from .core import SHIFT_LEFT, SHIFT_RIGHT, SHIFT_SIGNED
-from .operation import Operation, Operator
-from .term import Term
+from .core import SELECT, SHIFT_LEFT, SHIFT_RIGHT, SHIFT_SIGNED, UNSPECIFIED
+from .operation import Operation, Operator, operation
+from .term import Term, const
 from .types import i1
 
 _CONDITIONS: dict[tuple[str, str], Callable[..., Term]] = {
@@ -43,6 +43,12 @@ HOLDS = Operation(
     result=lambda *_: i1,
     doc="The first operand: what a flag of the IR promises of the second.",
 )
+
+
+@operation()
+def EITHER(a: Term, b: Term) -> Term:
+    """Two forms of a value, which differ at most where it is poison. Its users may disagree."""
+    return SELECT(UNSPECIFIED(1, const(1, i1)), a, b)
 
 
 def is_promise(guard: Term) -> bool:

@@ -146,6 +146,21 @@ class Term:
         """Of a condition: whether it holds, in every lane if it is a vector."""
         return self.bitcast(integer(self.type.lanes)).eq(-1) if self.type.lanes else self
 
+    def is_power_of_two(self) -> Term:
+        return self.ne(0) & (self & self - 1).eq(0)
+
+    def is_mask(self) -> Term:
+        """Whether it is a run of ones from the lowest bit."""
+        return self.ne(0) & (self & self + 1).eq(0)
+
+    def is_shifted_mask(self) -> Term:
+        """Whether it is one run of ones."""
+        return self.ne(0) & (self | self - 1).is_mask()
+
+    def log2(self) -> Term:
+        """The place of its highest 1."""
+        return self.width - 1 - OPERATIONS["ctlz"](self)
+
     # What the analyses know. These may stand in a guard or in a computed constant.
 
     @property
@@ -174,6 +189,12 @@ class Term:
 
     def is_below(self, bound: Term | int) -> Term:
         return (~self.zeros).ult(bound).all()
+
+    def is_nonzero(self) -> Term:
+        return self.ones.ne(0).all()
+
+    def is_nonnegative(self) -> Term:
+        return self.fits_unsigned(self.width - 1)
 
     def is_variable(self) -> Term:
         """Not known to be a constant. It keeps a rule from churning on constants."""

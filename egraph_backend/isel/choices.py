@@ -17,6 +17,7 @@ from ..ir import core, integers
 from ..ir.function import Undefined
 from ..ir.memory import LOAD
 from ..ir.operation import Operator
+from ..ir.promises import EITHER
 from ..ir.types import Type, integer
 from ..lower.region import Region
 from ..machine.costs import TIE_BREAK, is_by_frequency
@@ -395,7 +396,7 @@ class Choices:
             return False
         nodes: Sequence[Operator] = list(self.graph.nodes[c])
         chosen = c in self.graph.offers or any(op.operation is integers.ANY_EXTEND for op in nodes)
-        return chosen and all(op.is_open for op in nodes)
+        return chosen and all(op.is_open and op.operation is not EITHER for op in nodes)
 
 
 def _least_for_part(needs: frozenset[Key], prices: dict[frozenset[Key], float]) -> float:

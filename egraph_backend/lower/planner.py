@@ -10,7 +10,6 @@ from ..ir import function as ir
 from ..ir.analysis.facts import phi_facts
 from ..ir.analysis.frequency import frequencies_of
 from ..ir.analysis.pieces import pieces
-from ..ir.promises import FLAGS
 from ..ir.term import Term, leaf
 from ..ir.types import i1
 from ..machine.builder import PlanBuilder
@@ -21,10 +20,9 @@ from ..machine.hosted import HostedLowering
 from ..machine.lowering import Lowering
 from ..machine.plan import Held, Plan
 from ..rewrite.egraph.catalog import Catalog
-from ..rewrite.egraph.promised import improved, promising
-from ..rewrite.rule import Instance
 from . import calls, exceptions, strict
 from .assembly import assemble
+from .promises import Promises
 from .region import Planned, Region
 from .store_runs import runs
 
@@ -37,7 +35,7 @@ def plan_regions(lowering: Lowering, catalog: Catalog, *, by_block: bool) -> lis
     function, builder = lowering.function, lowering.builder
     builder.code.placement = lowering.convention(function.signature)
     frequencies, walk = frequencies_of(function), _Walk(lowering, catalog)
-    cfg, facts = frequencies.cfg, {} if by_block else phi_facts(function, walk.promising)
+    cfg, facts = frequencies.cfg, {} if by_block else phi_facts(function, walk.promises.terms)
     piece_of = {} if by_block else pieces(cfg, lambda block: len(block.body) + 1, LARGEST_PIECE)
     for block in function.blocks:
         # A block that is never reached goes with the entry, whose region leaves it out.
@@ -48,10 +46,11 @@ def plan_regions(lowering: Lowering, catalog: Catalog, *, by_block: bool) -> lis
         except Unsupported as error:
             error.position = builder.plan.position if error.position is None else error.position
             raise
+    walk.promises.offer()
     plans: dict[Hashable, list[Plan]] = defaultdict(list)
     for plan in builder.plans:
         plans[plan.piece].append(plan)
-    planned = Planned(builder.code, builder.plans, walk.promised, partial(_finish, lowering))
+    planned = Planned(builder.code, builder.plans, walk.promises.used, partial(_finish, lowering))
     return [Region(planned, own) for own in plans.values()]
 
 
@@ -63,12 +62,8 @@ def _finish(lowering: Lowering, code: MachineFunction) -> None:
 
 class _Walk:
     def __init__(self, lowering: Lowering, catalog: Catalog) -> None:
-        self._lowering, self._builder, self._catalog = lowering, lowering.builder, catalog
-        self.promised: list[tuple[int, Instance]] = []
-        self._flags: dict[Term, frozenset[str]] = {}
-        """What the input promises of each value, such as `nsw`."""
-        self.promising = promising(catalog, lowering.function)
-        """The source terms that a rule may replace. If the promise is broken they hold any bits."""
+        self._lowering, self._builder = lowering, lowering.builder
+        self.promises = Promises(lowering.builder, catalog)
         self._exits: dict[int, Sequence[MachineBlock]] = {}
         """By the position of a call, the blocks that it may leave for."""
 
@@ -137,16 +132,9 @@ class _Walk:
         return None
 
     def _defined(self, statement: ir.Define) -> Term:
-        builder, flags = self._builder, self._flags
-        value = builder.value(statement.term)
-        if value.op is statement.term.op and (own := statement.flags & FLAGS):
-            flags[value] = own
-        is_promising = statement.term in self.promising
-        if is_promising and (found := improved(self._catalog, value, flags, builder.plan.facts)):
-            value, instance = found
-            self.promised.append((statement.position, instance))
+        value = self.promises.value(statement)
         if value.type is i1 and value.op.is_open:  # Patterns cannot match through an offer.
-            return builder.hold(statement.term, value)
+            return self._builder.hold(statement.term, value)
         return value
 
 

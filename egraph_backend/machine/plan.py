@@ -170,6 +170,10 @@ class Plan:
                 found += [need.target for need in step if need.target]
         return found
 
+    def limit_facts(self, term: Term, other: Term) -> None:
+        """From now on, no more is known of a term than of another that may take its place."""
+        self._facts[term] = self.facts(other)
+
     def facts(self, term: Term) -> int:
         """What is known of a term, packed."""
         facts = self._facts

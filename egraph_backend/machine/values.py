@@ -36,6 +36,8 @@ class Values:
     def __init__(self, hooks: ValueHooks) -> None:
         self._hooks = hooks
         self.exports: dict[Plan, list[Need]] = defaultdict(list)
+        self.defined: set[Term] = set()
+        """The values of all source terms so far."""
         self._owners: dict[Term, tuple[Plan, Term]] = {}
         self._exported: dict[Term, list[tuple[Register, Type, int]]] = {}
         self._imported: dict[tuple[Hashable, Term], Term] = {}
@@ -47,6 +49,7 @@ class Values:
     def bind(self, plan: Plan, term: Term, value: Term) -> None:
         self._known[plan][term], self._owners[term] = value, (plan, value)
         plan.defined.append(value)
+        self.defined.add(value)
         if plan.position is not None:
             plan.positions.setdefault(value, plan.position)
 

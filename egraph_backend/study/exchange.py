@@ -1,19 +1,15 @@
-"""E-graphs for and from other tools: egraph-serialize JSON, and egglog programs."""
+"""Selection problems for and from other tools, in the JSON of egraph-serialize."""
 
 import json
 import math
 from collections.abc import Sequence
 
-from ..driver.setup import Setup
 from ..errors import InputError
 from ..extract import Choice, Extraction, Problem
 from ..extract.cycles import cycles
 from ..extract.problem import feasible, needed
 from ..isel.choices import label
 from ..isel.places import Placed
-from ..isel.results import Selected
-from ..rewrite.egraph.encoding import spelled
-from ..rewrite.egraph.engine import saturate
 
 
 def read_problem(data: bytes, name: str) -> tuple[Problem, list[str]]:
@@ -96,14 +92,3 @@ def to_json(blocks: Sequence[Placed]) -> str:
     return (
         json.dumps({"nodes": nodes, "root_eclasses": roots, "class_data": classes}, indent=1) + "\n"
     )
-
-
-def to_egglog(function: Selected, setup: Setup) -> str:
-    """A program that builds the function's e-graph, with the answers to its guards as facts."""
-    program: list[str] = []
-    dags = [cover.choices.region.dag for cover in function.regions]
-    graphs = saturate(dags, setup.catalogs[-1], setup.budget, program)
-    used = {op for graph in graphs for nodes in graph.nodes for op in nodes}
-    named = {int(spelled(item)): item for item in used.union(*(graph.types for graph in graphs))}
-    legend = [f'; "{number}" is {named[number]}' for number in sorted(named)]
-    return "\n".join([*legend, *program, "(print-size)\n"])

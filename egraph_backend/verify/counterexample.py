@@ -8,7 +8,7 @@ from functools import partial
 from ..ir import core
 from ..ir.ieee import to_float
 from ..ir.term import Term, postorder, show
-from ..smt.circuit import Gate, variables
+from ..smt.circuit import Circuit, Gate, variables
 from ..smt.expand import Contents
 from ..smt.solver import Model
 from .claim import Claim
@@ -35,12 +35,15 @@ def shrunk(model: Model, fails: Callable[[Model], bool]) -> Model:
     return model
 
 
+def value_of(c: Circuit, gate: Gate, model: Model) -> int:
+    known = constants(c, {v: model.get(v, 0) for v in variables([gate])})
+    return int(c.rebuild([gate], known)[0].data)
+
+
 def describe(claim: Claim, model: Model) -> list[str]:
     c, rewrite = claim.circuit, claim.rewrite
 
-    def value(gate: Gate) -> int:
-        known = constants(c, {v: model.get(v, 0) for v in variables([gate])})
-        return int(c.rebuild([gate], known)[0].data)
+    value = partial(value_of, c, model=model)
 
     def line(term: Term) -> str:
         name, held = show(term, 2), claim.values[term]

@@ -12,11 +12,14 @@ from typing import Any
 from hypothesis import reject
 from hypothesis import strategies as st
 
+from ..ir.term import Term
+from ..machine.target import Target
 from ..rewrite import Refine, Rule
 from ..rewrite.rule import Instance
+from ..smt.circuit import variables
 from ..smt.solver import Model
 from .claim import Claim
-from .counterexample import describe, shrink
+from .counterexample import describe, shrink, value_of
 from .members import members
 from .prove import trials
 from .suite import scope_of, verdicts
@@ -36,6 +39,20 @@ class Case:
     def inputs(self) -> dict[str, int]:
         return {str(variable.data): value for variable, value in self._model.items()}
 
+    def value(self, term: Term) -> int:
+        """Of a part of the rule."""
+        return value_of(self._claim.circuit, self._claim.values[term], self._model)
+
+    def least(self, fact: Term) -> int:
+        """The known bits that a guard asks about, less those that it can do without."""
+        claim = self._claim
+        for variable in (v for v in variables([claim.values[fact]]) if "known" in str(v.data)):
+            for i in range(variable.width):
+                fewer = {variable: self._model.get(variable, 0) & ~(1 << i)}
+                if value_of(claim.circuit, claim.guard, self._model | fewer):
+                    self._model.update(fewer)
+        return self.value(fact)
+
     def __repr__(self) -> str:
         return f"<case of {self.instance}>"
 
@@ -51,7 +68,7 @@ class Case:
             printer.text(line)
 
 
-def cases(rule: Rule, target: str | None = None) -> st.SearchStrategy[Case]:
+def cases(rule: Rule, target: str | Target | None = None) -> st.SearchStrategy[Case]:
     @cache
     def claim(instance: Instance) -> Claim:
         return Claim(instance.rewrite, apart=isinstance(instance.rewrite, Refine))

@@ -2,7 +2,6 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from egglog import bindings
 from support import ROOT, opcodes, select
 
 from egraph_backend import check, parse
@@ -84,17 +83,6 @@ def test_an_exported_problem_has_the_same_optimum(tmp_path, selections):
     egsel("export", tmp_path / "f.ll", "-t", "z15", "-f", "mixed", "-o", tmp_path / "f.json")
     result = json.loads(egsel("extract", tmp_path / "f.json", "-s", "ilp", "--json"))
     assert (result["cost"], result["optimal"]) == (selections["ilp"]["mixed"].cost, True)
-
-
-def test_an_exported_program_builds_as_many_nodes():
-    program = egsel("export", ROOT / "examples/pixels.ll", "-t", "z15", "--format", "egg")
-    egraph = bindings.EGraph()
-    for line in program.splitlines():
-        outputs = egraph.run_program(*egraph.parse_program(line))
-    built = sum(size for name, size in outputs[0].sizes if name.startswith("node"))
-    selection = select((ROOT / "examples/pixels.ll").read_text(), "z15", keep=True)
-    graph = selection.functions[0].regions[0].choices.graph
-    assert built >= sum(len(rows) for nodes in graph.nodes for rows in nodes.values()) > 10
 
 
 GRAPH = {

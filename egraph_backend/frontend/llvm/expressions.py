@@ -17,8 +17,8 @@ FLAGS = frozenset(
     "nsw nuw nusw exact disjoint nneg samesign inbounds fast nnan ninf nsz arcp contract "
     "afn reassoc".split()
 )
-_ARITHMETIC = {op.name: op for op in (floats.FADD, floats.FSUB, floats.FMUL, floats.FDIV)}
-_BINARY = {
+ARITHMETIC = {op.name: op for op in (floats.FADD, floats.FSUB, floats.FMUL, floats.FDIV)}
+BINARY = {
     **{op.name: op for op in (core.ADD, core.SUB, core.MUL, core.AND, core.OR, core.XOR)},
     **{op.name: op for op in (integers.UDIV, integers.SDIV, integers.UREM, integers.SREM)},
     "shl": integers.SHL,
@@ -125,10 +125,10 @@ class Expressions:
 
     def compute(self, opcode: str, *, nested: bool = False) -> tuple[Term, ...]:
         """The value of an instruction or, if `nested`, of a constant expression."""
-        if opcode in _BINARY:
-            return (_BINARY[opcode](*self._pair(nested=nested)),)
-        if opcode in _ARITHMETIC:
-            (a, b), operation = self._pair(), _ARITHMETIC[opcode]
+        if opcode in BINARY:
+            return (BINARY[opcode](*self._pair(nested=nested)),)
+        if opcode in ARITHMETIC:
+            (a, b), operation = self._pair(), ARITHMETIC[opcode]
             if a.type is i128:
                 return (quads.applied(operation, a, b),)
             return (bfloat.arithmetic(operation, a, b),)

@@ -99,7 +99,7 @@ def _inserted(_: Type, whole: Term, part: Term, at: Term) -> Term:
     return core.BUILD_VECTOR(*lanes)
 
 
-_PLAIN = {
+PLAIN = {
     **{op.name: op for op in (core.CTPOP, core.BITREVERSE, integers.BSWAP, integers.ABS)},
     **{op.name: op for op in (integers.SMIN, integers.SMAX, integers.UMIN, integers.UMAX)},
     **{op.name: op for op in (integers.FSHL, integers.FSHR, floats.FABS, floats.FMA)},
@@ -126,7 +126,7 @@ _PLAIN = {
 }
 
 INTRINSICS: dict[str, Intrinsic] = {
-    **{name: plain(operation) for name, operation in _PLAIN.items()},
+    **{name: plain(operation) for name, operation in PLAIN.items()},
     "ctlz": _count(core.CTLZ, integers.CTLZ_ZERO_UNDEF),
     "cttz": _count(integers.CTTZ, integers.CTTZ_ZERO_UNDEF),
     "uadd.with.overflow": _overflow(core.ADD, integers.UADDO),
@@ -174,7 +174,7 @@ def _on_quads(operation: Operation) -> Intrinsic:
 
 
 QUAD_INTRINSICS: dict[str, Intrinsic] = {
-    **{name: _on_quads(op) for name, op in _PLAIN.items() if op in quads.ON_QUADS},
+    **{name: _on_quads(op) for name, op in PLAIN.items() if op in quads.ON_QUADS},
     "is.fpclass": lambda _, a, mask: quads.applied(floats.IS_FPCLASS, a, mask.value),
     "is.constant": INTRINSICS["is.constant"],
 }

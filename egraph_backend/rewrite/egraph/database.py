@@ -1,6 +1,5 @@
 """egglog's low-level bindings, behind the few calls that the engine needs."""
 
-import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -24,11 +23,11 @@ def bindings() -> Any:
 
 
 class Database:
-    def __init__(self, rows: IO[bytes], program: list[str] | None = None) -> None:
-        """`rows` is an unbuffered file through which rows pass. `program` gets the commands."""
+    def __init__(self, rows: IO[bytes]) -> None:
+        """`rows` is an unbuffered file through which rows pass."""
         os.environ.setdefault("RAYON_NUM_THREADS", "1")  # More threads only add contention.
         self.egraph: Any = bindings().EGraph(fact_directory=Path(rows.name).parent)
-        self._rows, self._program = rows, program
+        self._rows = rows
         self._file = Path(rows.name).name
         self._declared: set[object] = set()
 
@@ -36,8 +35,6 @@ class Database:
         """The outputs of the last command. Each is parsed alone, or memory grows quadratically."""
         outputs = []
         for command in commands:
-            if self._program is not None and not command.startswith(("(print", "(input")):
-                self._program.append(command)
             outputs = self.egraph.run_program(*self.egraph.parse_program(command))
         return outputs
 
@@ -53,8 +50,6 @@ class Database:
 
     def insert(self, table: str, rows: Sequence[Iterable[object]]) -> None:
         """Integers go into i64 columns, so wide ones must be given as strings."""
-        if self._program is not None:
-            self._program += [f"(set ({table} {' '.join(map(json.dumps, r))}) ())" for r in rows]
         if text := "".join(["\t".join(map(str, row)) + "\t()\n" for row in rows]):
             self._rows.seek(0)
             self._rows.write(text.encode())

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ...errors import RuleError
 from ...ir.analysis import known
-from ...ir.core import FACTS, SELECT
+from ...ir.core import FACTS
 from ...ir.evaluate import compile_terms, evaluate
 from ...ir.operation import Operator
 from ...ir.promises import is_promise
@@ -125,8 +125,8 @@ class Encoded:
             self.matches.add(promise.op)
             if promise.args[1] not in self._classes:
                 raise self._error(f"`{promise.args[1]}` is not part of the pattern")
-            if any(op.operation is SELECT or op.operands[0].is_memory for op in self.matches):
-                raise self._error("a broken promise need not spoil a select or an access")
+            if any(op.operands[0].is_memory for op in self.matches):
+                raise self._error("a broken promise need not spoil an access to memory")
 
     def _walk(self, term: Term, static: set[Term]) -> None:
         if term in static:

@@ -54,15 +54,13 @@ _UNFREED: list[Database] = []
 """The last database, if it has few terms. Freeing it would take 3% of a short process's time."""
 
 
-def saturate(
-    dags: Sequence[Dag], catalog: Catalog, budget: Budget, program: list[str] | None = None
-) -> list[Graph]:
-    """One graph for each DAG. `program` gets an egglog program that builds the same e-graph."""
+def saturate(dags: Sequence[Dag], catalog: Catalog, budget: Budget) -> list[Graph]:
+    """One graph for each DAG."""
     start, shapes = time.perf_counter(), Numbering[Hashable]()
     numbers = [shapes.number(shape(dag)) for dag in dags]
     distinct = list(dict(zip(numbers, dags, strict=True)).values())
     with tempfile.NamedTemporaryFile(prefix="egsel-", buffering=0) as rows:
-        db = Database(rows, program)
+        db = Database(rows)
         graphs = _Run(distinct, catalog, budget, db).graphs()
     _UNFREED[:] = [db] if sum(map(len, distinct)) < _SMALL else []
     del db

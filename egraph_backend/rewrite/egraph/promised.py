@@ -1,6 +1,8 @@
 """Applying the rules whose guards are promises of the IR. See `ir.promises`."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from itertools import count
 
 from ...ir.analysis import known
 from ...ir.core import FACTS
@@ -15,33 +17,44 @@ Binding = dict[Term, Term]
 
 
 def promising(catalog: Catalog, function: Function) -> set[Term]:
-    """The terms of a function on which, or on whose operands, a rule finds the flags it needs."""
+    """The terms of a function at or under which a rule finds a flag that it needs."""
     defines = [statement for statement in function.statements if isinstance(statement, Define)]
     flags = {define.term: own for define in defines if (own := define.flags & FLAGS)}
     found = set()
-    for term in (define.term for define in defines if define.term.args):
-        if near := {(t.op, flag) for t in (term, *term.args) for flag in flags.get(t, ())}:
-            rules = (each.instance.rewrite for each in catalog.about(term.op) if each.promises)
-            guards = (guard for rewrite in rules for guard in rewrite.when if is_promise(guard))
-            if any((guard.args[1].op, guard.op.attrs[0]) in near for guard in guards):
-                found.add(term)
+    for term in (define.term for define in defines if flags and define.term.args):
+        for encoded in (each for each in catalog.about(term.op) if each.promises):
+            for guard in encoded.promises:
+                near = _within(term, _depth(guard.args[1], encoded.instance.rewrite.lhs))
+                alike = (t for t in near if t.op is guard.args[1].op)
+                if any(guard.op.attrs[0] in flags.get(t, ()) for t in alike):
+                    found.add(term)
     return found
 
 
-def improved(
+def _within(root: Term, depth: int) -> set[Term]:
+    return {root}.union(*(_within(a, depth - 1) for a in root.args if depth))
+
+
+@lru_cache(4096)
+def _depth(part: Term, root: Term) -> int:
+    return next(depth for depth in count() if part in _within(root, depth))
+
+
+def replacements(
     catalog: Catalog,
     term: Term,
     flags: Mapping[Term, frozenset[str]],
     facts: Callable[[Term], int],
-) -> tuple[Term, Instance] | None:
-    """What the first such rule that matches makes of a term. There is no going back from it."""
-    for encoded in (each for each in catalog.about(term.op) if each.promises):
+) -> Iterator[tuple[Term, Instance]]:
+    """What each such rule that matches makes of a term. The required ones come last."""
+    found = (each for each in catalog.about(term.op) if each.promises)
+    for encoded in sorted(found, key=lambda each: each.instance.rule.required):
         instance, rewrite = encoded.instance, encoded.instance.rewrite
         for binding in _matches(rewrite.lhs, term, {}):
             is_met = all(_holds(guard, binding, flags, facts) for guard in rewrite.when)
             if is_met and catalog.admits(encoded):
-                return _filled(rewrite.rhs, binding, facts), instance
-    return None
+                yield _filled(rewrite.rhs, binding, facts), instance
+                break
 
 
 def _matches(pattern: Term, term: Term, binding: Binding) -> Iterator[Binding]:

@@ -1,5 +1,6 @@
 """Whether one function refines another: it does only what the other may do."""
 
+from functools import partial
 from typing import NamedTuple
 
 from ...errors import Unsupported
@@ -9,8 +10,8 @@ from ...ir.types import Type, i8
 from ...smt.circuit import Gate, variables
 from ...smt.decide import Ladder, satisfy
 from ...smt.solver import Model
-from ..counterexample import shrunk
 from ..claim import Goal
+from ..counterexample import shrunk, value_of
 from ..prove import constants, settle
 from .meaning import Datum
 from .running import Run, Start
@@ -78,9 +79,7 @@ class Refinement:
     def _described(self, model: Model) -> Judgement:
         c, old, new = self._start.circuit, self._old, self._new
 
-        def value(gate: Gate) -> int:
-            known = constants(c, {v: model.get(v, 0) for v in variables([gate])})
-            return int(c.rebuild([gate], known)[0].data)
+        value = partial(value_of, c, model=model)
 
         def text(t: Type, datum: Datum) -> str:
             lanes = old.meanings.lanes(datum, t)

@@ -12,7 +12,9 @@ from egraph_backend.rewrite import I32, I64, Const, Refine, Rewrite, T, each, ns
 from .flags import on_words
 
 
-@rule(op=each(SIGN_EXTEND, where=lambda op: op.operands[0] is i32 and op.type is i64))
+@rule(
+    op=each(SIGN_EXTEND, where=lambda op: op.operands[0] is i32 and op.type is i64), required=True
+)
 def offset_after_extension(a: I32, c: Const[I32]) -> Rewrite:
     """The constant can then be a displacement, and neighbours share the extension."""
     guards = [nsw(a + c), in_signed_range(c, 16), c.ne(1), c.ne(-1)]  # A counter's step stays.
