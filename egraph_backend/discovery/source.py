@@ -1,5 +1,6 @@
 """A rewrite as Python source. The rule is made by running that text, so that is what is proved."""
 
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -224,5 +225,10 @@ def import_lines(wanted: Iterable[Import]) -> str:
         names[module].append(name)
     order = sorted(names, key=lambda module: ("." in module, module))
     for own in names.values():
-        own.sort(key=lambda n: (not n.isupper() or len(n) == 1, n[0].islower(), n.zfill(4)))
+        own.sort(key=lambda n: (not n.isupper() or len(n) == 1, n[0].islower(), _padded(n)))
     return "".join(f"from {module} import {', '.join(names[module])}\n" for module in order)
+
+
+def _padded(name: str) -> str:
+    """So that `i8` sorts before `i16`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(4), name)

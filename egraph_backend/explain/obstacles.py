@@ -100,6 +100,9 @@ def before_firing(rule: Rule, histories: Sequence[History], catalog: Catalog) ->
                 failed = encoded.obstacle(
                     [history.graph.facts[binding[t]] for t in encoded.subjects]
                 )
+                if failed is None and history.graph.stop == "saturated":
+                    gone = "but other rules simplify its pattern away before it can fire"
+                    return Obstacle(rule.name, "no match", [*head, gone])
                 if failed is None:
                     limit = f"but rewriting stopped at its limit of {history.graph.stop}"
                     return Obstacle(rule.name, "budget spent", [*head, limit])

@@ -1,4 +1,4 @@
-"""The promises that IR makes with `nsw`, `nuw`, `exact`, `disjoint` and `nneg`, as guards.
+"""The promises that IR makes with flags such as `nsw`, `nuw` and `exact`, as guards.
 
 Where a promise fails the value is poison, so any result will do. A rule with such a guard is proved
 like any other, with the promise as its condition. It cannot run in the e-graph, where an addition
@@ -14,6 +14,8 @@ from .operation import Operation, Operator, operation
 from .term import Term, const
 from .types import i1
 
+SHIFTS = ("shl", "srl", "sra")
+"""Each of IR's promises, with no flag, that its amount is `bounded` by the width."""
 _CONDITIONS: dict[tuple[str, str], Callable[..., Term]] = {
     ("nsw", "add"): lambda t, a, b: ~integers.SADDO(a, b),
     ("nsw", "sub"): lambda t, a, b: ~integers.SSUBO(a, b),
@@ -33,6 +35,7 @@ _CONDITIONS: dict[tuple[str, str], Callable[..., Term]] = {
     ("nneg", "zero_extend"): lambda t, a: a.sge(0),
     ("nneg", floats.UINT_TO_FP.name): lambda t, a: a.sge(0),
     ("samesign", "setcc"): lambda t, a, b: (a ^ b).sge(0),
+    **{("bounded", name): lambda t, a, n: n.ult(a.width) for name in SHIFTS},
 }
 FLAGS = frozenset(flag for flag, _ in _CONDITIONS)
 
@@ -70,6 +73,6 @@ def promise(flag: str, term: Term) -> Term:
     return HOLDS(condition(flag, term), term, flag)
 
 
-nsw, nuw, exact, disjoint, nneg, samesign = (
-    partial(promise, flag) for flag in ("nsw", "nuw", "exact", "disjoint", "nneg", "samesign")
+nsw, nuw, exact, disjoint, nneg, samesign, bounded = (
+    partial(promise, flag) for flag in "nsw nuw exact disjoint nneg samesign bounded".split()
 )

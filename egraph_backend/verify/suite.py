@@ -69,7 +69,7 @@ def _verdict(rule: Rule, scope: Scope, *, use_cache: bool = True, solver: str = 
         return verify_rule(rule, scope, use_cache=use_cache, solver=solver)
     if solver != "z3":
         raise UsageError("only z3 judges pairs")
-    return rule.verdict(use_cache=use_cache)
+    return rule.verdict(quick=scope.quick, use_cache=use_cache)
 
 
 def _work(suite: Suite, indices: Sequence[int]) -> list[Verdict]:

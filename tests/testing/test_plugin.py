@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from hypothesis import find, settings
 
 from egraph_backend.testing import functions
@@ -33,6 +34,7 @@ def idle(a: I32):
 """
 
 
+@pytest.mark.slow
 def test_it_catches_a_rule_that_is_wrong_or_vacuous_or_never_fires(tmp_path):
     (tmp_path / "mine.py").write_text(RULES)
     command = [

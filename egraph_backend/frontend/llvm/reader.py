@@ -115,7 +115,10 @@ class FunctionReader(Calls):
         elif statement := getattr(self, f"_do_{opcode}", None):
             self.locals[self._name] = statement()
         else:
-            self.locals[self._name] = self._define(self.compute(opcode), flags)
+            terms = self.compute(opcode)
+            if opcode in ("shl", "lshr", "ashr") and terms[0].args[1].value is None:
+                flags |= {"bounded"}
+            self.locals[self._name] = self._define(terms, flags)
 
     def _successors(self, line: str) -> tuple[ir.Block, ...]:
         return tuple(self._blocks[name] for name in targets(line))

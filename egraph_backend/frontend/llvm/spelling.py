@@ -55,7 +55,7 @@ def instruction_text(term: Term, operands: Sequence[str], flags: Iterable[str] =
     if operation not in _BINARY and any(x.type.is_memory for x in (term, *term.args)):
         raise Unsupported(f"IR has no instruction for {operation}")
     typed = [f"{type_text(a.type)} {x}" for a, x in zip(term.args, operands, strict=True)]
-    marks = "".join(f" {flag}" for flag in flags)
+    marks = "".join(f" {flag}" for flag in flags if flag != "bounded")
     if operation in _BINARY:
         return f"{_BINARY[operation]}{marks} {typed[0]}, {operands[1]}"
     if operation in _CASTS:

@@ -53,13 +53,13 @@ class Pair(Rule):
         rest = [*module.groups.items(), *module.nodes.texts.items(), module.dialect.layout]
         return f"{program_digest()} {self.doc} {rest} {[x for x in module.lines if x[:1] == '%']}"
 
-    def verdict(self, *, use_cache: bool = True) -> Verdict:
-        found = Judgement("proved")
+    def verdict(self, *, quick: bool = False, use_cache: bool = True) -> Verdict:
+        found, ladder = Judgement("proved"), Ladder(EFFORT // 50 if quick else EFFORT)
         if not (use_cache and store.recall(f"refines {self._key}")):
             try:
                 with limited(SECONDS, f"proving {self.name}"):
                     solver.restart()
-                    found = Refinement(self.module, *self.symbols).judge(Ladder())
+                    found = Refinement(self.module, *self.symbols).judge(ladder)
             except Unsupported as error:
                 found = Judgement("unknown", f"refused: {error}")
             except OutOfTime:
