@@ -1,9 +1,8 @@
-"""What follows from the IR's promises. A required rule replaces the input, and is never worse."""
+"""What follows from the IR's promises. Each replacement is offered beside the input."""
 
 from egraph_backend.ir.core import OR, SIGN_EXTEND, TRUNCATE, ZERO_EXTEND
 from egraph_backend.ir.integers import ABS, SDIV, SHL, SRA, SRL, UDIV
 from egraph_backend.ir.operation import Operation, Operator
-from egraph_backend.ir.promises import EITHER
 from egraph_backend.ir.term import const
 from egraph_backend.ir.types import i1, i8
 from egraph_backend.rewrite import (
@@ -12,7 +11,6 @@ from egraph_backend.rewrite import (
     Refine,
     Rewrite,
     T,
-    any_lanes,
     disjoint,
     each,
     exact,
@@ -22,11 +20,6 @@ from egraph_backend.rewrite import (
 )
 
 from .. import quotients
-
-
-@rule(op=any_lanes(EITHER), required=True)
-def offer_either(a: T, b: T) -> list[Refine]:
-    return [Refine(EITHER(a, b), a), Refine(EITHER(a, b), b)]
 
 
 @rule(op=each(SDIV, UDIV, where=lambda op: op.type.is_int and op.type.width in (32, 64)))

@@ -107,7 +107,10 @@ def test_a_promise_does_not_reach_the_twin_without_it():
     selection = select(text, "z15")
     assert "MGRK" in opcodes(selection["f"]) and len(selection["f"].promised) == 1
     assert check(selection)[0].verdict != "wrong"
-    assert Explanation(parse(text, "z15"), "z15").why_not("divide_exactly").outcome == "chosen"
+    alone = text.replace("i64 %plain", "i64 0")
+    explanations = (Explanation(parse(each, "z15"), "z15") for each in (text, alone))
+    outcomes = [each.why_not("divide_exactly").outcome for each in explanations]
+    assert outcomes == ["lost on cost", "chosen"]  # The twin's quotient is there anyway.
 
 
 def test_explain_says_why_a_value_has_moved():

@@ -6,6 +6,7 @@ from egraph_backend.ir.term import leaf, postorder
 from egraph_backend.ir.types import i32
 from egraph_backend.rewrite import I32, Const, Legality, Refine, Rewrite, RuleSet, rule
 from egraph_backend.rewrite.egraph.catalog import Catalog
+from egraph_backend.rewrite.egraph.database import Database
 from egraph_backend.rewrite.egraph.engine import Budget, saturate
 from egraph_backend.verify.gate import admits
 
@@ -105,12 +106,19 @@ def test_an_ill_formed_rule_is_named_with_its_line(make, cause):
         run([broken], dag(x + y + (x + x)))
 
 
-def test_no_table_name_can_clash_with_a_temporary_of_egglog():
+@pytest.fixture
+def program(monkeypatch):
+    """The commands that egglog gets."""
+    commands, run = [], Database.run
+    monkeypatch.setattr(Database, "run", lambda db, *new: commands.extend(new) or run(db, *new))
+    return commands
+
+
+def test_no_table_name_can_clash_with_a_temporary_of_egglog(program):
     """It names them by a table and a count, so those of `o1` and `o12` could be taken for one."""
-    program = []
     rules = RuleSet([needless_mask, associate])
     catalog = Catalog(rules, Legality((32,)), admits, records=True)
-    saturate([dag((x >> 24 & 0xFF) + y + z)], catalog, Budget(), program)
+    saturate([dag((x >> 24 & 0xFF) + y + z)], catalog, Budget())
     declarations = (c.split() for c in program if c.startswith(("(function", "(constructor")))
     names = [name for _, name, *_ in declarations]
     assert len(names) > 15
@@ -150,14 +158,14 @@ def test_a_stopped_graph_leaves_the_others_of_its_batch_alone():
     assert [graph.stop for graph in together] == ["nodes", "saturated"]
 
 
-def test_rules_that_differ_only_in_constants_share_a_matcher():
+def test_rules_that_differ_only_in_constants_share_a_matcher(program):
     @rule
     def multiply(a: I32):
         return [Rewrite(a * (1 << n), a << n) for n in range(1, 20)]
 
-    program, terms = [], [x * 8, x << 3, x * 9]
+    terms = [x * 8, x << 3, x * 9]
     catalog = Catalog(RuleSet([multiply]), Legality((32,)), admits)
-    (graph,) = saturate([dag(*terms)], catalog, Budget(), program)
+    (graph,) = saturate([dag(*terms)], catalog, Budget())
     assert sum(':name "multiply' in command for command in program) == 1
     eight, shifted, nine = (graph.class_of[term] for term in terms)
     assert eight == shifted != nine

@@ -219,7 +219,7 @@ def test_extraction_chooses_among_promises_and_the_input():
         RuleSet.parse(pair(W, HALVED, x), n) for x, n in ((worse, "bad"), (DOUBLED, "good"))
     )
     explanation = Explanation(parse(USERS, "z15"), "z15", "flagged", rules=bad + good)
-    assert len(opcodes(explanation.function)) == 1
+    assert len(opcodes(explanation.function)) == 1 and len(explanation.why()) == 1
     assert [explanation.why_not(name).outcome for name in ("bad", "good")] == [
         "lost on cost",
         "chosen",

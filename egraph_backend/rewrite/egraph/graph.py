@@ -9,6 +9,7 @@ from operator import itemgetter, or_
 from typing import Any
 
 from ...ir.operation import Operator
+from ...ir.promises import EITHER
 from ...ir.term import Term
 from ...ir.types import Type
 
@@ -26,7 +27,7 @@ class Graph:
     constants: dict[int, int] = field(default_factory=dict)
     leaves: dict[int, Any] = field(default_factory=dict)
     offers: dict[int, list[int]] = field(default_factory=dict)
-    """The classes that `Refine` rules offer in place of each."""
+    """The classes that `Refine` rules and `EITHER` offer in place of each."""
     class_of: dict[Term, int] = field(default_factory=dict)
     """For each term of the input, operands first."""
     stop: str = "saturated"
@@ -109,7 +110,8 @@ def canonical(
     for c, _, args, op in sorted(found, key=itemgetter(0, 1, 2)):
         nodes[c].setdefault(op, []).append(args)
     graph.folded = [(op, tuple(map(at, args)), at(own)) for op, args, own in folded]
-    for c, other in sorted({(numbers[a], numbers[b]) for a, b in offers if a != b}):
+    forms = [(own, arm) for op, args, own in rows if op.operation is EITHER for arm in args]
+    for c, other in sorted({(numbers[a], numbers[b]) for a, b in (*offers, *forms) if a != b}):
         graph.offers.setdefault(c, []).append(other)
     return graph
 
