@@ -202,6 +202,7 @@ def _from_form(form: Form, code: MachineFunction, target: Target, seconds: int) 
         with limited(seconds, f"proving {source.symbol}"):
             return unproved(form, code, lambda world: machine(world, code, source, target))
     except OutOfTime:
+        restart()  # The solver may have been stopped in the middle of a question.
         return f"all of it within {seconds} seconds"
     except (Skip, Wrong) as error:
         return str(error)

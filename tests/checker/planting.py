@@ -97,7 +97,10 @@ def _commutes(instr, i, j):
     if instruction.accesses or instruction.parameters[i].type is not instruction.parameters[j].type:
         return False
     for _ in range(40):
-        values = {p: random.getrandbits(p.type.bits) for p in instruction.parameters}
+        values = {
+            p: operand.bits if isinstance(operand, Literal) else random.getrandbits(p.type.bits)
+            for p, operand in zip(instruction.parameters, instr.operands, strict=True)
+        }
         a, b = instruction.parameters[i], instruction.parameters[j]
         sides = values, values | {a: values[b], b: values[a]}
         if len({evaluate(instruction.meanings[0], side) for side in sides}) > 1:
