@@ -5,8 +5,9 @@ others reach it in two ways only. While it waits they steer the wave, which `wai
 the scalar unit may take a value from one of them, which `agreement.py` shows to be the lane's too.
 """
 
-from collections.abc import Collection, Iterator
-from functools import cache, cached_property
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+from typing import TypeVar
 
 from egraph_backend.checker.world import Skip
 from egraph_backend.frontend.llvm.module import Module
@@ -30,6 +31,7 @@ from .banks import holds_lanes, is_mask
 from .common import GcnMachine
 from .waiting import Bit, Masks, Wait, opcode
 
+_Found = TypeVar("_Found")
 _BIT = "the lane's bit"
 """With a scalar register that holds a saved mask, the key of this lane's bit of it."""
 
@@ -43,7 +45,7 @@ class Lane(GcnMachine):
         return prepare(CHIPS[target.name], module, structured=False)
 
     def constant_loads(self) -> Collection[Term]:
-        return _constant_loads(self.source, self.layout.kind == "kernel")
+        return self._once(_constant_loads, self.source, self.layout.kind == "kernel")
 
     def estimates(self, term: Term, flags: frozenset[str]) -> Iterator[Term]:
         """`afn` lets a quotient be a product with the hardware's reciprocal."""
@@ -56,13 +58,16 @@ class Lane(GcnMachine):
                 if a.value == fconst(-1.0, a.type).value:
                     yield from (FNEG(RCP(b)), RCP(FNEG(b)))
 
+    def _once(self, analyse: Callable[..., _Found], *arguments: object) -> _Found:
+        """One analysis serves all paths of a proof."""
+        if analyse not in self.world.analyses:
+            self.world.analyses[analyse] = analyse(*arguments)
+        found: _Found = self.world.analyses[analyse]
+        return found
+
     @cached_property
     def _masks(self) -> Masks:
-        """One analysis serves all paths of a proof."""
-        if Masks not in self.world.analyses:
-            self.world.analyses[Masks] = Masks(self.function)
-        masks: Masks = self.world.analyses[Masks]
-        return masks
+        return self._once(Masks, self.function)
 
     def enter(self) -> None:
         if block := disagreement(self.function, self._masks.waits.values()):
@@ -145,7 +150,6 @@ class Lane(GcnMachine):
         return self.get(value, register.bank.type), None
 
 
-@cache
 def _constant_loads(function: ir.Function, is_kernel: bool) -> frozenset[Term]:
     """Nothing writes what a kernel reads through an argument that is `noalias` and `readonly`."""
     pairs = zip(function.arguments, function.signature.parameters, strict=True)
