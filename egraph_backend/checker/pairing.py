@@ -13,7 +13,7 @@ from ..frontend.llvm.module import Module
 from ..ir import function as ir
 from ..ir.analysis.cfg import cfg_of
 from ..ir.term import postorder
-from ..isel.results import Selection
+from ..isel.results import Refused, Selection
 from .machine import Machine
 
 
@@ -70,7 +70,8 @@ class Pairing:
             )
             return
         if self._modules is None:
-            named = _named(selection.source)
+            refused = [name for name, x in selection.outcomes.items() if isinstance(x, Refused)]
+            named = _named(selection.source.without(refused))
             self._modules = (
                 named,
                 self._machine.reshaped(named, target),
@@ -78,6 +79,6 @@ class Pairing:
             )
         first, reshaped, last = (module.function(symbol) for module in self._modules)
         names = dict(zip(_names(selection.module.function(symbol)), _names(last), strict=False))
-        if _names(first) == [name for name in _names(first) if name in _names(reshaped)]:
+        if set(_names(first)) <= set(_names(reshaped)):
             yield Form(first, True, names)
         yield Form(reshaped, False, names)

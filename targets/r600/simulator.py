@@ -1,27 +1,33 @@
 """What `egsel check` must know of R600: where a kernel's inputs are, and its exports."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from egraph_backend.checker.machine import Machine
 from egraph_backend.checker.memory import Memory
 from egraph_backend.checker.poison import Datum, exact
 from egraph_backend.checker.source import Source
+from egraph_backend.frontend.llvm.module import Module
 from egraph_backend.ir import function as ir
-from egraph_backend.ir.types import i32
-from egraph_backend.machine import code
+from egraph_backend.ir.types import Type, i32
+from egraph_backend.machine import Target, code
 from egraph_backend.machine.convention import Place
 from egraph_backend.smt.circuit import Gate
+from egraph_backend.smt.expand import Value
 
 from .abi.lowering import IDS, ITEM_BITS, Layout
 from .dialect import ARGUMENTS, EXPORTS, PRIVATE
 from .nodes import EXPORT
+from .passes.prepare import prepare
 from .registers import GPR, v4f32
 
 
 class Simulator(Machine):
     stack, word = PRIVATE, 32
-    keeps_accesses = False
+    is_structured, keeps_accesses = True, False
+
+    @classmethod
+    def reshaped(cls, module: Module, target: Target) -> Module:
+        return prepare(module, structured=False)
 
     def is_shared(self, space: int) -> bool:
         return space != PRIVATE.space
@@ -54,16 +60,18 @@ class Simulator(Machine):
         for i in range(place.type.bytes):
             self._arguments[place.offset + i] = self.circuit.slice(values[0], 8 * i, 8)
 
-    @cached_property
-    def _arguments(self) -> dict[int, Gate]:
-        given: dict[int, Gate] = {}
-
-        def read(name: str, address: Gate) -> Gate:
-            return given.get(address.data) or self.world.unwritten(name, address)
-
-        memory = self.memory[0][ARGUMENTS.space]
-        self.memory[0].spaces[ARGUMENTS.space] = Memory(self.world, memory.name, read)
+    @property
+    def _arguments(self) -> dict[int | None, Gate]:
+        """Their bytes by address, which stay the same from one cut point to the next."""
+        given: dict[int | None, Gate] = self.world.analyses.setdefault(ARGUMENTS, {})
         return given
+
+    def get(self, operand: code.Value, t: Type | None = None, lane: int = 0) -> Value:
+        value = super().get(operand, t, lane)
+        if t is not ARGUMENTS:
+            return value
+        given = self._arguments
+        return Memory(self.world, "", lambda _, at: given.get(at.value) or value.read(at)).view()
 
     def intrinsic(
         self, name: str, call: ir.Call, arguments: Sequence[Datum], source: Source

@@ -11,8 +11,8 @@ _SPACES = range(1, 24)
 """LLVM's vectorizer aborts on an access to any other address space."""
 
 
-def prepare(module: Module) -> Module:
-    """The hardware runs only nested conditions and loops."""
+def prepare(module: Module, *, structured: bool = True) -> Module:
+    """The hardware runs only nested conditions and loops. The checker starts before those."""
     ir = module.for_llvm()
     for name in ("sroa", "simplify_cfg"):
         binding.run_pass(ir, name)
@@ -21,4 +21,4 @@ def prepare(module: Module) -> Module:
             binding.keep_accesses(function)
     binding.merge_accesses("cypress", ir)
     binding.run_stretch("cypress", ir, "lowerswitch", "flattencfg")
-    return module.with_text(str(structurize("cypress", ir, module.dialect)))
+    return module.with_text(str(structurize("cypress", ir, module.dialect) if structured else ir))
