@@ -1,7 +1,8 @@
 """The obligation of an instruction with `expand=`: its sequence does what its meaning says.
 
 Each line of the sequence is MIR text. It is read back as the plain instruction of the target that
-would be written so, and has that one's meaning. A sequence with any other line has no obligation.
+would be written so, and has that one's meaning. Of a call to a support routine, only the name
+is held to the meaning. A sequence with any other line has no obligation.
 """
 
 import re
@@ -16,6 +17,7 @@ from ..machine.code import Apply, Copy, MachineInstr, Pseudo, Register, Value
 from ..machine.instruction import BRANCH, EFFECT, Bank, Immediate, Instruction, Operand
 from ..machine.target import Target
 from ..rewrite import Refine, Rule
+from .routines import meaning_of
 
 _OPERAND = re.compile(r"\{(\d+)\}(\.\w+)?")
 Field = str | tuple[Value, str]
@@ -160,18 +162,35 @@ def _is_copy(instr: Pseudo) -> bool:
     return instr.opcode == "COPY" and instr.syntax == "{0}"
 
 
-def _claims(instruction: Instruction, reader: _Reader) -> list[Refine]:
-    """With each operand in a register."""
-    operands = list[Value]()
-    for operand, parameter in zip(instruction.operands, instruction.parameters, strict=True):
+def _lines(instruction: Instruction) -> tuple[Apply, list[MachineInstr]]:
+    """A use with each operand in a register, and its sequence."""
+    operands: list[Value] = []
+    for operand in instruction.operands:
         banks = [k for k in operand.kinds if isinstance(k, Bank) and not k.inline]
         if not banks:
             raise _Unread
-        reader.held[_key(register := Register(banks[0]))] = parameter
-        operands.append(State(0) if banks[0] is EFFECT else register)
-    results = tuple(map(Register, instruction.banks))
+        operands.append(State(0) if banks[0] is EFFECT else Register(banks[0]))
+    use = Apply(tuple(map(Register, instruction.banks)), tuple(operands), instruction=instruction)
     assert instruction.expand
-    for instr in instruction.expand(Apply(results, tuple(operands), instruction=instruction)):
+    return use, list(instruction.expand(use))
+
+
+def _routine(lines: Sequence[MachineInstr]) -> Callable[..., Term] | None:
+    """The meaning of the routine, if the sequence calls one."""
+    texts = (instr.syntax for instr in lines if isinstance(instr, Pseudo))
+    names = [name for text in texts for name in re.findall(r"&(\w+)", text)]
+    return meaning_of(names[0]) if len(names) == 1 else None
+
+
+def _calls(instruction: Instruction, routine: Callable[..., Term]) -> Callable[[], Refine]:
+    return lambda: Refine(instruction.meanings[0], routine(*instruction.parameters))
+
+
+def _claims(use: Apply, lines: Sequence[MachineInstr], reader: _Reader) -> list[Refine]:
+    instruction, results = use.instruction, use.results
+    for operand, parameter in zip(use.operands, instruction.parameters, strict=True):
+        reader.held[EFFECT if isinstance(operand, State) else _key(operand)] = parameter
+    for instr in lines:
         reader.run(instr)
     guards = [p.is_plain() for p in instruction.parameters if p.type.is_memory]
     claims = []
@@ -198,13 +217,15 @@ def expansions(target: Target) -> Iterator[tuple[Instruction, Rule | None]]:
         alike.sort(key=_size, reverse=True)
     is_big_endian = target.dialect.layout.startswith("E")
     for number, instruction in enumerate(each for each in own if each.expand):
-        try:
-            claims = _claims(instruction, _Reader(forms, is_big_endian=is_big_endian))
-        except _Unread:
-            yield instruction, None
-        else:
-            name = f"{instruction.opcode}.{number}.expands"
-            yield instruction, Rule(_giving(claims), {}, name=name, needs=instruction.needs)
+        rule, name = None, f"{instruction.opcode}.{number}"
+        with suppress(_Unread):
+            use, lines = _lines(instruction)
+            if routine := _routine(lines):
+                rule = Rule(_calls(instruction, routine), {}, name=f"{name}.calls")
+            else:
+                claims = _claims(use, lines, _Reader(forms, is_big_endian=is_big_endian))
+                rule = Rule(_giving(claims), {}, name=f"{name}.expands")
+        yield instruction, rule
 
 
 def _giving(claims: list[Refine]) -> Callable[[], list[Refine]]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from egraph_backend.api import find
+from egraph_backend.ir.integers import SDIV
 from egraph_backend.ir.types import i32, i64
 from egraph_backend.targets.riscv.instructions.operands import GPR, chained, operand
 from egraph_backend.verify.expansions import expansions
@@ -24,3 +25,12 @@ def test_a_sequence_is_held_to_its_meaning(last, verdict):
 def test_accesses_in_parts_are_among_the_obligations():
     rules = [rule for rule in obligations([find("sifive-u54")]) if "_IN_PARTS" in rule.name]
     assert len(rules) > 20 and {rule.verify().verdict for rule in rules} == {"proved"}
+
+
+@pytest.mark.parametrize("cpu", ["z15", "sifive-u54", "x86-64-v3"])
+def test_a_support_routine_is_held_to_its_name(cpu):
+    target = find(cpu)
+    right = next(each for each in target.instructions if each.opcode == "__divti3")
+    wrong = replace(right, meaning=lambda a, b: SDIV(b, a))
+    rules = dict(expansions(replace(target, instructions=[right, wrong])))
+    assert [rules[each].verify().verdict for each in (right, wrong)] == ["proved", "refuted"]
