@@ -172,6 +172,9 @@ class Simulator(HostedMachine):
         if name not in ("memcmp", "bcmp"):
             return None
         if arguments[2].bits.value is None:
+            instrs = (instr for block in self.function.blocks for instr in block.instrs)
+            if not any(isinstance(x, code.Pseudo) and x.opcode == "CLCReg" for x in instrs):
+                return None  # It stays a call, whose result may be any number.
             callee = exact(world, world.routine("compare"))
             operands = [arguments[1], arguments[0], arguments[2]]
             (state,) = source.unknown_call(callee, operands, ir.Parameter((_STATE,)))
