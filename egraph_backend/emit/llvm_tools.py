@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 from typing import TypeVar
 
+from ..machine.target import Target, cpus, find
 from ..errors import ToolError, Unsupported, UsageError
 from ..frontend.vocabulary import kept_features
 from ..isel.results import Selected, Selection
@@ -63,11 +64,18 @@ def assembly(selection: Selection, *flags: str) -> str:
     return with_exception_tables(text, [function.code for function in selection.functions])
 
 
+def cpu_flags(target: Target) -> list[str]:
+    """For any of LLVM's tools. A variant of a CPU may have other features than the CPU itself."""
+    usual = find(target.name).llc_flags if target.name in cpus() else ()
+    features = [x for x in target.llc_flags if x.startswith("-mattr") and x not in usual]
+    return [f"-mcpu={target.name}", *features]
+
+
 def object_file(selection: Selection) -> bytes:
     target = selection.target
     if not target.has_assembler:
         raise UsageError(f"LLVM has no assembler for {target.name}; use --emit asm")
-    command = [locate("llvm-mc"), f"-triple={selection.module.triple}", f"-mcpu={target.name}"]
+    command = [locate("llvm-mc"), f"-triple={selection.module.triple}", *cpu_flags(target)]
     command += _shared_features(selection)
     return run([*command, "-filetype=obj", "-o", "-"], assembly(selection))
 

@@ -388,7 +388,21 @@ class Choices:
                 return False
             if instruction.accepts and not instruction.accepts(epoch.mem_flags):
                 return False
+            if instruction.needs_aligned and access.bits > 8:
+                sizes = (self._aligned.get(classes[i], 0) for i in instruction.address_operands)
+                if min(sizes) < access.bits:
+                    return False
         return True
+
+    @cached_property
+    def _aligned(self) -> dict[int, int]:
+        """For each address, the bits of the widest aligned access that the input makes there."""
+        class_of, found = self.graph.class_of, dict[int, int]()
+        for term in (t for t in class_of if len(t.args) > 1 and t.args[0].type.is_memory):
+            if self.epoch(class_of[term.args[0]]).mem_flags.align is None:
+                c, value = class_of[term.args[1]], term.args[-1] if term.type.is_memory else term
+                found[c] = max(found.get(c, 0), value.type.bits)
+        return found
 
     def is_open(self, c: int) -> bool:
         """Whether two ways to compute this class may give different bits."""

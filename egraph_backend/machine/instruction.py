@@ -139,6 +139,11 @@ class Instruction:
     """Whether the operands may be of these kinds at once. An immediate of size 0 always may."""
     accepts: Callable[[State], object] | None = None
     """Whether it may access memory with these flags."""
+    needs_aligned: bool = False
+    """Whether it takes only addresses that the input itself accesses with its size and alignment.
+
+    On a target that allows misaligned accesses, a rule may have made one under any flags.
+    """
     reads: bool = True
     """False if LLVM does not count it as a load, though its meaning loads: a conditional store."""
     expand: Callable[[Any], Iterable[Any]] | None = None

@@ -8,11 +8,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..emit.llvm_tools import locate, run
+from ..emit.llvm_tools import cpu_flags, locate, run
 from ..emit.stand_ins import MODEL
 from ..errors import ToolError
 from ..machine.target import Target
-from .measures import CALL, cpu_flags
+from .measures import CALL
 
 _DESTINATION = re.compile(r"0x(\w+)( <.*>)?$")
 

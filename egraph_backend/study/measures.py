@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..emit.llvm_tools import locate, run
+from ..emit.llvm_tools import cpu_flags, locate, run
 from ..errors import ToolError
 from ..frontend.names import display_name
-from ..machine.target import Target, cpus, find
+from ..machine.target import Target
 
 _FREE = re.compile(r"\b(COPY|PHI|IMPLICIT_DEF|INSERT_SUBREG|REG_SEQUENCE|SUBREG_TO_REG)\b")
 _REGISTER = re.compile(r"%\d+")
@@ -38,13 +38,6 @@ class Body(NamedTuple):
     @property
     def text(self) -> str:
         return "".join(self.blocks)
-
-
-def cpu_flags(target: Target) -> list[str]:
-    """For any of LLVM's tools. A variant of a CPU may have other features than the CPU itself."""
-    usual = find(target.name).llc_flags if target.name in cpus() else ()
-    features = [x for x in target.llc_flags if x.startswith("-mattr") and x not in usual]
-    return [f"-mcpu={target.name}", *features]
 
 
 def frequency_flags(target: Target) -> list[str]:

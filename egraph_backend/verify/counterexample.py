@@ -8,6 +8,7 @@ from functools import partial
 from ..ir import core
 from ..ir.ieee import to_float
 from ..ir.term import Term, postorder, show
+from ..ir.types import f16, f32, f64
 from ..smt.circuit import Circuit, Gate, variables
 from ..smt.expand import Contents
 from ..smt.solver import Model
@@ -52,7 +53,7 @@ def describe(claim: Claim, model: Model) -> list[str]:
             return f"  {name} = {{{', '.join(f'{at:#x}: {byte:#04x}' for at, byte in cells)}}}"
         if term.type.is_memory:
             return f"  {name}"
-        number = f" ({to_float(value(held), term.type)})" if term.type.is_float else ""
+        number = f" ({to_float(value(held), term.type)})" if term.type in (f16, f32, f64) else ""
         return f"  {name} = {value(held):#x}{number}"
 
     terms = postorder([rewrite.lhs, rewrite.rhs, *rewrite.when])

@@ -144,7 +144,7 @@ def block_operation(
     operands = [MEMORY, operand(i64, BD12), operand(i64, BD12)]
     return Instruction(
         opcode, meaning, operands, EFFECT, syntax=f"{{1}}, {t.bytes}, {{2}}", size=6,
-        accepts=_is_aligned, clobbers=[CC] if combine else [],
+        accepts=_is_aligned, needs_aligned=True, clobbers=[CC] if combine else [],
     )  # fmt: skip
 
 

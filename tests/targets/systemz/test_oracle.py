@@ -189,13 +189,13 @@ class Trial:
             return [MachineBlock("", [*self.lines, Jump(target=last)]), self.lines[-1].target, last]
         for i, result in reversed(list(enumerate(self.results))):
             if result.bank is CC:
-                first.lines += [
+                first.instrs += [
                     plain("IPM", word := Register(GR32), "implicit $cc"),
                     store("ST", word, i),
                 ]
             elif result.bank is not EFFECT:
-                first.lines.append(store(_ACCESSES[result.bank.name][1], result, i))
-        first.lines += last.lines
+                first.instrs.append(store(_ACCESSES[result.bank.name][1], result, i))
+        first.instrs += last.instrs
         return [first]
 
     def case(self):
