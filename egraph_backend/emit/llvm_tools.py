@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import cache
 from typing import TypeVar
 
-from ..machine.target import Target, cpus, find
 from ..errors import ToolError, Unsupported, UsageError
 from ..frontend.vocabulary import kept_features
 from ..isel.results import Selected, Selection
+from ..machine.target import Target, cpus, find
 from .exceptions import with_exception_tables
 from .mir import mir
 
