@@ -14,7 +14,7 @@ from ..driver.batches import Run, select_modules
 from ..driver.setup import Setup as Selecting
 from ..emit import assembly, mir
 from ..emit.listing import function_listing
-from ..emit.llvm_tools import locate, run
+from ..emit.llvm_tools import cpu_flags, locate, run
 from ..errors import EgselError, ToolError, describe_fault
 from ..extract.phased import Phased
 from ..frontend.llvm.module import Module
@@ -324,7 +324,7 @@ def _reference(
 
 def _llc(target: Target, is_pic: bool) -> list[str]:
     model = ["-relocation-model=pic"] if is_pic else []
-    return [locate("llc"), "-O2", *measures.cpu_flags(target), *model]
+    return [locate("llc"), "-O2", *cpu_flags(target), *model]
 
 
 def _baseline(setup: Setup, trials: list[Trial], module: Module) -> list[Row]:

@@ -54,7 +54,7 @@ ONE_WAY = {
     "poison may overflow": (X, "%a = and i8 %x, 1; %q = sdiv i8 %a, -1; ret i8 0", "ret i8 0"),
     "abs": (
         X,
-        "%r = call i8 @llvm.abs.i8(i8 %x, i1 true); ret i8 %r",
+        "%r = call i8 @llvm.abs.i8(i8 %x, i1 noundef true); ret i8 %r",
         "%r = call i8 @llvm.abs.i8(i8 %x, i1 false); ret i8 %r",
     ),
     "range of a call": (

@@ -82,7 +82,6 @@ class Run(FunctionReader):
         self.is_inexact = False
         """Whether it rests on the bounds of objects, of which nothing is known."""
         self._operands: list[Value] = []
-        self._taken: list[Typed] = []
         self._edges: dict[str, dict[str, Gate]] = {}
         self._here, self._returned = "", self._begin(module, symbol)
         entry = f"%{sum(name[1:].isdigit() for name in self.locals)}"
@@ -169,8 +168,10 @@ class Run(FunctionReader):
         parameters, arguments = super()._arguments()
         qualified = []
         for (_, attributes, _), terms in zip(parameters, arguments, strict=True):
-            if attributes.words - _HARMLESS:
-                data = [self._qualified(self.meanings.value(x), x.type, attributes) for x in terms]
+            plain = list(map(self.meanings.value, terms))
+            pairs = zip(plain, terms, strict=True)
+            data = [self._qualified(datum, term.type, attributes) for datum, term in pairs]
+            if data != plain:  # Else a constant must stay one, since it may be an immediate.
                 terms = tuple(leaf(Named(""), term.type) for term in terms)
                 self.meanings.values |= zip(terms, data, strict=True)
             qualified.append(terms)
@@ -259,7 +260,8 @@ class Run(FunctionReader):
         members = [m.value(term, flags & FLOAT_FLAGS) for term in terms]
         if name == "abs" and arguments[1][0].value:
             members[0] = self._within(members[0], terms[0].type, lambda x: x.ne(x.type.sign_bit))
-        return terms, [self._qualified(x, y.type, attributes) for x, y in zip(members, terms)]  # noqa: B905
+        pairs = zip(members, terms, strict=True)
+        return terms, [self._qualified(datum, term.type, attributes) for datum, term in pairs]
 
     def _run_getelementptr(self, flags: frozenset[str]) -> tuple[Sequence[Term], list[Datum]]:
         """Whether it stays inside its object is unknown, but the same for the same operands."""
@@ -282,33 +284,37 @@ class Run(FunctionReader):
         return [term], [result]
 
     def _run_load(self, _: frozenset[str]) -> tuple[Sequence[Term], list[Datum]]:
-        start = self.tokens.at
-        t, self.tokens.at = self._accessed(self.type), start
+        t = self._accessed()
         (term,) = self._do_load()
         apply, address = self.meanings.expander.apply, self._reach(t, writes=False)
         bits, mask = (apply(term.op, [state, address]) for state in (self.memory, self.poison))
         return [term], [self.meanings.by_lanes(bits, mask, t)]
 
     def _run_store(self, _: frozenset[str]) -> tuple[Sequence[Term], list[Datum]]:
-        start = self.tokens.at
-        t, self.tokens.at = self._accessed(self.type), start
+        t = self._accessed()
         value, m = self.meanings.value(self.typed().term), self.meanings
         pointer = self.typed().term
-        op, address = STORE.at((self.layout.state_type(0), pointer.type, t)), self._reach(t, True)
+        op, address = (
+            STORE.at((self.layout.state_type(0), pointer.type, t)),
+            self._reach(t, writes=True),
+        )
         self.memory, self.poison = (
             Either(m.reached, m.expander.apply(op, [state, address, bits]), state)
             for state, bits in ((self.memory, value.bits), (self.poison, value.poison))
         )
         return (), []
 
-    def _accessed(self, read: Callable[[], IrType]) -> Type:
+    def _accessed(self) -> Type:
+        """The type of the access on this line. The tokens stay where they are."""
+        start = self.tokens.at
         if self.tokens.peek() in ("atomic", "volatile"):
             raise Unsupported(f"an access that is {self.tokens.peek()}")
-        if not isinstance(t := read(), Type) or t.width % 8:
+        t, self.tokens.at = self.type(), start
+        if not isinstance(t, Type) or t.width % 8:
             raise Unsupported("an access to a pointer, an aggregate or part of a byte")
         return t
 
-    def _reach(self, t: Type, writes: bool) -> Gate:
+    def _reach(self, t: Type, *, writes: bool) -> Gate:
         m, pointer = self.meanings, self._operands[-1].term
         address, align = self._condition(pointer, "accesses"), int(self.tokens.after("align") or 1)
         m.forbid("makes a misaligned access", m.value((pointer & align - 1).ne(0)).bits)
