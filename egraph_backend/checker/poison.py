@@ -5,16 +5,17 @@ A bit is loose if it is poison or undef, or if its operation leaves it open, lik
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from ..ir import core, floats, ieee, integers, vectors
+from ..ir import core, floats, ieee, integers, promises
 from ..ir.function import Slot
-from ..ir.operation import Operation, Operator
+from ..ir.operation import Operator
 from ..ir.term import Term
 from ..ir.types import Type
 from ..smt.circuit import Gate
+from ..verify.spoiling import MOVES, STEERED
 from .world import World
 
 
@@ -25,56 +26,20 @@ class Datum(NamedTuple):
     """The stack objects that it may point into."""
 
 
-_MOVES = frozenset(
-    (
-        *(core.BITCAST, core.BUILD_VECTOR, core.BUILD_PAIR, core.EXTRACT_LANE, core.TRUNCATE),
-        *(core.ZERO_EXTEND, core.SIGN_EXTEND, integers.EXTRACT_ELEMENT, integers.ANY_EXTEND),
-        *(vectors.BITCAST_BE, vectors.SPLAT_VECTOR, vectors.INSERT_LANE, vectors.VECTOR_SHUFFLE),
-        *(vectors.CONCAT_VECTORS, vectors.EXTRACT_SUBVECTOR),
-    )
-)
-_STEERED = {
-    core.SELECT: 0,
-    vectors.VSELECT: 0,
-    vectors.EXTRACT_VECTOR_ELT: 1,
-    vectors.INSERT_VECTOR_ELT: 2,
-}
-"""Operations that move bits as one operand says, with the index of that operand."""
+_SCALAR_MOVES = (core.TRUNCATE, core.ZERO_EXTEND, core.SIGN_EXTEND, integers.ANY_EXTEND)
+_MOVES = frozenset((*MOVES, *_SCALAR_MOVES, core.BUILD_PAIR, integers.EXTRACT_ELEMENT))
 _SIGNS = (floats.FNEG, floats.FABS, floats.FCOPYSIGN)
 _NUMBER_OR_NAN = (floats.FMINNUM, floats.FMAXNUM, floats.FMULADD)
 _APPROXIMATE = frozenset(("afn", "arcp", "fast", "fpmath"))
 """With one of these a quotient or a root has no one value, and is not compared."""
 DIVISIONS = (integers.UDIV, integers.SDIV, integers.UREM, integers.SREM)
 
-_BROKEN: dict[tuple[str, Operation], Callable[..., Term]] = {
-    ("nuw", core.ADD): lambda r, a, b: integers.UADDO(a, b),
-    ("nsw", core.ADD): lambda r, a, b: integers.SADDO(a, b),
-    ("nuw", core.SUB): lambda r, a, b: integers.USUBO(a, b),
-    ("nsw", core.SUB): lambda r, a, b: integers.SSUBO(a, b),
-    ("nuw", core.MUL): lambda r, a, b: integers.UMULO(a, b),
-    ("nsw", core.MUL): lambda r, a, b: integers.SMULO(a, b),
-    ("nuw", integers.SHL): lambda r, a, n: core.SHIFT_RIGHT(r, n).ne(a),
-    ("nsw", integers.SHL): lambda r, a, n: core.SHIFT_SIGNED(r, n).ne(a),
-    ("nuw", core.TRUNCATE): lambda r, a: r.zext(a.type).ne(a),
-    ("nsw", core.TRUNCATE): lambda r, a: r.sext(a.type).ne(a),
-    ("exact", integers.SRL): lambda r, a, n: core.SHIFT_LEFT(r, n).ne(a),
-    ("exact", integers.SRA): lambda r, a, n: core.SHIFT_LEFT(r, n).ne(a),
-    ("exact", integers.UDIV): lambda r, a, b: (r * b).ne(a),
-    ("exact", integers.SDIV): lambda r, a, b: (r * b).ne(a),
-    ("disjoint", core.OR): lambda r, a, b: (a & b).ne(0),
-    ("nneg", core.ZERO_EXTEND): lambda r, a: a.slt(0),
-    ("nneg", floats.UINT_TO_FP): lambda r, a: a.slt(0),
-    ("samesign", core.SETCC): lambda r, a, b: (a ^ b).slt(0),
-}
-"""When a flag's promise is broken, given the result and the operands."""
-
 
 @cache
 def _broken(op: Operator, flags: frozenset[str]) -> tuple[Term, list[Term]]:
     """The result, and over it and the operator's parameters, each way of being poison."""
     result = op(*op.parameters)
-    keys = [(flag, op.operation) for flag in sorted(flags)]
-    found = [_BROKEN[key](result, *op.parameters) for key in keys if key in _BROKEN]
+    found = [~promises.condition(f, result) for f in sorted(flags) if promises.exists(f, op)]
     for x in (result, *op.parameters):
         if x.type.is_float and flags & {"nnan", "fast"}:
             found.append(floats.is_nan(x))
@@ -127,8 +92,8 @@ def apply(
     bits, loose, poisons = world.apply(op, values), c.const(0, width), []
     if any(mask.value != 0 for mask in masks):
         poisons = [is_poison(world, a, t) for a, t in zip(args, op.operands, strict=True)]
-        if operation in _MOVES or operation in _STEERED:
-            at = _STEERED.get(operation)
+        if operation in _MOVES or operation in STEERED:
+            at = STEERED.get(operation)
             operands = [values[i] if i == at else mask for i, mask in enumerate(masks)]
             loose = world.apply(op, operands, policy="default")
             poisons = [] if at is None else [poisons[at]]

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Protocol
 
 from ..frontend.llvm.intrinsics import base_name
 from ..ir import function as ir
@@ -14,9 +13,9 @@ from ..ir.memory import LOAD, STORE
 from ..ir.operation import Operation, Operator
 from ..ir.term import Term, leaf, postorder, var
 from ..ir.types import Type, integer
-from ..machine.code import MachineFunction
 from ..smt.circuit import Gate, split_offset
 from . import poison
+from .environment import Environment
 from .memory import Memory, Spaces
 from .poison import Datum, exact
 from .trace import Event, Marked
@@ -34,28 +33,20 @@ def _only_reads(update: Operator, operand: Gate, mem_flags: ir.State) -> bool:
     return is_idle and not mem_flags.volatile and mem_flags.ordering in ("monotonic", "acquire")
 
 
-class Counterpart(Protocol):
-    """What the source shares with the machine code. `Machine` describes each member."""
+class Counterpart(Environment):
+    """The machine code's side, which gives the source's calls their meanings."""
 
-    world: World
-    function: MachineFunction
-    readable: list[range]
-
-    def space(self, space: int) -> int: ...
-    def is_shared(self, space: int) -> bool: ...
-    def argument(self, index: int, member: int, lane: int) -> Gate: ...
-    def returned(self, call: int, result: ir.Parameter, lane: int) -> list[Gate]: ...
-    def throws(self, call: int) -> Gate: ...
-    def caught(self, landing: ir.Landing, calls: int) -> list[Gate]: ...
-    def address(self, place: ir.Symbol | ir.Slot, width: int) -> Gate: ...
-    def fences(self, verb: str, mem_flags: ir.State) -> tuple[Sequence[str], Sequence[str]]: ...
-    def jumps(self, to: Gate, function: ir.Function, blocks: Iterable[str]) -> dict[str, Gate]: ...
     def library_call(
         self, name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
-    ) -> Sequence[Datum] | None: ...
+    ) -> Sequence[Datum] | None:
+        """The results of a call that means the same on every target, such as `memcpy`."""
+        return None
+
     def intrinsic(
         self, name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
-    ) -> Sequence[Datum] | None: ...
+    ) -> Sequence[Datum] | None:
+        """The results of a call in the source that only this target gives a meaning."""
+        return None
 
 
 class Source:

@@ -2,40 +2,34 @@
 
 import faulthandler
 import os
-import signal
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from math import ceil
 
 from ..lower.region import Planned
+from ..verify.limit import can_interrupt, limited
 
 LOST = "its worker died or passed the time limit"
 _GRACE = 10
 """Python cannot interrupt egglog or a solver, so this many seconds later the worker is ended."""
-
-
-def _strike(*_: object) -> None:
-    raise TimeoutError(LOST)
+_lost = partial(TimeoutError, LOST)
 
 
 @contextmanager
-def limited(seconds: int | None) -> Iterator[None]:
+def watched(seconds: int | None) -> Iterator[None]:
+    """A limit that ends the worker if it cannot be interrupted."""
     if seconds is None:
         yield
         return
-    has_alarm = threading.current_thread() is threading.main_thread()
-    with open(os.devnull, "w") as nowhere:
-        faulthandler.dump_traceback_later(seconds + _GRACE * has_alarm, exit=True, file=nowhere)
-        if has_alarm:
-            signal.signal(signal.SIGALRM, _strike)
-            signal.alarm(seconds)
+    with open(os.devnull, "w") as nowhere, limited(seconds, by_clock=True, error=_lost):
+        last = seconds + _GRACE * can_interrupt()
+        faulthandler.dump_traceback_later(last, exit=True, file=nowhere)
         try:
             yield
         finally:
-            signal.alarm(0)
             faulthandler.cancel_dump_traceback_later()
 
 
@@ -49,10 +43,10 @@ class StageLimit:
     def __call__(self, function: Planned | None) -> Iterator[None]:
         left = self._seconds
         if function and left is not None and (left := ceil(left - self._spent[function])) <= 0:
-            _strike()
+            raise _lost()
         start = time.perf_counter()
         try:
-            with limited(left):
+            with watched(left):
                 yield
         finally:
             if function:

@@ -31,7 +31,7 @@ from . import measures
 from .cells import Cell, changes, rules_of
 from .clock import CLOCK_COLUMNS, can_time, timed
 from .execution import Execution, can_run, execute
-from .limits import LOST, StageLimit, limited
+from .limits import LOST, StageLimit, watched
 from .sources import Source
 
 Row = dict[str, Any]
@@ -227,7 +227,7 @@ def _ours(setup: Setup, trials: list[Trial], whole: Selection) -> list[Row]:
             own |= {"instructions": own["selected"], "weighted": measures.weighted_mir(body)}
     if setup.assemble and figures:
         try:
-            with limited(setup.limit and setup.limit * len(trials)):
+            with watched(setup.limit and setup.limit * len(trials)):
                 text = assembly(selection, *measures.frequency_flags(whole.target))
         except ToolError as error:
             if len(trials) > 1 or "unknown machine instruction name" not in str(error):
@@ -237,7 +237,7 @@ def _ours(setup: Setup, trials: list[Trial], whole: Selection) -> list[Row]:
             _add_final(setup, trials[0], whole.source, text, figures)
     for symbol, outcome in selection.outcomes.items() if setup.check else ():
         if outcome.name in figures:
-            with limited(setup.limit):
+            with watched(setup.limit):
                 verdict = check(replace(whole, outcomes={symbol: outcome}))[0].verdict
             figures[outcome.name]["check"] = verdict
     causes = {refused.name: refused.reason for refused in selection.refused}
@@ -336,7 +336,7 @@ def _baseline(setup: Setup, trials: list[Trial], module: Module) -> list[Row]:
     text = module.text  # A module of DAGs has none, and says so.
     if others := set(module.functions) - set(symbols):
         text = module.without(others).text
-    with limited(setup.limit and setup.limit * len(trials)):
+    with watched(setup.limit and setup.limit * len(trials)):
         start = time.perf_counter()
         final = run([*command, *measures.frequency_flags(target)], text).decode()
         seconds = max(time.perf_counter() - start - _start_up(module.triple, *command), 0)

@@ -15,8 +15,6 @@ def test_the_regions_of_a_function_share_its_limit(scope, is_lost, monkeypatch):
         perf_counter = count(step=20).__next__
 
     monkeypatch.setattr(limits, "time", Clock)
-    monkeypatch.setattr(limits.signal, "alarm", lambda seconds: None)
-    monkeypatch.setattr(limits.signal, "signal", lambda *_: None)
     selector = Selector("z15", scope=scope)
     selector.run.guard, selector.run.contains_faults = limits.StageLimit(100), True
     (selection,) = selector.select([parse(loop("%v = mul i32 %a, %b"), "z15")])
