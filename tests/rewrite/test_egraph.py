@@ -109,8 +109,8 @@ def test_an_ill_formed_rule_is_named_with_its_line(make, cause):
 @pytest.fixture
 def program(monkeypatch):
     """The commands that egglog gets."""
-    commands, run = [], Database.run
-    monkeypatch.setattr(Database, "run", lambda db, *new: commands.extend(new) or run(db, *new))
+    commands, run = [], Database.declare
+    monkeypatch.setattr(Database, "declare", lambda db, *new: commands.extend(new) or run(db, *new))
     return commands
 
 

@@ -1,11 +1,12 @@
 """egglog's low-level bindings, behind the few calls that the engine needs."""
 
+import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
-from pathlib import Path
 from typing import IO, Any
 
 BINDINGS = "egglog.bindings"
@@ -23,26 +24,40 @@ def bindings() -> Any:
 
 
 class Database:
-    def __init__(self, rows: IO[bytes]) -> None:
-        """`rows` is an unbuffered file through which rows pass."""
+    def __init__(self, file: IO[bytes]) -> None:
+        """`file` is an unbuffered file through which rows and declarations pass."""
         os.environ.setdefault("RAYON_NUM_THREADS", "1")  # More threads only add contention.
-        self.egraph: Any = bindings().EGraph(fact_directory=Path(rows.name).parent)
-        self._rows = rows
-        self._file = Path(rows.name).name
+        self.egraph: Any = bindings().EGraph()
+        self._file, self._path = file, json.dumps(file.name, ensure_ascii=False)
         self._declared: set[object] = set()
+        self._waiting: list[str] = []
+        self._parsed = cache(self.egraph.parse_program)
 
-    def run(self, *commands: str) -> Any:
-        """The outputs of the last command. Each is parsed alone, or memory grows quadratically."""
-        outputs = []
-        for command in commands:
-            outputs = self.egraph.run_program(*self.egraph.parse_program(command))
-        return outputs
+    def declare(self, *commands: str) -> None:
+        """These run before the next command that has an output."""
+        self._waiting += commands
+
+    def _flush(self) -> None:
+        """egglog reads the file itself. Parsed from Python, each token would copy the whole text."""
+        if waiting := "\n".join(self._waiting):
+            self._waiting.clear()
+            self._through_file(waiting, f"(include {self._path})")
+
+    def _through_file(self, text: str, command: str) -> None:
+        self._file.seek(0)
+        self._file.write(text.encode())
+        self._file.truncate()  # Emptying it first would wait for the disk.
+        self.egraph.run_program(*self._parsed(command))
+
+    def run(self, command: str) -> Any:
+        self._flush()
+        return self.egraph.run_program(*self._parsed(command))
 
     def once(self, commands: Callable[..., list[str]], *arguments: object) -> None:
-        """Run the commands for these arguments, unless they have been run."""
+        """Declare the commands for these arguments, unless that has been done."""
         if (commands, arguments) not in self._declared:
             self._declared.add((commands, arguments))
-            self.run(*commands(*arguments))
+            self.declare(*commands(*arguments))
 
     def step(self, ruleset: str) -> bool:
         """Run each rule once, and tell whether anything changed."""
@@ -51,10 +66,8 @@ class Database:
     def insert(self, table: str, rows: Sequence[Iterable[object]]) -> None:
         """Integers go into i64 columns, so wide ones must be given as strings."""
         if text := "".join(["\t".join(map(str, row)) + "\t()\n" for row in rows]):
-            self._rows.seek(0)
-            self._rows.write(text.encode())
-            self._rows.truncate()  # Emptying it first would wait for the disk.
-            self.run(f'(input {table} "{self._file}")')
+            self._flush()
+            self._through_file(text, f"(input {table} {self._path})")
 
     def strings(self, table: str) -> list[str]:
         """The rows of a table on one string."""
@@ -72,4 +85,5 @@ class Database:
         return int(self.run(f"(print-size {table})")[0].size)
 
     def tables(self) -> dict[str, Any]:
+        self._flush()
         return dict(self.egraph.freeze().functions)

@@ -91,7 +91,7 @@ class _Run:
         self._censuses = itertools.count()
 
     def graphs(self) -> list[Graph]:
-        self.db.run(*encoding.PRELUDE)
+        self.db.declare(*encoding.PRELUDE)
         self._load()
         self._lower()
         before = Counter[int]()
@@ -197,7 +197,7 @@ class _Run:
 
     def _count(self) -> Counter[int]:
         number = next(self._censuses)
-        self.db.run(*encoding.census(number, sorted(self._matchers.arities)))
+        self.db.declare(*encoding.census(number, sorted(self._matchers.arities)))
         self._counts = Counter({g: n for i, g, n in self.db.integers("tally") if i == number})
         self._unchecked = 0
         return self._counts

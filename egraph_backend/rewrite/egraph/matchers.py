@@ -63,7 +63,7 @@ class Matchers:
             self._patterns.add(pattern)
             self._count += 1
             self.db.once(encoding.matches, len(pattern.classes))
-            self.db.run(pattern.matcher(f"{encoded.instance.rule.name} {self._count}"))
+            self.db.declare(pattern.matcher(f"{encoded.instance.rule.name} {self._count}"))
 
     def _pairs(self, op: Operator) -> list[Encoded]:
         """The instances about a new operator together with one that it feeds or is fed by."""
