@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from ..frontend.builder.module import DagModule
 from ..frontend.llvm import binding
 from ..frontend.llvm.module import Module
 from ..ir import function as ir
@@ -62,6 +63,9 @@ class Pairing:
         """The IR as it was given comes first, unless a proof from there is hopeless."""
         selection, target = self.selection, self.target
         given = selection.source.function(symbol)
+        if isinstance(selection.source, DagModule):  # No pass of LLVM has run on it.
+            yield Form(given, True)
+            return
         if not self._machine.is_structured:
             yield (
                 Form(selection.module.function(symbol), False)

@@ -4,8 +4,9 @@ import pytest
 from checker.planting import KINDS, changed, outcomes, placed
 from support import select
 
-from egraph_backend import check
+from egraph_backend import Dag, check
 from egraph_backend.machine.code import Pseudo
+from egraph_backend.rewrite import I32
 
 SOURCE = """
 @tile = internal addrspace(3) global [256 x i32] poison
@@ -102,3 +103,12 @@ def test_an_estimate_hides_no_fault_in_what_is_made_of_it():
     difference = selection["f"].code.instructions[-1]
     difference.operands = difference.operands[::-1]
     assert check(selection)[0].verdict != "proved"
+
+
+@pytest.mark.parametrize("cpu", ["gfx900", "cypress"])
+def test_a_built_function_is_proved_without_llvm_ir(cpu):
+    @Dag.of
+    def field(a: I32, b: I32):
+        return (a >> 10 & 1023) + b
+
+    assert [each.verdict for each in check(field.select(cpu))] == ["proved"]
