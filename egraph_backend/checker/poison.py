@@ -57,6 +57,10 @@ def exact(world: World, bits: Gate) -> Datum:
     return Datum(bits, world.circuit.const(0, bits.width))
 
 
+_FEW_UNITS = 16
+"""A float with a larger error, as from `pow` or `sin`, may be open where both extremes agree."""
+
+
 def is_poison(world: World, datum: Datum, t: Type) -> Gate:
     """A NaN with a loose payload is still a NaN to arithmetic."""
     c = world.circuit
@@ -108,6 +112,8 @@ def apply(
         opened = _difference(world, *extremes)
         if bound := operation.errors.get(op.type):
             is_fixed = world.compute(floats.is_nan, (extremes[0], op.type))[0], c.equals(opened, 0)
+            if op.type.width == 32 and bound > _FEW_UNITS:
+                is_fixed = is_fixed[0], c.false
             # At an infinity both extremes agree, though a resolution between them may differ.
             bits = c.gate("ite", is_fixed[1], extremes[0], bits)
             opened = c.gate("ite", c.any(is_fixed), opened, _spread(world, extremes[0], bound))

@@ -74,6 +74,13 @@ def _pairs(x: Gate, y: Gate) -> Iterator[tuple[Gate, Gate]]:
     return zip((x, *x.args), (y, *y.args), strict=True)
 
 
+def with_equal_calls(c: Circuit, bit: Gate) -> Gate:
+    """Add that equal operands give equal results. A solver takes each call for a free variable."""
+    calls = combinations((gate for gate in cone([bit]) if gate.kind == "call"), 2)
+    alike = [(x, y) for x, y in calls if _family(x) == _family(y)]
+    return c.all([bit, *(_congruence(c, x, y) for x, y in alike[:_MOST_PAIRS])])
+
+
 def abstract(c: Circuit, bit: Gate) -> Gate:
     """A bit without hard gates that can be 1 if this one can."""
     hard = [gate for gate in cone([bit]) if is_hard(gate)]

@@ -9,7 +9,7 @@ from itertools import product
 from random import Random
 
 from . import exhaustion, integers
-from .abstraction import abstract, is_hard
+from .abstraction import abstract, is_hard, with_equal_calls
 from .bitwise import SHIFTS, at_one_position
 from .circuit import Circuit, Gate, compile_gates, cone, conjuncts, ones, variables
 from .conversions import by_sizes, scalings, without_conversions
@@ -53,7 +53,7 @@ def _exactly(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:
     both = c.all([given, bit])
     if not any(map(is_hard, cone([both]))):
         return None
-    return Query(without_conversions(c, both)).solve(effort)
+    return Query(without_conversions(c, with_equal_calls(c, both))).solve(effort)
 
 
 def _by_scaling(c: Circuit, given: Gate, bit: Gate, effort: int) -> Answer:

@@ -85,13 +85,37 @@ def _dot(width: int, first: bool, second: bool, a: Term, b: Term, c: Term, clamp
     return (SADDSAT if first or second else UADDSAT)(node(a, b, 0), c)
 
 
-def _transcendental(node: Operation) -> Intrinsic:
-    def each_lane(t: Type, a: Term) -> Term:
+def _transcendental(name: str, node: Callable[..., Term]) -> Intrinsic:
+    def each_lane(t: Type, *operands: Term) -> Term:
         if t.element not in (f16, f32):
-            raise Unsupported(f"llvm.{node.name[1:]} at type {t}")
-        return in_each_lane(node, a)
+            raise Unsupported(f"llvm.{name} at type {t}")
+        return in_each_lane(node, *operands)
 
     return each_lane
+
+
+def _at_f32(node: Callable[..., Term], *operands: Term) -> Term:
+    """Halves are extended, and their result is rounded."""
+    if operands[0].type is f32:
+        return node(*operands)
+    return floats.FP_ROUND(node(*(floats.FP_EXTEND(a, f32) for a in operands)), f16)
+
+
+def _power(a: Term, b: Term) -> Term:
+    """No half is denormal as a float, so flushing loses nothing for halves."""
+    return _at_f32(powers.FPOW if a.type is f32 else powers.FPOW_FTZ, a, b)
+
+
+def _of_radians(wave: Operation, a: Term) -> Term:
+    return wave(floats.FMUL(a, floats.fconst(1 / math.tau, f32)))
+
+
+_TRANSCENDENTALS: dict[str, Callable[..., Term]] = {
+    **{node.name[1:]: node for node in (*powers.FEXP.values(), *powers.FLOG.values())},
+    **{name: partial(_at_f32, partial(_of_radians, x)) for name, (x, _) in powers.WAVES.items()},
+    **{f"amdgcn.{name}": partial(_at_f32, x) for name, (_, x) in powers.WAVES.items()},
+    "pow": _power,
+}
 
 
 def _to_integer(rounding: Operation) -> Intrinsic:
@@ -175,10 +199,7 @@ _INTRINSICS: dict[str, Intrinsic] = {
     "amdgcn.div.scale": _scale,
     "amdgcn.frexp.exp": lambda t, a: _exponent(a, t),
     "frexp": _parts,
-    **{
-        node.name[1:]: _transcendental(node)
-        for node in (*powers.FEXP.values(), *powers.FLOG.values())
-    },
+    **{name: _transcendental(name, node) for name, node in _TRANSCENDENTALS.items()},
     **dict.fromkeys(("lround", "llround"), _to_integer(floats.FROUND)),
     **dict.fromkeys(("lrint", "llrint"), _to_integer(floats.FROUNDEVEN)),
     "minimumnum": _skipping_any_nan(float_nodes.FMINNUM_IEEE),

@@ -16,7 +16,11 @@ class Chip:
 
     @property
     def features(self) -> frozenset[str]:
-        has = {"dot": self.is_rdna, "stack-buffer": not self.has_flat_scratch}
+        has = {
+            "dot": self.is_rdna,
+            "stack-buffer": not self.has_flat_scratch,
+            "trig-reduced-range": not self.is_rdna,
+        }
         return frozenset(feature for feature in has if has[feature])
 
     @property

@@ -24,8 +24,6 @@ _UNIFORM = (
     *("readfirstlane", "ballot", "icmp", "fcmp", "s.buffer.load", "alloca", "stacksave"),
     *("get.rounding", "wavefrontsize", "groupstaticsize", "read_register", *SCALAR_RESULTS),
 )
-_LANEWISE = ("sin", "cos")
-"""The intrinsics whose result differs between lanes only where an operand does."""
 _ON_BITS = (BITCAST, BUILD_VECTOR, EXTRACT_LANE, SELECT, FABS, FNEG)
 
 
@@ -63,11 +61,7 @@ class Uniformity:
             intrinsic(call) == "alloca" for call in calls
         )
         self._saved = set(self._saved_masks(calls))
-        for call in calls:
-            if intrinsic(call) in _LANEWISE:
-                for operand in ir.operands_of(call):
-                    self.users[operand] += call.results
-        others = (call for call in calls if intrinsic(call) not in (*_UNIFORM, *_LANEWISE))
+        others = (call for call in calls if intrinsic(call) not in _UNIFORM)
         results = (result for call in others for result in call.results)
         reads = (term for term in self._terms if term.args and is_divergent(term.op))
         self.joins = set(_joins(function, calls))

@@ -104,6 +104,9 @@ def _arithmetic(chip: Chip, t: Type) -> Iterator[Instruction]:
         yield form(f"V_{name}_F{bits}", meaning, [t], short=True, rate=4)
     if t is f32:
         yield form("V_MUL_LEGACY_F32", powers.FMUL_LEGACY, [t, t], short=True)
+        for name, (anywhere, limited) in powers.WAVES.items():
+            meaning, covers = (anywhere, [limited]) if chip.is_rdna else (limited, [])
+            yield form(f"V_{name.upper()}_F32", meaning, [t], covers=covers, short=True, rate=4)
     yield from _with_clamp(chip, f"V_FMA_F{bits}{gfx9}", FMA, [t] * 3, [FMULADD])
     if t is f32:
         yield _accumulating(chip)

@@ -98,10 +98,6 @@ _ON_THE_WAVE = {
 }
 _IN_PROSE = {
     **{
-        name: Row(f"V_{name.upper()}_F32_e64", "v", f"0, {{0}}, 0, 0, {MODE}")
-        for name in ("sin", "cos")
-    },
-    **{
         f"cube{part}": Row(
             f"V_CUBE{part.upper()}_F32_e64", "vvv", f"0, {{0}}, 0, {{1}}, 0, {{2}}, 0, 0, {MODE}"
         )

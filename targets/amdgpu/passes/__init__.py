@@ -14,10 +14,10 @@ from ..features import Chip
 from ..types import FLAT
 from .addresses import INVARIANT_LOADS, UNIFORM_BASES
 from .division import SHORT_DIVISIONS
-from .functions import float_functions
 from .lanes import mask_lanes
 from .loads import BATCH_WORDS
 from .permissions import pick_operations
+from .remainders import REMAINDERS
 from .updates import form_of
 
 _COPYING = Copying(
@@ -37,7 +37,7 @@ def passes(chip: Chip) -> list[Pass]:
         UNIFORM_BASES,
         atomics(partial(form_of, chip)),
         SHORT_DIVISIONS,
-        float_functions(chip),
+        REMAINDERS,
         Pass("permissions", partial(pick_operations, chip)),
         Pass("mask-lanes", partial(mask_lanes, chip)),
     ]

@@ -10,6 +10,7 @@ from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.analysis.uses import uses_of
 from egraph_backend.ir.builder import Builder, rebuilt
+from egraph_backend.ir.core import BUILD_VECTOR
 from egraph_backend.ir.floats import FADD, FDIV, FMUL, FMULADD, FNEG, FSQRT, FSUB, fconst
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import f32, f64
@@ -20,11 +21,11 @@ from ...amd.permissions import in_each_lane
 from ..features import Chip
 from ..modes import FLUSHES, KEEPS, denormal_modes
 from ..nodes.division import DIV_BY_PARTS, FDIV_W_CHAIN, NEAR_RCP, NEAR_SQRT, UNSCALED_DIV
-from ..nodes.powers import EXP, FEXP, FLOG, LOG, LOG2_OF
+from ..nodes.powers import EXP, FEXP, FLOG, FPOW, FPOW_FTZ, LOG, LOG2_OF
 
 _Maker = Callable[..., Term]
 _BASE = {node: base for nodes in (FEXP, FLOG) for base, node in nodes.items()}
-_OF_INTEREST = frozenset((FADD, FSUB, FMULADD, FDIV, FSQRT, *_BASE))
+_OF_INTEREST = frozenset((FADD, FSUB, FMULADD, FDIV, FSQRT, FPOW, BUILD_VECTOR, *_BASE))
 
 
 def _is_unit(a: Term) -> bool:
@@ -33,6 +34,15 @@ def _is_unit(a: Term) -> bool:
 
 def _signed(reciprocal: _Maker, unit: Term, b: Term) -> Term:
     return reciprocal(b) if unit.value == fconst(1.0, unit.type).value else FNEG(reciprocal(b))
+
+
+def _flushing_powers(term: Term) -> Term | None:
+    """The cheaper form of `llvm.pow`. That of a vector is read as one power for each lane."""
+    powers = term.args if term.type.lanes else [term]
+    if any(power.op.operation is not FPOW for power in powers):
+        return None
+    flushing = [FPOW_FTZ(*power.args) for power in powers]
+    return BUILD_VECTOR(*flushing) if term.type.lanes else flushing[0]
 
 
 class _Picker:
@@ -58,6 +68,8 @@ class _Picker:
         operation, t = term.op.operation, term.type.element
         if operation in (FADD, FSUB):
             return self._fused(define, block)
+        if self._flushes and operation in (FPOW, BUILD_VECTOR):
+            return _flushing_powers(term)
         if operation is FMULADD and t is f32 and self._has_mad:
             make = FMAD
         elif operation is FDIV:

@@ -1,8 +1,12 @@
-"""Exponentials and logarithms, from estimates in base 2 that flush a denormal float."""
+"""Exponentials, logarithms, powers and sines, from the hardware's estimates."""
+
+import math
 
 from egraph_backend.ir import ieee
 from egraph_backend.ir.core import SELECT
 from egraph_backend.ir.floats import (
+    FABS,
+    FCOPYSIGN,
     FLDEXP,
     FMA,
     FMUL,
@@ -13,15 +17,17 @@ from egraph_backend.ir.floats import (
     FROUNDEVEN,
     FSETCC,
     FSUB,
+    FTRUNC,
     SINT_TO_FP,
     fconst,
 )
 from egraph_backend.ir.operation import Operator
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import f16, f32, i32
-from egraph_backend.rewrite import Refine, Rewrite, T, each, rule
+from egraph_backend.rewrite import F32, Refine, Rewrite, T, each, rule
 
-from ..nodes.powers import EXP, FEXP, FLOG, LOG, LOG2_OF
+from ...amd.nodes import FRACT
+from ..nodes.powers import EXP, FEXP, FLOG, FMUL_LEGACY, LOG, LOG2_OF, POWER_STEPS, WAVES
 
 _BASE = {node: base for nodes in (FEXP, FLOG) for base, node in nodes.items()}
 _TRANSCENDENTAL = "no solver knows exponentials or logarithms"
@@ -73,3 +79,24 @@ def logarithm_by_estimate(op: Operator, a: T) -> Rewrite:
         return Refine(op(a), binary)
     high, low = _in_two_parts(1 / LOG2_OF[base])
     return Refine(op(a), FMA(binary, high, FMUL(binary, low)))
+
+
+@rule(op=each(*POWER_STEPS), required=True)
+def power_by_logarithm(op: Operator, a: F32, b: F32) -> Rewrite:
+    """A whole exponent is odd if half of it is not whole."""
+    exp2, log2 = POWER_STEPS[op.operation]
+    size, half = exp2(FMUL_LEGACY(b, log2(FABS(a)))), FMUL(b, fconst(0.5, f32))
+    is_whole = FSETCC(FTRUNC(b), b, "oeq")
+    is_odd = is_whole & FSETCC(FTRUNC(half), half, "one")
+    is_negative = FSETCC(a, fconst(0, f32), "olt") & FSETCC(a, fconst(-math.inf, f32), "ogt")
+    signed = SELECT(is_odd, FCOPYSIGN(size, a), size)
+    return Refine(op(a, b), SELECT(is_negative & ~is_whole, fconst(math.nan, f32), signed))
+
+
+_LIMITED = dict(WAVES.values())
+
+
+@rule(op=each(*_LIMITED), needs="trig-reduced-range", required=True)
+def drop_whole_turns(op: Operator, turns: F32) -> Rewrite:
+    """Before RDNA, the sine and cosine instructions take at most 256 turns."""
+    return Refine(op(turns), _LIMITED[op.operation](FRACT(turns)))

@@ -1,14 +1,17 @@
-"""Values for the lanes of a vector that the IR leaves undefined, chosen so that it is cheap."""
+"""Values for the lanes of a vector that the IR leaves undefined.
 
-from collections.abc import Callable, Iterator, Mapping
+Any value is right there, so this picks one that makes the vector cheap. It runs before rewriting,
+so that rules see a plain constant. The rules in `patterns/lanes.py` then build the vector.
+"""
+
+from collections.abc import Callable
 
 from egraph_backend.ir.core import BUILD_VECTOR
 from egraph_backend.ir.function import Undefined
 from egraph_backend.ir.term import Term, const_bits, leaf
-from egraph_backend.ir.types import Type
 from egraph_backend.ir.vectors import INSERT_LANE, SPLAT_VECTOR
 
-from ..instructions.constants import is_generated
+from ..instructions.constants import cheapest_constant
 from ..nodes.vectors import SCALAR_TO_VECTOR
 
 
@@ -25,30 +28,24 @@ def _defined_lanes(term: Term) -> dict[int, Term] | None:
     return {i: x for i, x in sorted(found.items()) if not isinstance(x.data, Undefined)}
 
 
-def _constants(known: Mapping[int, int], t: Type) -> Iterator[int]:
-    for period in (1 << n for n in range(t.lanes.bit_length())):
-        repeated = {i % period: bits for i, bits in known.items()}
-        for rest in (0, t.element.mask):
-            each = (known.get(i, repeated.get(i % period, rest)) for i in range(t.lanes))
-            yield sum(bits << i * t.width for i, bits in enumerate(each))
-
-
 def filled(term: Term, value: Callable[[Term], Term]) -> Term | None:
-    """A source term's value, if it is a vector that starts from undefined lanes."""
+    """The value of a source term, or None unless it is a vector that is built from scalars."""
     t, defined = term.type, _defined_lanes(term)
     if defined is None:
         return None
     scalars = {i: value(x) for i, x in defined.items()}
-    known = {i: x.data for i, x in scalars.items() if x.value is not None}
-    if len(scalars) == t.lanes and len(known) < 2:
-        return BUILD_VECTOR(*scalars.values())
-    if t.element.is_float and len(scalars) == 1 and not known:
+    known = {i * t.width: x.data for i, x in scalars.items() if x.value is not None}
+    if known or len(scalars) in (0, t.lanes):
+        mask = sum(t.element.mask << at for at in known)
+        fill = cheapest_constant(t, sum(bits << at for at, bits in known.items()), mask)
+        if len(known) == len(scalars):
+            return const_bits(fill, t)
+        spare = (const_bits(fill >> i * t.width, t.element) for i in range(t.lanes))
+        return BUILD_VECTOR(*(scalars.get(i, x) for i, x in enumerate(spare)))
+    if t.element.is_float and len(scalars) == 1:
         ((index, x),) = scalars.items()
         return SPLAT_VECTOR(x, t.lanes) if index else SCALAR_TO_VECTOR(x)
     result = leaf(Undefined(), t)
-    if known or not scalars:
-        candidates = list(_constants(known, t))
-        result = const_bits(next((c for c in candidates if is_generated(c, t)), candidates[0]), t)
-    for index in sorted(scalars.keys() - known.keys()):
-        result = INSERT_LANE(result, scalars[index], index)
+    for index, x in scalars.items():
+        result = INSERT_LANE(result, x, index)
     return result

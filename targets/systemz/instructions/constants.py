@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
+from itertools import product
 
 from egraph_backend.ir.types import Type, f16, f32, f64, i128, integer
 from egraph_backend.machine import Immediate, Instruction, Operand
@@ -58,9 +59,21 @@ _GENERATORS = {"VGBM": _immediate("byte_mask", _byte_mask)} | {
 }
 
 
-def is_generated(bits: int, t: Type) -> bool:
-    """Whether one instruction gives this vector."""
-    return any(kind.fits(bits, t) for kind in _GENERATORS.values())
+@lru_cache(maxsize=1024)
+def cheapest_constant(t: Type, bits: int, mask: int) -> int:
+    """A vector with these bits in the lanes of `mask`. One instruction generates it, if possible.
+
+    The other lanes repeat the given ones with some period, or are all zeros or all ones.
+    """
+    lane = t.element.mask
+    known = {i: bits >> i * t.width & lane for i in range(t.lanes) if mask >> i * t.width & 1}
+    candidates = []
+    for period, rest in product((1 << n for n in range(t.lanes.bit_length())), (0, lane)):
+        repeated = {i % period: value for i, value in known.items()}
+        each = (known.get(i, repeated.get(i % period, rest)) for i in range(t.lanes))
+        candidates.append(sum(value << i * t.width for i, value in enumerate(each)))
+    generated = (c for c in candidates if any(kind.fits(c, t) for kind in _GENERATORS.values()))
+    return next(generated, candidates[0])
 
 
 POOLED = pooled(_image)

@@ -1,6 +1,7 @@
 """Reading, writing and moving the lanes of a vector register."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from egraph_backend.ir import core, floats
 from egraph_backend.ir.core import BITCAST, BUILD_VECTOR, EXTRACT_LANE
@@ -22,8 +23,9 @@ from egraph_backend.ir.vectors import (
     WIDEN_VECTOR,
     lanes,
 )
-from egraph_backend.rewrite import I32, Const, Refine, Rewrite, T, U, each, rule
+from egraph_backend.rewrite import I32, Const, Refine, Rewrite, T, U, computed, each, rule
 
+from ..instructions.constants import cheapest_constant
 from ..instructions.operands import memory_type
 from ..nodes import vectors as nodes
 from ..nodes.vectors import (
@@ -154,6 +156,25 @@ def build_by_insertion(op: Operator) -> Iterator[Rewrite]:
         ends = (t.lanes // 2 - 1, t.lanes - 1)
         joined = viewed(JOIN_DWORDS(*(scalars[i].anyext(i64) for i in ends)), t)
         yield Rewrite(op(*scalars), _chain(joined, scalars, *ends))
+
+
+_CHEAPEST = {t: partial(cheapest_constant, t) for t in VECTORS}
+
+
+@rule(op=each(BUILD_VECTOR, where=lambda op: gives_vector(op) and op.type.lanes > 2), required=True)
+def build_from_constant(op: Operator) -> Iterator[Rewrite]:
+    """With two or more constant lanes, start from a constant vector and insert the others.
+
+    Each step takes out the last variable lane. The constant may hold anything in its place.
+    """
+    scalars, t = op.parameters, op.type
+    whole, is_known = op(*scalars), BUILD_VECTOR(*(~x.is_variable() for x in scalars))
+    fill = computed(_CHEAPEST[t], t, whole.ones, is_known.sext(t.width))
+    known = is_known.bitcast(integer(t.lanes))
+    for i, x in enumerate(scalars):
+        rest = op(*scalars[:i], fill.lane(i), *scalars[i + 1 :])
+        guards = [(~known >> i).eq(1), core.CTPOP(known).ugt(1)]
+        yield Rewrite(whole, INSERT_LANE(rest, x, i), when=guards)
 
 
 @rule(op=each(WIDEN_VECTOR, where=gives_vector), inner=each(BUILD_VECTOR), required=True)

@@ -100,6 +100,8 @@ ON_NUMBERS = {
     "fract": lambda x: x % 1 if math.isfinite(x) else math.nan,
     "sqrt": lambda x: math.sqrt(x) if x >= 0 else math.nan,
     "pow": math.pow,
+    "sin": lambda x: math.sin(x) if math.isfinite(x) else math.nan,
+    "cos": lambda x: math.cos(x) if math.isfinite(x) else math.nan,
     "log2": lambda x: math.log2(x) if x > 0 else math.nan,
     "u4_to_u32": int,
     "fma": _fma,

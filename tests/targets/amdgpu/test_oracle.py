@@ -4,6 +4,7 @@ GFX9's own manual is not among them, so gfx900 is held against that of CDNA, whi
 """
 
 import importlib
+import math
 import random
 import re
 from dataclasses import replace
@@ -20,6 +21,7 @@ from egraph_backend.ir.term import postorder, substitute
 from egraph_backend.ir.types import i128
 from egraph_backend.machine.code import Apply, Register
 from egraph_backend.machine.target import find
+from egraph_backend.targets.amdgpu.nodes.powers import WAVE_ERROR
 from egraph_backend.targets.amdgpu.oracle import oracle
 
 MANUALS = {"gfx900": "cdna", "gfx1100": "rdna3"}
@@ -53,7 +55,7 @@ TRIALS = 40
 
 OPEN_ZERO = re.compile("MIN|MAX|MED3|RNDNE")
 """The sign of a zero is open in the meaning, or the pseudocode leaves it to prose."""
-NUMBERS_ONLY = re.compile("MIN|MAX|MED3|RCP|RSQ|SQRT|FRACT|RNDNE|FREXP_EXP|V_EXP|V_LOG")
+NUMBERS_ONLY = re.compile("MIN|MAX|MED3|RCP|RSQ|SQRT|FRACT|RNDNE|FREXP_EXP|V_EXP|V_LOG|V_SIN|V_COS")
 """These get no signalling NaN, which their meaning leaves open, and no value that prose excepts."""
 
 
@@ -122,7 +124,7 @@ def registers_of(instruction, values):
     if "_IU" in instruction.opcode:  # The bit that negates a float says that a source is signed.
         first, second = re.findall(r"(\d), {[01]}", instruction.syntax)
         given["NEG"] = Value(int(first) & 1 | (int(second) & 1) << 1)
-    return given | {f"S{i}": value for i, value in enumerate(sources)}
+    return given | {"PI": Value(math.pi, 64)} | {f"S{i}": value for i, value in enumerate(sources)}
 
 
 def data_of(instruction, values):
@@ -147,6 +149,8 @@ def is_same(instruction, t, ours, theirs):
     ours, theirs = ours & t.mask, theirs & t.mask
     if t.is_float and "CNDMASK" not in instruction.opcode:
         a, b = ieee.to_float(ours, t), ieee.to_float(theirs, t)
+        if re.match("V_SIN|V_COS", instruction.opcode) and abs(a - b) <= WAVE_ERROR:
+            return True
         return (
             ours == theirs or a != a and b != b or a == b and OPEN_ZERO.search(instruction.opcode)
         )

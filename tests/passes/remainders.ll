@@ -1,4 +1,4 @@
-; gfx900 after functions: a remainder of floats is a loop of exact steps.
+; gfx900 after remainders: a remainder of floats is a loop of exact steps.
 define float @f(float %a, float %b) {
   %r = frem float %a, %b
   ret float %r
