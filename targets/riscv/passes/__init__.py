@@ -4,7 +4,7 @@ from egraph_backend.ir.types import f32, f64, i8, i16, i32, i64
 from egraph_backend.passes import Pass
 from egraph_backend.passes.atomics import Atomic, Form, atomics, by_adding, in_loop
 from egraph_backend.passes.bytes import JOINED_LOADS
-from egraph_backend.passes.comparisons import SHORT_COMPARISONS
+from egraph_backend.passes.comparisons import COMPARISONS_BY_LENGTH, SHORT_COMPARISONS
 from egraph_backend.passes.conditions import SPLIT_CONDITIONS
 from egraph_backend.passes.contraction import CONTRACTION
 from egraph_backend.passes.copies import Copying, block_copies
@@ -41,7 +41,7 @@ def passes(features: frozenset[str], legal: Legality) -> list[Pass]:
         STRICT_FLOATS,
         CONTRACTION,
         atomics(_form_of),
-        *([JOINED_LOADS, SHORT_COMPARISONS] if MISALIGNED in features else []),
+        *([JOINED_LOADS, SHORT_COMPARISONS, COMPARISONS_BY_LENGTH] if MISALIGNED in features else []),
         block_copies(copying),
         FORWARDED_STORES,
         library_calls(roots=(f32, f64)),
