@@ -4,19 +4,22 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
+from ..emit.customs import keeps_low_bits, retyped
 from ..frontend.llvm.module import Module
 from ..ir import core, integers
-from ..ir.operation import may_trap
-from ..ir.term import Term, const_var, postorder, shared, substitute
+from ..ir.operation import Operator, may_trap
+from ..ir.term import Term, Variable, const_var, postorder, shared, substitute
+from ..ir.types import i32, i64
 from ..machine.custom import Custom
 from ..machine.target import Target
 from ..rewrite import Rewrite
 from .source import Import, Writer, import_lines, name_for
 from .windows import Window
 
+_MACHINE = "egraph_backend.machine"
 _SHIFTS = (integers.SHL, integers.SRL, integers.SRA, integers.ROTL, integers.ROTR)
 _WIRING = (core.TRUNCATE, core.ZERO_EXTEND, core.SIGN_EXTEND)
 _IMMEDIATE_BITS, _MOST_IMMEDIATES = 12, 2
@@ -52,22 +55,37 @@ class Candidate:
         return keys[self.term], len(keys)
 
     @cached_property
+    def amounts(self) -> dict[Term, int]:
+        """The immediates by which it shifts, with the bits that each takes."""
+        shifts = (t for t in postorder([self.term]) if t.op.operation in _SHIFTS)
+        return {t.args[1]: (t.width - 1).bit_length() for t in shifts if _is_immediate(t.args[1])}
+
+    @cached_property
+    def is_particular(self) -> bool:
+        """Whether it has an immediate where other programs may have a variable."""
+        return any(_is_immediate(t) and t not in self.amounts for t in postorder([self.term]))
+
+    @cached_property
     def stem(self) -> str:
         return name_for(Rewrite(self.term, self.term)).partition("_to_")[0].upper()
 
     def source(self, name: str, doc: Sequence[str] = ()) -> tuple[str, set[Import]]:
         writer = Writer(Rewrite(self.term, self.term), None)
-        writer.imports = {("egraph_backend.machine", "custom")}
-        variables = sorted(writer.names, key=lambda v: v.data.constant)
+        writer.imports = {(_MACHINE, "custom")}
+        memory = [v for v in writer.names if v.type.is_memory]
+        variables = sorted(
+            (v for v in writer.names if v not in memory), key=lambda v: v.data.constant
+        )
+        writer.names |= dict.fromkeys(memory, "memory")
+        parameters = [f"memory: {writer.use(_MACHINE, 'Memory')}" for _ in memory]
+        parameters += map(writer.parameter, variables)
         options = [f"latency={self.latency}"]
-        for shift in (t for t in postorder([self.term]) if t.op.operation in _SHIFTS):
-            if (amount := shift.args[1]) in writer.names and amount.data.constant:
-                kind = writer.use("egraph_backend.machine", "Immediate")
-                bits = (shift.width - 1).bit_length()
-                options.append(f"{writer.names[amount]}={kind}.unsigned({bits})")
+        for amount, bits in self.amounts.items():
+            kind = writer.use(_MACHINE, "Immediate")
+            options.append(f"{writer.names[amount]}={kind}.unsigned({bits})")
         lines = [
-            f"@custom({', '.join(dict.fromkeys(options))})",
-            f"def {name}({', '.join(map(writer.parameter, variables))}):",
+            f"@custom({', '.join(options)})",
+            f"def {name}({', '.join(parameters)}):",
             *(f'    """{line}"""' for line in doc),
             f"    return {writer.text(self.term)}\n",
         ]
@@ -81,10 +99,15 @@ class Candidate:
         return made
 
 
+def _is_immediate(term: Term) -> bool:
+    return isinstance(term.data, Variable) and term.data.constant
+
+
 def candidate(window: Window, limits: Limits, target: Target) -> Candidate | None:
     """None if the window is past the limits, or has a constant that no instruction would hold."""
     too_deep = _longest(window.term, lambda t: t.op.operation not in _WIRING) > limits.depth
-    if too_deep or len(window.variables) > limits.operands or may_trap([window.term]):
+    registers = [v for v in window.variables if not v.type.is_memory]
+    if too_deep or len(registers) > limits.operands:
         return None
     amounts = {t.args[1] for t in window.terms if t.op.operation in _SHIFTS}
     immediates: dict[Term, Term] = {}
@@ -100,15 +123,30 @@ def candidate(window: Window, limits: Limits, target: Target) -> Candidate | Non
     if len(immediates) > _MOST_IMMEDIATES:
         return None
     (term,) = shared([substitute(window.term, immediates)])
+    if may_trap([term]):
+        return None
+    if term.type is i32 and keeps_low_bits(term):  # The wide one serves both.
+        term = retyped(term, i64)[term]
     return Candidate(term, max(math.ceil(_longest(term, lambda t: _delay(t, target))), 1))
 
 
+@cache
+def latencies(target: Target) -> dict[Operator, float]:
+    """Of the quickest instruction that does an operation alone, or with an extension."""
+    found: dict[Operator, float] = {}
+    for each in target.instructions:
+        if each.count < 2 and target.has(each.needs):
+            terms = postorder(each.meanings)
+            steps = [t.op for t in terms if t.args and t.op.operation not in _WIRING]
+            if len(steps) == 1 and all(t.value is None for t in terms):
+                found[steps[0]] = min(each.latency, found.get(steps[0], math.inf))
+    return found
+
+
 def _delay(term: Term, target: Target) -> float:
-    """In cycles. A multiply takes as long as the CPU's own."""
-    if term.op.operation in (core.MUL, integers.MULHU, integers.MULHS):
-        plain = (each for each in target.instructions if each.meanings[0].op is term.op)
-        timed = target.model.timed(plain) if target.model else plain
-        return min((each.latency for each in timed), default=3)
+    """In cycles. What is slow on the CPU, such as a multiply or a load, takes as long here."""
+    if (latency := latencies(target).get(term.op, 1)) > 1:
+        return latency
     return 0 if term.op.operation in _WIRING else 1 / _PER_CYCLE
 
 

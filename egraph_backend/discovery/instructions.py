@@ -8,8 +8,7 @@ time, each by what it adds to those before it.
 import math
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -19,31 +18,33 @@ from ..api import Selector, Source, as_modules, rules_for
 from ..driver.batches import Run, select_modules
 from ..driver.memory import release_memory, without_collection
 from ..driver.setup import Setup
-from ..driver.stages import Saturated, between, through
-from ..emit.llvm_tools import assembly
-from ..errors import ToolError, UsageError
+from ..driver.stages import Saturated, extract, match
+from ..emit.customs import forms
+from ..errors import UsageError
 from ..frontend.llvm.module import Module
 from ..ir.term import OPERATIONS
 from ..ir.types import i1
 from ..isel.cover import Cover
-from ..isel.results import Selected, Selection
+from ..isel.matching import Matcher
+from ..isel.results import Selection
 from ..machine.costs import CostModel
 from ..machine.custom import Custom
+from ..machine.plan import Plan
 from ..machine.target import Target, find
 from ..rewrite import Rule, RuleSet
-from ..rewrite.egraph.reach import Footprint, Reach
-from ..study.execution import can_run, execute
-from .candidates import Candidate, Limits, candidate
+from .candidates import Candidate, Limits, candidate, latencies
 from .fusions import fusions
+from .profile import profile
 from .source import import_lines
 from .windows import Cutter, Window
 
 _TRIED = 6
 """Candidates that are measured, for each instruction that is wanted."""
 _COLD = 0.005
-"""A function with a smaller share of its program's time is left out."""
+"""A region with a smaller share of its program's time is left out."""
 _LEAST_GAIN = 0.0005
-_RUN_SECONDS = 60
+_PARTICULAR = 3 / 4
+"""A register serves constants too, so an immediate in its place must pay clearly more."""
 
 
 @dataclass
@@ -99,45 +100,55 @@ class Proposals:
 
 @dataclass
 class _Site:
-    """A region of a hot function."""
+    """A hot region."""
 
     program: Module
     saturated: Saturated
-    footprint: Footprint
-    worth: float
-    """The gain that each unit of its cost stands for."""
+    worth: Mapping[Plan, float]
+    """For each block, the gain that one instruction less there stands for."""
     cost: float
     """With the instructions that are chosen so far."""
 
 
-def _shares(selection: Selection) -> Iterator[tuple[Selected, float]]:
-    """Each function's share of its program: of a run if there can be one, or else of the code."""
-    weights = {each.name: len(each.code.instructions) for each in selection.functions}
-    total = sum(weights.values())
-    if can_run(selection.target) and "main" in weights and not selection.refused:
-        with suppress(ToolError):  # It needs other files, or the tools to run it are missing.
-            run = execute(assembly(selection), selection.target, _RUN_SECONDS)
-            if run.counts:
-                weights, total = {name: run.counts.get(name, 0) for name in weights}, run.total
-    least = min(_COLD * total, max(weights.values(), default=0) / 10)
-    hot = (each for each in selection.functions if weights[each.name] > least and each.cost)
-    return ((each, weights[each.name] / total) for each in hot)
+def _cost(cover: Cover, runs: Mapping[Plan, float]) -> float:
+    """Selection weighs blocks by a guess, as it will in a real build. This weighs them anew."""
+    blocks, weights = cover.choices.blocks, cover.choices.weights
+    picks = cover.extraction.picks.items()
+    return math.fsum(pick.cost / weights[blocks[g]] * runs[blocks[g]] for g, pick in picks)
 
 
-def _merit(gains: Mapping[Module, float]) -> float:
+def _worth(selection: Selection, setup: Setup) -> dict[Plan, float]:
+    """The share of a program that one instruction in each block has.
+
+    That is of a run if there can be one. Otherwise each function counts by its size.
+    """
+    covers = [cover for function in selection.functions for cover in function.regions]
+    runs: dict[Plan, float] = {}
+    if measured := profile(selection, setup):
+        runs = {plan: measured.runs[plan] for cover in covers for plan in cover.choices.weights}
+    for function in () if measured else selection.functions:
+        scale = len(function.code.instructions) / (function.cost or 1)
+        runs |= {p: w * scale for each in function.regions for p, w in each.choices.weights.items()}
+    total = sum(_cost(cover, runs) for cover in covers) + (measured.elsewhere if measured else 0)
+    return {plan: count / (total or 1) for plan, count in runs.items()}
+
+
+def _merit(new: Candidate, gains: Mapping[Module, float]) -> float:
     """A gain that is spread over several programs is likelier to recur in others."""
-    return math.fsum(math.sqrt(max(gain, 0)) for gain in gains.values()) ** 2
+    spread = math.fsum(math.sqrt(max(gain, 0)) for gain in gains.values()) ** 2
+    return spread * (_PARTICULAR if new.is_particular else 1)
 
 
-def _is_long(window: Window) -> bool:
-    """A condition is paid with its branch and an extension with its load, which would stay."""
-    return window.term.type is not i1 and bool(window.steps) and window.cost > len(window.steps) + 1
+def _promise(new: Candidate) -> float:
+    """One hot idiom has many windows that overlap, which must not take all the places."""
+    return _merit(new, new.estimates) - max(new.estimates.values(), default=0) * 2 / 3
 
 
 class _Search:
     def __init__(self, setup: Setup, limits: Limits, result: Proposals, seconds: float) -> None:
         self._setup, self._limits, self._result = setup, limits, result
         self._deadline = time.monotonic() + seconds
+        self._native = {op.operation for op in latencies(setup.target)}
         self._sites: list[_Site] = []
         self._candidates: dict[Hashable, Candidate] = {}
 
@@ -147,34 +158,46 @@ class _Search:
         return self._result.stop == "done"
 
     def harvest(self, module: Module) -> None:
-        keeping = replace(self._setup, keep=True, footprints=True)
-        (selection,) = select_modules([module], (), keeping, Run(contains_faults=True))
+        (selection,) = select_modules([module], (), self._setup, Run(contains_faults=True))
         self._result.refused += map(str, selection.refused)
-        for function, share in _shares(selection):
-            worth = share / function.cost / self._result.programs
-            for cover, footprint in zip(function.regions, function.footprints, strict=True):
+        programs = self._result.programs
+        worth = {plan: share / programs for plan, share in _worth(selection, self._setup).items()}
+        covers = [cover for function in selection.functions for cover in function.regions]
+        costs = [_cost(cover, worth) for cover in covers]
+        least = min(_COLD / programs, max(costs, default=0) / 10)
+        for cover, cost in zip(covers, costs, strict=True):
+            if cost > least:
                 saturated = Saturated(cover.choices.region, cover.choices.graph)
-                self._sites.append(
-                    _Site(module, saturated, footprint, worth, cover.extraction.cost)
-                )
-                self._collect(cover, module, worth)
+                own = {plan: worth[plan] for plan in cover.choices.weights}
+                self._sites.append(_Site(module, saturated, own, cost))
+                self._collect(cover, module, own)
 
-    def _collect(self, cover: Cover, program: Module, worth: float) -> None:
+    def _collect(self, cover: Cover, program: Module, worth: Mapping[Plan, float]) -> None:
         """Windows of the input and of the selected code may be the same, so the larger counts."""
-        cutter, gains = Cutter(cover), dict[Candidate, float]()
-        cut = ((w, runs) for root, runs in cutter.weights.items() for w in cutter.windows(root))
-        for windows in ((each for each in cut if _is_long(each[0])), fusions(cover)):
+        cutter, gains = Cutter(cover, worth), dict[Candidate, float]()
+        hot = ((root, heat) for root, heat in cutter.weights.items() if heat)
+        cut = ((w, heat) for root, heat in hot for w in cutter.windows(root) if self._is_long(w))
+        fused = ((window, worth[plan]) for window, plan in fusions(cover) if worth[plan])
+        for windows in (cut, fused):
             own: dict[Candidate, float] = defaultdict(float)
-            for window, runs in windows:
+            for window, heat in windows:
                 if new := candidate(window, self._limits, self._setup.target):
-                    own[self._candidates.setdefault(new.key, new)] += runs * (window.cost - 1)
+                    own[self._candidates.setdefault(new.key, new)] += heat * (window.cost - 1)
             gains |= {each: max(gain, gains.get(each, 0)) for each, gain in own.items()}
         for each, gain in gains.items():
-            each.estimates[program] += worth * gain
+            each.estimates[program] += gain
+
+    def _is_long(self, window: Window) -> bool:
+        """Whether it has an operation that takes several instructions. `fusions` finds the others.
+
+        A condition is paid with its branch, which would stay.
+        """
+        is_lacking = any(step.op.operation not in self._native for step in window.steps)
+        return is_lacking and window.term.type is not i1 and window.cost > len(window.steps) + 1
 
     def choose(self, wanted: int) -> None:
         """A gain shrinks as others are chosen, so only the best is measured again each time."""
-        best = sorted(self._candidates.values(), key=lambda each: -_merit(each.estimates))
+        best = sorted(self._candidates.values(), key=_promise, reverse=True)
         bounds = dict.fromkeys(best[: _TRIED * wanted], math.inf)
         fresh: dict[Candidate, list[float]] = {}
         with tqdm(total=wanted, unit="instruction", disable=None, leave=False) as bar:
@@ -184,7 +207,7 @@ class _Search:
                     self._result.measured += bounds[first] == math.inf
                     fresh[first] = self._costs(first)
                     release_memory()
-                    bounds[first] = _merit(self._gains(fresh[first]))
+                    bounds[first] = _merit(first, self._gains(fresh[first]))
                     continue
                 first = max(fresh, key=bounds.__getitem__, default=first)
                 if first not in fresh or bounds.pop(first) < _LEAST_GAIN:
@@ -200,24 +223,28 @@ class _Search:
 
     def _costs(self, new: Candidate) -> list[float]:
         """Of each site, with one more instruction."""
-        before = self._setup.rules
-        setup = replace(self._setup, rules=before + self._named(new))
-        reach, stages = Reach(before, setup.rules, setup.target.legal), between("match", "extract")
+        custom = self._named(new)
+        setup = replace(self._setup, rules=self._setup.rules + custom)
         try:
-            setup.machine  # noqa: B018
+            added = forms(setup.target, 0, custom)
         except UsageError:  # No register holds one of its values.
             return [site.cost for site in self._sites]
-        return [
-            through(stages, [site.saturated], setup)[0].cost
-            if reach.touches([site.footprint])
-            else site.cost
-            for site in self._sites
-        ]
+        matcher, bank = Matcher(added), added[0].banks[0]
+
+        def cost(site: _Site) -> float:
+            graph = site.saturated.graph
+            if not any(matcher.matches(graph, c, bank) for c in range(len(graph.nodes))):
+                return site.cost
+            kept = extract(match(site.saturated, setup), setup).kept
+            assert kept
+            return _cost(kept, site.worth)
+
+        return list(map(cost, self._sites))
 
     def _gains(self, costs: Sequence[float]) -> dict[Module, float]:
         gains = dict.fromkeys((site.program for site in self._sites), 0.0)
         for site, cost in zip(self._sites, costs, strict=True):
-            gains[site.program] += site.worth * (site.cost - cost)
+            gains[site.program] += site.cost - cost
         return gains
 
     def _take(self, new: Candidate, costs: Sequence[float]) -> None:
@@ -255,7 +282,7 @@ def discover_instructions(
     modules = as_modules(sources, target)
     result = Proposals(target.name, len(modules))
     setup = Selector(target, cost=cost, rules=every).setup
-    search = _Search(setup, Limits(operands, depth), result, seconds)
+    search = _Search(replace(setup, keep=True), Limits(operands, depth), result, seconds)
     try:
         with without_collection():
             for module in tqdm(modules, unit="file", disable=None, leave=False):

@@ -49,6 +49,7 @@ class Writer:
         self.imports: set[Import] = {(_RULES, "rule")}
         self._family = family
         leaves = [t for t in postorder([rewrite.lhs]) if not t.args and t.value is None]
+        leaves.sort(key=lambda t: t.type.is_memory)
         values, constants = _names("abxyzuvw"), _names("cdekmnpq")
         self.names = {t: next(constants if t.data.constant else values) for t in leaves}
 

@@ -13,6 +13,7 @@ from ..ir.integers import ANY_EXTEND
 from ..ir.term import Term, const_bits, postorder, var
 from ..ir.types import Type
 from ..isel.cover import Cover
+from ..machine.plan import Plan
 from .arrays import is_supported, is_word
 
 _MOST_OPERATIONS, _MOST_LEAVES, _MOST_FOR_A_ROOT = 8, 4, 24
@@ -79,8 +80,10 @@ def _range(facts: int, t: Type) -> Range | None:
 class Cutter:
     """The input of one region by its classes, with what the selection pays for each."""
 
-    def __init__(self, block: Cover) -> None:
+    def __init__(self, block: Cover, runs: Mapping[Plan, float] | None = None) -> None:
+        """`runs` tells how much each block counts, if not by its weight in the selection."""
         choices = block.choices
+        runs = runs or choices.weights
         self._graph, self._facts = choices.graph, choices.region.dag
         class_of = self._graph.class_of
         self._terms = {c: term for term, c in reversed(class_of.items())}
@@ -99,7 +102,7 @@ class Cutter:
             (c, bank), weight = choices.goals[goal], choices.weights[choices.blocks[goal]]
             if c in self._terms and c not in self._graph.constants:
                 owners[goal] = c
-                self.weights[c] = max(self.weights.get(c, 0), weight)
+                self.weights[c] = max(self.weights.get(c, 0), runs[choices.blocks[goal]])
                 if bank and not bank.uniform:
                     self._divergent.add(c)
             if goal in owners:  # What rules made is charged to the first value that it serves.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from ..emit.stand_ins import with_custom
+from ..emit.customs import with_custom
 from ..extract import Strategy
 from ..extract.phased import Phased, RuleFilter
 from ..ir.function import Function

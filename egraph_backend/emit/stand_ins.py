@@ -8,86 +8,21 @@ the result and jumps back. It keeps every other register, and a study does not c
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 
-from ..errors import UsageError
 from ..frontend.builder.dag import Dag
-from ..ir.term import const_bits
+from ..ir.memory import LOAD
+from ..ir.term import Term, const_bits, postorder, substitute, var
 from ..ir.types import Type, integer
-from ..machine import Bank, Immediate, Instruction, Operand, Target
-from ..machine.assembly import RegisterClass, operand_flag
-from ..machine.code import Apply, Copy, Literal, MachineInstr, Register, Value, plain
+from ..machine import Immediate, Target
 from ..machine.convention import join, split
 from ..machine.custom import Custom
-from ..machine.model import Timing
+from .customs import PREFIX, register_class
 
-PREFIX = "egsel.custom."
-"""The symbols of stubs and routines start so."""
 MODEL = re.compile(rf"^# ({re.escape(PREFIX)}\w+) takes (\d+) as: (.*)", re.M)
 """The comment that gives a stub's latency, and instructions with its dependences for llvm-mca."""
 _JUMP = re.compile(rf'"{re.escape(PREFIX)}(\d+) ([^"]*)"\n')
 _END = re.compile(r"^\.Lfunc_end\d+:\n.*\n", re.M)
 _OF_THE_FILE = re.compile(r"^\s*\.(attribute|gnu_attribute|file|globl|option|machine)\b.*\n", re.M)
-
-
-def with_custom(target: Target, customs: Sequence[Custom]) -> Target:
-    """The target with these instructions too."""
-    added = [_instruction(target, number, each) for number, each in enumerate(customs)]
-    return replace(target, instructions=[*target.instructions, *added]) if added else target
-
-
-def _register_class(target: Target, custom: Custom, t: Type) -> RegisterClass:
-    table, stand_in = target.lowering.constraints, target.stand_in
-    if not (table and stand_in):
-        raise UsageError(f"{custom.location}: {target.name} cannot run custom instructions")
-    kind = table.register_class(stand_in.letters[t.is_float], t)
-    if not kind or not kind.bank.takes(t) or kind.type not in stand_in.moves:
-        raise UsageError(f"{custom.location}: {target.name} has no register for a value of {t}")
-    return kind
-
-
-def _instruction(target: Target, number: int, custom: Custom) -> Instruction:
-    kind = partial(_register_class, target, custom)
-    operands = [Operand(t, immediate or kind(t).bank) for t, immediate in custom.operands]
-    kinds = [kind(t) for t, immediate in custom.operands if not immediate]
-    result = kind(custom.term.type)
-
-    def expand(instr: Apply) -> Iterator[MachineInstr]:
-        assert target.stand_in
-        registers = [x for x in instr.operands if not isinstance(x, Literal)]
-        places = (f"${i}" for i in range(1, len(registers) + 1))
-        words = [str(x.bits) if isinstance(x, Literal) else next(places) for x in instr.operands]
-        label = f"\\22{PREFIX}{number} {' '.join(['$0', *words])}\\22"
-        inputs = list(zip(registers, kinds, strict=True))
-        text = target.stand_in.jump.format(label=label)
-        return _inline_assembly(text, (instr.results[0], result), inputs)
-
-    stall = target.model.stall(Timing("", custom.latency)) if target.model else 0
-    return Instruction(
-        custom.name,
-        custom.meaning,
-        operands,
-        result.bank,
-        expand=expand,
-        latency=custom.latency,
-        stall=stall,
-    )
-
-
-def _inline_assembly(
-    text: str, result: tuple[Value, RegisterClass], inputs: Sequence[tuple[Value, RegisterClass]]
-) -> Iterator[MachineInstr]:
-    """It has no side effect, so llc may move it like any instruction."""
-    out, *held = (Register(Bank(kind.name, kind.type)) for _, kind in (result, *inputs))
-    parts = [f'&"{text}"', "0", str(operand_flag(result[1], is_output=True))]
-    parts.append(f"def {{0}}:{result[1].name}")
-    for i, (register, (value, kind)) in enumerate(zip(held, inputs, strict=True), 1):
-        yield Copy((register,), (value,))
-        parts += [str(operand_flag(kind, is_output=False)), f"{{{i}}}"]
-    yield plain("INLINEASM", None, ", ".join(parts), out, *held)
-    assert isinstance(result[0], Register)
-    yield Copy((result[0],), (out,))
 
 
 def with_stubs(
@@ -124,11 +59,17 @@ def _routine(target: Target, custom: Custom, words: Sequence[str], name: str) ->
     for i, (word, (t, immediate)) in enumerate(zip(words, custom.operands, strict=True)):
         if immediate:
             operands.append(const_bits(int(word), t))
+        elif t.is_memory:
+            operands.append(var("memory", t))
         else:
-            held = _register_class(target, custom, t).type
+            held = register_class(target, custom, t).type
             operands.append(join([dag.load(slots + 8 * i, held)], t))
-    held = _register_class(target, custom, custom.term.type).type
-    dag.store(slots, split(custom.meaning(*operands), [held])[0])
+    held = register_class(target, custom, custom.term.type).type
+    result, loaded = custom.meaning(*operands), {term: term for term in operands}
+    for term in postorder([result], stop=loaded):
+        if term.op.operation is LOAD:
+            loaded[term] = dag.load(substitute(term.args[1], loaded), term.type)
+    dag.store(slots, split(substitute(result, loaded), [held], Term.sext)[0])
     return dag.ret()
 
 
@@ -144,14 +85,14 @@ def _stub(
     assert own
 
     def move(direction: int, register: str, t: Type, slot: int) -> str:
-        text = own.moves[_register_class(target, custom, t).type][direction]
+        text = own.moves[register_class(target, custom, t).type][direction]
         return text.format(register=register, offset=own.first_slot + 8 * slot)
 
     t = custom.term.type
     alike = [
         own.whole(word)
         for word, (u, immediate) in operands
-        if not immediate and u.is_float == t.is_float
+        if not (immediate or u.is_memory) and u.is_float == t.is_float
     ]
     # The result's register is read first, since it holds the partial result after that.
     out = own.whole(result)
@@ -161,7 +102,7 @@ def _stub(
     yield f"# {name} takes {custom.latency} as: {model}"
     yield from (f"{name}:", own.open)
     for slot, (word, (u, immediate)) in enumerate(operands):
-        yield from () if immediate else [move(0, word, u, slot)]
+        yield from () if immediate or u.is_memory else [move(0, word, u, slot)]
     yield from (own.call.format(routine=routine), move(1, result, t, 0), own.close)
     yield own.jump.format(label=f".L{name}.back")
     yield f".size {name}, .-{name}"

@@ -2,7 +2,7 @@
 
 from .calls import CallTable
 from .code import MachinePass
-from .custom import custom
+from .custom import Memory, custom
 from .hosted import HostedLowering
 from .instruction import BRANCH, EFFECT, Bank, Immediate, Instruction, Leaf, Operand
 from .lowering import Lowering
@@ -11,5 +11,6 @@ from .target import Target
 
 __all__ = [
     "BRANCH", "EFFECT", "Bank", "CallTable", "HostedLowering", "Immediate", "Instruction", "Leaf",
-    "Lowering", "MachineModel", "MachinePass", "Operand", "Target", "custom", "Timing",
+    "Lowering", "MachineModel", "MachinePass", "Memory", "Operand", "Target", "custom",
+    "Timing",
 ]  # fmt: skip

@@ -1,18 +1,22 @@
 """Instructions that a CPU lacks, which a file of rules defines by their meaning."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, get_args, overload
+from typing import Annotated, Any, get_args, overload
 
 from ..errors import RuleError
+from ..ir.memory import LOAD
 from ..ir.term import Term, Variable, const, postorder
-from ..ir.types import Type
+from ..ir.types import Type, memory
 from ..rewrite import Rewrite, Rule
-from .instruction import Immediate
+from .instruction import Immediate, Instruction
 
 MOST_OPERANDS = 8
 _USUAL = Immediate.signed(12)
+
+Memory = Annotated[Term, memory(64)]
+"""The annotation of the operand through which a custom instruction loads."""
 
 
 class Custom(Rule):
@@ -52,7 +56,7 @@ def _operands(
     for name in names:
         marks = get_args(notes.get(name))
         t = next((mark for mark in marks if isinstance(mark, Type)), None)
-        if t is None or t.lanes or t.bits > 64:
+        if t is None or not t.is_memory and (t.lanes or t.bits > 64):
             raise TypeError(f"expected `{name}` to have a scalar type such as I64 or F32")
         found.append((t, immediates.get(name, _USUAL if "const" in marks else None)))
     return found
@@ -61,6 +65,9 @@ def _operands(
 def _vet(term: object, operands: int, latency: float) -> None:
     if not isinstance(term, Term) or not term.args or term.type.lanes or term.type.bits > 64:
         raise TypeError("expected it to return an operation on its operands, of at most 64 bits")
+    reading = (t for t in postorder([term]) if any(a.type.is_memory for a in (t, *t.args[:1])))
+    if any(t.args and t.op.operation is not LOAD for t in reading):
+        raise TypeError("expected it to do nothing with memory but LOAD")
     if operands > MOST_OPERANDS:
         raise TypeError(f"expected at most {MOST_OPERANDS} operands")
     if sum(isinstance(t.data, Variable) for t in postorder([term])) != operands:
@@ -82,6 +89,10 @@ def custom(meaning: Any = None, /, *, latency: int = 1, **immediates: Immediate)
     if meaning:
         return Custom(meaning, latency, immediates)
     return lambda function: Custom(function, latency, immediates)
+
+
+Step = Callable[..., Instruction | None]
+"""From a term and its variables, the form of a custom instruction that computes it in one cycle."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,3 +119,5 @@ class StandIn:
     """For llvm-mca, a quick instruction from `{a}` and `{b}` to `{d}`: integer, and float."""
     whole: Callable[[str], str] = str
     """The name that `combine` takes for a register, if its parts have names of their own."""
+    sequences: Callable[[Step], Iterable[Instruction]] = lambda step: ()
+    """The target's instructions that stand for several, where a custom one can shorten them."""

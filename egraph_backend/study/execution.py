@@ -14,8 +14,8 @@ from typing import IO, NamedTuple
 
 from ..driver.inputs import clang_for
 from ..driver.workers import die_with_parent
+from ..emit.customs import PREFIX
 from ..emit.llvm_tools import RELEASE, cpu_flags, locate, run
-from ..emit.stand_ins import PREFIX
 from ..errors import ToolError
 from ..machine.target import Target
 from .cycles import per_instruction

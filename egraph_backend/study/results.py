@@ -115,8 +115,13 @@ class Study:
 
     @property
     def program_metrics(self) -> list[str]:
-        """What was measured of whole programs, the most telling first."""
-        return [m for m in _HEADLINES if any(row.get(f"program_{m}") for row in self.rows)]
+        """What was measured of whole programs, the most telling first.
+
+        One that a cell lacks comes last, as the clock does beside custom instructions.
+        """
+        ran = {row["cell"] for row in self.rows if row.get("program_executed")}
+        cells = {m: {r["cell"] for r in self.rows if r.get(f"program_{m}")} for m in _HEADLINES}
+        return sorted((m for m in _HEADLINES if cells[m]), key=lambda m: not cells[m] >= ran)
 
     @property
     def headline(self) -> tuple[str, str]:

@@ -13,6 +13,7 @@ from ..api import Selector, check
 from ..driver.batches import Run, select_modules
 from ..driver.setup import Setup as Selecting
 from ..emit import assembly, mir
+from ..emit.customs import PREFIX
 from ..emit.listing import function_listing
 from ..emit.llvm_tools import cpu_flags, locate, run
 from ..errors import EgselError, ToolError, describe_fault
@@ -273,7 +274,8 @@ def _add_final(
         own["code"] = body.text.strip("\n")
     if setup.run:
         verdict, execution = _ran(setup, trial, module, text, len(figures))
-        clock = _clock(text, target, setup.limit) if execution and can_time(target) else {}
+        is_timed = execution and can_time(target) and PREFIX not in text  # Stubs would be timed.
+        clock = _clock(text, target, setup.limit) if is_timed else {}
         for name, own in figures.items():
             own |= {"run": verdict, **clock}
             if execution and execution.counts is not None:

@@ -1,7 +1,16 @@
-"""The assembly that runs a custom instruction."""
+"""The assembly that runs a custom instruction, and the sequences that one can shorten."""
 
-from egraph_backend.ir.types import f32, f64, i64
-from egraph_backend.machine.custom import MOST_OPERANDS, StandIn
+from collections.abc import Iterator
+from dataclasses import replace
+
+from egraph_backend.ir.core import ADD, OR, XOR
+from egraph_backend.ir.term import var
+from egraph_backend.ir.types import f32, f64, i32, i64
+from egraph_backend.machine import Instruction
+from egraph_backend.machine.custom import MOST_OPERANDS, StandIn, Step
+
+from ..instructions import misaligned
+from ..instructions.operands import GPR, operand
 
 _VOLATILE = [
     *(("", f"x{n}") for n in (1, 5, 6, 7, *range(10, 18), *range(28, 32))),
@@ -21,6 +30,16 @@ def _moves(store: str, load: str) -> tuple[str, str]:
     return f"{store} {{register}}, {{offset}}(sp)", f"{load} {{register}}, {{offset}}(sp)"
 
 
+def _sequences(step: Step) -> Iterator[Instruction]:
+    a, b = var("a", i64), var("b", i64)
+    if both := step(a << 32 >> 32, a):
+        yield replace(both, meaning=lambda word: word.zext(i64), operands=[operand(i32, GPR)])
+    for join in (OR, ADD, XOR):  # The parts share no bit, so these are all the same.
+        joins = {n: own for n in range(8, 64, 8) if (own := step(join(a << n, b), a, b))}
+        if len(joins) == 7:
+            yield from misaligned.loads(joins)
+
+
 STAND_IN = StandIn(
     jump="j {label}",
     open=f"addi sp, sp, -{_FRAME}",
@@ -29,4 +48,5 @@ STAND_IN = StandIn(
     call=f"{_each('s')}; mv a0, sp; call {{routine}}; {_each('l')}",
     moves={i64: _moves("sd", "ld"), f32: _moves("fsw", "flw"), f64: _moves("fsd", "fld")},
     combine=("xor {d}, {a}, {b}", "fsgnj.d {d}, {a}, {b}"),
+    sequences=_sequences,
 )

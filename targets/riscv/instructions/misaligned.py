@@ -4,7 +4,7 @@ As one instruction to the selector, an access adds no shifts and masks to the e-
 bytes in the other order swaps them for nothing.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import product
 
@@ -13,14 +13,25 @@ from egraph_backend.ir.integers import BSWAP
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i16, i32, i64
-from egraph_backend.machine import EFFECT, Immediate, Instruction
-from egraph_backend.machine.code import Apply, Literal, MachineInstr, Register, Value, plain
+from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
+from egraph_backend.machine.code import (
+    Apply,
+    Literal,
+    MachineInstr,
+    Register,
+    Value,
+    expanded,
+    plain,
+)
 
 from .operands import GPR, MEMORY, SLOT, operand
 
 _LETTERS = {1: "B", 2: "H", 4: "W"}
 _OFFSET = Immediate("offset", lambda c, t: -2048 <= t.signed(c) <= 2040)
 """That of the last part must fit 12 bits too."""
+
+Joins = Mapping[int, Instruction]
+"""By the amount, a custom instruction that shifts a part and sets it beside the others."""
 
 
 def _places(t: Type, size: int, order: int, verb: str, instr: Apply) -> list[str]:
@@ -32,15 +43,19 @@ def _places(t: Type, size: int, order: int, verb: str, instr: Apply) -> list[str
     return [f"{start + n} :: {access}" for n in range(0, t.bytes, size)[::order]]
 
 
-def _load(t: Type, size: int, order: int, is_signed: bool, instr: Apply) -> Iterator[MachineInstr]:
+def _load(
+    t: Type, size: int, order: int, is_signed: bool, joins: Joins, instr: Apply
+) -> Iterator[MachineInstr]:
     places, whole = _places(t, size, order, "load", instr), list[Value]()
     for i, place in enumerate(places):
-        is_last = i + 1 == len(places)
+        is_last, amount = i + 1 == len(places), 8 * size * i
         opcode = f"L{_LETTERS[size]}{'' if is_last and is_signed else 'U'}"
         yield plain(opcode, part := Register(GPR), f"{{0}}, {place}", instr.operands[1])
-        if whole:
-            yield plain("SLLI", shifted := Register(GPR), f"{{0}}, {8 * size * i}", part)
-            joined = instr.results[0] if is_last else Register(GPR)
+        joined = instr.results[0] if is_last else Register(GPR)
+        if whole and joins:
+            yield from expanded(Apply((joined,), (part, *whole), instruction=joins[amount]))
+        elif whole:
+            yield plain("SLLI", shifted := Register(GPR), f"{{0}}, {amount}", part)
             yield plain("OR", joined, "{0}, {1}", *whole, shifted)
         whole = [joined if whole else part]
 
@@ -73,22 +88,31 @@ def _stored(order: int, a: Term, m: Term, p: Term, *offset: Term) -> Term:
     return STORE(m, sum(offset, p), a if order > 0 else BSWAP(a))
 
 
-def instructions() -> Iterator[Instruction]:
+def _shapes() -> Iterator[tuple[Type, int, int, list[Operand], Callable[..., Instruction]]]:
+    """The type, the size of a part, the order, the operands of the place, and the constructor."""
     base = operand(i64, GPR, SLOT)
-    shapes = [*((size, 1) for size in _LETTERS), (1, -1)]
-    for t, (size, order) in product((i16, i32, i64), shapes):
-        if (parts := t.bytes // size) < 2:
-            continue
-        form = partial(
-            Instruction, accepts=partial(_has_alignment, size) if order > 0 else _is_plain
-        )
+    for t, (size, order) in product((i16, i32, i64), [*((size, 1) for size in _LETTERS), (1, -1)]):
+        accepts = partial(_has_alignment, size) if order > 0 else _is_plain
         for place in ([MEMORY, base], [MEMORY, base, operand(i64, _OFFSET)]):
-            for extend in (Term.zext,) if t is i64 else (Term.zext, Term.sext):
-                yield form(
-                    "LOAD_IN_PARTS", partial(_loaded, t, order, extend), place, GPR,
-                    expand=partial(_load, t, size, order, extend is Term.sext), count=3 * parts - 2,
-                )  # fmt: skip
+            if t.bytes > size:
+                yield t, size, order, place, partial(Instruction, accepts=accepts)
+
+
+def loads(joins: Joins) -> Iterator[Instruction]:
+    for t, size, order, place, form in _shapes():
+        parts = t.bytes // size
+        for extend in (Term.zext,) if t is i64 else (Term.zext, Term.sext):
             yield form(
-                "STORE_IN_PARTS", partial(_stored, order), [operand(t, GPR), *place], EFFECT,
-                expand=partial(_store, t, size, order), count=2 * parts - 1,
+                "LOAD_IN_PARTS", partial(_loaded, t, order, extend), place, GPR,
+                expand=partial(_load, t, size, order, extend is Term.sext, joins),
+                count=parts + (parts - 1) * (1 if joins else 2),
             )  # fmt: skip
+
+
+def instructions() -> Iterator[Instruction]:
+    yield from loads({})
+    for t, size, order, place, form in _shapes():
+        yield form(
+            "STORE_IN_PARTS", partial(_stored, order), [operand(t, GPR), *place], EFFECT,
+            expand=partial(_store, t, size, order), count=2 * (t.bytes // size) - 1,
+        )  # fmt: skip

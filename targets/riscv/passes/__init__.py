@@ -41,7 +41,11 @@ def passes(features: frozenset[str], legal: Legality) -> list[Pass]:
         STRICT_FLOATS,
         CONTRACTION,
         atomics(_form_of),
-        *([JOINED_LOADS, SHORT_COMPARISONS, COMPARISONS_BY_LENGTH] if MISALIGNED in features else []),
+        *(
+            [JOINED_LOADS, SHORT_COMPARISONS, COMPARISONS_BY_LENGTH]
+            if MISALIGNED in features
+            else []
+        ),
         block_copies(copying),
         FORWARDED_STORES,
         library_calls(roots=(f32, f64)),

@@ -54,8 +54,15 @@ APART int atomics(int *p, unsigned char *q) {
   old += __atomic_compare_exchange_n(p, &expected, 40, 0, 5, 5) + __atomic_fetch_nand(p, 3, 2);
   return old + __atomic_fetch_add(q, 250, 0) + __atomic_load_n(p, 5) + *q;
 }
+APART int same(char *p, char *q, long n) { return !memcmp(p, q, n); }
 int main(void) {
   int word = 1;
+  for (int n = 0; n < 20; n++)
+    for (int odd = 0; odd < 22; odd++) {
+      char left[24] = "twenty-two letters here", right[24] = "twenty-two letters here";
+      right[odd] ^= 0x80;
+      putchar('0' + same(left + 1, right + 1, n));
+    }
   printf("%ld %ld\n", grown(++counter), packed(odds, -0x123456789a));
   printf("%x %x\n", little(bytes), big(bytes));
   printf("%x %d\n", stale(bytes, (char *)bytes), atomics(&word, bytes + 1));
