@@ -22,6 +22,8 @@ Memory = Annotated[Term, memory(64)]
 class Custom(Rule):
     """See `custom`. It goes wherever rules do, as the rule that its meaning is its pattern."""
 
+    acts_beyond_matches = True  # It has other forms, which depend on the target.
+
     def __init__(
         self, meaning: Callable[..., Term], latency: float, immediates: Mapping[str, Immediate]
     ) -> None:

@@ -52,6 +52,9 @@ Definition = Callable[..., Rewrite | Iterable[Rewrite] | None]
 class Rule:
     """A named family of rewrites. See `rule`."""
 
+    acts_beyond_matches = False
+    """Whether it may change code in which its patterns have no match."""
+
     def __init__(
         self,
         define: Definition,

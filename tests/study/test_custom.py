@@ -143,7 +143,9 @@ def test_high_bits_that_move_down_keep_it_from_a_narrow_type():
 
 def test_diff_and_explain_know_it():
     found = diff(parse(IR, "sifive-u54"), "sifive-u54", rules=MAC)
-    assert [change.function for change in found.better] == ["mac"] and found.skipped == 2
+    assert [change.function for change in found.better] == ["mac"]
+    narrow = parse(IR.replace("i64", "i32"), "sifive-u54")
+    assert [change.function for change in diff(narrow, "sifive-u54", rules=MAC).better] == ["mac"]
     assert "MAC" in str(Explanation(parse(IR, "z15"), "z15", "mac", rules=MAC).why("MAC"))
 
 

@@ -65,9 +65,12 @@ class Reach:
         changed = [*_only_in(before, after), *_only_in(after, before)]
         # A set has one rule of a name, and a rule may have been replaced by its namesake.
         self._catalogs = [Catalog(RuleSet([rule]), legal, lambda _: True) for rule in changed]
+        self._is_unbounded = any(rule.acts_beyond_matches for rule in changed)
 
     def touches(self, footprints: Sequence[Footprint]) -> bool:
         """Whether one of them may fire, or nothing is known. Guards on known bits may all hold."""
+        if self._is_unbounded:
+            return True
         return not footprints or any(
             _may_fire(encoded, region)
             for region in footprints
