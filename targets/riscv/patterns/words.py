@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from egraph_backend.ir.core import SELECT, SETCC, ZERO_EXTEND
+from egraph_backend.ir.core import SELECT, SETCC, SIGN_EXTEND, TRUNCATE, ZERO_EXTEND
 from egraph_backend.ir.integers import ABS, BSWAP, MULHU, SHL, SMAX, SMIN, SRA, SRL, UMAX, UMIN
 from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.operation import Operator
-from egraph_backend.ir.types import i16, i32, i64, integer
+from egraph_backend.ir.types import i8, i16, i32, i64, integer
 from egraph_backend.rewrite import (
     I16,
     I32,
@@ -16,13 +16,16 @@ from egraph_backend.rewrite import (
     Rewrite,
     T,
     U,
+    const,
     each,
     nneg,
+    nsw,
+    nuw,
     rule,
     var,
 )
 
-from ..features import ZBB
+from ..features import ZBA, ZBB
 from ..nodes import ORC_B
 
 _ORDERS = ("ult", "ule", "slt", "sle")
@@ -112,6 +115,27 @@ def difference_of_extremes(test: str, a: T, b: T) -> Iterator[Rewrite]:
     least, most = (UMIN, UMAX) if test[0] == "u" else (SMIN, SMAX)
     yield Rewrite(SELECT(SETCC(a, b, test), b - a, a - b), most(a, b) - least(a, b))
     yield Rewrite(SELECT(SETCC(a, b, test), a - b, b - a), least(a, b) - most(a, b))
+
+
+@rule(op=each(TRUNCATE, where=lambda op: _on_word(op) and op.type in (i8, i16)), needs=ZBB)
+def saturate_by_extremes(op: Operator, a: I32, n: Const[I32]) -> Iterator[Rewrite]:
+    """C code tests the range once, and takes the bound from the sign, perhaps before a shift."""
+    most, half, is_plus = op.type.mask, op.type.sign_bit, a.sgt(-1)
+    for x, guards in ((a, []), (a.ashr(n), [n.ult(32)])):
+        unsigned, signed = op(SMIN(SMAX(x, 0), most)), op(SMIN(SMAX(x, -half), half - 1))
+        yield Rewrite(SELECT(x.ugt(most), is_plus.sext(op.type), op(x)), unsigned, when=guards)
+        yield Rewrite(op(SELECT(x.ugt(most), is_plus.sext(i32), x)), unsigned, when=guards)
+        bound = SELECT(is_plus, const(half - 1, i32), const(half, i32))
+        yield Rewrite(op(SELECT((x + -half).ult(~most), bound, x)), signed, when=guards)
+
+
+@rule(
+    op=each(ZERO_EXTEND, SIGN_EXTEND, where=lambda op: _on_word(op) and op.type is i64), needs=ZBA
+)
+def scale_extended_index(op: Operator, a: I32, n: Const[I32]) -> Rewrite:
+    """The shift can then join the sum with a base."""
+    promise = nuw if op.operation is ZERO_EXTEND else nsw
+    return Rewrite(op(a << n), op(a) << n.zext(i64), when=[promise(a << n), n.ult(4)])
 
 
 @rule(op=each(SHL, SRL, SRA, where=_on_word))

@@ -38,6 +38,19 @@ CASES = [
         "%c = fcmp ogt float %a, 0.0; %r = select i1 %c, float %a, float 0.0; ret float %r",
         "FMV_W_X FMAX_S",
     ),
+    (
+        P450,
+        "i8 @f(i32 signext %a)",
+        "%c = icmp ugt i32 %a, 255; %p = icmp sgt i32 %a, -1; %e = sext i1 %p to i8;"
+        "%t = trunc i32 %a to i8; %r = select i1 %c, i8 %e, i8 %t; ret i8 %r",
+        "ADDI MAX MIN",
+    ),
+    (
+        P450,
+        "i64 @f(i32 %a, i64 %b)",
+        "%s = shl nuw i32 %a, 2; %w = zext i32 %s to i64; %r = add i64 %w, %b; ret i64 %r",
+        "SH2ADD_UW",
+    ),
     (U54, "i64 @f(i64 %a)", "%r = lshr i64 %a, 64; ret i64 %r", ""),
     (U54, "i64 @f(i64 %a)", "%b = add i64 %a, poison; %r = mul i64 %b, %a; ret i64 %r", ""),
     (
