@@ -53,30 +53,31 @@ def _gap(a: Term, b: Term) -> int | None:
 
 
 def _guesses(
-    phi: ir.Phi, others: Collection[ir.Phi], countdowns: Mapping[str, object]
+    phi: ir.Phi, others: Collection[ir.Phi], unnamed: Mapping[str, object]
 ) -> Iterator[Derived]:
     term, step = phi.result, _step(phi)
     for other in (o for o in others if o.result.width >= term.width):
         gaps = {_gap(a, other.incoming[block]) for block, a in phi.incoming.items()}
         if len(gaps) == 1 and None not in gaps:
             yield Derived(term, other.result, gap=gaps.pop())
-    for name, register in countdowns.items() if step else ():
-        if name.startswith(f"{term.data}.") and step:
-            yield Derived(term, register, -step)
+    if step and (turns := unnamed.get(f"{term.data}.left")):
+        yield Derived(term, turns, -step)
+    if pointer := unnamed.get(f"{term.data}.at"):
+        yield Derived(term, pointer)
     for other in others if step else ():
         if other.result.type is term.type and (its := _step(other)) and step in (its, -its):
             yield Derived(term, other.result, 1 if step == its else -1)
 
 
 def derived(
-    block: ir.Block, held: Collection[Term], countdowns: Mapping[str, object]
+    block: ir.Block, held: Collection[Term], unnamed: Mapping[str, object]
 ) -> list[Derived]:
-    """Leaders first. `countdowns` are the registers that no phi of the source names."""
+    """Leaders first. `unnamed` are the registers of the phis that the pass `counters` has made."""
     phis = [phi for phi in block.phis if phi.result.type.is_int]
     leaders, found = [phi for phi in phis if phi.result in held], []
     for _ in range(2):
         for phi in sorted(phis, key=lambda phi: -phi.result.width):
-            if phi not in leaders and (guess := next(_guesses(phi, leaders, countdowns), None)):
+            if phi not in leaders and (guess := next(_guesses(phi, leaders, unnamed), None)):
                 leaders.append(phi)
                 found.append(guess)
     return found

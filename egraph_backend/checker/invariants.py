@@ -42,8 +42,10 @@ class _Link:
     start: int
     width: int
     offset: int
-    extension: Guess | None = None
-    """How its other bits follow from those."""
+    is_widened: bool = False
+    """Whether selection keeps the phi extended, and so relies on the register's other bits."""
+    extensions: list[Guess] = field(default_factory=list)
+    """How those follow. A number that is not negative is extended both with zeros and its sign."""
 
 
 @dataclass
@@ -127,7 +129,7 @@ class Invariant:
     @property
     def is_guessed(self) -> bool:
         """Whether another round may assume something else here."""
-        return any(link.extension for link in self.links)
+        return any(link.extensions for link in self.links)
 
     # Guessing.
 
@@ -156,7 +158,7 @@ class Invariant:
         found: list[_Link] = []
         for term, start in sorted(options, key=lambda o: (o in taken, o[0].width != size)):
             link = _Link(register, term, start, min(size, term.type.bits - start), 0)
-            if (offset := self._offset(link, arrivals)) is not None:
+            if (offset := self._offset(link, arrivals, is_hinted=bool(hinted))) is not None:
                 link.offset = offset
                 found.append(link)
                 if not offset:
@@ -165,6 +167,7 @@ class Invariant:
             link = found[0] if found[-1].offset else found[-1]
             self.links.append(link)
             t, origin_of = link.term.type, phi.origin if hinted and phi else None
+            link.is_widened = origin_of is not None and origin_of.width > t.width
             is_part = size < t.width and not link.start
             if t.is_int and is_part and (origin_of is None or origin_of.width < t.width):
                 # Selection may have kept only the low part, since the rest copies its sign.
@@ -183,7 +186,7 @@ class Invariant:
             (b for b in bits if all(equal(_held(a, register), b, a.facts) for a in arrivals)), None
         )
 
-    def _offset(self, link: _Link, arrivals: Sequence[State]) -> int | None:
+    def _offset(self, link: _Link, arrivals: Sequence[State], *, is_hinted: bool) -> int | None:
         signature, mask = self.world.names.signature, ones(link.width)
         gaps = Counter[int]()
         for arrival in arrivals:
@@ -195,7 +198,7 @@ class Invariant:
             return next(iter(gaps), 0)
         # They may agree only as far as the branches on the way allow, which the samples ignore.
         pairs = [(a.values[link.term], _held(a, link.register), a.facts) for a in arrivals]
-        if len(pairs) < 2 or pairs[0][1].width != link.term.type.bits:
+        if len(pairs) < 2 and not is_hinted or pairs[0][1].width != link.term.type.bits:
             return None
         agree = self.world.names.agree
         return 0 if all(agree(d.bits, held, d.loose, facts) for d, held, facts in pairs) else None
@@ -238,14 +241,19 @@ class Invariant:
         if size == link.width:
             return low
         whole = c.concat([low, world.variable((self.block.name, link.register), size - link.width)])
-        ways = _EXTENSIONS[: 4 if link.offset else 2] if link.term.type.is_int else ()
-        for guess in ((self.block.name, link.register, *w, p) for w in ways for p in (False, True)):
-            if guess not in self.refuted and all(self._extends(link, guess, a) for a in arrivals):
-                link.extension, extended = guess, self._extended(link, guess, datum.bits, size)
-                if not guess[-1]:
-                    return extended
-                facts.append(c.any([c.sign(datum.loose), c.gate("eq", extended, whole)]))
+        for way in _EXTENSIONS[: 4 if link.offset else 2] if link.term.type.is_int else ():
+            guesses = ((self.block.name, link.register, *way, p) for p in (False, True))
+            for guess in (guess for guess in guesses if guess not in self.refuted):
+                if all(self._extends(link, guess, a) for a in arrivals):
+                    link.extensions.append(guess)
+                    break
+            if link.extensions and not link.is_widened:
                 break
+        forms = {guess: self._extended(link, guess, datum.bits, size) for guess in link.extensions}
+        whole = next((form for guess, form in forms.items() if not guess[-1]), whole)
+        for guess, form in forms.items():
+            excuse = c.sign(datum.loose) if guess[-1] else c.false
+            facts += conjuncts(c.any([excuse, c.gate("eq", form, whole)]))
         return whole
 
     def _low(self, link: _Link, bits: Gate) -> Gate:
@@ -345,8 +353,9 @@ class Invariant:
     def comes_back(self, arrival: State) -> str | None:
         """Refute the guesses that a path around a loop breaks, and say what else it breaks."""
         for link in self.links:
-            if link.extension and not self._extends(link, link.extension, arrival):
-                self._refute(link.extension, partial(self._extends, link, arrival=arrival))
+            for guess in link.extensions:
+                if not self._extends(link, guess, arrival):
+                    self._refute(guess, partial(self._extends, link, arrival=arrival))
         for guess in self.shapes.values():
             if not self._has(guess, arrival):
                 self._refute(guess, lambda g: self._has(g, arrival))

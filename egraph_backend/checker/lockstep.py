@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +10,7 @@ from ..ir.function import Slot
 from ..ir.types import Kind, Type
 from ..smt.circuit import Gate, conjuncts, ones, split_offset
 from .names import Facts, Names
+from .openings import Openings
 from .signatures import Signature
 from .world import AREA, ARGUMENTS, Undefined, World
 
@@ -43,9 +44,7 @@ class Lockstep(World):
         ]
         """The values of the source and of the machine code, by width and signature."""
         self._settled: list[dict[Gate, Gate]] = [{}, {}]
-        self._openings: deque[tuple[Gate, Gate]] = deque(maxlen=48)
-        """The latest results of open operations in the source, each with its open bits."""
-        self._resolved: dict[Gate, Gate] = {}
+        self.openings = Openings(self.names)
         self._allowed: dict[tuple[int, Signature], dict[Gate, Gate]] = defaultdict(dict)
         """By width and signature, the results that a choice allows, each with that choice."""
         self._choices: dict[Gate, Gate] = {}
@@ -114,16 +113,14 @@ class Lockstep(World):
         else:
             named = c.concat([self._chosen(self.names.name(lane)) for lane in lanes])
         mine = self._settled[not in_source]
-        if (
-            not in_source
-            and named is not value
-            and self._resolved.setdefault(named, named) is not named
-        ):
+        if not in_source and named is not value and not self.openings.is_own(named):
             self.failures.append("an open operation is resolved in two ways")
         if named not in mine:
             mine[named] = self._twin(named, in_source)
             if mine[named] is named:
                 self._seen[not in_source][named.width, self.names.signature(named)].append(named)
+                if not in_source:
+                    self.openings.computed(named)
         return mine[named]
 
     def offer_halves(self, value: Gate) -> None:
@@ -151,11 +148,6 @@ class Lockstep(World):
                 return unknown
         return value
 
-    def opens(self, value: Gate, mask: Gate) -> None:
-        """The source may give any bits under the mask, so it may give those of the machine code."""
-        if mask.value != 0 and (value, mask) not in self._openings:
-            self._openings.append((value, mask))
-
     def _twin(self, value: Gate, in_source: bool) -> Gate:
         """The other side's gate for this value, or for its low bits."""
         c, names = self.circuit, self.names
@@ -170,23 +162,10 @@ class Lockstep(World):
             part = c.slice(value, 0, width)
             twin = next((t for t in twins if names.equal(t, part)), None)
             if twin is None and not in_source:
-                twin = self._opening(part, low)
+                twin = self.openings.resolved_by(part)
             if twin is not None:
                 return self._with_low(value, twin)
         return value
-
-    def _opening(self, value: Gate, signature: Signature) -> Gate | None:
-        names = self.names
-        for result, mask in reversed(self._openings):
-            if result.width == value.width and result not in self._resolved:
-                masks = names.signature(mask)
-                rows = list(zip(names.signature(result), signature, masks, strict=True))
-                is_telling = len({a & ~m for a, _, m in rows}) > 1
-                is_likely = is_telling and not any((a ^ b) & ~m for a, b, m in rows)
-                if is_likely and names.agree(result, value, mask, ()):
-                    self._resolved[result] = value
-                    return result
-        return None
 
     def _with_low(self, value: Gate, low: Gate) -> Gate:
         c, rest = self.circuit, value.width - low.width

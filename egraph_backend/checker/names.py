@@ -15,7 +15,7 @@ from ..smt.circuit import Circuit, Gate, cone, conjuncts, variables
 from ..smt.decide import BLINK, GLANCE, PLAIN_METHODS, Ladder
 from ..smt.solver import Query
 from .linear import normalized
-from .quotients import lemmas
+from .lemmas import lemmas
 from .signatures import Signatures
 
 Facts = Sequence[Gate]

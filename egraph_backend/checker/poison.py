@@ -14,7 +14,7 @@ from ..ir.function import Slot
 from ..ir.operation import Operator
 from ..ir.term import Term
 from ..ir.types import Type
-from ..smt.circuit import Gate
+from ..smt.circuit import Gate, ones
 from ..verify.spoiling import MOVES, STEERED
 from .world import World
 
@@ -151,7 +151,9 @@ def _difference(world: World, a: Gate, b: Gate) -> Gate:
     """The bits in which two resolutions differ."""
     c = world.circuit
     if a.kind == b.kind == "ite" and a.args[0] is b.args[0]:
-        arms = (_difference(world, x, y) for x, y in zip(a.args[1:], b.args[1:], strict=True))
+        arms = [_difference(world, x, y) for x, y in zip(a.args[1:], b.args[1:], strict=True)]
+        if [arm.value for arm in arms] == [ones(a.width), 0]:
+            return c.fill(a.args[0], a.width)
         return c.gate("ite", a.args[0], *arms)
     return c.gate("xor", a, b)
 

@@ -19,7 +19,7 @@ from .lockstep import Lockstep, Place
 from .machine import Machine
 from .memory import Memory
 from .poison import Datum, exact
-from .quotients import exact_quotient
+from .lemmas import exact_quotient
 from .source import Source
 from .trace import Event, effects
 from .world import TooLong, Undefined, Wrong
@@ -113,11 +113,12 @@ class _Source(Source):
             world.offer_halves(bits)
         if op.is_open:
             plain = poison.apply(world, op, [exact(world, a.bits) for a in args])
+            if earlier := world.openings.earlier(bits, plain.loose):
+                return datum._replace(bits=earlier)
             for at in range(0, op.type.bits, op.type.width) if op.type.lanes else ():
-                world.opens(
-                    *(world.circuit.slice(x, at, op.type.width) for x in (bits, plain.loose))
-                )
-            world.opens(bits, plain.loose)
+                lanes = (world.circuit.slice(x, at, op.type.width) for x in (bits, plain.loose))
+                world.openings.add(*lanes)
+            world.openings.add(bits, plain.loose)
         return datum._replace(bits=bits)
 
     def _multiplies(self, op: Operator, divisor: Gate) -> bool:

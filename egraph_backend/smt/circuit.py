@@ -325,6 +325,8 @@ def _bitwise(c: Circuit, kind: str, a: Gate, b: Gate) -> Gate | None:
         return b
     if b.value is not None and a.kind == kind and a.args[1].value is not None:
         return c.gate(kind, a.args[0], c.gate(kind, a.args[1], b))
+    if a.kind == b.kind == "fill":
+        return c.fill(c.gate(kind, a.args[0], b.args[0]), a.width)
     widths = [part.width for part in max(a.parts, b.parts, key=len)]
     if (
         len(widths) == 1

@@ -7,7 +7,7 @@ from support import select
 
 from egraph_backend import check
 from egraph_backend.checker.pairing import Pairing
-from egraph_backend.checker.quotients import exact_quotient
+from egraph_backend.checker.lemmas import exact_quotient
 from egraph_backend.checker.validate import by_cut_points, prover
 from egraph_backend.machine.code import Apply, Literal, Phi, Register
 from egraph_backend.smt.circuit import Circuit
