@@ -151,8 +151,9 @@ class Follower(Epochs):
         """Two bases may be a constant apart only because an overflow would be poison."""
         c, names, mask = self.world.circuit, self.world.names, ones(base.width)
         pairs = zip(names.signature(base), names.signature(other), strict=True)
-        ((usual, count),) = Counter(a - b & mask for a, b in pairs).most_common(1)
-        if count < 3 or (other, offset + usual & mask) not in self._allowed:
+        gaps = Counter(a - b & mask for a, b in pairs).most_common()
+        allowed = (gap for gap, n in gaps if n > 2 and (other, offset + gap & mask) in self._allowed)
+        if (usual := next(allowed, None)) is None:
             return None
         if (base, other) not in self._distances:
             moved = c.gate("add", other, c.const(usual, base.width))

@@ -46,6 +46,33 @@ def _newest(names: Iterable[Gate]) -> int:
     return max((name.index for name in names), default=-1)
 
 
+class _Solver:
+    """Answers questions, and spends less on each once it has given up on many."""
+
+    def __init__(self, circuit: Circuit) -> None:
+        self.circuit, self._undecided = circuit, 0
+        self._ladders = Ladder(3 * GLANCE, PLAIN_METHODS), Ladder(GLANCE, PLAIN_METHODS[:1])
+        """The second never looks inside float arithmetic."""
+
+    def solve(self, bit: Gate) -> object:
+        c = self.circuit
+        cited = c.all(lemmas(c, bit))
+        if cited is not c.true and Query(abstract(c, c.all([cited, bit]))).solve(GLANCE) is False:
+            return False
+        is_sum = sum(gate.kind in ("add", "sub", "mul") for gate in cone([bit])) > 1
+        if is_sum and integers.is_impossible(c, c.true, bit, 0):
+            return False
+        if is_sum and Query(abstract(c, normalized(c, bit))).solve(BLINK) is False:
+            return False
+        has_floats = any(gate.kind == "ieee" for gate in cone([bit]))
+        answer = self._ladders[has_floats].satisfy(c, c.true, bit, tries=0)
+        self._undecided += answer is None
+        if self._undecided == _MOST_UNDECIDED:
+            for ladder in self._ladders:
+                ladder.give_up()
+        return answer
+
+
 class Names:
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
@@ -56,9 +83,9 @@ class Names:
         self._variables: dict[Gate, frozenset[Gate]] = {}
         self._answers: dict[tuple[Gate, Gate, str], bool] = {}
         self._wholes: dict[Gate, Gate | None] = {}
-        self._undecided, self._last_tries = 0, _LAST_TRIES
-        self._ladders = Ladder(3 * GLANCE, PLAIN_METHODS), Ladder(GLANCE, PLAIN_METHODS[:1])
-        """The second never looks inside float arithmetic."""
+        self._last_tries = _LAST_TRIES
+        self._solvers = _Solver(circuit), _Solver(circuit)
+        """For questions without facts, which mostly look for twins, and for those with facts."""
 
     def name(self, gate: Gate) -> Gate:
         """Parts of names, constant bits, copies of a sign and a constant addend stay in sight."""
@@ -118,7 +145,7 @@ class Names:
                     return True
                 if bit not in asked and not any(self._as_unknowns(bit)):
                     asked.add(bit)
-                    if (answer := self._solve(bit)) is False:
+                    if (answer := self._solvers[bool(facts)].solve(bit)) is False:
                         return True
                     left -= 1 if isinstance(answer, dict) else 4
                     if left <= 0:
@@ -153,24 +180,6 @@ class Names:
                 (gate,) = self.circuit.rebuild([gate], names)
             self._wholes[root] = gate if len(gates) <= _MOST_WHOLE else None
         return self._wholes[root]
-
-    def _solve(self, bit: Gate) -> object:
-        c = self.circuit
-        cited = c.all(lemmas(c, bit))
-        if cited is not c.true and Query(abstract(c, c.all([cited, bit]))).solve(GLANCE) is False:
-            return False
-        is_sum = sum(gate.kind in ("add", "sub", "mul") for gate in cone([bit])) > 1
-        if is_sum and integers.is_impossible(c, c.true, bit, 0):
-            return False
-        if is_sum and Query(abstract(c, normalized(c, bit))).solve(BLINK) is False:
-            return False
-        has_floats = any(gate.kind == "ieee" for gate in cone([bit]))
-        answer = self._ladders[has_floats].satisfy(c, c.true, bit, tries=0)
-        self._undecided += answer is None
-        if self._undecided == _MOST_UNDECIDED:
-            for ladder in self._ladders:
-                ladder.give_up()
-        return answer
 
     def _unfoldings(
         self, a: Gate, b: Gate, how: str, facts: Facts, choose: Choice

@@ -59,16 +59,16 @@ class Openings:
         if mask.value == 0 or result in self._resolved:
             return None
         signature, masks = self._names.signature, self._names.signature(mask)
-        if len(set(fixed := _masked(signature(result), masks))) == 1:
-            return None
+        fixed = _masked(signature(result), masks)
         at = max(range(len(fixed)), key=fixed.__getitem__)
         values = reversed(self._earlier[result.width])
         close = (v for v in values if signature(v)[at] & ~masks[at] == fixed[at])
-        likely = [v for v in close if _masked(signature(v), masks) == fixed][:_MOST_CANDIDATES]
+        likely = [v for v in close if _masked(signature(v), masks) == fixed]
+        likely = [v for v in likely if self._is_related(result, v)][:_MOST_CANDIDATES]
         return next((v for v in likely if self._names.agree(result, v, mask, ())), None)
 
     def _is_related(self, result: Gate, value: Gate) -> bool:
-        """Whether both are made of the same operands. This decides where the samples say nothing."""
+        """Whether both are made of the same operands."""
         own, other = (
             {v for v in variables([self._names.definitions.get(x, x)]) if v.data != "open"}
             for x in (result, value)
