@@ -68,7 +68,8 @@ class _Proof:
             is_loop = any(place[p] >= place[block] for p in self.cfg.predecessors[block])
             may_store = is_loop and self._may_store(block)
             phis = self._phis(twin, is_loop=is_loop)
-            state = invariant.guess(arrivals[block], phis, is_loop=is_loop, may_store=may_store)
+            with self.world.names.guessing():
+                state = invariant.guess(arrivals[block], phis, is_loop=is_loop, may_store=may_store)
             for arrival in arrivals.pop(block):
                 self._fail(block, self.failure or invariant.unkept(arrival))
             if is_loop:
@@ -77,7 +78,8 @@ class _Proof:
                 if place[cut] > place[block]:
                     arrivals[cut].append(arrival)
                 elif cut in loops:
-                    self._fail(cut, loops[cut].comes_back(arrival))
+                    with self.world.names.guessing():
+                        self._fail(cut, loops[cut].comes_back(arrival))
                     self._fail(cut, self.failure or loops[cut].unkept(arrival))
                 else:
                     self._fail(cut, "a cycle that is entered in two places")

@@ -156,7 +156,15 @@ class Invariant:
         options = [(t, at) for t in hinted or terms for at in range(0, t.type.bits, size)]
         options = [(term, at) for term, at in options if size > 1 or term.width == 1]
         found: list[_Link] = []
-        for term, start in sorted(options, key=lambda o: (o in taken, o[0].width != size)):
+
+        def rank(option: tuple[Term, int]) -> tuple[bool, ...]:
+            """A part that arrives undefined fits any register, and so comes last."""
+            term, start = option
+            masks = (self.world.names.signature(a.values[term].loose)[0] for a in arrivals)
+            is_undefined = all(not ~mask >> start & ones(size) for mask in masks)
+            return option in taken, is_undefined, term.width != size
+
+        for term, start in sorted(options, key=rank):
             link = _Link(register, term, start, min(size, term.type.bits - start), 0)
             if (offset := self._offset(link, arrivals, is_hinted=bool(hinted))) is not None:
                 link.offset = offset

@@ -6,8 +6,9 @@ names taken as unknowns, and their definitions are put in only as far as it need
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate, islice
 
 from ..smt import integers
 from ..smt.abstraction import abstract
@@ -49,8 +50,8 @@ def _newest(names: Iterable[Gate]) -> int:
 class _Solver:
     """Answers questions, and spends less on each once it has given up on many."""
 
-    def __init__(self, circuit: Circuit) -> None:
-        self.circuit, self._undecided = circuit, 0
+    def __init__(self, circuit: Circuit, patience: int = _MOST_UNDECIDED) -> None:
+        self.circuit, self._patience, self.last_tries = circuit, patience, _LAST_TRIES
         self._ladders = Ladder(3 * GLANCE, PLAIN_METHODS), Ladder(GLANCE, PLAIN_METHODS[:1])
         """The second never looks inside float arithmetic."""
 
@@ -66,8 +67,8 @@ class _Solver:
             return False
         has_floats = any(gate.kind == "ieee" for gate in cone([bit]))
         answer = self._ladders[has_floats].satisfy(c, c.true, bit, tries=0)
-        self._undecided += answer is None
-        if self._undecided == _MOST_UNDECIDED:
+        self._patience -= answer is None
+        if not self._patience:
             for ladder in self._ladders:
                 ladder.give_up()
         return answer
@@ -83,9 +84,18 @@ class Names:
         self._variables: dict[Gate, frozenset[Gate]] = {}
         self._answers: dict[tuple[Gate, Gate, str], bool] = {}
         self._wholes: dict[Gate, Gate | None] = {}
-        self._last_tries = _LAST_TRIES
-        self._solvers = _Solver(circuit), _Solver(circuit)
-        """For questions without facts, which mostly look for twins, and for those with facts."""
+        self._twins, self._claims = _Solver(circuit), _Solver(circuit, patience=4 * _MOST_UNDECIDED)
+        """For questions without facts and with them. Guesses must not use up the effort for claims."""
+        self._guesses = _Solver(circuit)
+
+    @contextmanager
+    def guessing(self) -> Iterator[None]:
+        """Within this, a question that stays open need not end the proof."""
+        claims, self._claims = self._claims, self._guesses
+        try:
+            yield
+        finally:
+            self._claims = claims
 
     def name(self, gate: Gate) -> Gate:
         """Parts of names, constant bits, copies of a sign and a constant addend stay in sight."""
@@ -96,6 +106,10 @@ class Names:
             return gate
         if gate.kind == "add" and gate.args[1].value is not None:
             return c.gate("add", self.name(gate.args[0]), gate.args[1])
+        if len(parts) > 1 and parts[-1].data == "open":
+            return c.concat([self.name(c.concat(parts[:-1])), parts[-1]])
+        if gate.width == 128 and 64 in accumulate(part.width for part in parts):
+            return c.concat([self.name(c.slice(gate, at, 64)) for at in (0, 64)])
         if len(parts) > 1 and parts[0].kind == "const":
             return c.concat([parts[0], self.name(c.concat(parts[1:]))])
         if len(parts) > 1 and parts[-1].kind in ("const", "fill"):
@@ -145,7 +159,7 @@ class Names:
                     return True
                 if bit not in asked and not any(self._as_unknowns(bit)):
                     asked.add(bit)
-                    if (answer := self._solvers[bool(facts)].solve(bit)) is False:
+                    if (answer := (self._claims if facts else self._twins).solve(bit)) is False:
                         return True
                     left -= 1 if isinstance(answer, dict) else 4
                     if left <= 0:
@@ -161,12 +175,12 @@ class Names:
         unfolded = filter(None, map(self._unfolded, reversed(facts)))
         about = islice((f for f in unfolded if own.issuperset(variables([f]))), 2 * _MOST_FACTS)
         whole = self.circuit.all([*about, whole])
-        if not self._last_tries or any(self._as_unknowns(whole)):
+        if not self._claims.last_tries or any(self._as_unknowns(whole)):
             return False
         answer = Ladder(_LAST_EFFORT, PLAIN_METHODS[:2]).satisfy(
             self.circuit, self.circuit.true, whole, 0
         )
-        self._last_tries -= answer is None
+        self._claims.last_tries -= answer is None
         return answer is False
 
     def _unfolded(self, root: Gate) -> Gate | None:

@@ -8,7 +8,7 @@ from functools import cache
 
 from ..ir import floats
 from ..ir import function as ir
-from ..ir.integers import SDIV, UDIV
+from ..ir.integers import SDIV, SREM, UDIV, UREM
 from ..ir.operation import Operator
 from ..ir.term import Term
 from ..machine.code import MachineBlock
@@ -23,6 +23,8 @@ from .lemmas import exact_quotient
 from .source import Source
 from .trace import Event, effects
 from .world import TooLong, Undefined, Wrong
+
+_QUOTIENTS = {UREM: UDIV, SREM: SDIV}
 
 
 @dataclass
@@ -108,6 +110,10 @@ class _Source(Source):
             divisor = op.type.signed(divisor) if signed else divisor
             quotient = exact_quotient(world.circuit, args[0].bits, divisor, signed=signed)
             return datum._replace(bits=world.settled(quotient, op.type, in_source=True))
+        if op.operation in _QUOTIENTS and args[1].bits.value:
+            # The code is likely to compute the quotient first, which then has a twin.
+            quotient = world.apply(_QUOTIENTS[op.operation].at(op.operands), [a.bits for a in args])
+            world.settled(quotient, op.type, in_source=True)
         bits = world.settled(datum.bits, op.type, in_source=True)
         if op.type.is_int and op.type.width == 2 * self._word:
             world.offer_halves(bits)

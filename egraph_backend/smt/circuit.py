@@ -391,11 +391,22 @@ def _division(c: Circuit, kind: str, a: Gate, b: Gate) -> Gate | None:
     return None
 
 
+def _by_arms(c: Circuit, kind: str, a: Gate, amount: Gate) -> Gate | None:
+    """A constant that is shifted by a choice of constants, as a mask is by a condition code."""
+    choice, *rest = amount.parts
+    if choice.kind != "ite" or any(part.value is None for part in rest):
+        return None
+    if all(arm.value is None for arm in choice.args[1:]):
+        return None
+    arms = (c.gate(kind, a, c.concat([arm, *rest])) for arm in choice.args[1:])
+    return c.gate("ite", choice.args[0], *arms)
+
+
 def _shift(c: Circuit, kind: str, a: Gate, amount: Gate) -> Gate | None:
     if a.value == 0 or amount.value == 0:
         return a
     if amount.value is None:
-        return None
+        return _by_arms(c, kind, a, amount) if a.value is not None else None
     count = min(amount.value, a.width)
     gap = c.fill(c.sign(a) if kind == "ashr" else c.false, count)
     if count == a.width:
