@@ -32,8 +32,8 @@ class CallingMachine(RegisterMachine):
         self._marked: list[list[Marked]] = [[] for _ in self.active]
         self._traps: list[list[tuple[str, Gate]]] = [[] for _ in self.active]
 
-    def _on_stack(self, place: Place, area: Gate) -> Gate:
-        return self.circuit.gate("add", area, self.circuit.const(place.offset, area.width))
+    def _on_stack(self, place: Place, area: Gate | None) -> Gate:
+        return self.offset(area or self.area("incoming"), place.offset)
 
     def send(self, passing: Passing, values: dict[int, Gate], area: Gate | None = None) -> None:
         """Put a value, by lane, where the convention says."""
@@ -46,15 +46,13 @@ class CallingMachine(RegisterMachine):
             self.put(code.Physical(place.register, place.bank), values)
             return
         for lane, value in values.items():
-            self.store(
-                self._on_stack(place, area or self.area("incoming")), value, place.type, lane
-            )
+            self.store(self._on_stack(place, area), value, place.type, lane)
 
     def get_place(self, place: Place, lane: int, area: Gate | None = None) -> Gate:
         if place.register and place.bank:
             value: Gate = self.get(code.Physical(place.register, place.bank), place.type, lane)
             return value
-        return self.load(self._on_stack(place, area or self.area("incoming")), place.type, lane)
+        return self.load(self._on_stack(place, area), place.type, lane)
 
     def receive(self, passing: Passing, lane: int, area: Gate | None = None) -> tuple[Gate, Gate]:
         """A value from its places, and whether it was extended as promised."""

@@ -64,7 +64,7 @@ def _guesses(
         yield Derived(term, turns, -step)
     if pointer := unnamed.get(f"{term.data}.at"):
         yield Derived(term, pointer)
-    for other in others if step else ():
+    for other in sorted(others, key=lambda other: _step(other) != step) if step else ():
         if other.result.type is term.type and (its := _step(other)) and step in (its, -its):
             yield Derived(term, other.result, 1 if step == its else -1)
 

@@ -125,6 +125,9 @@ class Environment:
         is_alloca = place.name.startswith("%")  # It has a twin in the source.
         return self.world.slot(place.name if is_alloca else place, place, width)
 
+    def offset(self, address: Gate, distance: int) -> Gate:
+        return self.circuit.gate("add", address, self.circuit.const(distance, address.width))
+
     def jumps(self, to: Gate, function: ir.Function, blocks: Iterable[str]) -> dict[str, Gate]:
         """For some blocks by name, whether a computed jump goes there. Their addresses differ."""
         c, symbols = self.circuit, function.module.addressed_blocks(function.symbol.name)

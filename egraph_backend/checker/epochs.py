@@ -152,7 +152,9 @@ class Follower(Epochs):
         c, names, mask = self.world.circuit, self.world.names, ones(base.width)
         pairs = zip(names.signature(base), names.signature(other), strict=True)
         gaps = Counter(a - b & mask for a, b in pairs).most_common()
-        allowed = (gap for gap, n in gaps if n > 2 and (other, offset + gap & mask) in self._allowed)
+        allowed = (
+            gap for gap, n in gaps if n > 2 and (other, offset + gap & mask) in self._allowed
+        )
         if (usual := next(allowed, None)) is None:
             return None
         if (base, other) not in self._distances:
@@ -162,10 +164,10 @@ class Follower(Epochs):
         return self._distances[base, other]
 
     def read(self, address: Gate) -> Gate:
-        if self._is_private(address):
-            return self._private.get(address.data) or self.world.junk(8)
         if given := self.world.given(address):
             return given
+        if self._is_private(address):
+            return self._private.get(address.data) or self.world.junk(8)
         place, count = self._place(address), len(self.runs)
         if place in self._constant:
             return self._constants.byte(place)

@@ -1,8 +1,7 @@
 """The interpreter for a target with a `HostedLowering`: its calls, and those of the C library."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import ClassVar, NamedTuple
+from collections.abc import Sequence
+from typing import ClassVar
 
 from ..ir import floats
 from ..ir import function as ir
@@ -11,14 +10,11 @@ from ..ir.vectors import bitcast
 from ..machine import code
 from ..machine.calls import CallSite
 from ..machine.convention import Indirect, Passing
-from ..machine.hosted import HostedLowering
-from ..machine.target import Target
 from ..passes.library import is_builtin
 from ..smt.circuit import Gate
-from .machine import Machine
+from .frames import FrameMachine
 from .poison import Datum, exact
 from .source import Source
-from .world import Skip, World, Wrong
 
 _SUFFIXES = {f32: "f", f64: "", i128: "l"}
 _SAME_NAME = """sin cos tan asin acos atan atan2 sinh cosh tanh pow exp exp2 exp10 log log2 log10
@@ -36,23 +32,9 @@ _MATHEMATICS = {name: name for name in _SAME_NAME} | {
 _POWERS = {f32: "__powisf2", f64: "__powidf2", i128: "__powitf2"}
 _ROOTS = {"@sqrtf": f32, "@sqrt": f64}
 _TRAPS = ("trap", "debugtrap", "ubsantrap")
-_GUARD = "&__stack_chk_guard"
 
 
-class Variadic(NamedTuple):
-    """What `va_start` means under a convention."""
-
-    cursor: Sequence[Gate]
-    """The words of the `va_list`."""
-    saved: Mapping[int, code.Physical | None]
-    """By offset from the stack arguments, the register that is saved there. None if llc does it."""
-
-
-def _starts_arguments(statement: ir.Statement) -> bool:
-    return isinstance(statement, ir.Call) and statement.name.startswith("@llvm.va_start")
-
-
-class HostedMachine(Machine):
+class HostedMachine(FrameMachine):
     without_effect: ClassVar[Sequence[str]] = ()
     """The opcodes of the `Pseudo` instructions that change no value, such as prefetches."""
     fence_opcodes: ClassVar[Sequence[str]] = ()
@@ -62,81 +44,6 @@ class HostedMachine(Machine):
     save_area: ClassVar[int] = 0
     """The bytes between the stack pointer and the first stack argument of a call."""
 
-    def __init__(
-        self, world: World, function: code.MachineFunction, source: ir.Function, target: Target
-    ) -> None:
-        super().__init__(world, function, source, target)
-        self._unsaved: dict[int, Gate] = {}
-        """The fixed bytes that the code must store before anything can see them."""
-        self._unnamed: list[tuple[code.Physical, Gate]] = []
-        self._is_entered = False
-        if function.source.guarded:
-            self._protect()
-        if source.signature.fixed is not None and any(map(_starts_arguments, source.statements)):
-            self._save_unnamed()
-
-    # Bytes of the frame that the convention fixes.
-
-    def _fix(self, address: Gate, value: Gate, *, is_stored: bool) -> None:
-        order = range(0, value.width, 8)[:: -1 if self.stack.big_endian else 1]
-        own = {address.data + i: self.circuit.slice(value, at, 8) for i, at in enumerate(order)}
-        self.world.fixed |= own
-        self._unsaved |= own if is_stored else {}
-
-    @property
-    def guard(self) -> Gate:
-        """The secret of the stack protector."""
-        return self.world.input("the stack guard", integer(self.stack.width))
-
-    def _protect(self) -> None:
-        """The secret follows the buffers in one slot. No defined run overwrites it."""
-        places = sorted(self.function.source.guarded.items(), key=lambda pair: pair[1][1])
-        whole, end, size = places[0][1][0], 0, self.stack.width // 8
-        for slot, (_, offset) in places:
-            if offset < end or offset % slot.align or whole.align < slot.align:
-                raise Skip("the buffers under a stack protector overlap or are misaligned")
-            end = offset + slot.size
-        start = self.world.slot("%guarded", whole, self.stack.width)
-        self._fix(self.offset(start, max(end, whole.size - size)), self.guard, is_stored=True)
-        self._fix(self.area(_GUARD), self.guard, is_stored=False)
-
-    def address(self, place: ir.Symbol | ir.Slot, width: int) -> Gate:
-        for slot, (whole, offset) in self.function.source.guarded.items():
-            if isinstance(place, ir.Slot) and place.name in (slot.name, whole.name):
-                start = self.world.slot("%guarded", whole, width)
-                return start if place is whole else self.offset(start, offset)
-            if place.name == _GUARD:
-                return self.area(_GUARD)
-        return super().address(place, width)
-
-    def variadic(self, integers: int, floats: int, stack_bytes: int) -> Variadic:
-        """For a function whose named parameters take so many registers and bytes."""
-        raise Skip("`llvm.va_start` has no meaning in the checker")
-
-    @cached_property
-    def _variadic(self) -> Variadic:
-        if not self.convention or not (taken := self.convention.taken(self.source.signature)):
-            raise Skip("`llvm.va_start` has no meaning in the checker after such parameters")
-        return self.variadic(*taken)
-
-    def _save_unnamed(self) -> None:
-        start = self.area("incoming")
-        self.readable.append(range(start.data - 256, start.data + 4096))
-        for i, (offset, register) in enumerate(self._variadic.saved.items()):
-            value = self.world.input(f"unnamed register {i}", integer(self.stack.width))
-            self._fix(self.offset(start, offset), value, is_stored=register is not None)
-            self._unnamed += [(register, value)] if register else []
-
-    def observe(self, kind: str, received: Sequence[tuple[Gate, Gate]], lane: int) -> None:
-        saved = self.world.saved
-        wanted = self._unsaved if self._is_entered else {}
-        if any(self.world.fixed[at] is not saved.get(at) for at in {*wanted, *saved}):
-            raise Wrong("a stack guard or an unnamed argument is not saved where it belongs")
-        super().observe(kind, received, lane)
-
-    def offset(self, address: Gate, distance: int) -> Gate:
-        return self.circuit.gate("add", address, self.circuit.const(distance, address.width))
-
     def intrinsic(
         self, name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
     ) -> Sequence[Datum] | None:
@@ -144,13 +51,6 @@ class HostedMachine(Machine):
         if call.is_intrinsic and (callee := _library_function(name, call)):
             address = self.address(ir.Symbol(f"&{callee}", is_function=True), self.stack.width)
             return source.unknown_call(exact(world, address), arguments, call.signature.result)
-        if _starts_arguments(call):
-            words = self._variadic.cursor
-            for i, word in enumerate(words):
-                source.store(arguments[0], i * word.width // 8, word)
-            return ()
-        if name == "va_end" and call.is_intrinsic:
-            return ()
         if name == "threadlocal.address":
             return arguments
         if name in _TRAPS and call.is_intrinsic:
@@ -160,7 +60,7 @@ class HostedMachine(Machine):
             root = source.compute(floats.FSQRT.at(tuple(types)), arguments)
             is_nan = world.compute(floats.is_nan, (root.bits, types[0]))[0]
             return None if world.decide(is_nan) else [root]  # Only then may it set `errno`.
-        return None
+        return super().intrinsic(name, call, arguments, source)
 
     def _store_member(self, address: Gate, value: Gate, t: Type) -> None:
         if t.bits % 8:
@@ -190,15 +90,7 @@ class HostedMachine(Machine):
         image = self.load(self.get_place(passing.places[0], 0, area), passing.stored, 0)
         return self.world.compute(passing.restored, (image, passing.stored))[0], self.circuit.true
 
-    def _point_to_stack(self) -> None:
-        assert issubclass(self.target.lowering, HostedLowering)
-        self.put(self.target.lowering.stack_register, {0: self.area("outgoing")})
-
     def enter(self) -> None:
-        self._point_to_stack()
-        self._is_entered = True
-        for register, value in self._unnamed:
-            self.put(register, {0: value})
         if pointer := self.function.placement.result_pointer:
             self.put_place(pointer, {0: self.area("results")})
         super().enter()
@@ -220,7 +112,7 @@ class HostedMachine(Machine):
         callee = self.get(instr.operands[0], integer(self.stack.width))
         values = self.called(site.call, callee, arguments, 0)
         self.forget_physical()
-        self._point_to_stack()
+        self.point_to_stack()
         for passing, value in zip(layout.results, values, strict=False):
             self.send(passing, {0: value})
         for at, t, value in zip(result.offsets, result.types, values, strict=False):

@@ -20,6 +20,7 @@ from ..smt.circuit import Gate, conjuncts, ones
 from .derived import Derived, derived
 from .epochs import Image
 from .lockstep import Lockstep
+from .names import as_facts
 from .poison import Datum
 from .segment import State
 from .signatures import POISON
@@ -250,7 +251,9 @@ class Invariant:
             return low
         whole = c.concat([low, world.variable((self.block.name, link.register), size - link.width)])
         for way in _EXTENSIONS[: 4 if link.offset else 2] if link.term.type.is_int else ():
-            guesses = ((self.block.name, link.register, *way, p) for p in (False, True))
+            guesses: list[Guess] = [
+                (self.block.name, link.register, *way, p) for p in (False, True)
+            ]
             for guess in (guess for guess in guesses if guess not in self.refuted):
                 if all(self._extends(link, guess, a) for a in arrivals):
                     link.extensions.append(guess)
@@ -316,9 +319,8 @@ class Invariant:
         if not guess[-1]:
             return self.world.names.equal(a, b)
         is_poison = c.equals(arrival.values[term].loose, -1)
-        return is_poison is c.true or self.world.names.equal(
-            a, b, facts + conjuncts(c.invert(is_poison))
-        )
+        facts += as_facts(c, c.invert(is_poison))
+        return is_poison is c.true or self.world.names.equal(a, b, facts)
 
     def _has(self, guess: Guess, arrival: State) -> bool:
         term = guess[1]

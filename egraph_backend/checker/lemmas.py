@@ -36,7 +36,7 @@ def _multiples(c: Circuit, gates: list[Gate]) -> Iterator[Gate]:
 
 @Theorem
 def _by_reciprocal(a: Natural, d: Natural, m: Natural, half: Power, word: Power) -> Statement:
-    """With `m` as the reciprocal of a divisor of half a word, a quotient is a product's high word."""
+    """For a divisor of half a word, a quotient is the high word of a product with `m`."""
     q, product = a // d, (a + 1) * m
     given = [a < half, d > 0, d < half, word.eq(half * half), m.eq((word - 1) // d)]
     steps = [q * d <= a, a + 1 <= (q + 1) * d, m * d < word, word <= m * d + d]
@@ -48,7 +48,9 @@ def _by_reciprocal(a: Natural, d: Natural, m: Natural, half: Power, word: Power)
 
 def _reciprocals(c: Circuit, gates: list[Gate]) -> Iterator[Gate]:
     """For each quotient of words, if the question also divides the greatest number of 64 bits."""
-    quotients = [gate for gate in gates if gate.kind in ("udiv", "urem") and gate.args[1].value is None]
+    quotients = [
+        gate for gate in gates if gate.kind in ("udiv", "urem") and gate.args[1].value is None
+    ]
     if not any(q.args[0].value == ones(64) for q in quotients) or not is_proved(_by_reciprocal):
         return
     for gate in (q for q in quotients if q.width <= 32):

@@ -9,7 +9,7 @@ from typing import Any
 from ..ir.function import Slot
 from ..ir.types import Kind, Type
 from ..smt.circuit import Gate, conjuncts, ones, split_offset
-from .names import Facts, Names
+from .names import Facts, Names, as_facts
 from .openings import Openings
 from .signatures import Signature
 from .world import AREA, ARGUMENTS, Undefined, World
@@ -85,7 +85,7 @@ class Lockstep(World):
     def assume(self, bit: Gate) -> None:
         if bit.value == 0:
             raise Undefined
-        self.facts.update(dict.fromkeys(conjuncts(bit)))
+        self.facts.update(dict.fromkeys(as_facts(self.circuit, bit)))
 
     def known(self, calls: int) -> list[Gate]:
         """What holds on this path, for code that comes after so many calls."""

@@ -64,7 +64,8 @@ class Machine(CallingMachine):
                 mem_flags = ir.State(0, align=1)
             is_marked = not mem_flags.is_plain and self.is_shared(state.space)
             is_strict = self.keeps_accesses and state in self.target.needs_alignment
-            if is_marked or is_strict or may_trap(term.op):
+            is_whole = instr.instruction.needs_aligned
+            if is_marked or is_strict or is_whole or may_trap(term.op):
                 found = Effects(self.world)
                 found.add(term.op, [values[a] for a in term.args], self.circuit.true)
                 self._traps[lane] += (("a division traps", trap) for trap in found.traps)
@@ -73,17 +74,17 @@ class Machine(CallingMachine):
                         mem_flags = self.promised(instr, mem_flags)
                         marked = Marked(access.verb, access.address, access.size, mem_flags)
                         self._marked[lane].append(marked)
-                    if is_strict:
-                        self._require_alignment(access, mem_flags, lane)
+                    if is_strict or is_whole:
+                        self._require_alignment(access, None if is_whole else mem_flags.align, lane)
 
     def promised(self, instr: code.Apply, mem_flags: ir.State) -> ir.State:
         """The flags of an access, with the ordering that its instruction really has."""
         return mem_flags
 
-    def _require_alignment(self, access: Access, mem_flags: ir.State, lane: int) -> None:
-        """The instruction was chosen for the alignment that its state claims."""
+    def _require_alignment(self, access: Access, claimed: int | None, lane: int) -> None:
+        """The instruction was chosen for the alignment that its state claims, or for its size."""
         c, at = self.circuit, access.address
-        align = ir.alignment_at(access.size, mem_flags.align or access.size)
+        align = ir.alignment_at(access.size, claimed or access.size)
         is_aligned = c.equals(c.gate("and", at, c.const(align - 1, at.width)), 0)
         if (wrong := c.all([access.condition, c.invert(is_aligned)])).value != 0:
             self._traps[lane].append(("an access is misaligned", wrong))

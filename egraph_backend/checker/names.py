@@ -15,8 +15,8 @@ from ..smt.abstraction import abstract
 from ..smt.circuit import Circuit, Gate, cone, conjuncts, variables
 from ..smt.decide import BLINK, GLANCE, PLAIN_METHODS, Ladder
 from ..smt.solver import Query
-from .linear import normalized
 from .lemmas import lemmas
+from .linear import normalized
 from .signatures import Signatures
 
 Facts = Sequence[Gate]
@@ -30,6 +30,16 @@ _MOST_UNDECIDED = 16
 """After so many questions that the solver gave up on, a function's others get only a glance."""
 _LAST_EFFORT, _LAST_TRIES = 2_000_000, 3
 """For a claim that a proof needs, and how often that may be in vain."""
+
+
+def as_facts(c: Circuit, bit: Gate) -> Iterator[Gate]:
+    """The parts of a bit that is 1. A question takes only facts about its own variables."""
+    for part in conjuncts(bit):
+        if part.kind == "xor" and part.args[1] is c.true and part.args[0].kind == "or":
+            for each in part.args[0].args:
+                yield from as_facts(c, c.invert(each))
+        else:
+            yield part
 
 
 def _unshared(left: set[Gate], right: set[Gate]) -> set[Gate]:
@@ -85,7 +95,7 @@ class Names:
         self._answers: dict[tuple[Gate, Gate, str], bool] = {}
         self._wholes: dict[Gate, Gate | None] = {}
         self._twins, self._claims = _Solver(circuit), _Solver(circuit, patience=4 * _MOST_UNDECIDED)
-        """For questions without facts and with them. Guesses must not use up the effort for claims."""
+        """For questions without facts and with them. Guesses have an effort of their own."""
         self._guesses = _Solver(circuit)
 
     @contextmanager
@@ -239,7 +249,7 @@ class Names:
             a, b = (c.slice(value, at, mask.width) for value in (wanted, got))
             at += mask.width
             if mask.kind == "fill" or mask.width == 1:
-                holds = self.equal(a, b, [*facts, *conjuncts(c.invert(c.sign(mask)))])
+                holds = self.equal(a, b, [*facts, *as_facts(c, c.invert(c.sign(mask)))])
             else:
                 a, b = (c.gate("and", value, c.invert(mask)) for value in (a, b))
                 holds = self.equal(a, b, facts)

@@ -34,7 +34,7 @@ class Openings:
             self._open[result.width][masks][_masked(values, masks)][result] = mask
 
     def is_own(self, value: Gate) -> bool:
-        """Note that the code computes this very gate. False if another value already resolves it."""
+        """Note that the code computes this very gate. False if another already resolves it."""
         return self._resolved.setdefault(value, value) is value
 
     def resolved_by(self, value: Gate) -> Gate | None:

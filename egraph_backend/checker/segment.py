@@ -15,11 +15,11 @@ from ..machine.code import MachineBlock
 from ..smt.circuit import Gate, conjuncts
 from . import poison
 from .epochs import Constants, Epochs, Follower, Generations, Image, Looseness
+from .lemmas import exact_quotient
 from .lockstep import Lockstep, Place
 from .machine import Machine
 from .memory import Memory
 from .poison import Datum, exact
-from .lemmas import exact_quotient
 from .source import Source
 from .trace import Event, effects
 from .world import TooLong, Undefined, Wrong
@@ -227,6 +227,8 @@ class Segment:
         stops = {code: cut for cut, code in self.cuts.items()}
         try:
             end = machine.run_from(self.cuts[block], stops)
+            if end is not None:
+                machine.observe("cut", [], 0)
         except Wrong as error:
             world.failures.append(str(error))
             return None
@@ -242,7 +244,6 @@ class Segment:
         world, source, machine = self.world, self.source, self.machine
         source.arrive(cut, source.block)
         source._observe("cut", [])
-        machine.observe("cut", [], 0)
         self._compare(source.events, machine.events[0], checks)
         calls = len(source.events) - 1
         if (

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from egraph_backend.checker.comparisons import ComparingMachine
 from egraph_backend.checker.convention import Convention
-from egraph_backend.checker.hosted import Variadic
+from egraph_backend.checker.frames import Variadic
 from egraph_backend.ir import function as ir
 from egraph_backend.machine import code
 
@@ -29,7 +29,7 @@ _ORDERING_BITS = {"": "monotonic", "AQ": "acquire", "RL": "release", "AQRL": "se
 
 
 class Simulator(ComparingMachine):
-    without_effect = ("ADJCALLSTACKDOWN", "ADJCALLSTACKUP", "PREFETCH_R", "PREFETCH_W")
+    without_effect = ("PREFETCH_R", "PREFETCH_W")
     fence_opcodes = ("MEMBARRIER", "FENCE", "FENCE_TSO")
     convention = Convention(
         integers=[f"x{i}" for i in range(10, 18)],

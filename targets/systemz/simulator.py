@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import count
 
 from egraph_backend.checker.convention import Convention
-from egraph_backend.checker.hosted import HostedMachine, Variadic
+from egraph_backend.checker.frames import Variadic
+from egraph_backend.checker.hosted import HostedMachine
 from egraph_backend.checker.library import LONGEST, is_opaque, places
 from egraph_backend.checker.memory import Memory
 from egraph_backend.checker.poison import Datum, exact
@@ -45,7 +46,8 @@ _EXACT = {
 
 class Simulator(HostedMachine):
     stack, save_area = memory_type, SAVE_AREA
-    without_effect = ("ADJCALLSTACKDOWN", "ADJCALLSTACKUP", "PFD")
+    stack_align, list_bytes = 8, 32
+    without_effect = ("PFD",)
     fence_opcodes = ("MEMBARRIER", "Serialize")
     convention = Convention(
         integers=[f"r{i}[dl]" for i in range(2, 7)],
@@ -70,6 +72,10 @@ class Simulator(HostedMachine):
         saved |= {128 + 8 * i - 160: float_register(2 * i, f64) for i in range(floats, 4)}
         counts = c.const(integers, 64), c.const(floats, 64)
         return Variadic([*counts, self.offset(start, stack_bytes), self.offset(start, -160)], saved)
+
+    def dynamic_memory(self, top: Gate) -> Gate:
+        """It lies above the arguments of calls, whose size only llc knows."""
+        return self.circuit.gate("add", top, self.world.aligned("the room for arguments", 64, 8))
 
     def put(self, register: code.Register | code.Physical, values: dict[int, Gate]) -> None:
         """`$r2l` is the low word of `$r2d`, which is unknown once that word alone is written."""
@@ -315,6 +321,8 @@ class Simulator(HostedMachine):
                 self._compare_blocks(instr)
             case Opaque(what="Trap"):
                 self.call_out([(self.world.routine("trap"), self.circuit.true)], 0)
+            case Opaque() if instr.opcode == "ADJDYNALLOC":
+                self.put(instr.results[0], {0: self.dynamic_memory(self.get(instr.operands[0]))})
             case Opaque(what="va_start"):
                 pass
             case Opaque(what="the stack guard"):

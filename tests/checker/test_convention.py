@@ -118,7 +118,7 @@ def test_a_sine_that_calls_cos_is_wrong(monkeypatch):
     assert check(select(text, "z15"))[0].verdict == "wrong"
 
 
-@pytest.mark.parametrize("cpu", CPUS[:2])
+@pytest.mark.parametrize("cpu", CPUS[:3])
 def test_a_computed_jump_is_proved(cpu):
     text = """define i32 @f(i1 %c, i32 %a) {
     entry:
@@ -146,7 +146,9 @@ declare i32 @print(ptr, ptr)
 define i32 @variadic(ptr %text, ...) {
   %list = alloca [4 x i64]
   call void @llvm.va_start(ptr %list)
-  %r = call i32 @print(ptr %text, ptr %list)
+  %copy = alloca [4 x i64]
+  call void @llvm.va_copy(ptr %copy, ptr %list)
+  %r = call i32 @print(ptr %list, ptr %copy)
   call void @llvm.va_end(ptr %list)
   ret i32 %r
 }
@@ -159,7 +161,7 @@ define i32 @guarded(i32 %a) sspstrong {
 }"""
 
 
-@pytest.mark.parametrize("cpu", CPUS[:2])
+@pytest.mark.parametrize("cpu", CPUS[:3])
 def test_a_variadic_or_guarded_function_needs_each_of_its_stores(cpu):
     selection = select(FRAMES, cpu)
     assert [each.verdict for each in check(selection)] == ["proved"] * 2
@@ -170,3 +172,53 @@ def test_a_variadic_or_guarded_function_needs_each_of_its_stores(cpu):
         for block, store in stores:
             with without(block, store):
                 assert check(selection)[i].verdict == "wrong"
+
+
+GROWING = """
+declare void @use(ptr, ptr, i64, i64, i64, i64, i64, i64, i64, i64)
+define void @f(i64 %n, i64 %turns) sspreq {
+entry:
+  %once = alloca i32, i64 %n, align 64
+  br label %loop
+loop:
+  %i = phi i64 [0, %entry], [%next, %loop]
+  %saved = call ptr @llvm.stacksave()
+  %each = alloca i8, i64 %i
+  store i8 1, ptr %each
+  call void @use(ptr %once, ptr %each, i64 1, i64 2, i64 3, i64 4, i64 5, i64 6, i64 7, i64 %i)
+  call void @llvm.stackrestore(ptr %saved)
+  %next = add i64 %i, 1
+  %again = icmp ult i64 %next, %turns
+  br i1 %again, label %loop, label %exit
+exit:
+  ret void
+}"""
+
+
+@pytest.mark.parametrize("cpu", CPUS[:3])
+def test_a_dynamic_alloca_needs_each_move_of_the_stack_pointer(cpu):
+    selection = select(GROWING, cpu)
+    assert check(selection)[0].verdict == "proved"
+    pointer, code = selection.target.lowering.stack_register, selection["f"].code
+    moves = [(block, x) for block, x in placed(code) if x.results == (pointer,)]
+    assert len(moves) == 3
+    for block, move in moves:
+        with without(block, move):
+            assert check(selection)[0].verdict == "wrong"
+    selection.source = select(GROWING.replace("alloca i32", "alloca i64"), cpu).source
+    selection.module = selection.source
+    assert check(selection)[0].verdict == "wrong"
+
+
+def test_a_move_from_storage_to_storage_must_be_aligned():
+    text = """define void @f(ptr %p, ptr %q) #0 {{
+      %a = load i32, ptr %p, align {}
+      store i32 %a, ptr %q, align 4
+      ret void
+    }}
+    attributes #0 = {{ minsize }}"""
+    selection = select(text.format(4), "z15")
+    assert [x.instruction.opcode for x in selection["f"].code.instructions] == ["MVC"]
+    assert check(selection)[0].verdict == "proved"
+    selection.source = select(text.format(1), "z15").source
+    assert check(selection)[0].reason == "an access is misaligned"

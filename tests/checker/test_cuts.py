@@ -1,16 +1,21 @@
 """Loops, calls and long chains of branches are proved, and no fault that is planted in them is."""
 
 from dataclasses import replace
+from random import Random
 
 import pytest
 from support import select
 
 from egraph_backend import check
+from egraph_backend.checker.lemmas import exact_quotient, lemmas
 from egraph_backend.checker.pairing import Pairing
-from egraph_backend.checker.lemmas import exact_quotient
 from egraph_backend.checker.validate import by_cut_points, prover
+from egraph_backend.ir.ieee import IEEE_FMA, IEEE_MUL
+from egraph_backend.ir.types import f32
 from egraph_backend.machine.code import Apply, Literal, Phi, Register
-from egraph_backend.smt.circuit import Circuit
+from egraph_backend.smt.circuit import Circuit, compile_gates
+from egraph_backend.smt.expand import Ieee
+from egraph_backend.smt.samples import draw, draw_float
 
 LOOPS = """
 declare i32 @other(i32 signext)
@@ -162,3 +167,49 @@ def test_a_long_block_is_cleared_as_a_whole():
     assert check(selection)[0].verdict == "proved"
     selection.source = select(text.format(200_001), "z15").source
     assert check(selection)[0].verdict != "proved"
+
+
+def test_each_lemma_is_true():
+    c, random = Circuit(), Random(0)
+    a, d, x, y, z = inputs = [c.var(name, 32) for name in "adxyz"]
+    negated = c.gate("xor", x, c.const(1 << 31, 32))
+    gates = [c.gate("urem", a, d), c.gate("udiv", c.const(-1, 64), c.resize(d, 64))]
+    for operation, rest in ((IEEE_MUL, []), (IEEE_FMA, [z])):
+        op = Ieee(operation.at((f32,) * (2 + len(rest))))
+        gates += [
+            c.apply("ieee", op, 32, [*pair, *rest]) for pair in ((x, y), (y, negated), (a, d))
+        ]
+    found = list(lemmas(c, c.all(c.equals(gate, 5) for gate in gates)))
+    assert len(found) == 8
+    run = compile_gates(inputs, found)
+    for _ in range(500):
+        floats = [draw_float(random, 32) for _ in range(3)]
+        assert all(run(draw(random, 32), draw(random, 32), *floats))
+        assert all(run(floats[0] ^ 1 << 31, floats[1] ^ 1 << 31, *floats))
+
+
+SUMMING = """define i32 @f(ptr %p, i64 %n, i32 %d) {{
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [0, %entry], [%next, %loop]
+  %total = phi i32 [0, %entry], [%more, %loop]
+  %at = getelementptr i32, ptr %p, i64 %i
+  %x = load i32, ptr %at
+  %q = {} i32 %x, %d
+  %more = add i32 %total, %q
+  %next = add i64 %i, 1
+  %again = icmp ult i64 %next, %n
+  br i1 %again, label %loop, label %exit
+exit:
+  ret i32 %more
+}}"""
+
+
+@pytest.mark.parametrize(("own", "other"), [("udiv", "sdiv"), ("urem", "udiv"), ("sdiv", "udiv")])
+def test_a_division_by_a_reciprocal_is_proved(own, other):
+    selection, wrong = (select(SUMMING.format(name), "sifive-p450") for name in (own, other))
+    assert "MULHU" in {each.instruction.opcode for each in selection["f"].code.instructions}
+    assert check(selection)[0].verdict == "proved"
+    selection.source, selection.module = wrong.source, wrong.module
+    assert check(selection)[0].verdict == "wrong"

@@ -102,3 +102,32 @@ def test_two_estimates_may_err_to_opposite_sides():
       ret float %r
     }"""
     assert check(select(text, "gfx900"))[0].verdict in ("proved", "tested")
+
+
+ACROSS = {
+    "readfirstlane": "i64 @llvm.amdgcn.readfirstlane.i64(i64 %wide)",
+    "readlane": "i32 @llvm.amdgcn.readlane.i32(i32 %a, i32 5)",
+    "writelane": "i32 @llvm.amdgcn.writelane.i32(i32 7, i32 5, i32 %a)",
+    "mbcnt": "i32 @llvm.amdgcn.mbcnt.lo(i32 %a, i32 %b)",
+    "bpermute": "i32 @llvm.amdgcn.ds.bpermute(i32 %a, i32 %b)",
+    "swizzle": "i32 @llvm.amdgcn.ds.swizzle(i32 %a, i32 31)",
+    "dpp": "i32 @llvm.amdgcn.update.dpp.i32(i32 %a, i32 %b, i32 273, i32 15, i32 3, i1 true)",
+    "ballot": "i64 @llvm.amdgcn.ballot.i64(i1 %less)",
+    "permlane": "i32 @llvm.amdgcn.permlane16.i32(i32 %a, i32 %b, i32 1, i32 2, i1 true, i1 false)",
+}
+
+
+@pytest.mark.parametrize("name", ACROSS)
+def test_an_operation_across_lanes_needs_the_same_operands(name):
+    call, cpu = ACROSS[name], "gfx1100" if name == "permlane" else "gfx900"
+    text = f"""define {call[:3]} @f(i32 %a, i32 %b) {{
+      %less = icmp ult i32 %a, %b
+      %wide = zext i32 %a to i64
+      %r = call {call}
+      ret {call[:3]} %r
+    }}"""
+    selection = select(text, cpu)
+    assert check(selection)[0].verdict == "proved"
+    swapped = select(text.replace("@f(i32 %a, i32 %b)", "@f(i32 %b, i32 %a)"), cpu)
+    swapped.source, swapped.module = selection.source, selection.module
+    assert check(swapped)[0].verdict != "proved"

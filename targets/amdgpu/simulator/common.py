@@ -169,16 +169,13 @@ class GcnMachine(Machine):
     def _stack_scale(self) -> int:
         return 1 if self.chip.has_flat_scratch else self.chip.wave
 
-    def _at(self, pointer: Gate, offset: int) -> Gate:
-        return self.circuit.gate("add", pointer, self.circuit.const(offset, pointer.width))
-
     def leave(self) -> None:
         if not self.layout.result_pointer:
             return super().leave()
         c, result, area = self.circuit, self.source.signature.result, self.area("results")
         for lane in range(self.lanes):
             values = [
-                c.slice(self.load(self._at(area, at), integer(8 * t.bytes), lane), 0, t.bits)
+                c.slice(self.load(self.offset(area, at), integer(8 * t.bytes), lane), 0, t.bits)
                 for at, t in zip(result.offsets, result.types, strict=True)
             ]
             self.observe("return", [(value, c.true) for value in values], lane)
@@ -200,7 +197,7 @@ class GcnMachine(Machine):
             for at, t, value in zip(result.offsets, result.types, values[lane], strict=False):
                 if pointer:
                     whole = self.circuit.resize(value, 8 * t.bytes)
-                    self.store(self._at(pointer, at), whole, integer(whole.width), lane)
+                    self.store(self.offset(pointer, at), whole, integer(whole.width), lane)
         self.forget_physical()
         for i, passing in enumerate(layout.results):
             self.send(passing, {lane: each[i] for lane, each in values.items()})

@@ -5,10 +5,12 @@ others reach it in two ways only. While it waits they steer the wave, which `wai
 the scalar unit may take a value from one of them, which `agreement.py` shows to be the lane's too.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from typing import TypeVar
 
+from egraph_backend.checker.poison import Datum
+from egraph_backend.checker.source import Source
 from egraph_backend.checker.world import Skip
 from egraph_backend.frontend.llvm.module import Module
 from egraph_backend.ir import function as ir
@@ -26,6 +28,7 @@ from ..features import CHIPS
 from ..instructions.operands import SCC
 from ..passes.prepare import prepare
 from ..types import CONSTANT
+from .across import AcrossLanes
 from .agreement import disagreement
 from .banks import holds_lanes, is_mask
 from .common import GcnMachine
@@ -73,6 +76,27 @@ class Lane(GcnMachine):
         if block := disagreement(self.function, self._masks.waits.values()):
             raise Skip(f"that all lanes agree on what the scalar unit takes, in {block}")
         super().enter()
+
+    @cached_property
+    def _across(self) -> AcrossLanes:
+        return AcrossLanes(self, self.chip.wave)
+
+    def intrinsic(
+        self, name: str, call: ir.Call, arguments: Sequence[Datum], source: Source
+    ) -> Sequence[Datum] | None:
+        if name.startswith("amdgcn.") and len(call.results) == 1:
+            bits, own = call.results[0].type.bits, name.removeprefix("amdgcn.")
+            if result := self._across.in_source(own, arguments, bits):
+                return [result]
+        return super().intrinsic(name, call, arguments, source)
+
+    def pseudo(self, instr: code.Pseudo) -> bool:
+        return not self._across.in_code(instr) and super().pseudo(instr)
+
+    def observe(self, kind: str, received: Sequence[tuple[Gate, Gate]], lane: int) -> None:
+        if kind in ("cut", "return"):
+            self._across.finish()
+        super().observe(kind, received, lane)
 
     def _bit(self, operand: code.Value) -> Gate:
         """Of a saved mask. A register that only holds a number tells it if that is 0."""
