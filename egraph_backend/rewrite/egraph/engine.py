@@ -29,7 +29,7 @@ Dag = Mapping[Term, int]
 
 @dataclass(frozen=True)
 class Budget:
-    rounds: int = 3
+    rounds: int = 2
     """How often the optional rules run."""
     nodes: int = 300
     growth: float = 2
