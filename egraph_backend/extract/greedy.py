@@ -1,11 +1,12 @@
 """Greedy extraction: the cheapest trees, improved by local search with sharing counted once."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
+from itertools import chain
 
 from .problem import Choice, Extraction, Problem, Trees, needed
 
-_SWEEPS = 4
+_ROUNDS = 4
 _DEPTH = 20
 """Of the search for the parts of a tuple. In its lower half it keeps the picks that it can."""
 _EPSILON = 1e-9
@@ -28,60 +29,62 @@ def greedy(problem: Problem) -> Extraction:
 
 
 def _improved(
-    problem: Problem, trees: Trees, start: dict[int, Choice], rounds: int = _SWEEPS
+    problem: Problem, trees: Trees, start: dict[int, Choice], rounds: int = _ROUNDS
 ) -> Extraction:
     search = _Search(problem, start)
-    search.descend()
+    search.split()
+    search.sweep()
     for _ in range(rounds):
         # What is already paid for is free, which changes the best way to each unused goal.
-        live = needed(problem, search.picks)
+        live = search.live()
         search.picks = trees.cheapest(free=live) | live
-        if not search.descend():
+        if not search.sweep():
             break
-    return Extraction(needed(problem, search.picks))
+    return Extraction(search.live())
 
 
 class _Search:
     def __init__(self, problem: Problem, picks: dict[int, Choice]) -> None:
         self.problem, self.picks = problem, picks
-        live = needed(problem, picks)
-        counts = Counter(
-            [*problem.roots, *(o for choice in live.values() for o in choice.operands)]
-        )
-        self.uses = [counts[goal] for goal in range(len(problem.choices))]
         self._parts: dict[int, dict[int, Choice]] = {}
+        self._live: dict[int, Choice] | None = None
         self.ranks: dict[int, int] = {}
         """Among the goals in use, none ranks below one that it needs."""
+        self.uses = [0] * len(problem.choices)
+        for goal in chain(problem.roots, *[choice.operands for choice in self.live().values()]):
+            self.uses[goal] += 1
 
-    def _in_order(self) -> list[int]:
-        self.ranks = {goal: i for i, goal in enumerate(needed(self.problem, self.picks))}
-        return list(self.ranks)
+    def live(self) -> dict[int, Choice]:
+        """The picks in use, operands first. A switch does not change the dict that was given."""
+        if self._live is None:
+            self._live = needed(self.problem, self.picks)
+            self.ranks = {goal: i for i, goal in enumerate(self._live)}
+        return self._live
 
-    def descend(self) -> bool:
-        """Switch one goal at a time while that helps, and tell whether it ever did."""
-        for sweep in range(_SWEEPS):
-            improved = (not sweep and self._split()) | self._gather()
-            for goal in reversed(self._in_order()):
-                if self.uses[goal] and len(self.problem.choices[goal]) > 1:
-                    improved |= self._reconsider(goal)
-            if not improved:
-                return sweep > 0
-        return True
+    def sweep(self) -> bool:
+        """Try each goal's other choices once, and tell whether any helped."""
+        improved = self._gather()
+        for goal in reversed(self.live()):
+            if self.uses[goal] and len(self.problem.choices[goal]) > 1:
+                improved |= self._reconsider(goal)
+        return improved
 
     def _reconsider(self, goal: int) -> bool:
         old, gains = self.picks[goal], []
         for i, choice in enumerate(self.problem.choices[goal]):
             if choice is not old and (change := self._change(goal, choice, {})) < -_EPSILON:
                 gains.append((change, i, choice))
-        return any(self._switch(goal, choice) is not None for _, _, choice in sorted(gains))
+        for _, _, choice in sorted(gains):
+            if self._switch(goal, choice) is not None:
+                return True
+        return False
 
-    def _split(self) -> bool:
+    def split(self) -> None:
         """Make a tuple of its parts, where one instruction gave it whole.
 
         No single switch finds that, since the cheapest way to each part is from the tuple itself.
         """
-        improved = False
-        for goal in self._in_order():
+        for goal in self.live():
             for choice in self.problem.choices[goal] if self.picks[goal].cost else ():
                 is_tuple = not choice.cost and len(choice.operands) > 1
                 if is_tuple and self.uses[goal] and (picks := self._picks_of_parts(goal, choice)):
@@ -89,9 +92,6 @@ class _Search:
                     self.picks.update(picks)
                     if self._switch(goal, choice) is None:
                         self.picks.update(before)
-                    else:
-                        improved = True
-        return improved
 
     def _picks_of_parts(self, goal: int, choice: Choice) -> dict[int, Choice]:
         """The last part comes first: the high half of a sum brings the low half along."""
@@ -115,17 +115,18 @@ class _Search:
             return 0 if self.ranks[goal] < self.ranks[whole] else math.inf
         if not depth or goal not in self.picks:
             return math.inf
-
-        def cost(choice: Choice) -> float:
-            return choice.cost + sum(
-                self._apart(g, whole, depth - 1, found) for g in choice.operands
-            )
-
-        found[goal], pick = (math.inf, None), self.picks[goal]
-        if depth > _DEPTH // 2 or cost(pick) == math.inf:
-            pick = min(self.problem.choices[goal], key=cost)
-        found[goal] = (total := cost(pick)), pick if total < math.inf else None
-        return total
+        found[goal], kept = (math.inf, None), [] if depth > _DEPTH // 2 else [self.picks[goal]]
+        least, pick = found[goal]
+        for choices in (kept, self.problem.choices[goal]):
+            for choice in () if pick else choices:
+                total = choice.cost
+                for g in choice.operands:
+                    if total < least:
+                        total += self._apart(g, whole, depth - 1, found)
+                if total < least:
+                    least, pick = total, choice
+        found[goal] = least, pick
+        return least
 
     def _change(self, goal: int, choice: Choice, after: dict[int, int]) -> float:
         """What a switch adds to the cost. `after` gets the counts of uses that it alters.
@@ -161,17 +162,19 @@ class _Search:
     def _groups(self) -> dict[int, dict[int, Choice]]:
         """For each whole, the goals in use that are cheap parts of it or free tuples of such."""
         groups: dict[int, dict[int, Choice]] = defaultdict(dict)
-        for goal in self._in_order():
+        for goal, (paid, _, _) in self.live().items():
             for choice in self.problem.choices[goal]:
-                is_cheap = 0 < choice.cost <= self.picks[goal].cost and len(choice.operands) == 1
-                if is_cheap and not self.uses[choice.operands[0]]:
-                    groups[choice.operands[0]].setdefault(goal, choice)
-                if choice.cost or not choice.operands:
-                    continue
-                first, *others = choice.operands
-                for whole in self._wholes(first) if others else [first]:
-                    if whole != goal and all(whole in self._wholes(o) for o in others):
+                cost, operands, _ = choice
+                if len(operands) == 1:
+                    (whole,) = operands
+                    is_cheap = cost <= paid and not self.uses[whole]
+                    if is_cheap or not cost and whole != goal:
                         groups[whole].setdefault(goal, choice)
+                elif operands and not cost:
+                    first, *others = map(self._wholes, operands)
+                    for whole in first:
+                        if whole != goal and all(whole in other for other in others):
+                            groups[whole].setdefault(goal, choice)
         return groups
 
     def _gather(self) -> bool:
@@ -203,7 +206,7 @@ class _Search:
         change = self._change(goal, choice, after)
         if change > limit or change == math.inf or (moved := self._not_below(goal, choice)) is None:
             return None
-        self.picks[goal] = choice
+        self.picks[goal], self._live = choice, None
         self.ranks.update(dict.fromkeys(moved, self.ranks[goal]))
         for g, count in after.items():
             self.uses[g] = count
