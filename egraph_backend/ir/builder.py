@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from . import function as ir
 from .analysis.cfg import cfg_of
-from .analysis.uses import Uses
+from .analysis.uses import uses_of
 from .memory import LOAD, STORE
 from .term import Term, leaf, postorder
 from .types import Type
@@ -148,7 +148,7 @@ def substituted(
     What is `added` to a block comes after its other phis, or at the end of its body.
     """
     result = rebuilt(function, lambda builder, statement: None, forms, added)
-    uses = Uses(result)
+    uses = uses_of(result)  # What is dropped uses nothing, so this serves the next pass too.
     for block in result.blocks:
         block.phis = [phi for phi in block.phis if uses[phi.result]]
         block.body = [s for s in block.body if not isinstance(s, ir.Define) or uses[s.term]]
@@ -165,25 +165,27 @@ def rebuilt(
     copies = {block: ir.Block(block.name) for block in function.blocks}
     builder, new = Builder(copies[function.blocks[0]]), dict[Term, Term]()
     ends: dict[ir.Block, list[ir.Block]] = {}
+    forms, added = forms or {}, added or {}
 
     def renamed(root: Term) -> Term:
         if root in new:
             return new[root]
-        for term in postorder([root], stop=new):
-            if forms and term in forms:
+        is_next = all(map(new.__contains__, root.args))
+        for term in [root] if is_next else postorder([root], stop=new):
+            if term in forms:
                 new[term] = renamed(forms[term])
             elif term not in new:
-                args = tuple(new[a] for a in term.args)
+                args = tuple(map(new.__getitem__, term.args))
                 new[term] = term if args == term.args else Term(term.op, args)
         return new[root]
 
     for block, copy in copies.items():
         builder.enter(copy)
-        more = [s for s in (added or {}).get(block, ()) if not isinstance(s, ir.Phi)]
+        more = [s for s in added.get(block, ()) if not isinstance(s, ir.Phi)]
         for statement in (*block.body, *more, block.terminator):
             builder.position, before = statement.position, builder.block
             if isinstance(statement, ir.Define) and (
-                statement.term in new or statement.term in (forms or ())
+                statement.term in new or statement.term in forms
             ):
                 builder.define(renamed(statement.term))  # Its flags were those of another term.
                 continue
@@ -194,13 +196,15 @@ def rebuilt(
                 builder.block.terminator = own
             else:
                 builder.add(own)
-        ends[block] = _until(before, set(map(copies.__getitem__, block.terminator.successors)))
+        ends[block] = [before]
+        if before.terminator is not own:
+            ends[block] = _until(before, map(copies.__getitem__, block.terminator.successors))
     for block, copy in copies.items():
-        new_phis = [s for s in (added or {}).get(block, ()) if isinstance(s, ir.Phi)]
+        new_phis = [s for s in added.get(block, ()) if isinstance(s, ir.Phi)]
         for phi in (*block.phis, *new_phis):
-            edges = ((end, term) for b, term in phi.incoming.items() for end in ends[b])
+            edges = [(end, term) for b, term in phi.incoming.items() for end in ends[b]]
             incoming = {e: renamed(term) for e, term in edges if copy in e.terminator.successors}
-            copy.phis.append(replace(phi, incoming=incoming))
+            copy.phis.append(ir.Phi(phi.position, phi.result, incoming, metadata=phi.metadata))
     return tidied(replace(function, blocks=list(copies.values())))
 
 
@@ -226,17 +230,19 @@ def _until(start: ir.Block, stop: Iterable[ir.Block]) -> list[ir.Block]:
 def _with_operands(
     statement: ir.Statement, renamed: Callable[[Term], Term], blocks: Mapping[ir.Block, ir.Block]
 ) -> ir.Statement:
-    match statement:
-        case ir.Define() | ir.Effect():
-            term = renamed(statement.term)
-            return statement if term is statement.term else replace(statement, term=term)
-        case ir.Freeze():
-            return replace(statement, operand=renamed(statement.operand))
-        case ir.Call():
-            arguments = [tuple(map(renamed, argument)) for argument in statement.arguments]
-            return replace(statement, callee=renamed(statement.callee), arguments=arguments)
-    assert isinstance(statement, ir.Terminator)
-    successors = tuple(blocks[block] for block in statement.successors)
-    return replace(
-        statement, operands=tuple(map(renamed, statement.operands)), successors=successors
-    )
+    position, metadata = statement.position, statement.metadata
+    if isinstance(statement, ir.Define):
+        if (term := renamed(statement.term)) is statement.term:
+            return statement
+        return ir.Define(position, term, statement.flags, metadata=metadata)
+    if isinstance(statement, ir.Terminator):
+        operands = tuple(map(renamed, statement.operands))
+        successors = tuple(map(blocks.__getitem__, statement.successors))
+        return ir.Terminator(position, statement.opcode, operands, successors, metadata=metadata)
+    if isinstance(statement, ir.Effect):
+        return ir.Effect(position, renamed(statement.term), statement.state, metadata=metadata)
+    if isinstance(statement, ir.Freeze):
+        return replace(statement, operand=renamed(statement.operand))
+    assert isinstance(statement, ir.Call)
+    arguments = [tuple(map(renamed, argument)) for argument in statement.arguments]
+    return replace(statement, callee=renamed(statement.callee), arguments=arguments)

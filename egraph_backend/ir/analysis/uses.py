@@ -1,6 +1,6 @@
 """Where a function computes each value, and who uses it."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,21 +22,29 @@ class Uses:
     def __init__(self, function: ir.Function) -> None:
         self.home: dict[Term, ir.Block] = {}
         self.phis = {phi.result: phi for block in function.blocks for phi in block.phis}
-        self._users: dict[Term, list[Use]] = defaultdict(list)
-        pending: list[tuple[Term, Use]] = []
+        self._users: dict[Term, list[Use]] = {}
+        home, users, pending = self.home, self._users, list[tuple[Sequence[Term], Use]]()
         for block in function.blocks:
-            for statement in (*block.phis, *block.body, block.terminator):
-                for result in ir.results_of(statement):
-                    if result.args or not isinstance(statement, ir.Define):
-                        self.home.setdefault(result, block)
-                if not isinstance(statement, ir.Define | ir.Phi):
-                    pending += [(term, Use(statement, block)) for term in ir.operands_of(statement)]
-        for term, use in pending:
-            if term not in self._users:
-                if phi := self.phis.get(term):
-                    pending += [(value, Use(phi, block)) for block, value in phi.incoming.items()]
-                pending += [(a, Use(term, self.home.get(term, use.block))) for a in term.args]
-            self._users[term].append(use)
+            for phi in block.phis:
+                home.setdefault(phi.result, block)
+            for statement in (*block.body, block.terminator):
+                if not isinstance(statement, ir.Define):
+                    for result in ir.results_of(statement):
+                        home.setdefault(result, block)
+                    pending.append((ir.operands_of(statement), Use(statement, block)))
+                elif statement.term.args:
+                    home.setdefault(statement.term, block)
+        for operands, use in pending:
+            for term in operands:
+                if term in users:
+                    users[term].append(use)
+                    continue
+                users[term] = [use]
+                if term.args:
+                    pending.append((term.args, Use(term, home.get(term, use.block))))
+                elif term in self.phis:
+                    phi = self.phis[term]
+                    pending += [([value], Use(phi, block)) for block, value in phi.incoming.items()]
 
     def __getitem__(self, term: Term) -> list[Use]:
         return self._users.get(term, [])
