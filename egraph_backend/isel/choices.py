@@ -37,6 +37,9 @@ _EXTENSIONS = (core.ZERO_EXTEND, core.SIGN_EXTEND)
 _SLACK = TIE_BREAK / 4
 """The bytes that a longer immediate adds are not worth a register."""
 
+record = tuple.__new__
+"""Makes a named tuple from its fields, in half the time of its constructor."""
+
 Key = tuple[Any, ...]
 """What names a goal: a class and a bank, or an instruction with its kinds and operands."""
 Option = tuple[float, tuple[Key, ...], Any]
@@ -134,7 +137,9 @@ class Choices:
                 options = [self._wholes[goal]]
             else:
                 options = self._inline(c, bank) if bank.inline else self._options(c, bank)
-            choices.append([Choice(x, tuple(map(number, keys)), act) for x, keys, act in options])
+            choices.append(
+                [record(Choice, (x, tuple(map(number, keys)), act)) for x, keys, act in options]
+            )
         self._order(choices)
         self.choices, self.sharing = choices, self._sharing()
 
@@ -207,7 +212,8 @@ class Choices:
         t, graph = self.graph.types[c], self.graph
         if c in graph.constants:
             return self._table.constant(t, graph.constants[c])
-        return self._table.value(t, c in self._divergent, graph.leaves.get(c))
+        is_divergent = self._table.has_lanes and c in self._divergent
+        return self._table.value(t, is_divergent, graph.leaves.get(c))
 
     def _options(self, c: int, bank: Bank) -> list[Option]:
         found: list[Option] = []
@@ -229,22 +235,25 @@ class Choices:
         counts as what it is made of, so a long displacement goes where a short one will do.
         """
         best: dict[tuple[frozenset[Key], int | None], tuple[float, int, int]] = {}
+        ranks, has_no_inline = self._matcher.rank, self._inlined.keys().isdisjoint
         for i, (cost, operands, action) in enumerate(options):
             rank, tied = -1, None
             if type(action) is Use:
-                rank, tied = self._matcher.rank[action.instruction], action.instruction.tied
-                tied = None if tied is None else action.classes[tied]
-            for more, needs in self._unfolded(operands):
+                instruction, _, classes, _ = action
+                rank, tied = ranks[instruction], instruction.tied
+                tied = None if tied is None else classes[tied]
+            plain = [(0, frozenset(operands))]
+            for more, needs in plain if has_no_inline(operands) else self._unfolded(operands):
                 entry = cost + more, rank, i
                 if goal not in needs and entry < best.setdefault((needs, tied), entry):
                     best[needs, tied] = entry
         free = {n: x[0] for (n, tied), x in best.items() if tied is None and not self._every}
         kept = {
-            i: None
+            i: options[i]
             for (needs, _), (cost, _, i) in best.items()
-            if len(needs) < 2 or _least_for_part(needs, free) >= cost + _SLACK
+            if len(needs) < 2 or not _has_part_below(needs, free, cost + _SLACK)
         }
-        return [options[i] for i in kept]
+        return list(kept.values())
 
     def _unfolded(self, operands: tuple[Key, ...]) -> list[tuple[float, frozenset[Key]]]:
         """What an option needs, for each way to write its only inline operand."""
@@ -265,8 +274,9 @@ class Choices:
         if (data := graph.leaves.get(c)) is not None and _is_given(data, bank):
             return found.append((0, (), Given(data)))
         for move, ways in self._table.moves(bank, self._classes[c]):
-            if useful := [w for w in ways if not w.banks or self._adds(c, w.banks[0][1], bank)]:
-                self._use(found, c, move, 0, (c,), useful)
+            for way in ways:
+                if not way.banks or self._adds(c, way.banks[0][1], bank):
+                    self._use(found, c, move, 0, (c,), [way])
         for other in graph.offers.get(c, ()):
             self._alias(found, c, other, bank)
         for op, rows in graph.nodes[c].items() if bank.holds and bank is not EFFECT else ():
@@ -283,15 +293,14 @@ class Choices:
 
     def _forms(self, c: int, bank: Bank) -> list[tuple[Form, tuple[int, ...], list[OperandForm]]]:
         """The instructions whose patterns give a class in a bank, each with its operands."""
-        if (c, bank) not in self._matched:
+        if (found := self._matched.get((c, bank))) is None:
             graph, at, forms = self.graph, self._classes.__getitem__, self._table.forms
-            self._matched[c, bank] = [
-                (form, form.operands(slots), ways)
-                for shape, slots in self._matcher.matches(graph, c, bank)
-                for form, ways in forms(shape, tuple(map(at, slots)))
-                if not form.derived or form.agrees(graph, slots)
-            ]
-        return self._matched[c, bank]
+            found = self._matched[c, bank] = []
+            for shape, slots in self._matcher.matches(graph, c, bank):
+                for form, ways in forms(shape, tuple(map(at, slots))):
+                    if not form.derived or form.agrees(graph, slots):
+                        found.append((form, form.operands(slots), ways))
+        return found
 
     def _build_constant(self, found: list[Option], c: int, bank: Bank) -> None:
         t, bits = self.graph.types[c], self.graph.constants[c]
@@ -316,25 +325,25 @@ class Choices:
         classes: tuple[int, ...],
         ways: list[OperandForm],
     ) -> None:
-        levels, numbers = self.level, self._numbers
+        levels, numbers, level = self.level, self._numbers, self.level[c]
         for x in classes:
-            if levels[x] > levels[c]:
+            if levels[x] > level:
                 return
         if instruction.accesses and not self._may_access(instruction, classes):
             return
         is_shared = len(instruction.banks) > 1 and self._has_other(instruction, result, classes)
         delay = self._delay(c, instruction, classes) if c in self._latency_prices else 0
-        for cost, kinds, banks in ways:
+        for cost, kinds, banks, inline in ways:
+            if inline and not all([self._inline(classes[i], bank) for i, bank in inline]):
+                continue
             cost += delay
             goals = tuple([(classes[i], bank) for i, bank in banks])
-            if [x for x, bank in goals if bank.inline and not self._inline(x, bank)]:
-                continue
             key = instruction, kinds, classes
             if result and instruction.stores:
                 if key in numbers:
                     found.append((0, (key,), Result(result)))
                 continue
-            use = Use(instruction, kinds, classes, result)
+            use = record(Use, (instruction, kinds, classes, result))
             if is_shared:
                 whole = numbers.setdefault(key, len(self.goals))
                 if whole == len(self.goals):
@@ -413,12 +422,17 @@ class Choices:
         return chosen and all(op.is_open and op.operation is not EITHER for op in nodes)
 
 
-def _least_for_part(needs: frozenset[Key], prices: dict[frozenset[Key], float]) -> float:
-    """The least price of a proper subset. It looks through the subsets, or the prices if fewer."""
-    if len(prices) <= 2 << len(needs):
-        return min([price for less, price in prices.items() if less < needs], default=inf)
-    parts = (part for size in range(len(needs)) for part in combinations(needs, size))
-    return min([prices.get(frozenset(part), inf) for part in parts])
+def _has_part_below(
+    needs: frozenset[Key], prices: dict[frozenset[Key], float], limit: float
+) -> bool:
+    """Whether a proper subset costs less. It looks through the subsets, or the prices if fewer."""
+    if len(prices) > 8 << len(needs):
+        parts = (part for size in range(len(needs)) for part in combinations(needs, size))
+        return any(prices.get(frozenset(part), inf) < limit for part in parts)
+    for less in filter(needs.__gt__, prices):
+        if prices[less] < limit:
+            return True
+    return False
 
 
 def _is_given(data: object, bank: Bank) -> bool:
@@ -437,8 +451,8 @@ def _levels(graph: Graph, region: Region) -> list[int]:
     while changed:
         changed = False
         for c, nodes in enumerate(graph.nodes):
-            if nodes and level[c] > 0:
-                least = min([max(map(at, args)) for rows in nodes.values() for args in rows])
-                if least < level[c]:
-                    level[c], changed = least, True
+            for rows in nodes.values() if level[c] > 0 else ():
+                for args in rows:
+                    if level[args[0]] < level[c] and (latest := max(map(at, args))) < level[c]:
+                        level[c], changed = latest, True
     return level

@@ -135,8 +135,8 @@ class Matcher:
     def matches(self, graph: Graph, c: int, bank: Bank) -> list[tuple[Shape, tuple[int, ...]]]:
         """Each shape that gives class `c` in this bank, with the class in each of its slots."""
         nodes, root, pending = graph.nodes, self._tries[bank], self._pending[bank]
-        for op in nodes[c]:
-            for entry in pending.pop(op, ()):
+        for op in filter(pending.__contains__, nodes[c]):
+            for entry in pending.pop(op):
                 root.add(*entry)
         found = []
         states: list[tuple[_Trie, tuple[int, ...]]] = [(root, (c,))]
@@ -147,8 +147,8 @@ class Matcher:
             for slot, children in trie.steps.items():
                 for op, rows in nodes[slots[slot]].items():
                     if op in children:
-                        child = children[op]
-                        states += [(child, slots + args) for args in rows]
+                        for args in rows:
+                            states.append((children[op], slots + args))
         return found
 
     def _builds(self, bank: Bank, t: Type, bits: int) -> list[tuple[Instruction, list[int]]]:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import product
+from itertools import product, repeat
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -39,6 +39,8 @@ class OperandForm(NamedTuple):
     kinds: tuple[Kind, ...]
     banks: tuple[tuple[int, Bank], ...]
     """The operands that are in banks, by position."""
+    inline: tuple[tuple[int, Bank], ...]
+    """Those of them that are written into the instruction, as an address is."""
 
 
 Move = tuple[Instruction, list[OperandForm]]
@@ -49,10 +51,18 @@ Build = tuple[Instruction, list[tuple[int, Type]], list[OperandForm]]
 class OperandTable:
     def __init__(self, matcher: Matcher, cost: CostModel) -> None:
         self.matcher, self.cost = matcher, cost
-        self._kinds: dict[Type, set[Kind]] = defaultdict(set)
+        self._immediates: dict[Type, set[Immediate]] = defaultdict(set)
+        self._leaves: dict[Type, set[Leaf]] = defaultdict(set)
         for operand in {operand for each in matcher.rank for operand in each.operands}:
-            self._kinds[operand.type].update(operand.kinds)
+            for kind in operand.kinds:
+                if isinstance(kind, Immediate):
+                    self._immediates[operand.type].add(kind)
+                elif isinstance(kind, Leaf):
+                    self._leaves[operand.type].add(kind)
+        self.has_lanes = any(bank.uniform for each in matcher.rank for bank in each.banks)
+        """Whether it matters if a value differs between lanes."""
         self._intern = cache(OperandClass)
+        self._options, self._way = cache(_options), cache(self._priced)
         self.constant = lru_cache(_REMEMBERED)(self._constant)
         self.ways = lru_cache(_REMEMBERED)(self._ways)
         self.forms = lru_cache(_REMEMBERED)(self._forms)
@@ -61,14 +71,13 @@ class OperandTable:
         self.recipes = lru_cache(_REMEMBERED)(self._recipes)
 
     def _constant(self, t: Type, bits: int) -> OperandClass:
-        kinds = (k for k in self._kinds[t] if isinstance(k, Immediate) and k.fits(bits, t))
+        kinds = [kind for kind in self._immediates[t] if kind.fits(bits, t)]
         return self._intern(t, False, frozenset(kinds))
 
     def value(self, t: Type, is_divergent: bool, data: Any) -> OperandClass:
         """`data` is that of a leaf, or None."""
-        kinds = () if data is None else self._kinds[t]
-        direct = frozenset(k for k in kinds if isinstance(k, Leaf) and k.accepts(data))
-        return self._intern(t, is_divergent, direct)
+        kinds = () if data is None else [kind for kind in self._leaves[t] if kind.accepts(data)]
+        return self._intern(t, is_divergent, frozenset(kinds))
 
     def _price(self, instruction: Instruction, kinds: list[Kind]) -> float:
         cost = self.cost(instruction, kinds)
@@ -82,17 +91,16 @@ class OperandTable:
     def _ways(
         self, instruction: Instruction, classes: tuple[OperandClass, ...]
     ) -> list[OperandForm]:
-        legal = instruction.legal
-        pairs = zip(instruction.operands, classes, strict=True)
-        return [
-            OperandForm(
-                self._price(instruction, list(kinds)),
-                kinds,
-                tuple((i, kind) for i, kind in enumerate(kinds) if isinstance(kind, Bank)),
-            )
-            for kinds in product(*(_options(*pair, is_limited=bool(legal)) for pair in pairs))
-            if legal is None or legal(list(kinds))
-        ]
+        is_limited = repeat(instruction.legal is not None)
+        options = map(self._options, instruction.operands, classes, is_limited)
+        return [way for kinds in product(*options) if (way := self._way(instruction, kinds))]
+
+    def _priced(self, instruction: Instruction, kinds: tuple[Kind, ...]) -> OperandForm | None:
+        if instruction.legal and not instruction.legal(list(kinds)):
+            return None
+        banks = tuple([(i, kind) for i, kind in enumerate(kinds) if isinstance(kind, Bank)])
+        inline = tuple([(i, bank) for i, bank in banks if bank.inline])
+        return OperandForm(self._price(instruction, list(kinds)), kinds, banks, inline)
 
     def _forms(
         self, shape: Shape, slots: tuple[OperandClass, ...]
@@ -148,7 +156,7 @@ class OperandTable:
         )
 
 
-def _options(operand: Operand, operand_class: OperandClass, *, is_limited: bool) -> Sequence[Kind]:
+def _options(operand: Operand, operand_class: OperandClass, is_limited: bool) -> Sequence[Kind]:
     """Prefer an immediate. Also offer registers if the instruction restricts its combinations."""
     direct = [
         k for k in operand.kinds if k in operand_class.direct and operand_class.type is operand.type

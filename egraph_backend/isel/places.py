@@ -10,18 +10,20 @@ has its operands. An expensive constant is also offered the last block that domi
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial, reduce
+from functools import cache, cached_property, partial, reduce
+from itertools import chain
 
 from ..extract import Choice, Goal, Problem
 from ..ir import core, integers
+from ..ir.analysis.cfg import Cfg
 from ..machine.costs import COPY, HELD, RELOAD, TAKEN
 from ..machine.instruction import EFFECT, Bank
 from ..machine.plan import Held, Plan
 from ..rewrite.egraph.graph import Graph
-from .choices import Choices, Given, Same, Use
+from .choices import Choices, Given, Same, Use, record
 from .liveness import Liveness
 
 _NEAR = 2
@@ -38,6 +40,19 @@ class Above(Same):
 ABOVE = Above()
 
 
+class _Numbers(dict[int, int]):
+    """For a goal of `Choices`, its goal in one block. Asking makes it."""
+
+    def __init__(self, plan: Plan, origins: list[int], blocks: list[Plan]) -> None:
+        self._plan, self._origins, self._blocks = plan, origins, blocks
+
+    def __missing__(self, origin: int) -> int:
+        goal = self[origin] = len(self._origins)
+        self._origins.append(origin)
+        self._blocks.append(self._plan)
+        return goal
+
+
 class Placed:
     """Like `Choices`, with a block for each goal."""
 
@@ -52,14 +67,18 @@ class Placed:
             for c in dict.fromkeys(map(self.graph.class_of.__getitem__, terms)):
                 if c not in self.graph.constants and c not in self.graph.leaves:
                     self.homes[c].append(plan)
-        self._numbers: dict[Plan, dict[int, int]] = {plan: {} for plan in self.region.plans}
         self._origins: list[int] = []
         self.blocks: list[Plan] = []
         """That of each goal."""
+        self._goal = {
+            plan: _Numbers(plan, self._origins, self.blocks).__getitem__
+            for plan in self.region.plans
+        }
+        self._outside = cache(partial(_before_loops, self._cfg, weights))
         self._near: dict[Plan, set[int]] = {}
         self._first = list(map(self.region.plan_at, self.level))
         wanted = iter(choices.roots)
-        roots = [self._goal(next(wanted), plan) for plan in self.region.plans for _ in plan.needs]
+        roots = [self._goal[plan](next(wanted)) for plan in self.region.plans for _ in plan.needs]
         every = list(map(self._expand, self._origins, self.blocks))  # Both lists grow meanwhile.
         self.goals = [choices.goals[origin] for origin in self._origins]
         """The class and bank of each. The bank is None for an instruction with several results."""
@@ -72,14 +91,6 @@ class Placed:
         other = copy(self)
         other.problem = replace(self.problem, choices=self.problem.choices[:])
         return other
-
-    def _goal(self, origin: int, plan: Plan) -> int:
-        numbers = self._numbers[plan]
-        if origin not in numbers:
-            numbers[origin] = len(self._origins)
-            self._origins.append(origin)
-            self.blocks.append(plan)
-        return numbers[origin]
 
     def _sharing(self) -> dict[int, int]:
         expected, uses = self._choices.sharing, self.liveness.uses
@@ -107,46 +118,50 @@ class Placed:
             if first is plan or not isinstance(given.data, Held):
                 return own
             return [Choice(self._price(plan, bank), (), given)] if is_kept else []
-        may_move = is_kept and len(self.region.plans) > 1
-        is_here, above = self._places(c, bank, plan) if bank and may_move else (True, [])
-        taken = [Choice(self._price(plan, bank), (self._goal(origin, d),), ABOVE) for d in above]
-        weight, numbers = self.weights[plan], self._numbers[plan]
+        is_here, taken = True, []
+        if bank and is_kept and len(self.region.plans) > 1:
+            is_here, above = self._places(c, bank, plan)
+            for dominator in above:
+                there = self._goal[dominator](origin)
+                taken.append(record(Choice, (self._price(plan, bank), (there,), ABOVE)))
+        weight, number, goals = self.weights[plan], self._goal[plan], self._choices.goals
         here, extra = [], TAKEN if is_kept and c in self.graph.constants else 0
         for cost, operands, action in own:
-            if not is_here and not self._is_copy(c, operands):
-                continue
+            if not is_here and not (len(operands) == 1 and goals[operands[0]][0] == c):
+                continue  # A block that may not compute it may still copy it to another bank.
             if type(action) is Use and action.instruction.is_particular:
                 if not self._may_run(action, c, plan):
                     continue
                 cost += COPY * self._copies(action, c, plan)
-            goals = tuple([numbers[o] if o in numbers else self._goal(o, plan) for o in operands])
-            here.append(Choice((cost + extra if cost else 0) * weight, goals, action))
+            cost = (cost + extra) * weight if cost else 0
+            here.append(record(Choice, (cost, tuple(map(number, operands)), action)))
         return here + taken
-
-    def _is_copy(self, c: int, operands: tuple[int, ...]) -> bool:
-        return len(operands) == 1 and self._choices.goals[operands[0]][0] == c
 
     # Where a value may be.
 
     def _places(self, c: int, bank: Bank, plan: Plan) -> tuple[bool, list[Plan]]:
         """Whether a block may compute a class, and the dominators that it may take it from."""
-        homes = self.homes.get(c, ())
-        nearest = (h for h in reversed(homes) if h is not plan and self.may_share(c, h, plan))
-        home = next(nearest, None)
-        if home and plan not in homes:
+        homes, above = self.homes.get(c, ()), []
+        for home in reversed(homes):
+            if home is not plan and self.may_share(c, home, plan):
+                above.append(home)
+                break
+        if above and plan not in homes:
             is_fixed = self.is_open(c) and not self._is_view(c)
             may_sink = self.weights[home] > self.weights[plan] and not self.liveness.uses[home][c]
             may_pay = may_sink or self.liveness.is_crowded(plan, bank)
             if is_fixed or not may_pay or c not in self._near_to(plan):
-                return False, [home]
+                return False, above
         first = self._first[c]
-        others = [self._before_loops(first, plan)]
+        others: list[Plan | None] = [self._outside(first, plan)]
         if not self.level[c]:
             others.append(self._meeting.get(c))
         elif self._distance[c] <= (1 if self.weights[first] > self.weights[plan] else _NEAR):
             others.append(first)
-        above = [d for d in others if d and d is not plan and self.may_share(c, d, plan)]
-        return True, list(dict.fromkeys([home, *above] if home else above))
+        for other in others:
+            if other and other is not plan and other not in above:
+                above += [other] if self.may_share(c, other, plan) else []
+        return True, above
 
     @cached_property
     def _users_of_constants(self) -> dict[int, list[Plan]]:
@@ -185,13 +200,6 @@ class Placed:
         loop = self._cfg.loop_of.get(above)
         is_whole = not loop or plan in loop.blocks or self.first_block(c) in loop.blocks
         return is_whole and self.level[c] <= self.region.start[above] + above.closing
-
-    def _before_loops(self, first: Plan, plan: Plan) -> Plan | None:
-        best, loop = plan, self._cfg.loop_of.get(plan)
-        while loop and first not in loop.blocks and loop.header is not self._cfg.entry:
-            best = min(best, self._cfg.dominator[loop.header], key=self.weights.__getitem__)
-            loop = loop.parent
-        return best
 
     def _near_to(self, plan: Plan) -> set[int]:
         """The values of other blocks that a block may compute again."""
@@ -242,15 +250,11 @@ class Placed:
     @cached_property
     def _users(self) -> dict[int, set[int]]:
         found: dict[int, set[int]] = defaultdict(set)
-        for c in range(len(self.graph.nodes)):
-            for operand in self._operands(c):
+        for c, nodes in enumerate(self.graph.nodes):
+            for operand in chain(self.graph.offers.get(c, ()), *chain(*nodes.values())):
                 if self.level[operand] <= self.level[c]:
                     found[operand].add(c)
         return found
-
-    def _operands(self, c: int) -> Iterator[int]:
-        yield from self.graph.offers.get(c, ())
-        yield from (x for rows in self.graph.nodes[c].values() for args in rows for x in args)
 
     # What registers cost.
 
@@ -295,6 +299,15 @@ class Placed:
         return 0 if tied in self.graph.constants else self.liveness.outlives(tied, plan)
 
 
+def _before_loops(cfg: Cfg[Plan], weights: Mapping[Plan, float], first: Plan, plan: Plan) -> Plan:
+    """The coldest block before those loops around `plan` that do not hold `first`."""
+    best, loop = plan, cfg.loop_of.get(plan)
+    while loop and first not in loop.blocks and loop.header is not cfg.entry:
+        best = min(best, cfg.dominator[loop.header], key=weights.__getitem__)
+        loop = loop.parent
+    return best
+
+
 def _scopes(graph: Graph, goals: list[tuple[int, Bank | None]]) -> list[int]:
     of_class = graph.scopes()
     return [of_class[c] for c, _ in goals]
@@ -310,6 +323,7 @@ def _described(
     ]
 
 
+@cache
 def _is_kept(bank: Bank | None) -> bool:
     """Whether a value in this bank can pass from block to block."""
     return bank is not None and bank.is_register and bank is not EFFECT

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import chain
 from operator import itemgetter, or_
 from typing import Any
 
@@ -43,7 +44,7 @@ class Graph:
 
     @property
     def size(self) -> int:
-        inner = sum(len(rows) for by_operator in self.nodes for rows in by_operator.values())
+        inner = sum(map(len, chain.from_iterable(map(dict.values, self.nodes))))
         return inner + len(self.constants) + len(self.leaves)
 
     def scopes(self) -> list[int]:
