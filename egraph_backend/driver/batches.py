@@ -25,7 +25,7 @@ from .processes import in_processes
 from .setup import Setup
 from .stages import Stage, Unit, between
 
-_BATCH, _OF_ONE_MODULE = 24_000, 10_000
+_BATCH, _OF_ONE_MODULE = 24_000, 8_000
 """Terms in one run of egglog. Each run declares its rules anew, and takes some 10 kB for a term.
 
 The functions of one module need much the same few rules, so small batches cost them little time.
@@ -131,7 +131,8 @@ class _Batches:
         self._middle = [stage for stage in stages if stage.unit in (Unit.BATCH, Unit.REGION)]
         self._back = stages[1 + len(self._front) + len(self._middle) :]
         self._batch: dict[Region, _Waiting] = {}
-        self._size = 0
+        self._size = self._uncollected = 0
+        """Terms in the batch, and in the earlier ones whose garbage is still there."""
 
     def add(self, module: Module, only: Sequence[str]) -> Selection:
         oversized, own = module.oversized(), 0
@@ -156,9 +157,12 @@ class _Batches:
             for region, size in sizes.items():
                 fullness = max((self._size + size) / _BATCH, (own + size) / _OF_ONE_MODULE)
                 if fullness > self._run.jobs:
+                    self._uncollected += self._size
                     self.flush()
-                    release_memory()
                     own = 0
+                    if self._uncollected > _OF_ONE_MODULE:  # Most modules need none.
+                        self._uncollected = 0
+                        release_memory()
                 self._batch[region] = function
                 self._size, own = self._size + size, own + size
         return selection

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..frontend.names import NAME, block_label
 from ..frontend.vocabulary import kept_features
@@ -180,24 +180,24 @@ class _Function(Spelling):
         )
 
     def _instruction(self, instr: Apply | Pseudo) -> str:
-        def implicit(verb: str, values: list[Value]) -> list[str]:
-            named = (
-                v
-                for v in values
-                if isinstance(v, Physical) or isinstance(v, Register) and v.bank.fixed
-            )
-            return [f"{verb} {self.value(v)}" for v in named]
-
-        parts = [self.operands(instr), *implicit("implicit-def", list(instr.results))]
+        parts = [self.operands(instr), *_implicit("implicit-def", instr.results)]
         if isinstance(instr, Pseudo):
-            parts += implicit("implicit", flattened(instr.operands))
+            parts += _implicit("implicit", flattened(instr.operands))
             return f"{instr.opcode} {', '.join(filter(None, parts))}"
         instruction = instr.instruction
         parts += [f"implicit-def dead {bank.fixed}" for bank in instruction.clobbers]
-        parts += [*implicit("implicit", flattened(instr.operands)), instruction.implicit]
-        accesses = ", ".join(_accesses(instr, is_certain=self._is_entry))
+        parts += [*_implicit("implicit", flattened(instr.operands)), instruction.implicit]
         text = f"{instruction.prefix}{instruction.opcode} {', '.join(filter(None, parts))}"
+        accesses = ", ".join(_accesses(instr, is_certain=self._is_entry))
         return f"{text} :: {accesses}" if accesses else text
+
+
+def _implicit(verb: str, values: Iterable[Value]) -> Iterator[str]:
+    for value in values:
+        if type(value) is Physical:
+            yield f"{verb} {value.name}"
+        elif type(value) is Register and value.bank.fixed:
+            yield f"{verb} {value.bank.fixed}"
 
 
 def _marks(block: MachineBlock) -> str:

@@ -1,5 +1,9 @@
 """How operands are spelled, in the listing and in MIR alike."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import count
+
 from ..ir.function import Slot, State, Symbol
 from ..machine.code import (
     Apply,
@@ -27,6 +31,7 @@ class Spelling:
         self.blocks = {block: f"%bb.{i}" for i, block in enumerate(code.blocks)}
         self.slots: dict[Slot, str] = {}
         self._numbers: dict[Register, int] = {}
+        self._counts: dict[str, Iterator[int]] = defaultdict(count)
         for slot in code.slots:
             self.value(slot)
         for block in code.blocks:
@@ -35,17 +40,18 @@ class Spelling:
                     self.value(result)
 
     def value(self, value: Value, operand: Operand | None = None) -> str:
+        if type(value) is Register:
+            return value.bank.fixed or f"%{self._numbers.setdefault(value, len(self._numbers))}"
         match value:
-            case Register(bank=bank):
-                return bank.fixed or f"%{self._numbers.setdefault(value, len(self._numbers))}"
             case Physical(name=name) | Symbol(name=name):
                 return name
             case Literal(bits=bits, kind=kind) if operand:
                 return str(kind.encode(bits, operand.type))
             case Slot(offset=offset):
-                family = "stack" if offset is None else "fixed-stack"
-                count = sum((slot.offset is None) == (offset is None) for slot in self.slots)
-                return self.slots.setdefault(value, f"%{family}.{count}")
+                if value not in self.slots:
+                    family = "stack" if offset is None else "fixed-stack"
+                    self.slots[value] = f"%{family}.{next(self._counts[family])}"
+                return self.slots[value]
             case Apply():
                 return self.operands(value)
         return ""

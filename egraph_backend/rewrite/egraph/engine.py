@@ -60,7 +60,7 @@ def saturate(dags: Sequence[Dag], catalog: Catalog, budget: Budget) -> list[Grap
     numbers = [shapes.number(shape(dag)) for dag in dags]
     distinct = list(dict(zip(numbers, dags, strict=True)).values())
     with tempfile.NamedTemporaryFile(prefix="egsel-", buffering=0) as rows:
-        db = Database(rows)
+        db = Database(rows.file)
         graphs = _Run(distinct, catalog, budget, db).graphs()
     _UNFREED[:] = [db] if sum(map(len, distinct)) < _SMALL else []
     del db
