@@ -74,10 +74,7 @@ class _Search:
         for i, choice in enumerate(self.problem.choices[goal]):
             if choice is not old and (change := self._change(goal, choice, {})) < -_EPSILON:
                 gains.append((change, i, choice))
-        for _, _, choice in sorted(gains):
-            if self._switch(goal, choice) is not None:
-                return True
-        return False
+        return bool(gains) and any(self._switch(goal, x) is not None for _, _, x in sorted(gains))
 
     def split(self) -> None:
         """Make a tuple of its parts, where one instruction gave it whole.

@@ -334,7 +334,7 @@ class Choices:
         is_shared = len(instruction.banks) > 1 and self._has_other(instruction, result, classes)
         delay = self._delay(c, instruction, classes) if c in self._latency_prices else 0
         for cost, kinds, banks, inline in ways:
-            if inline and not all([self._inline(classes[i], bank) for i, bank in inline]):
+            if inline and not all(self._inline(classes[i], bank) for i, bank in inline):
                 continue
             cost += delay
             goals = tuple([(classes[i], bank) for i, bank in banks])
@@ -429,10 +429,7 @@ def _has_part_below(
     if len(prices) > 8 << len(needs):
         parts = (part for size in range(len(needs)) for part in combinations(needs, size))
         return any(prices.get(frozenset(part), inf) < limit for part in parts)
-    for less in filter(needs.__gt__, prices):
-        if prices[less] < limit:
-            return True
-    return False
+    return min(map(prices.__getitem__, filter(needs.__gt__, prices)), default=inf) < limit
 
 
 def _is_given(data: object, bank: Bank) -> bool:

@@ -38,7 +38,7 @@ class Database:
         self._waiting += commands
 
     def _flush(self) -> None:
-        """egglog reads the file itself. Parsed from Python, each token would copy the whole text."""
+        """egglog reads the file itself. Through Python, each token would copy the text."""
         if waiting := "\n".join(self._waiting):
             self._waiting.clear()
             self._through_file(waiting, f"(include {self._path})")
