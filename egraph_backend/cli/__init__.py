@@ -60,4 +60,5 @@ def _is_from_a_command(error: SystemExit) -> bool:
 @click.version_option(package_name="egsel")
 def main() -> None:
     """Select machine instructions for LLVM IR on an e-graph."""
+    gc.set_threshold(100_000)  # Loading a target makes many objects, and no garbage.
     atexit.register(gc.freeze)  # The last collection would only delay the exit.

@@ -131,8 +131,8 @@ class _Batches:
         self._middle = [stage for stage in stages if stage.unit in (Unit.BATCH, Unit.REGION)]
         self._back = stages[1 + len(self._front) + len(self._middle) :]
         self._batch: dict[Region, _Waiting] = {}
-        self._size = self._uncollected = 0
-        """Terms in the batch, and in the earlier ones whose garbage is still there."""
+        self._size = self._done = 0
+        """Terms in the batch, and in all earlier ones."""
 
     def add(self, module: Module, only: Sequence[str]) -> Selection:
         oversized, own = module.oversized(), 0
@@ -157,11 +157,10 @@ class _Batches:
             for region, size in sizes.items():
                 fullness = max((self._size + size) / _BATCH, (own + size) / _OF_ONE_MODULE)
                 if fullness > self._run.jobs:
-                    self._uncollected += self._size
+                    self._done += self._size
                     self.flush()
                     own = 0
-                    if self._uncollected > _OF_ONE_MODULE:  # Most modules need none.
-                        self._uncollected = 0
+                    if self._done > _OF_ONE_MODULE:  # Before that, there is little garbage.
                         release_memory()
                 self._batch[region] = function
                 self._size, own = self._size + size, own + size
