@@ -141,3 +141,12 @@ def _library_function(name: str, call: ir.Call) -> str | None:
     if name == "powi":
         return _POWERS[t]
     return _MATHEMATICS[name] + _SUFFIXES[t] if name in _MATHEMATICS else None
+
+
+def store_ordered_fences(
+    verb: str, mem_flags: ir.State, barrier: str, full: str
+) -> tuple[Sequence[str], Sequence[str]]:
+    """`fences` for hardware that keeps every order but that of a store and a later load."""
+    is_total = mem_flags.ordering == "seq_cst"
+    name = full if is_total and not mem_flags.scope else barrier
+    return [name] * (verb == "fence"), [name] * (verb == "store" and is_total)

@@ -134,8 +134,7 @@ class _Function(Spelling):
                 yield f"  - {{ id: {name.removeprefix(family)}, {size}{place} }}"
 
     def _tables(self) -> Iterator[str]:
-        instrs = (instr for block in self.blocks for instr in block.instrs)
-        if tables := [instr for instr in instrs if isinstance(instr, TableJump)]:
+        if tables := [instr for instr in self.code.instrs if isinstance(instr, TableJump)]:
             yield from ("jumpTable:", f"  kind: {tables[0].kind}", "  entries:")
         for instr in tables:
             blocks = json.dumps([self.blocks[block] for block in instr.others])

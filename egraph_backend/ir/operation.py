@@ -207,6 +207,16 @@ def may_trap(terms: Iterable[Term]) -> bool:
     return any(t.args and t.args[-1].value is None and t.op.may_trap for t in postorder(terms))
 
 
+def gives(t: Type) -> Callable[..., Type]:
+    """For `result`: always this type."""
+    return lambda *_: t
+
+
+def like_first(t: Type, *_: object) -> Type:
+    """For `result`: the type of the first operand."""
+    return t
+
+
 def operation(
     *,
     name: str | None = None,

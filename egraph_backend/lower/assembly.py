@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..errors import Unsupported
 from ..ir import function as ir
-from ..ir.core import ADD
+from ..ir.analysis.uses import based
 from ..ir.term import Term
 from ..ir.types import Type, i1, integer
 from ..machine.assembly import AssemblyTable, RegisterClass
@@ -18,6 +18,7 @@ from ..machine.builder import PlanBuilder
 from ..machine.code import Copy, MachineBlock, MachineInstr, Physical, Pseudo, Register, Value
 from ..machine.convention import join, split
 from ..machine.instruction import Bank
+from ..machine.tables import spelled_addend
 
 _USE, _DEFINITION, _EARLY, _CLOBBER, _IMMEDIATE, _MEMORY = range(9, 15)
 """The kinds of operand, each with a count of one."""
@@ -120,11 +121,10 @@ class _Statement:
             tests = [self.table.constants[x] for x in c.codes if x in self.table.constants]
             is_any = not {"i", "n", "g", "X"}.isdisjoint(c.codes) and t.bits <= 64
             return str(number) if is_any or any(fits(number) for fits in tests) else None
-        offset = 0
-        while value.op.operation is ADD and value.args[1].value is not None:
-            value, offset = value.args[0], offset + t.signed(value.args[1].data)
-        if isinstance(value.data, ir.Symbol) and not {"i", "s", "g", "X"}.isdisjoint(c.codes):
-            return f"{self._name(value.data)} {'-' if offset < 0 else '+'} {abs(offset)}"
+        base, offset = based(value)
+        symbol = None if base is None else base.data
+        if isinstance(symbol, ir.Symbol) and not {"i", "s", "g", "X"}.isdisjoint(c.codes):
+            return f"{self._name(symbol)} {spelled_addend(offset, t)}"
         return None
 
     def input(self, c: _Constraint, source: Term) -> None:

@@ -85,6 +85,11 @@ class PlanBuilder:
             self._phis[phi] = [Phi((Register(bank),)) for _, bank in homes]
         return self._phis[phi]
 
+    def in_class(self, value: Term, bank: Bank, subclass: Bank) -> Register:
+        """Compute a value in a bank, and copy it to a register of a subclass of that bank's."""
+        self.plan.add(Copy((register := Register(subclass),), (self.plan.need(value, bank),)))
+        return register
+
     def hold(self, term: Term, value: Term) -> Term:
         """Compute `value` here, exactly once, into the registers of the source term."""
         homes, plan = self.hooks.registers_for(term), self.plan

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -168,10 +169,14 @@ class MachineFunction:
     """In bytes, of its first instruction."""
 
     @property
+    def instrs(self) -> list[MachineInstr]:
+        """Those of all blocks, with copies, phis and pseudos."""
+        return [instr for block in self.blocks for instr in block.instrs]
+
+    @property
     def instructions(self) -> list[Apply]:
-        return [
-            instr for block in self.blocks for instr in block.instrs if isinstance(instr, Apply)
-        ]
+        """Those that selection chose."""
+        return [instr for instr in self.instrs if isinstance(instr, Apply)]
 
     def copy(
         self,
@@ -232,6 +237,11 @@ class MachinePass:
 def flattened(operands: tuple[Value, ...]) -> list[Value]:
     """The operands, with those of inline instructions in their place."""
     return [v for o in operands for v in (flattened(o.operands) if isinstance(o, Apply) else [o])]
+
+
+def use_counts(instrs: Iterable[MachineInstr]) -> Counter[Value]:
+    """How often these instructions read each register, stack slot and symbol."""
+    return Counter(value for instr in instrs for value in flattened(instr.operands))
 
 
 def expanded(instr: MachineInstr) -> list[MachineInstr]:

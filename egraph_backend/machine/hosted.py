@@ -16,11 +16,23 @@ from ..errors import Unsupported
 from ..frontend.llvm.intrinsics import base_name
 from ..ir import function as ir
 from ..ir.core import ZERO_EXTEND
+from ..ir.memory import STORE
 from ..ir.term import Term
 from ..ir.types import Type
 from .builder import PlanBuilder
-from .code import Copy, MachineBlock, MachineInstr, Physical, Pseudo, TableJump
+from .code import (
+    Copy,
+    MachineBlock,
+    MachineInstr,
+    Physical,
+    Pseudo,
+    Register,
+    TableJump,
+    Value,
+    plain,
+)
 from .cpu import Cpu, Linking
+from .instruction import Bank
 from .lowering import Lowering
 from .plan import Epoch
 
@@ -54,6 +66,16 @@ class HostedBuilder(PlanBuilder):
             return access
         mem_flags = replace(epoch.mem_flags, align=align if align < t.bytes else None)
         return Term(access.op, (self.plan.state(state.type, mem_flags), *access.args[1:]))
+
+    def ordered(self, opcode: str, syntax: str = "", detail: object = None) -> None:
+        """Add an instruction that no access to memory may pass, such as a fence."""
+        self.plan.barrier()
+        self.plan.add(Pseudo(opcode=opcode, syntax=syntax, detail=detail))
+
+    def result_of(self, bank: Bank, opcode: str, syntax: str, *operands: Value) -> Term:
+        """Add an instruction that has no meaning as a term, and give its result."""
+        self.plan.add(plain(opcode, result := Register(bank), syntax, *operands))
+        return self.plan.given(result, bank.type)
 
     def incoming(self, offset: int) -> Term:
         """The address of the stack argument at this offset."""
@@ -200,6 +222,14 @@ class HostedLowering(Lowering):
         else:
             super().terminate(terminator)
 
+    def finish(self) -> None:
+        code = self.code
+        if code.has_calls or any(instr.instruction.calls for instr in code.instructions):
+            code.frame |= {"hasCalls": True, "adjustsStack": True}
+        if code.has_tail_calls:
+            code.frame["hasTailCall"] = True
+        code.header.append("noPhis: false")  # llc expands some pseudos into branches and phis.
+
     def _allocate(self, size: Term, align: int) -> Term:
         low = self.stack_align - 1
         if self.builder.plan.facts(size) & low != low:
@@ -226,9 +256,44 @@ class HostedLowering(Lowering):
         )
 
 
-def _return_address(builder: HostedBuilder, depth: Term) -> Term:
+class StoreOrderedLowering(HostedLowering):
+    """For hardware that reorders only a store with a later load, as SystemZ and x86 do.
+
+    Only `seq_cst` forbids that, so no other ordering needs an instruction.
+    """
+
+    full_fence: ClassVar[tuple[str, str]]
+    """The opcode and the operands of the instruction that keeps that order too."""
+
+    def fence(self, mem_flags: ir.State) -> None:
+        is_full = mem_flags.ordering == "seq_cst" and not mem_flags.scope
+        self.builder.ordered(*self.full_fence if is_full else ("MEMBARRIER", ""))
+
+    def effect(self, effect: ir.Effect) -> None:
+        term, mem_flags = effect.term, effect.state
+        accessed = term.args[-1] if term.op.operation is STORE else term
+        if mem_flags.ordering and (mem_flags.align or accessed.type.bits > 128):
+            raise Unsupported("an atomic access that is misaligned or wider than 128 bits")
+        self.access(effect)
+        if term.op.operation is STORE and mem_flags.ordering == "seq_cst":
+            self.fence(mem_flags)
+
+    def access(self, effect: ir.Effect) -> None:
+        """Lower the access itself, without its fence."""
+        super().effect(effect)
+
+    def joins_stores(self, state: Type) -> bool:
+        return True
+
+
+def require_own_frame(depth: Term, what: str) -> None:
+    """For the argument of `llvm.frameaddress` and `llvm.returnaddress`."""
     if depth.value:
-        raise Unsupported("the return address of another function than this one")
+        raise Unsupported(f"the {what} of another function than this one")
+
+
+def _return_address(builder: HostedBuilder, depth: Term) -> Term:
+    require_own_frame(depth, "return address")
     return builder.value(builder.on_entry["link"])
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import compress
@@ -148,6 +148,10 @@ class Instruction:
     """False if LLVM does not count it as a load, though its meaning loads: a conditional store."""
     expand: Callable[[Any], Iterable[Any]] | None = None
     """From its `Apply` to the instructions that MIR has in its place, as for a library call."""
+    calls: bool = False
+    """Whether that expansion calls a function, so that the frame must allow for it."""
+    traits: Collection[object] = ()
+    """Properties that only the target's own costs and passes read."""
     needs: str | None = None
     """A CPU feature."""
     tied: int | None = None
@@ -210,6 +214,11 @@ class Instruction:
     @property
     def stores_with_flag(self) -> bool:
         return len(self.banks) == 2 and self.banks[0] is EFFECT and bool(self.banks[1].fixed)
+
+    @cached_property
+    def is_move(self) -> bool:
+        """Whether its result is its only operand, unchanged."""
+        return len(self.parameters) == 1 and self.meanings[0] is self.parameters[0]
 
     @property
     def is_inline(self) -> bool:

@@ -11,7 +11,7 @@ from functools import cached_property
 from ..errors import Unsupported
 from ..ir import core, floats, integers
 from ..ir import function as ir
-from ..ir.analysis.uses import uses_of
+from ..ir.analysis.uses import is_offset, uses_of
 from ..ir.memory import LOAD
 from ..ir.term import Term, const_bits, leaf
 from ..ir.types import Type
@@ -71,7 +71,7 @@ class Lowering(ABC):
 
     def rebuilds(self, term: Term) -> bool:
         """Whether another region computes this source term again, and takes no register for it."""
-        if term.op.operation is core.ADD and term.args[1].value is not None:
+        if is_offset(term):
             return isinstance(term.args[0].data, ir.Symbol | ir.Slot)
         return term.op.operation in (core.SETCC, floats.FSETCC) and not term.type.lanes
 

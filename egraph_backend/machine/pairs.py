@@ -11,6 +11,7 @@ from ..ir.core import BUILD_PAIR
 from ..ir.types import integer
 from .code import Apply, Copy, MachineInstr, Register, Value
 from .instruction import Bank, Instruction, Operand
+from .tables import free
 
 
 class Pairs:
@@ -34,7 +35,7 @@ class Pairs:
 
     def instructions(self) -> Iterator[Instruction]:
         """Those that make a pair and take it apart, which are only copies."""
-        free, bits = partial(Instruction, count=0, size=0), self.words.type.bits
+        bits = self.words.type.bits
         word, pair = Operand(self.words.type, self.words), Operand(self.bank.type, self.bank)
         yield free(
             "PAIR", BUILD_PAIR, [word, word], self.bank,

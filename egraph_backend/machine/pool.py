@@ -26,3 +26,8 @@ def pooled(image: Callable[[int, Type], int] = lambda bits, t: bits) -> Pooled:
         return f"@.constant.{image(bits, t):0{t.bits // 4}x}"
 
     return Pooled("pooled", encode=name, image=image)
+
+
+def pool_access(t: Type) -> str:
+    """The memory operand, in MIR, of the load of a pooled constant."""
+    return f":: (dereferenceable invariant load (s{t.bits}) from constant-pool)"

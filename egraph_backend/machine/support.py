@@ -34,6 +34,9 @@ def _usual() -> Iterator[Routine]:
         yield _conversion(f"__fixuns{mode}ti", floats.FP_TO_UINT, t, i128)
         yield _conversion(f"__floatti{mode}", floats.SINT_TO_FP, i128, t)
         yield _conversion(f"__floatunti{mode}", floats.UINT_TO_FP, i128, t)
+
+
+def _usual_quads() -> Iterator[Routine]:
     yield Routine("fmal", quads.QUAD_FMA, i128, (i128, i128, i128))
     yield _conversion("__trunctfhf2", quads.QUAD_ROUND, i128, f16)
     yield from _between_quads_and(i128, "ti")
@@ -59,7 +62,9 @@ def _soft_quads() -> Iterator[Routine]:
     yield from _between_quads_and(i64, "di")
 
 
-USUAL = tuple(_usual())
+WITHOUT_QUADS = tuple(_usual())
+"""Those for a target whose `long double` is not a 128-bit float."""
+USUAL = (*WITHOUT_QUADS, *_usual_quads())
 """Those that any 64-bit CPU needs."""
 SOFT_QUADS = tuple(_soft_quads())
 """Those for a CPU without 128-bit floats."""

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Protocol
 
-from ..ir import core
 from ..ir import function as ir
 from ..ir.analysis import known
+from ..ir.analysis.uses import is_offset
 from ..ir.term import Term, const_bits, leaf
 from ..ir.types import Type
 from .code import Register
@@ -80,9 +80,7 @@ class Values:
         """A memory access rebuilds a constant offset from another region, so that it can fold."""
         if len(term.args) < 2 or not term.args[0].type.is_memory:
             return False
-        address = term.args[1]
-        is_offset = address.op.operation is core.ADD and address.args[1].value is not None
-        return is_offset and self._is_foreign(plan, address)
+        return is_offset(term.args[1]) and self._is_foreign(plan, term.args[1])
 
     def _operands(self, plan: Plan, term: Term) -> tuple[Term, ...]:
         if self._is_offset_elsewhere(plan, term):

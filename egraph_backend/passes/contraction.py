@@ -1,5 +1,7 @@
 """A product and the sum in its block that alone uses it become one `fmuladd`, if both allow it."""
 
+from collections.abc import Iterator, Mapping
+
 from ..ir import function as ir
 from ..ir.analysis.uses import uses_of
 from ..ir.builder import Builder, rebuilt
@@ -23,15 +25,28 @@ def factors_and_addend(total: Term, side: int) -> tuple[Term, Term, Term]:
     return FNEG(a) if is_negated else a, b, c
 
 
+def products_in(total: Term, defined: Mapping[Term, ir.Define]) -> Iterator[tuple[int, ir.Define]]:
+    """Each operand of a sum that is a product or a negated one, with that product's statement.
+
+    Only the statements in `defined` count, which should be those of the sum's own block.
+    """
+    for side, operand in enumerate(total.args):
+        product = operand.args[0] if operand.op.operation is FNEG else operand
+        if product.op.operation is FMUL and product in defined:
+            yield side, defined[product]
+
+
 def _contract(function: ir.Function) -> ir.Function:
     sides: dict[int, int] = {}  # By the position of a sum, which of its operands is the product.
     for block in function.blocks:
         own = [s for s in block.body if isinstance(s, ir.Define) and allows(s, "contract")]
-        products = {s.term for s in own if s.term.op.operation is FMUL}
+        defined = {s.term: s for s in own}
         for total in (s for s in own if s.term.op.operation in (FADD, FSUB)):
-            for side in (1, 0):
-                if (x := total.term.args[side]) in products and len(uses_of(function)[x]) == 1:
-                    sides[total.position] = side
+            for side, product in products_in(total.term, defined):
+                if all(
+                    len(uses_of(function)[x]) == 1 for x in (total.term.args[side], product.term)
+                ):
+                    sides.setdefault(total.position, side)
 
     def expand(builder: Builder, statement: ir.Statement) -> list[Term] | None:
         if not isinstance(statement, ir.Define) or statement.position not in sides:

@@ -1,6 +1,6 @@
 """All that target-independent rules may know of a target."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ..ir.operation import Operation, Operator
@@ -71,3 +71,14 @@ class Legality:
         if t.is_int and t.width > self.integers[-1] and not t.width & t.width - 1:
             return integer(t.width // 2)
         return None
+
+
+def native_table(
+    rows: Iterable[tuple[Iterable[Operation], Iterable[Type]]],
+) -> dict[Operation, tuple[Type, ...]]:
+    """A `Legality.native` from rows that each list operations and the types that they have."""
+    found: dict[Operation, tuple[Type, ...]] = {}
+    for operations, types in rows:
+        for operation in operations:
+            found[operation] = (*found.get(operation, ()), *types)
+    return found

@@ -5,6 +5,7 @@ from dataclasses import replace
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.analysis import known
+from egraph_backend.ir.analysis.uses import is_offset
 from egraph_backend.ir.atomics import ATOMIC_RMW
 from egraph_backend.ir.core import ADD
 from egraph_backend.ir.term import Term, const
@@ -60,7 +61,7 @@ def _as_laid_out(builder: GcnBuilder, mem_flags: ir.State, at: Term, t: Type) ->
 def _marked(builder: GcnBuilder, source: Term, at: Term) -> Term:
     """An `inbounds` step by a constant starts within the object too."""
     flags = builder.homes.flags
-    if source.op.operation is ADD is at.op.operation and source.args[1].value is not None:
+    if is_offset(source) and at.op.operation is ADD:
         is_whole_step = not source.args[0].args or source.args[0] in flags
         if is_whole_step and "inbounds" in flags.get(source, ()):
             return BASE(at.args[0]) + at.args[1]

@@ -10,6 +10,7 @@ from egraph_backend.machine.instruction import Kind
 from .features import Chip
 from .instructions.encodings import VECTOR_LATENCY
 from .instructions.operands import MASKS, WIDTHS, scalar_bank, vector_bank
+from .instructions.traits import Trait, is_scalar
 from .types import words
 
 _VECTOR_WORDS = {vector_bank(words(count)): count for count in WIDTHS}
@@ -30,12 +31,12 @@ def speed(instruction: Instruction, kinds: Sequence[Kind]) -> float:
     cost = costs.speed(instruction, kinds)
     if not instruction.count:
         return cost
-    if instruction.opcode.startswith(("S_", "SI_")):
+    if is_scalar(instruction) or Trait.SCALAR_LOOP in instruction.traits:
         return cost * _SCALAR
     cost += _REGISTER * sum(_VECTOR_WORDS.get(bank, 0) for bank in instruction.banks)
-    if instruction.opcode.startswith("V_"):
-        return cost + max(instruction.latency / VECTOR_LATENCY - instruction.count, 0)
-    return cost + (_ACCESS - 1) * bool(instruction.accesses)
+    if instruction.accesses:
+        return cost + (_ACCESS - 1)
+    return cost + max(instruction.latency / VECTOR_LATENCY - instruction.count, 0)
 
 
 MODELS: Mapping[str, CostModel] = {**costs.MODELS, "speed": speed}

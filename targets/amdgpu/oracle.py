@@ -30,7 +30,7 @@ def oracle(instruction: Instruction) -> str | None:
     meaning, opcode = instruction.meanings[0], instruction.opcode
     operation = meaning.op.operation
     is_modified = instruction.is_inline or operation in (*_BY_CLAMP, FCANONICALIZE)
-    clears_high_half = operation is core.ZERO_EXTEND and opcode.startswith("V_")
+    clears_high_half = operation is core.ZERO_EXTEND and not instruction.accesses
     is_idiom = len(instruction.operands) == 1 and instruction.operands[0].type is i1
     is_sequence = instruction.count > 1 and not instruction.accesses
     if is_modified or clears_high_half or is_idiom or is_sequence:

@@ -21,7 +21,7 @@ _LITERAL = _TIE / 2
 def groups(instruction: Instruction, kinds: Sequence[Kind]) -> float:
     """A fetch or a store counts as a group, and so does an operation that takes every slot."""
     share = _SHARES[instruction.unit] if isinstance(instruction, Alu) else 1
-    if instruction.opcode == "MOV" and GPR not in kinds:
+    if isinstance(instruction, Alu) and instruction.is_move and GPR not in kinds:
         share /= 2  # It waits for nothing, and so fits into any slot that is left over.
     return instruction.count * share + sum(kind in LITERALS for kind in kinds) * _LITERAL
 

@@ -1,11 +1,10 @@
 """What the generic rules are told of SystemZ."""
 
-from collections import defaultdict
-
 from egraph_backend.ir import core, floats, integers, vectors
 from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.types import Type, f16, f32, f64, i32, i64, i128
 from egraph_backend.rewrite import Legality
+from egraph_backend.rewrite.legality import native_table
 
 from .features import Z14, Z14_VECTORS, Z15_VECTORS
 from .nodes.vectors import FLOAT_VECTORS, INTEGER_VECTORS, v2f64, v2i64, v4f32, v4i32
@@ -49,8 +48,5 @@ _NATIVE: tuple[tuple[tuple[Operation, ...], tuple[Type, ...], str | None], ...] 
 
 
 def legality(features: frozenset[str]) -> Legality:
-    native: dict[Operation, tuple[Type, ...]] = defaultdict(tuple)
-    for operations, types, needs in _NATIVE:
-        for operation in operations if needs is None or needs in features else ():
-            native[operation] += types
-    return Legality((32, 64), (32, 64), frozenset((*INTEGER_VECTORS, *FLOAT_VECTORS)), dict(native))
+    native = native_table(row[:2] for row in _NATIVE if row[2] is None or row[2] in features)
+    return Legality((32, 64), (32, 64), frozenset((*INTEGER_VECTORS, *FLOAT_VECTORS)), native)

@@ -1,6 +1,7 @@
 """What each instruction's meaning is tested against."""
 
-from egraph_backend.machine import Instruction
+from egraph_backend.ir.types import f16
+from egraph_backend.machine import Instruction, Leaf
 
 QEMU = "qemu-s390x"
 LINKER = "a linked program under qemu-s390x"
@@ -8,6 +9,8 @@ LINKER = "a linked program under qemu-s390x"
 
 def oracle(instruction: Instruction) -> str | None:
     """The conversions of half floats have none, since Debian's libgcc is too old to hold them."""
-    if instruction.opcode.startswith(("__extendhf", "__trunc")):
+    types = (term.type for term in (*instruction.parameters, *instruction.meanings))
+    if instruction.calls and f16 in types:
         return None
-    return LINKER if instruction.opcode.startswith(("GOT_", "TLS_")) else QEMU
+    is_address = any(isinstance(operand.kinds[0], Leaf) for operand in instruction.operands)
+    return LINKER if is_address and not instruction.is_inline else QEMU

@@ -5,7 +5,7 @@ from itertools import count
 
 from egraph_backend.checker.convention import Convention
 from egraph_backend.checker.frames import Variadic
-from egraph_backend.checker.hosted import HostedMachine
+from egraph_backend.checker.hosted import HostedMachine, store_ordered_fences
 from egraph_backend.checker.library import LONGEST, is_opaque, places
 from egraph_backend.checker.memory import Memory
 from egraph_backend.checker.poison import Datum, exact
@@ -58,10 +58,7 @@ class Simulator(HostedMachine):
     )
 
     def fences(self, verb: str, mem_flags: ir.State) -> tuple[Sequence[str], Sequence[str]]:
-        """The hardware keeps every order but that of a store and a later load."""
-        is_total = mem_flags.ordering == "seq_cst"
-        name = "Serialize" if is_total and not mem_flags.scope else "MEMBARRIER"
-        return [name] * (verb == "fence"), [name] * (verb == "store" and is_total)
+        return store_ordered_fences(verb, mem_flags, *self.fence_opcodes)
 
     def variadic(self, integers: int, floats: int, stack_bytes: int) -> Variadic:
         """A `va_list` has two counts of registers, and points to the stack and the save area."""
@@ -178,7 +175,7 @@ class Simulator(HostedMachine):
         if name not in ("memcmp", "bcmp"):
             return None
         if arguments[2].bits.value is None:
-            instrs = (instr for block in self.function.blocks for instr in block.instrs)
+            instrs = self.function.instrs
             if not any(isinstance(x, code.Pseudo) and x.opcode == "CLCReg" for x in instrs):
                 return None  # It stays a call, whose result may be any number.
             callee = exact(world, world.routine("compare"))

@@ -1,11 +1,10 @@
 """What the generic rules are told of x86."""
 
-from collections import defaultdict
-
 from egraph_backend.ir import core, floats, integers, vectors
 from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.types import Type, f32, f64, f80, i32, i64, i128
 from egraph_backend.rewrite import Legality
+from egraph_backend.rewrite.legality import native_table
 
 from .nodes.vectors import FLOAT_VECTORS, INTEGER_VECTORS, VECTORS
 
@@ -47,12 +46,4 @@ _NATIVE: tuple[tuple[tuple[Operation, ...], tuple[Type, ...]], ...] = (
 )
 
 
-def _native() -> dict[Operation, tuple[Type, ...]]:
-    found: dict[Operation, tuple[Type, ...]] = defaultdict(tuple)
-    for operations, types in _NATIVE:
-        for operation in operations:
-            found[operation] += types
-    return dict(found)
-
-
-LEGAL = Legality((32, 64), (32, 64), frozenset(VECTORS), _native())
+LEGAL = Legality((32, 64), (32, 64), frozenset(VECTORS), native_table(_NATIVE))

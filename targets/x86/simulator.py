@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from egraph_backend.checker.comparisons import ComparingMachine
 from egraph_backend.checker.convention import Convention
 from egraph_backend.checker.frames import Variadic
+from egraph_backend.checker.hosted import store_ordered_fences
 from egraph_backend.checker.world import Wrong
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.types import i8, i128
@@ -35,10 +36,7 @@ class Simulator(ComparingMachine):
     )
 
     def fences(self, verb: str, mem_flags: ir.State) -> tuple[Sequence[str], Sequence[str]]:
-        """The hardware keeps every order but that of a store and a later load."""
-        is_total = mem_flags.ordering == "seq_cst"
-        name = "OR32mi8Locked" if is_total and not mem_flags.scope else "MEMBARRIER"
-        return [name] * (verb == "fence"), [name] * (verb == "store" and is_total)
+        return store_ordered_fences(verb, mem_flags, *self.fence_opcodes)
 
     def fence(self, name: str) -> None:
         super().fence(name.split()[0])  # Any locked update is a full fence.

@@ -1,6 +1,6 @@
 """Removing the blocks and copies that selection has made dead."""
 
-from ...machine.code import Copy, Jump, MachineFunction, Phi, Register, flattened
+from ...machine.code import Copy, Jump, MachineFunction, Phi, Register, use_counts
 
 
 def drop_unreachable_blocks(code: MachineFunction) -> None:
@@ -23,8 +23,7 @@ def drop_unreachable_blocks(code: MachineFunction) -> None:
 
 
 def drop_dead_copies(code: MachineFunction) -> None:
-    instrs = [instr for block in code.blocks for instr in block.instrs]
-    used = {v for instr in instrs for v in flattened(instr.operands) if isinstance(v, Register)}
+    used = use_counts(code.instrs)
     for block in code.blocks:
         block.instrs = [
             instr

@@ -1,10 +1,8 @@
 """The alignment of a function, the order of stack objects, and blocks whose address is taken."""
 
-from collections import Counter
-
 from ...errors import Unsupported
 from ...ir.function import Slot
-from ...machine.code import MachineFunction, flattened
+from ...machine.code import MachineFunction, use_counts
 
 
 def align_function(code: MachineFunction) -> None:
@@ -21,15 +19,14 @@ def order_slots(code: MachineFunction) -> None:
 
     llc lays them out downwards, so the last ones are within a short reach of the stack pointer.
     """
-    operands = (v for block in code.blocks for x in block.instrs for v in flattened(x.operands))
-    uses = Counter(v for v in operands if isinstance(v, Slot) and v.offset is None)
-    code.slots += sorted(uses, key=lambda slot: uses[slot] / max(slot.size, 1))
+    uses = use_counts(code.instrs)
+    slots = (value for value in uses if isinstance(value, Slot) and value.offset is None)
+    code.slots += sorted(slots, key=lambda slot: uses[slot] / max(slot.size, 1))
 
 
 def mark_addressed_blocks(code: MachineFunction) -> None:
     addressed = dict(code.source.module.addressed_blocks(code.source.symbol.name))
     for block in code.blocks:
         block.is_addressed = addressed.pop(block.name, None) is not None
-    instrs = (instr for block in code.blocks for instr in block.instrs) if addressed else ()
-    if any(v in addressed.values() for instr in instrs for v in flattened(instr.operands)):
+    if addressed and any(value in addressed.values() for value in use_counts(code.instrs)):
         raise Unsupported("the address of a block that is never reached")

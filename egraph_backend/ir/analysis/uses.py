@@ -63,11 +63,16 @@ class Uses:
         return True
 
 
+def is_offset(term: Term) -> bool:
+    """Whether it is another value, its first operand, plus a constant."""
+    return term.op.operation.name == "add" and term.args[1].value is not None
+
+
 def based(term: Term) -> tuple[Term | None, int]:
     """A value as another, or as none, plus a constant."""
     offset = 0
-    while term.op.operation.name == "add" and (step := term.args[1].value) is not None:
-        term, offset = term.args[0], offset + step
+    while is_offset(term):
+        term, offset = term.args[0], offset + term.args[1].data
     base = term if term.value is None else None
     return base, offset + (term.value or 0) & term.type.mask
 

@@ -106,11 +106,10 @@ def denied_by(builder: GcnBuilder, call: ir.Call) -> Collection[str]:
 
 
 def _callee(builder: GcnBuilder, site: CallSite) -> Register:
-    address = builder.plan.need(builder.value(site.call.callee), S64)
+    address = builder.value(site.call.callee)
     if site.is_tail:
-        builder.plan.add(Copy((kept := Register(_NOT_SAVED),), (address,)))
-        return kept
-    return address
+        return builder.in_class(address, S64, _NOT_SAVED)
+    return builder.plan.need(address, S64)
 
 
 def _spelling(builder: GcnBuilder, site: CallSite) -> tuple[str, str]:

@@ -10,12 +10,13 @@ from egraph_backend.ir.types import Type, i32, i64
 from egraph_backend.machine import Bank, Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, MachineInstr
 from egraph_backend.machine.costs import HELD
+from egraph_backend.machine.tables import same
 
 from ..features import Chip
 from ..nodes.integers import BASE, LANE_ADDRESS
 from ..types import CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, REGION
 from .encodings import EXEC, step
-from .operands import S32, SLOT, V32, same, scalar_register, vector
+from .operands import S32, SLOT, V32, scalar_register, vector
 
 STACK_BUFFER = "$sgpr0_sgpr1_sgpr2_sgpr3"
 _FLAT_SCRATCH = f"{EXEC}, implicit $flat_scr"

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from egraph_backend.ir.atomics import ATOMIC_CMP_SWAP, ATOMIC_RMW
-from egraph_backend.ir.term import Term
+from egraph_backend.ir.atomics import ATOMIC_CMP_SWAP
 from egraph_backend.ir.types import Type, f32, f64, i32, i64
 from egraph_backend.machine import Instruction
 from egraph_backend.machine.code import Apply, MachineInstr
+from egraph_backend.machine.tables import updating
 
 from ..features import Chip
 from ..types import FLAT, GLOBAL, LOCAL, REGION, words
 from .addresses import addressed
 from .encodings import step
 from .operands import vector, vector_bank
+from .traits import Trait
 
 _INTEGERS = {
     # The name in memory, and that in a data share with its letter for the type.
@@ -38,6 +39,7 @@ _FLOATS = {
 }
 _RETURNS_OLD = 1
 """The bit of the cache policy by which an atomic gives the value that it found."""
+_OPTIONAL = [Trait.OPTIONAL_RESULT]
 
 
 def updates(chip: Chip, space: Type) -> Iterator[tuple[str, Type]]:
@@ -47,10 +49,6 @@ def updates(chip: Chip, space: Type) -> Iterator[tuple[str, Type]]:
         yield from (("fmin", f64), ("fmax", f64))
     if space in (LOCAL, REGION) or chip.generation >= 11:
         yield from ((kind, f32) for kind in _FLOATS)
-
-
-def _update(kind: str, m: Term, p: Term, a: Term) -> Term:
-    return ATOMIC_RMW(m, p, a, kind)
 
 
 def _instrs(instruction: Instruction, instr: Apply) -> Iterator[MachineInstr]:
@@ -69,14 +67,14 @@ def _with_pair(paired: Instruction, instr: Apply) -> Iterator[MachineInstr]:
 
 
 def _in_memory(chip: Chip, space: Type) -> Iterator[Instruction]:
-    form = partial(addressed, chip, space, ending="_RTN", policy=_RETURNS_OLD)
+    form = partial(addressed, chip, space, ending="_RTN", policy=_RETURNS_OLD, traits=_OPTIONAL)
     for kind, t in updates(chip, space):
         name = f"ATOMIC_{(_INTEGERS | _FLOATS)[kind][0]}{'_X2' if t is i64 else ''}"
-        yield from form(name, partial(_update, kind), [vector(t)], vector_bank(t))
+        yield from form(name, updating(kind), [vector(t)], vector_bank(t))
     for t in (i32, i64):
         name, bank = f"ATOMIC_CMPSWAP{'_X2' if t is i64 else ''}", vector_bank(t)
         apart = form(name, ATOMIC_CMP_SWAP, [vector(t)] * 2, bank)
-        paired = form(name, partial(_update, "xchg"), [vector(t)], bank)
+        paired = form(name, updating("xchg"), [vector(t)], bank)
         for instruction, written in zip(apart, paired, strict=True):
             yield replace(instruction, expand=partial(_with_pair, written))
 
@@ -85,21 +83,22 @@ def _in_share(chip: Chip, space: Type) -> Iterator[Instruction]:
     form = partial(addressed, chip, space, ending="_gfx9" if space is LOCAL or chip.is_rdna else "")
     for kind, t in updates(chip, space):
         _, name, letter = (_INTEGERS | _FLOATS)[kind]
-        name = f"{name}_RTN_{letter}{t.width}"
-        yield from form(name, partial(_update, kind), [vector(t)], vector_bank(t))
+        name, traits = f"{name}_RTN_{letter}{t.width}", [] if kind == "xchg" else _OPTIONAL
+        yield from form(name, updating(kind), [vector(t)], vector_bank(t), traits=traits)
     for t in (i32, i64):
         if chip.generation >= 11:
             name, meaning = "CMPSTORE", lambda m, p, new, old: ATOMIC_CMP_SWAP(m, p, old, new)
         else:
             name, meaning = "CMPST", ATOMIC_CMP_SWAP
-        yield from form(f"{name}_RTN_B{t.width}", meaning, [vector(t)] * 2, vector_bank(t))
+        name += f"_RTN_B{t.width}"
+        yield from form(name, meaning, [vector(t)] * 2, vector_bank(t), traits=_OPTIONAL)
 
 
 def _silenced(instruction: Instruction, instr: Apply) -> Iterator[MachineInstr]:
     for part in _instrs(instruction, instr):
         if isinstance(part, Apply):
             syntax = part.instruction.syntax or ""
-            if not instruction.opcode.startswith("DS_"):
+            if instruction.operands[instruction.accesses[0].operand].type in (FLAT, GLOBAL):
                 syntax = syntax.removesuffix(str(_RETURNS_OLD)) + "0"
             quiet = replace(part.instruction, opcode=instr.instruction.opcode, syntax=syntax)
             quiet.accesses = part.instruction.accesses
@@ -109,8 +108,6 @@ def _silenced(instruction: Instruction, instr: Apply) -> Iterator[MachineInstr]:
 
 def without_result(instruction: Instruction) -> Instruction:
     """The form for an atomic whose result nothing uses, which then need not be waited for."""
-    if "_RTN" not in instruction.opcode or "WRXCHG" in instruction.opcode:
-        return instruction
     opcode = instruction.opcode.replace("_RTN", "")
     return replace(instruction, opcode=opcode, expand=partial(_silenced, instruction))
 

@@ -9,12 +9,14 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import f16, f32, f64, i1, i16, i32, i64
 from egraph_backend.machine import BRANCH, Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, Copy, MachineInstr, Physical, Pseudo
+from egraph_backend.machine.tables import same
 
 from ..features import Chip
 from ..nodes.floats import FP_CLASS
 from .encodings import EXEC, salu, step, valu
-from .operands import CONDITION, MASKS, SCC, mask, same
+from .operands import CONDITION, MASKS, SCC, mask
 from .scalar import IN_SCC, LOGIC
+from .traits import Trait
 
 _INTEGER = {"eq": "EQ_U", "ne": "NE_U", "ult": "LT_U", "ule": "LE_U", "slt": "LT_I", "sle": "LE_I"}
 _FLOAT = "EQ GT GE LT LE LG O U NLG NLE NLT NGE NGT NEQ".split()
@@ -86,9 +88,11 @@ def _selects(chip: Chip) -> Iterator[Instruction]:
     for t in (i32, f32):
         yield valu(
             chip, "V_CNDMASK_B32", lambda b, a, c: SELECT(c, a, b), [t, t, i1], t,
-            padded=True, short=t is i32, implicit=EXEC, prefix="",
+            padded=True, short=t is i32, implicit=EXEC, prefix="", traits=[Trait.SELECT],
         )  # fmt: skip
-    yield valu(chip, "V_CNDMASK_B32", same, [i1], i32, syntax="0, 0, 0, 1, {0}")
+    yield valu(
+        chip, "V_CNDMASK_B32", same, [i1], i32, syntax="0, 0, 0, 1, {0}", traits=[Trait.SELECT]
+    )
 
 
 def instructions(chip: Chip) -> Iterator[Instruction]:

@@ -9,6 +9,7 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import f32, f64, i1, i32
 from egraph_backend.machine import Instruction
 from egraph_backend.machine.code import Apply, Copy, MachineInstr, Physical, Pseudo, Value
+from egraph_backend.machine.tables import both
 
 from ...amd import nodes as amd
 from ..features import Chip
@@ -17,7 +18,6 @@ from ..nodes import floats as nodes
 from .encodings import EXEC, MODE, step, valu
 from .floats import RATES
 from .operands import MASKS, S32, V32, mask, plain, vector
-from .scalar import both
 
 _READS_VCC = f"implicit $mode, implicit $vcc, {EXEC}"
 _DENORMAL_FIELD = 1 | 4 << 6 | 1 << 11

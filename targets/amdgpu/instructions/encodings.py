@@ -81,6 +81,7 @@ def valu(
     clamp: bool = False,
     padded: bool = False,
     short: bool = False,
+    vop3p: bool = False,
     rate: int = 1,
     **options: Any,
 ) -> Instruction:
@@ -88,7 +89,8 @@ def valu(
 
     MIR has `fields` immediates after the sources, of which the first is `clamp`. If `padded`, it
     has a modifier before integer sources too. A `short` one has a 4-byte encoding, which llc
-    picks where it can. It takes `rate` times as long as a simple one.
+    picks where it can. `vop3p` is the only encoding of those with packed or mixed operands.
+    It takes `rate` times as long as a simple one.
     """
     types = [s.type if isinstance(s, Operand) else s for s in sources]
     given = [result] if isinstance(result, Type) else result
@@ -99,7 +101,7 @@ def valu(
         for i, t in enumerate(types)
     ]
     syntax = ", ".join([*texts, *(str(int(clamp and not i)) for i in range(fields))])
-    if not name.startswith(("V_PK_", "V_DOT")) and "_MIX" not in name:
+    if not vop3p:
         on_halves = any(t.bits == 16 for t in (*types, *given))
         name += "_fake16_e64" if on_halves and chip.generation >= 11 else "_e64"
     defaults: dict[str, Any] = {
@@ -130,14 +132,10 @@ def vop2(
         yield Instruction(
             f"{name}_e32", meaning, [Operand(sources[0], LITERAL), vector(sources[1])], long.banks,
             covers=long.covers, implicit=long.implicit, prefix=long.prefix, latency=long.latency,
+            traits=long.traits,
         )  # fmt: skip
 
 
 def step(bank: Bank, opcode: str, syntax: str, *operands: Value) -> Pseudo:
     """One instruction of what an instruction expands to, with a new register as its result."""
     return Pseudo((Register(bank),), operands, opcode=opcode, syntax=syntax)
-
-
-def sequence(count: int) -> str:
-    """The operands of a REG_SEQUENCE of words."""
-    return ", ".join(f"{{{i}}}, %subreg.sub{i}" for i in range(count))

@@ -10,6 +10,7 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f16, f32, f64, i16, i32
 from egraph_backend.machine import Instruction
 from egraph_backend.machine.instruction import Kind
+from egraph_backend.machine.tables import converting
 
 from ...amd import nodes as amd
 from ...amd.nodes import CLAMP
@@ -20,6 +21,7 @@ from ..types import v2f16, v2i16
 from .encodings import EXEC, valu, vop2, within_bus
 from .integers import fused
 from .operands import EXTENDED, mixed, plain, vector
+from .traits import Trait
 
 RATES = {f16: 1, f32: 1, f64: 8}
 _BINARY = {"ADD": FADD, "MUL": FMUL, "MIN": FMINNUM, "MAX": FMAXNUM}
@@ -54,21 +56,18 @@ def _clamped(meaning: Callable[..., Term]) -> Callable[..., Term]:
     return lambda *operands: CLAMP(meaning(*operands))
 
 
-def _to(convert: Operation, t: Type) -> Callable[[Term], Term]:
-    return lambda a: convert(a, t)
-
-
-def _with_clamp(
+def _multiply_add(
     chip: Chip,
     name: str,
     meaning: Callable[..., Term],
     sources: Sequence[Type],
     covers: Sequence[Callable[..., Term]] = (),
 ) -> Iterator[Instruction]:
-    """An instruction, and its form with the output modifier that clamps."""
+    """The plain form, and that which clamps its result."""
     t = sources[0]
     fields = 3 if t is f16 and len(sources) == 3 else 2
     form = partial(valu, chip, name, sources=sources, result=t, fields=fields, rate=RATES[t])
+    form = partial(form, traits=[Trait.MULTIPLY_ADD])
     yield form(meaning, covers=covers)
     yield form(_clamped(meaning), covers=list(map(_clamped, covers)), clamp=True)
 
@@ -82,6 +81,7 @@ def _accumulating(chip: Chip) -> Instruction:
     return valu(
         chip, f"V_{name}_F32", meaning, [plain(f32, chip), vector(f32), vector(f32)], f32,
         syntax="0, {0}, 0, {1}, 0, {2}, 0, 0", covers=covers, short=True,
+        traits=[Trait.MULTIPLY_ADD],
     )  # fmt: skip
 
 
@@ -107,7 +107,7 @@ def _arithmetic(chip: Chip, t: Type) -> Iterator[Instruction]:
         for name, (anywhere, limited) in powers.WAVES.items():
             meaning, covers = (anywhere, [limited]) if chip.is_rdna else (limited, [])
             yield form(f"V_{name.upper()}_F32", meaning, [t], covers=covers, short=True, rate=4)
-    yield from _with_clamp(chip, f"V_FMA_F{bits}{gfx9}", FMA, [t] * 3, [FMULADD])
+    yield from _multiply_add(chip, f"V_FMA_F{bits}{gfx9}", FMA, [t] * 3, [FMULADD])
     if t is f32:
         yield _accumulating(chip)
     yield form(f"V_MAX_F{bits}", CLAMP, [t], syntax="{0}, {0}, 1, 0")
@@ -146,17 +146,18 @@ def _mixed(chip: Chip) -> Iterator[Instruction]:
 
     name, meaning = ("V_FMA_MIX_F32", FMA) if chip.is_rdna else ("V_MAD_MIX_F32", amd.FMAD)
     covers = [FMULADD] if chip.is_rdna else []
-    form = partial(valu, chip, name, sources=[mixed(chip)] * 3, result=f32, fields=3, legal=legal)
+    form = partial(valu, chip, name, sources=[mixed(chip)] * 3, result=f32, fields=3, vop3p=True)
+    form = partial(form, legal=legal)
     yield form(meaning, covers=covers)
     yield form(_clamped(meaning), covers=list(map(_clamped, covers)), clamp=True)
     if chip.is_rdna:
         yield from _with_a_constant(partial(form, sources=[mixed(chip)] * 2))
     else:
-        yield from _with_clamp(chip, "V_MAD_F32", amd.FMAD, [f32] * 3)
+        yield from _multiply_add(chip, "V_MAD_F32", amd.FMAD, [f32] * 3)
 
 
 def _packed(chip: Chip) -> Iterator[Instruction]:
-    form = partial(valu, chip, result=v2f16, fields=5)
+    form = partial(valu, chip, result=v2f16, fields=5, vop3p=True)
     for name, meaning in _BINARY.items():
         yield form(f"V_PK_{name}_F16", meaning, [v2f16] * 2)
     yield form("V_PK_FMA_F16", FMA, [v2f16] * 3, covers=[FMULADD])
@@ -165,11 +166,13 @@ def _packed(chip: Chip) -> Iterator[Instruction]:
 def _conversions(chip: Chip) -> Iterator[Instruction]:
     form = partial(valu, chip, fields=2, short=True)
     for name, convert, source, t in _CONVERSIONS:
-        yield form(f"V_CVT_{name}", _to(convert, t), [source], t)
+        yield form(f"V_CVT_{name}", converting(convert, t), [source], t)
     for letter, (saturating, partial_) in _TO_INTEGER.items():
         for source, t in ((f16, i16), (f32, i32), (f64, i32)):
             name = f"V_CVT_{letter}{t.width}_F{source.width}"
-            yield form(name, _to(saturating, t), [source], t, covers=[_to(partial_, t)])
+            yield form(
+                name, converting(saturating, t), [source], t, covers=[converting(partial_, t)]
+            )
     for index, node in enumerate(nodes.CVT_F32_UBYTE):
         yield form(f"V_CVT_F32_UBYTE{index}", node, [i32], f32, implicit=EXEC)
     pair = partial(valu, chip, sources=[f32] * 2)

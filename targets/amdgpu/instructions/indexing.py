@@ -11,6 +11,7 @@ from egraph_backend.machine.code import Apply, Copy, MachineInstr, Physical, Pse
 from ..features import Chip
 from .encodings import EXEC
 from .operands import S32, SCC, V32, scalar_register, vector, vector_bank
+from .traits import Trait
 
 INDEXED = (4, 8, 16, 32)
 M0 = Physical("$m0", S32)
@@ -38,6 +39,7 @@ def _each_index(t: Type) -> Iterator[Instruction]:
         Instruction,
         implicit=f"{changed}, {EXEC}",
         clobbers=[SCC],
+        traits=[Trait.SCALAR_LOOP],
         count=10,
         size=44,
         latency=200,

@@ -14,6 +14,7 @@ from egraph_backend.ir.types import f32, i1, i8, i16, i32, i64
 from egraph_backend.machine import Instruction
 from egraph_backend.machine.costs import TIE_BREAK
 from egraph_backend.machine.instruction import Meaning
+from egraph_backend.machine.tables import both
 
 from ...amd import nodes as amd
 from ..features import Chip
@@ -21,7 +22,8 @@ from ..nodes import integers as nodes
 from ..types import v2i16
 from .encodings import EXEC, VECTOR_LATENCY, valu, vop2, within_bus
 from .operands import vector, vector_bank
-from .scalar import EXTREMES, SHIFTS, both, masked, narrow_amount, shift_letter
+from .scalar import EXTREMES, SHIFTS, masked, narrow_amount, shift_letter
+from .traits import Trait
 
 _Binary = Callable[[Term, Term], Term]
 _shl = partial(masked, SHL)
@@ -97,6 +99,11 @@ _PARTS: tuple[Callable[[Term], Term], ...] = (
 )
 
 
+def _traits(operation: Meaning) -> list[Trait]:
+    takes_part = operation in (AND, integers.SRL, integers.SRA, amd.BFE_U32, amd.BFE_I32)
+    return [Trait.PART_OF_WORD] if takes_part else []
+
+
 def fused(first: _Binary, second: _Binary) -> Callable[[Term, Term, Term], Term]:
     return lambda a, b, c: second(first(a, b), c)
 
@@ -108,9 +115,9 @@ def _reversed(shift: _Binary) -> _Binary:
 def _words(chip: Chip) -> Iterator[Instruction]:
     form = partial(valu, chip, result=i32)
     for name, (meaning, fields) in _TWO_SOURCES.items():
-        yield from vop2(chip, name, meaning, [i32] * 2, i32, fields=fields)
+        yield from vop2(chip, name, meaning, [i32] * 2, i32, fields=fields, traits=_traits(meaning))
     for name, (meaning, fields) in _THREE_SOURCES.items():
-        yield form(name, meaning, [i32] * 3, fields=fields)
+        yield form(name, meaning, [i32] * 3, fields=fields, traits=_traits(meaning))
     for name, steps in (_FUSED | _FUSED_ON_RDNA if chip.generation >= 11 else _FUSED).items():
         unmasked = [fused(*(SHL if each is _shl else each for each in steps))]
         yield form(name, fused(*steps), [i32] * 3, covers=unmasked * (_shl in steps))
@@ -126,7 +133,7 @@ def _words(chip: Chip) -> Iterator[Instruction]:
         for (width, first, second), dot in nodes.DOTS.items():
             name = f"V_DOT{32 // width}_{'I32_IU' if first or second else 'U32_U'}{width}"
             syntax = f"{8 + first}, {{0}}, {8 + second}, {{1}}, 8, {{2}}, 0, 0, 0"
-            yield form(name, dot, [i32] * 3, syntax=syntax)
+            yield form(name, dot, [i32] * 3, syntax=syntax, vop3p=True)
     yield form("V_BFM_B32", amd.BFM, [i32] * 2)
     yield form("V_BCNT_U32_B32", lambda a, b: core.CTPOP(a) + b, [i32] * 2)
     yield form("V_BCNT_U32_B32", core.CTPOP, [i32], syntax="{0}, 0")
@@ -144,15 +151,16 @@ def _words(chip: Chip) -> Iterator[Instruction]:
 
 def _shifts(chip: Chip) -> Iterator[Instruction]:
     for name, shift in SHIFTS.items():
-        stem = f"{name}REV_{shift_letter(name)}"
+        stem, form = f"{name}REV_{shift_letter(name)}", partial(valu, chip, traits=_traits(shift))
         meaning, covers = _reversed(partial(masked, shift)), [_reversed(shift)]
         for t in (i16, i32):
-            yield valu(chip, f"V_{stem}{t.width}", meaning, [t, t], t, short=True, covers=covers)
+            yield form(f"V_{stem}{t.width}", meaning, [t, t], t, short=True, covers=covers)
         exact, loose = map(_reversed, narrow_amount(shift))
-        yield valu(chip, f"V_{stem}32", exact, [vector(i8), i32], i32, short=True, covers=[loose])
-        yield valu(chip, f"V_PK_{stem}16", meaning, [v2i16] * 2, v2i16, fields=5, covers=covers)
+        yield form(f"V_{stem}32", exact, [vector(i8), i32], i32, short=True, covers=[loose])
+        packed = partial(valu, chip, fields=5, vop3p=True)
+        yield packed(f"V_PK_{stem}16", meaning, [v2i16] * 2, v2i16, covers=covers)
         wide = _reversed(nodes.WIDE_SHIFTS[shift])
-        yield valu(chip, f"V_{stem}64", wide, [i32, i64], i64, legal=within_bus(1), rate=2)
+        yield form(f"V_{stem}64", wide, [i32, i64], i64, legal=within_bus(1), rate=2)
 
 
 def _products_of_parts(chip: Chip) -> Iterator[Instruction]:
@@ -235,7 +243,7 @@ def _halves(chip: Chip) -> Iterator[Instruction]:
 
 
 def _packed(chip: Chip) -> Iterator[Instruction]:
-    form = partial(valu, chip, result=v2i16, fields=5)
+    form = partial(valu, chip, result=v2i16, fields=5, vop3p=True)
     for name, meaning in {"ADD_U": ADD, "SUB_I": SUB, "MUL_LO_U": MUL, **EXTREMES}.items():
         yield form(f"V_PK_{name}16", meaning, [v2i16] * 2)
     for name, meaning in _SATURATING.items():

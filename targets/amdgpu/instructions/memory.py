@@ -10,6 +10,7 @@ from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i8, i16, i32, i64
 from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
+from egraph_backend.machine.tables import is_plain_and_aligned
 
 from ..features import Chip
 from ..types import CONSTANT, FLAT, GLOBAL, LOCAL, PACKED, PRIVATE, words
@@ -73,10 +74,6 @@ def _accesses(chip: Chip, space: Type) -> Iterator[Instruction]:
             yield from form(f"{store}_{name}", STORE, [vector(t)], EFFECT, accepts=accepts)
 
 
-def _is_aligned(mem_flags: State) -> bool:
-    return mem_flags.is_plain and mem_flags.align is None
-
-
 def _is_on_words(mem_flags: State) -> bool:
     return mem_flags.is_plain and (mem_flags.align or 4) >= 4
 
@@ -89,7 +86,9 @@ def _scalar_loads(chip: Chip) -> Iterator[Instruction]:
         t, name = words(count), f"S_LOAD_{_dwords(count)}_IMM"
         # On GFX9 a load that crosses a page may run again, so it must not overwrite its base.
         may_repeat = count > 1 and not chip.is_rdna
-        endings = {"": _is_aligned, "_ec": _is_on_words} if may_repeat else {"": _is_on_words}
+        endings = (
+            {"": is_plain_and_aligned, "_ec": _is_on_words} if may_repeat else {"": _is_on_words}
+        )
         for ending, accepts in endings.items():
             form = partial(Instruction, results=scalar_bank(t), accepts=accepts, size=8, latency=20)
             at = partial(_load, t, None)

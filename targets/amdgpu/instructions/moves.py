@@ -10,11 +10,12 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i32, i64
 from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
 from egraph_backend.machine.code import Apply, MachineInstr
+from egraph_backend.machine.tables import addend, free, same, sequence, split_words
 
 from ..features import Chip
 from ..nodes.integers import ABSOLUTE
 from ..types import PACKED, words
-from .encodings import EXEC, VECTOR_LATENCY, salu, sequence, step
+from .encodings import EXEC, VECTOR_LATENCY, salu, step
 from .operands import (
     INLINE,
     LITERAL,
@@ -23,14 +24,11 @@ from .operands import (
     SLOT,
     V32,
     WIDTHS,
-    same,
     scalar_bank,
     scalar_register,
     vector,
     vector_bank,
 )
-
-_free = partial(Instruction, count=0, size=0)
 
 
 def is_aperture(place: object) -> bool:
@@ -45,30 +43,26 @@ def _symbol(*, local: bool) -> Operand:
     return Operand(i64, Leaf("local" if local else "global", accepts))
 
 
-def _split_constant(count: int, bits: int) -> list[tuple[int, ...]]:
-    return [tuple(bits >> 32 * i for i in range(count))]
-
-
 def _tuples(bank_of: Callable[[Type], Bank]) -> Iterator[Instruction]:
     word, pair = (Operand(t, bank_of(t)) for t in (i32, i64))
     low, both = bank_of(i32), bank_of(i64)
-    yield _free("COPY", lambda a: a.lo, [pair], low, syntax="{0}.sub0")
-    yield _free("COPY", lambda a: a.hi, [pair], low, syntax="{0}.sub1")
-    halves = partial(_split_constant, 2)
-    yield _free("REG_SEQUENCE", BUILD_PAIR, [word] * 2, both, syntax=sequence(2), builds=halves)
+    yield free("COPY", lambda a: a.lo, [pair], low, syntax="{0}.sub0")
+    yield free("COPY", lambda a: a.hi, [pair], low, syntax="{0}.sub1")
+    halves = partial(split_words, 2)
+    yield free("REG_SEQUENCE", BUILD_PAIR, [word] * 2, both, syntax=sequence(2), builds=halves)
     syntax = "{undef}, {0}, %subreg.sub0"
-    yield _free("INSERT_SUBREG", lambda a: a.anyext(64), [word], both, syntax=syntax)
+    yield free("INSERT_SUBREG", lambda a: a.anyext(64), [word], both, syntax=syntax)
     for t in PACKED:
-        yield _free("COPY", lambda v: v.lane(0), [Operand(t, low)], low)
+        yield free("COPY", lambda v: v.lane(0), [Operand(t, low)], low)
     for count in WIDTHS[1:]:
         t = i32.with_lanes(count)
-        yield _free(
+        yield free(
             "REG_SEQUENCE", BUILD_VECTOR, [word] * count, bank_of(t),
-            syntax=sequence(count), builds=partial(_split_constant, count),
+            syntax=sequence(count), builds=partial(split_words, count),
         )  # fmt: skip
         whole = Operand(t, bank_of(t))
         for i in range(count):
-            yield _free("COPY", partial(Term.lane, index=i), [whole], low, syntax=f"{{0}}.sub{i}")
+            yield free("COPY", partial(Term.lane, index=i), [whole], low, syntax=f"{{0}}.sub{i}")
 
 
 def _word_by_word(move: Instruction, instr: Apply) -> Iterator[MachineInstr]:
@@ -118,14 +112,10 @@ def _absolute(instr: Apply) -> Iterator[MachineInstr]:
 
 
 def _addresses() -> Iterator[Instruction]:
-    addend = Immediate(
-        "addend",
-        lambda value, t: abs(t.signed(value)) < 1 << 30,
-        lambda value, t: f"{'-' if t.signed(value) < 0 else '+'} {abs(t.signed(value))}",
-    )
+    offset = addend(lambda value, t: abs(t.signed(value)) < 1 << 30)
     relative = partial(salu, "SI_PC_ADD_REL_OFFSET", result=S64, count=3, size=20, latency=3)
     yield relative(same, [_symbol(local=True)], syntax=_relative("rel32"))
-    operands = [_symbol(local=True), Operand(i64, addend)]
+    operands = [_symbol(local=True), Operand(i64, offset)]
     yield relative(Term.__add__, operands, syntax=_relative("rel32", " {1}"))
     yield salu(
         "S_LOAD_DWORDX2_IMM", same, [_symbol(local=False)], S64,

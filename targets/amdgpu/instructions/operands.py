@@ -10,6 +10,7 @@ from egraph_backend.ir.function import Slot
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f16, f32, f64, i1, i16, i32
 from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
+from egraph_backend.machine.tables import inline, same
 
 from ..features import Chip
 from ..types import PACKED, v2f16, words
@@ -37,7 +38,7 @@ def scalar_bank(t: Type) -> Bank:
     return _SCALAR[-(-t.bits // 32)]
 
 
-V32, V64, S32, S64 = _VECTOR[1], _VECTOR[2], _SCALAR[1], _SCALAR[2]
+V32, S32, S64 = _VECTOR[1], _SCALAR[1], _SCALAR[2]
 SCC = Bank("scc", i1, uniform=True, fixed="$scc")
 MASKS = {64: Bank("sreg_64_xexec", i1), 32: Bank("sreg_32_xm0_xexec", i1)}
 """Conditions with a bit for each lane, by the size of the wave. Inactive lanes' are arbitrary."""
@@ -124,8 +125,8 @@ def plain(t: Type, chip: Chip) -> Operand:
 @cache
 def modified(t: Type, chip: Chip) -> Operand:
     """A float or packed source of the vector unit. Its text begins with the modifier."""
-    inline, literal = (_SPLAT, _PAIR) if t.lanes else (_PLAIN_INLINE, _PLAIN_LITERAL)
-    return Operand(t, inline, *([literal] if chip.is_rdna else []), *_MODIFIED[t])
+    short, literal = (_SPLAT, _PAIR) if t.lanes else (_PLAIN_INLINE, _PLAIN_LITERAL)
+    return Operand(t, short, *([literal] if chip.is_rdna else []), *_MODIFIED[t])
 
 
 @cache
@@ -137,10 +138,6 @@ def mixed(chip: Chip) -> Operand:
 @cache
 def mask(chip: Chip) -> Operand:
     return Operand(i1, MASKS[chip.wave])
-
-
-def same(a: Term) -> Term:
-    return a
 
 
 _Modifiers = dict[int, Callable[[Term], Term]]
@@ -160,8 +157,7 @@ _HALVES: _Modifiers = {
 def _modifiers(banks: tuple[Bank, Bank], t: Type, forms: _Modifiers) -> Iterator[Instruction]:
     for bank, operand in zip(banks, (vector(t), scalar_register(t)), strict=True):
         for bits, meaning in forms.items():
-            syntax = f"{bits}, {{0}}"
-            yield Instruction(bank.name, meaning, [operand], bank, syntax=syntax, count=0, size=0)
+            yield inline(bank, meaning, f"{bits}, {{0}}", operand)
 
 
 def _negated_before(read: Callable[[Term], Term]) -> Callable[[Term], Term]:

@@ -9,6 +9,7 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i1, i8, i16, i32, i64
 from egraph_backend.machine import Instruction, Operand
 from egraph_backend.machine.instruction import Meaning
+from egraph_backend.machine.tables import both
 
 from ...amd.nodes import BFM
 from ..features import Chip
@@ -52,10 +53,6 @@ _WITH_FLAG = (
     ("S_ADDC_U32", integers.ADDCARRY, integers.UADDO_CARRY),
     ("S_SUBB_U32", integers.SUBCARRY, integers.USUBO_CARRY),
 )
-
-
-def both(first: Callable[..., Term], second: Callable[..., Term]) -> Meaning:
-    return lambda *operands: (first(*operands), second(*operands))
 
 
 def shift_letter(name: str) -> str:

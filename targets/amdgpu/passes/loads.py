@@ -17,10 +17,12 @@ from egraph_backend.machine.code import (
     Register,
     Value,
     flattened,
+    use_counts,
 )
 
 from ..features import Chip
-from ..types import LOCAL
+from ..instructions.traits import is_scalar
+from ..types import CONSTANT, GLOBAL, LOCAL
 
 BATCH_WORDS = {9: 16, 11: 64}
 """The registers that one batch may fill, by generation: two thirds of what a wave can have before
@@ -31,10 +33,16 @@ _FURTHEST = 16
 
 def _load_state(instr: MachineInstr) -> State | None:
     """That of a plain vector load of global memory."""
-    if not isinstance(instr, Apply) or not instr.instruction.opcode.startswith("GLOBAL_LOAD"):
+    if (
+        not isinstance(instr, Apply)
+        or not instr.instruction.accesses
+        or is_scalar(instr.instruction)
+    ):
         return None
-    state = instr.operands[instr.instruction.accesses[0].operand]
-    return state if isinstance(state, State) and state.is_plain else None
+    index, verb, _ = instr.instruction.accesses[0]
+    state, space = instr.operands[index], instr.instruction.operands[index].type
+    is_load = verb == "load" and space in (GLOBAL, CONSTANT)
+    return state if is_load and isinstance(state, State) and state.is_plain else None
 
 
 def _registers(instr: MachineInstr) -> list[Register]:
@@ -79,7 +87,7 @@ class _Batch:
             )
         return True
 
-    def cone(self, load: MachineInstr, uses: Counter[Register]) -> list[MachineInstr] | None:
+    def cone(self, load: MachineInstr, uses: Counter[Value]) -> list[MachineInstr] | None:
         """What must move up with a load, or None if that cannot."""
         found = [load]
         for instr in found:
@@ -111,7 +119,7 @@ def _words(load: MachineInstr) -> int:
 
 def _batched(instrs: list[MachineInstr], chip: Chip) -> list[MachineInstr]:
     most = BATCH_WORDS[chip.generation]
-    uses = Counter(register for instr in instrs for register in _registers(instr))
+    uses = use_counts(instrs)
     batches, is_open, pending = [_Batch(keeps_flag=False)], False, 0
     for position, instr in enumerate(instrs):
         batch = batches[-1]

@@ -5,21 +5,21 @@ from functools import partial
 from egraph_backend.errors import Unsupported
 from egraph_backend.ir.term import postorder
 from egraph_backend.machine import MachinePass
-from egraph_backend.machine.code import MachineFunction, flattened
+from egraph_backend.machine.code import MachineFunction, use_counts
 
 from ...amd.nodes import CLAMP
 from ..features import Chip
 from ..instructions.atomics import without_result
+from ..instructions.traits import Trait
 from .loads import batch_loads
 from .masks import merge_masks
 from .peepholes import drop_needless_masking, keep_scalars_out_of_selects, keep_second_literals_out
 
 
 def _drop_unused_results(code: MachineFunction) -> None:
-    instrs = [instr for block in code.blocks for instr in block.instrs]
-    used = {id(value) for instr in instrs for value in flattened(instr.operands)}
+    used = use_counts(code.instrs)
     for instr in code.instructions:
-        if instr.instruction.accesses and id(instr.results[0]) not in used:
+        if Trait.OPTIONAL_RESULT in instr.instruction.traits and instr.results[0] not in used:
             instr.instruction = without_result(instr.instruction)
 
 

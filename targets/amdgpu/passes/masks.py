@@ -61,7 +61,7 @@ class _Merger:
         for block in code.blocks:
             for successor in self._successors[block]:
                 self._predecessors[successor].append(block)
-        instrs = [instr for block in code.blocks for instr in block.instrs]
+        instrs = code.instrs
         self._undefined = {instr.results[0] for instr in instrs if isinstance(instr, Undefine)}
         self._constants: dict[Value, int] = {
             instr.results[0]: instr.operands[0].bits

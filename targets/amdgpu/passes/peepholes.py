@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from egraph_backend.machine import Instruction
 from egraph_backend.machine.code import (
     Apply,
     Copy,
@@ -15,11 +16,11 @@ from egraph_backend.machine.code import (
     flattened,
 )
 
+from ..instructions.operands import MASKS
+from ..instructions.traits import Trait, is_scalar
+
 BALLOT = "ballot"
 """The detail of an instruction that keeps the active lanes of a mask."""
-_PART_OF_A_WORD = ("V_LSHRREV_B", "V_ASHRREV_I", "V_BFE_", "V_AND_B32")
-"""What llc may fold into its user, as an SDWA operand."""
-_MULTIPLY_ADDS = ("V_FMA_F", "V_FMAC_F", "V_MAD_F", "V_MAC_F")
 
 
 def _origins(value: Value, instrs: Mapping[Register, Apply]) -> Iterator[Register]:
@@ -28,7 +29,7 @@ def _origins(value: Value, instrs: Mapping[Register, Apply]) -> Iterator[Registe
     while pending:
         if isinstance(register := pending.pop(), Register):
             instr = instrs.get(register)
-            is_move = instr and (not instr.instruction.count or "V_MOV" in instr.instruction.opcode)
+            is_move = instr and (not instr.instruction.count or instr.instruction.is_move)
             if instr and is_move and not register.bank.uniform:
                 pending += instr.operands
             else:
@@ -46,13 +47,13 @@ def keep_scalars_out_of_selects(code: MachineFunction) -> None:
 
     def is_part_of_scalar(register: Register) -> bool:
         instr = instrs.get(register)
-        if not instr or not instr.instruction.opcode.startswith(_PART_OF_A_WORD):
+        if not instr or Trait.PART_OF_WORD not in instr.instruction.traits:
             return False
         return any(r.bank.uniform for operand in instr.operands for r in _origins(operand, instrs))
 
     for block in code.blocks:
         for index, instr in reversed(list(enumerate(block.instrs))):
-            if isinstance(instr, Apply) and instr.instruction.opcode.startswith("V_CNDMASK"):
+            if isinstance(instr, Apply) and Trait.SELECT in instr.instruction.traits:
                 origins = (
                     r for operand in flattened(instr.operands) for r in _origins(operand, instrs)
                 )
@@ -67,8 +68,7 @@ def keep_second_literals_out(code: MachineFunction) -> None:
 
     It folds only what has no other use, so such a constant is given one that leaves no code.
     """
-    instrs = (instr for block in code.blocks for instr in block.instrs)
-    moves = {instr.results[0]: instr.operands[0] for instr in instrs if _is_move(instr)}
+    moves = {instr.results[0]: instr.operands[0] for instr in code.instrs if _is_move(instr)}
 
     def is_constant(value: Value) -> bool:
         while isinstance(value, Register) and value in moves:
@@ -77,7 +77,7 @@ def keep_second_literals_out(code: MachineFunction) -> None:
 
     for block in code.blocks:
         for index, instr in reversed(list(enumerate(block.instrs))):
-            if isinstance(instr, Apply) and instr.instruction.opcode.startswith(_MULTIPLY_ADDS):
+            if isinstance(instr, Apply) and Trait.MULTIPLY_ADD in instr.instruction.traits:
                 operands = flattened(instr.operands)
                 if any(isinstance(x, Literal) and x.kind.size for x in operands):
                     block.instrs[index:index] = [
@@ -89,8 +89,12 @@ def keep_second_literals_out(code: MachineFunction) -> None:
 
 def _is_move(instr: MachineInstr) -> bool:
     if isinstance(instr, Apply) and len(instr.operands) == 1:
-        return not instr.instruction.count or "_MOV_" in instr.instruction.opcode
+        return not instr.instruction.count or instr.instruction.is_move
     return isinstance(instr, Copy)
+
+
+def _is_vector_comparison(instruction: Instruction) -> bool:
+    return instruction.banks[0] in MASKS.values() and not is_scalar(instruction)
 
 
 def drop_needless_masking(code: MachineFunction) -> None:
@@ -98,7 +102,7 @@ def drop_needless_masking(code: MachineFunction) -> None:
     for block in code.blocks:
         compared: set[Value] = set()
         for index, instr in enumerate(block.instrs):
-            if isinstance(instr, Apply) and instr.instruction.opcode.startswith("V_CMP"):
+            if isinstance(instr, Apply) and _is_vector_comparison(instr.instruction):
                 compared.update(instr.results)
             elif isinstance(instr, Pseudo) and instr.detail != BALLOT:
                 compared.clear()

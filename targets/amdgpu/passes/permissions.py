@@ -3,6 +3,7 @@
 None of them is part of a term, so each is read once, here. Rules then implement the operation.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
@@ -14,7 +15,7 @@ from egraph_backend.ir.core import BUILD_VECTOR
 from egraph_backend.ir.floats import FADD, FDIV, FMUL, FMULADD, FNEG, FSQRT, FSUB, fconst
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import f32, f64
-from egraph_backend.passes.contraction import allows, factors_and_addend
+from egraph_backend.passes.contraction import allows, factors_and_addend, products_in
 
 from ...amd.nodes import FMAD, RCP, ROUGH_DIV, SQRT
 from ...amd.permissions import in_each_lane
@@ -53,13 +54,15 @@ class _Picker:
         self._has_mad = self._flushes and not chip.is_rdna
         defines = (s for s in function.statements if isinstance(s, ir.Define))
         self._is_shared = {s.position for s in defines if len(uses_of(function)[s.term]) > 1}
-        self._defines: dict[Term, tuple[ir.Define, ir.Block]] = {}
+        self._defines: dict[Term, ir.Define] = {}
+        self._in_block: dict[ir.Block, dict[Term, ir.Define]] = defaultdict(dict)
 
     def expand(self, builder: Builder, define: ir.Statement) -> list[Term] | None:
         if not isinstance(define, ir.Define):
             return None
         picked = self._pick(define, builder.block)
-        self._defines[define.term if picked is None else picked] = define, builder.block
+        term = define.term if picked is None else picked
+        self._defines[term] = self._in_block[builder.block][term] = define
         return None if picked is None else [builder.define(picked)]
 
     def _pick(self, define: ir.Define, block: ir.Block) -> Term | None:
@@ -95,7 +98,7 @@ class _Picker:
             return None
         if error >= 1 and _is_unit(a):
             root = self._defines.get(b)
-            may_join = root and allows(define, "contract") and allows(root[0], "contract")
+            may_join = root and allows(define, "contract") and allows(root, "contract")
             if self._flushes:
                 return ROUGH_DIV if may_join else partial(_signed, RCP)
             return partial(_signed, NEAR_RCP) if may_join else DIV_BY_PARTS
@@ -128,11 +131,7 @@ class _Picker:
         Of two products the one is taken that nothing else needs.
         """
         term, found = define.term, []
-        for side, operand in enumerate(term.args):
-            product = operand.args[0] if operand.op.operation is FNEG else operand
-            source, home = self._defines.get(product, (None, None))
-            if not source or home is not block or product.op.operation is not FMUL:
-                continue
+        for side, source in products_in(term, self._in_block[block]):
             a, b, c = factors_and_addend(term, side)
             is_shared = source.position in self._is_shared
             if self._has_mad and term.type.element is f32 and not is_shared:

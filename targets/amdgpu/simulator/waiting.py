@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from itertools import product
 
 from egraph_backend.checker.world import Skip
+from egraph_backend.ir.core import BUILD_PAIR
 from egraph_backend.ir.evaluate import evaluate
-from egraph_backend.machine import code
+from egraph_backend.machine import Instruction, code
 from egraph_backend.machine.code import MachineBlock, MachineInstr, Pseudo, Register
 
+from ..instructions.traits import is_scalar
 from .banks import holds_lanes, is_mask
 
 Bit = int | Register | None
@@ -23,7 +25,6 @@ Bits = dict[Register, Bit]
 """For the scalar registers that were written since."""
 
 _STARTS = ("SI_IF", "SI_ELSE", "SI_LOOP")
-_MOVES = ("S_MOV_B32", "S_MOV_B64", "REG_SEQUENCE")
 _READ_SAVED = ("SI_ELSE", "SI_IF_BREAK", "SI_LOOP", "SI_END_CF")
 
 
@@ -69,7 +70,7 @@ def _result(instr: MachineInstr, register: Register, bits: Bits) -> Bit:
         return _read(bits, instr.operands[0])
     if not isinstance(instr, code.Apply) or not is_mask(register.bank):
         return None
-    if not instr.instruction.opcode.startswith("S_"):
+    if not is_scalar(instr.instruction):
         return 0  # The vector unit clears the bits of inactive lanes.
     if not all(parameter.type.bits == 1 for parameter in instr.instruction.parameters):
         return None
@@ -147,10 +148,15 @@ def _wait(block: MachineBlock, start: Pseudo, constants: Bits) -> Wait:
     return Wait(block, changed, frozenset(passed))
 
 
+def _only_moves(instruction: Instruction) -> bool:
+    is_pair = instruction.meanings[0].op.operation is BUILD_PAIR
+    return is_scalar(instruction) and (instruction.is_move or is_pair)
+
+
 def _constant(value: code.Value, makers: Mapping[Register | code.Physical, MachineInstr]) -> Bit:
     """The bit that all lanes have in a mask, or 0 for a number that is 0."""
     instr = makers.get(value) if isinstance(value, Register) else None
-    if not isinstance(instr, code.Apply) or instr.instruction.opcode not in _MOVES:
+    if not isinstance(instr, code.Apply) or not _only_moves(instr.instruction):
         return 0 if isinstance(value, code.Literal) and value.bits == 0 else None
     if isinstance(value, Register) and is_mask(value.bank):
         return _result(instr, value, {}) if isinstance(instr.operands[0], code.Literal) else None

@@ -13,6 +13,7 @@ from egraph_backend.machine import BRANCH, Target, code
 from egraph_backend.smt.circuit import Gate
 
 from ..instructions.operands import SCC
+from ..instructions.traits import is_scalar
 from ..types import FLAT, PRIVATE
 from .banks import holds_lanes, is_mask
 from .common import GcnMachine
@@ -63,7 +64,7 @@ class Wave(GcnMachine):
     def running(self, instr: code.MachineInstr) -> Sequence[int]:
         """The scalar unit runs whatever EXEC is."""
         bank = instr.results[0].bank
-        is_vector = isinstance(instr, code.Apply) and not instr.instruction.opcode.startswith("S_")
+        is_vector = isinstance(instr, code.Apply) and not is_scalar(instr.instruction)
         if is_mask(bank) and not is_vector:
             return range(self.lanes)
         if bank.uniform or bank is BRANCH:

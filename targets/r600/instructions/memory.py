@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from egraph_backend.ir.atomics import ATOMIC_CMP_SWAP, ATOMIC_RMW
+from egraph_backend.ir.atomics import ATOMIC_CMP_SWAP
 from egraph_backend.ir.function import State
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i8, i16, i32
 from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
+from egraph_backend.machine.tables import updating
 
 from ..dialect import ARGUMENTS, BUFFERS, CONSTANT, GLOBAL, LOCAL, PRIVATE
 from ..features import CAYMAN, TRANS_SLOT
@@ -106,10 +107,6 @@ def _stores() -> Iterator[Instruction]:
     )
 
 
-def _updated(kind: str, state: Term, address: Term, value: Term) -> Term:
-    return ATOMIC_RMW(state, address, value, kind)
-
-
 def _local() -> Iterator[Instruction]:
     """A result comes back through a queue, and takes a second instruction to fetch."""
     word = Operand(i32, GPR, CACHED)
@@ -129,7 +126,7 @@ def _local() -> Iterator[Instruction]:
             signed = partial(lambda t, m, p: LOAD(m, p, t).sext(32), t)
             yield form(f"LDS_{name}READ_RET", signed, head, GPR, count=2, accepts=accepts)
     for kind, name in _UPDATES.items():
-        yield form(f"LDS_{name}_RET", partial(_updated, kind), [*head, _WORD], GPR, count=2)
+        yield form(f"LDS_{name}_RET", updating(kind), [*head, _WORD], GPR, count=2)
     yield form("LDS_CMPST_RET", ATOMIC_CMP_SWAP, [*head, _WORD, _WORD], GPR, count=2)
 
 

@@ -12,9 +12,10 @@ from egraph_backend.ir.function import State, Symbol
 from egraph_backend.ir.types import Type, f32, i32
 from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
 from egraph_backend.machine.code import Apply, Literal, MachineInstr, Pseudo, Register, Value
-from egraph_backend.machine.instruction import Kind
+from egraph_backend.machine.instruction import Kind, Meaning
+from egraph_backend.machine.tables import inline
 
-from ..dialect import ARGUMENTS, BUFFERS
+from ..dialect import ARGUMENTS, BUFFERS, LOCAL
 from ..nodes import CONST_ADDRESS, CONST_DATA_PTR
 from ..registers import CHANNELS, GPR
 
@@ -115,7 +116,7 @@ def encode(instr: Apply) -> list[Pseudo]:
     head: list[Any] = [0, 0, 1, 0, 0, int(instruction.clamps)]
     tail = [1, "$pred_sel_off", str(literal).replace("{", "{{").replace("}", "}}"), 0]
     parts: list[list[Any]]
-    if instruction.opcode.startswith("LDS_"):
+    if instruction.operands[0].type is LOCAL:
         parts = [*([name, 0, selector] for name, *_, selector in fields), [1, "$pred_sel_off", 0]]
     elif len(given) == 8:
         slots = zip(fields[:4], fields[4:], strict=True)
@@ -128,24 +129,17 @@ def encode(instr: Apply) -> list[Pseudo]:
     return [Pseudo(instr.results, registers, opcode=instruction.opcode, syntax=syntax)]
 
 
-def _inline(bank: Bank, meaning: Any, syntax: str, *operands: Operand) -> Instruction:
-    return Instruction(bank.name, meaning, operands, bank, syntax=syntax, count=0, size=0)
-
-
 def instructions() -> Iterator[Instruction]:
     word = Immediate(
         "word", lambda i, _: i < _BUFFER_WORDS, lambda i, _: f"[{i // 4}].{CHANNELS[i % 4]}"
     )
     for state in (ARGUMENTS, *BUFFERS):
         syntax = f"CB{max(state.space - BUFFERS[0].space, 0)}{{1}}"
-        yield _inline(CACHED, CONST_ADDRESS, syntax, Operand(state), Operand(i32, word))
+        yield inline(CACHED, CONST_ADDRESS, syntax, Operand(state), Operand(i32, word))
     symbol = Leaf("symbol", lambda place: isinstance(place, Symbol))
-    yield _inline(SYMBOL, CONST_DATA_PTR, "{0}", Operand(i32, symbol))
+    yield inline(SYMBOL, CONST_DATA_PTR, "{0}", Operand(i32, symbol))
+    signs: dict[str, Meaning] = {"-{0}": FNEG, "|{0}|": FABS, "-|{0}|": lambda a: FNEG(FABS(a))}
     for bank, inner in ((MODIFIED, GPR), (MODIFIED_CACHED, CACHED)):
-        for syntax, meaning in {
-            "-{0}": FNEG,
-            "|{0}|": FABS,
-            "-|{0}|": lambda a: FNEG(FABS(a)),
-        }.items():
-            yield _inline(bank, meaning, syntax, Operand(f32, inner))
-    yield _inline(NEGATED, FNEG, "-{0}", Operand(f32, GPR))
+        for syntax, meaning in signs.items():
+            yield inline(bank, meaning, syntax, Operand(f32, inner))
+    yield inline(NEGATED, FNEG, "-{0}", Operand(f32, GPR))

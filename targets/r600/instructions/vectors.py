@@ -9,6 +9,7 @@ from egraph_backend.ir.types import f32, i32, integer
 from egraph_backend.ir.vectors import EXTRACT_VECTOR_ELT, INSERT_VECTOR_ELT
 from egraph_backend.machine import EFFECT, Bank, Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, Literal, Pseudo
+from egraph_backend.machine.tables import free, sequence, split_words
 
 from ..dialect import EXPORTS, TEXTURES
 from ..nodes import EXPORT, IN_LANE, SAMPLE, SWIZZLE
@@ -18,10 +19,6 @@ from .operands import Alu, Outside, Unit
 SWIZZLED = Bank("swizzled", v4f32, inline=True)
 SETTINGS = integer(72)
 """A texture read's nine settings, a byte each: three offsets, two ids, four coordinate types."""
-
-
-def _sequence(count: int) -> str:
-    return ", ".join(f"{{{i}}}, %subreg.sub{i}" for i in range(count))
 
 
 def _bytes(bits: int, count: int) -> list[int]:
@@ -38,17 +35,13 @@ def _settings(bits: int, _: object) -> str:
     return ", ".join(map(str, [*given[:3], 0, 1, 2, 3, *given[3:]]))
 
 
-def _words(count: int, bits: int) -> list[tuple[int, ...]]:
-    return [tuple(bits >> 32 * i for i in range(count))]
-
-
 def _channels() -> Iterator[Instruction]:
-    free = partial(Outside, count=0, size=0)
+    naming = partial(Outside, count=0, size=0)
     for t, bank in ((v2i32, PAIR), (v4i32, QUAD), (v4f32, QUAD), (v4i32, VERTICAL)):
         is_vertical = bank is VERTICAL
         for i in range(t.lanes):
             lane, place = partial(Term.lane, index=i), None if is_vertical else i
-            yield free(
+            yield naming(
                 "COPY", lane, [Operand(t, bank)], GPR, syntax=f"{{0}}.sub{i}", result_channel=place
             )
         words, channels = [Operand(t.element, GPR)] * t.lanes, () if is_vertical else range(t.lanes)
@@ -57,11 +50,11 @@ def _channels() -> Iterator[Instruction]:
             BUILD_VECTOR,
             words,
             bank,
-            syntax=_sequence(t.lanes),
+            syntax=sequence(t.lanes),
             channels=channels,
             count=2 * is_vertical,
             size=0,
-            builds=partial(_words, t.lanes),
+            builds=partial(split_words, t.lanes),
         )
 
 
@@ -87,10 +80,8 @@ def instructions() -> Iterator[Instruction]:
     selectors = Operand(
         i32, Immediate("swizzle", lambda bits, _: max(_bytes(bits, 4)) <= 5, _selectors)
     )
-    yield Instruction(
-        "whole", lambda v: v, [quad], SWIZZLED, syntax="{0}, 0, 1, 2, 3", count=0, size=0
-    )
-    yield Instruction("swizzle", SWIZZLE, [quad, selectors], SWIZZLED, count=0, size=0)
+    yield free("whole", lambda v: v, [quad], SWIZZLED, syntax="{0}, 0, 1, 2, 3")
+    yield free("swizzle", SWIZZLE, [quad, selectors], SWIZZLED)
     place = Operand(i32, Immediate("place", encode=lambda bits, _: f"{bits >> 8}, {bits & 255}"))
     yield Outside(
         "EG_ExportSwz", EXPORT, [Operand(EXPORTS), place, swizzled], EFFECT, expand=_export

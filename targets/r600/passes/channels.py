@@ -22,7 +22,7 @@ from ..registers import GPR, IN_CHANNEL, channel
 
 def assign_demanded(code: MachineFunction) -> None:
     """Afterwards a register that is still in `GPR` may take whichever slot is free."""
-    instrs = [instr for block in code.blocks for instr in block.instrs]
+    instrs = code.instrs
     movable: set[object] = set()
     for instr in instrs:
         instruction, result = getattr(instr, "instruction", None), next(iter(instr.results), None)
@@ -52,7 +52,7 @@ def assign_demanded(code: MachineFunction) -> None:
 
 def _is_move(instr: MachineInstr) -> bool:
     instruction = getattr(instr, "instruction", None)
-    return isinstance(instruction, Alu) and instruction.opcode == "MOV" and not instruction.clamps
+    return isinstance(instruction, Alu) and instruction.is_move
 
 
 def _place(register: object, index: int) -> None:

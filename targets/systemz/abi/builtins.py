@@ -23,8 +23,7 @@ def _prefetch(builder: HostedBuilder, address: Term, writes: Term, _: Term, is_d
 
 
 def _opaque(opcode: str, builder: HostedBuilder) -> None:
-    builder.plan.barrier()
-    builder.plan.add(Pseudo(opcode=opcode, detail=Opaque(opcode)))
+    builder.ordered(opcode, detail=Opaque(opcode))
 
 
 def _transaction(
@@ -150,10 +149,3 @@ def c_function(builder: HostedBuilder, call: ir.Call) -> Builtin | None:
         is_small = not builder.function.attributes.keys().isdisjoint(("optsize", "minsize"))
         return None if is_small or builder.plan.frequency < _OFTEN else inline
     return inline
-
-
-def fence(builder: HostedBuilder, mem_flags: ir.State) -> None:
-    """The hardware reorders only a store with a later load, which only `seq_cst` forbids."""
-    serializes = mem_flags.ordering == "seq_cst" and not mem_flags.scope
-    builder.plan.barrier()
-    builder.plan.add(Pseudo(opcode="Serialize" if serializes else "MEMBARRIER"))

@@ -6,7 +6,7 @@ from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, i64
 from egraph_backend.machine.calls import physical
 from egraph_backend.machine.code import Pseudo, Register
-from egraph_backend.machine.hosted import HostedBuilder
+from egraph_backend.machine.hosted import HostedBuilder, require_own_frame
 
 from ..instructions.operands import GR64
 from .convention import FLOATS, INTEGERS, SAVE_AREA, STACK_ALIGN, Layout, register
@@ -67,8 +67,7 @@ def _probed(builder: HostedBuilder, size: Term) -> Term:
 
 def frame_address(builder: HostedBuilder, depth: Term) -> Term:
     """That of the back chain, whether or not one is kept."""
-    if depth.value:
-        raise Unsupported("the frame address of another function than this one")
+    require_own_frame(depth, "frame address")
     builder.code.frame["isFrameAddressTaken"] = True
     return builder.incoming(chain_offset(builder) - SAVE_AREA)
 

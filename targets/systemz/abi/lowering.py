@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from egraph_backend.errors import Unsupported
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.atomics import ATOMIC_CMP_SWAP
-from egraph_backend.ir.memory import LOAD, STORE
+from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f64, i32, i64, i128
 from egraph_backend.machine import Bank
@@ -17,24 +16,28 @@ from egraph_backend.machine.code import (
     Pseudo,
     Return,
     TableJump,
-    expanded,
 )
-from egraph_backend.machine.hosted import Builtin, HostedBuilder, HostedLowering
+from egraph_backend.machine.hosted import (
+    Builtin,
+    HostedBuilder,
+    StoreOrderedLowering,
+)
 
 from ..instructions.operands import BANKS, GR32, GR64, GR128, VECTOR_BANKS, memory_type
 from . import frames
-from .builtins import BUILTINS, c_function, fence
+from .builtins import BUILTINS, c_function
 from .calls import CALLS, through_table
 from .constraints import CONSTRAINTS
 from .convention import STACK_ALIGN, Layout, layout, vector_registers
-from .steps import CLOBBERS, base_register
+from .steps import base_register
 from .strict import compare
 from .undefined import filled
 
 
-class SystemZLowering(HostedLowering):
+class SystemZLowering(StoreOrderedLowering):
     calling, constraints, builtins = CALLS, CONSTRAINTS, BUILTINS
     stack_register, stack_align = Physical("$r15d", GR64), STACK_ALIGN
+    full_fence = ("Serialize", "")
     link_register = Physical("$r14d", GR64)
     exception_registers = (Physical("$r6d", GR64), Physical("$r7d", GR64))
 
@@ -69,9 +72,6 @@ class SystemZLowering(HostedLowering):
             for phi in phis
             if any(term.op.operation is ATOMIC_CMP_SWAP for term in phi.incoming.values())
         }
-
-    def joins_stores(self, state: Type) -> bool:
-        return True
 
     @cached_property
     def _padded(self) -> dict[ir.Slot, ir.Slot]:
@@ -115,9 +115,6 @@ class SystemZLowering(HostedLowering):
     def table_instrs(self, instr: TableJump) -> Iterable[MachineInstr]:
         return through_table(instr)
 
-    def fence(self, mem_flags: ir.State) -> None:
-        fence(self.builder, mem_flags)
-
     def compare_strictly(self, a: Term, b: Term, condition: str, *, signals: bool) -> Term:
         return compare(self.builder, a, b, condition, signals=signals)
 
@@ -127,30 +124,13 @@ class SystemZLowering(HostedLowering):
     def grow_stack(self, size: Term) -> Term:
         return frames.grow(self.builder, size)
 
-    def effect(self, effect: ir.Effect) -> None:
-        term, mem_flags = effect.term, effect.state
-        accessed = term.args[-1] if term.op.operation is STORE else term
-        if mem_flags.ordering and (mem_flags.align or accessed.type.bits > 128):
-            raise Unsupported("an atomic access that is misaligned or wider than 128 bits")
-        if term.op.operation.writes:
-            return self._update(term)
-        super().effect(effect)
-        if term.op.operation is STORE and mem_flags.ordering == "seq_cst":
-            self.fence(mem_flags)
-        return None
-
-    def _update(self, term: Term) -> None:
+    def access(self, effect: ir.Effect) -> None:
         """A swap stays a term, so that a test of its result can use the code that it sets."""
+        if not (term := effect.term).op.operation.writes:
+            super().access(effect)
+            return
         old = self.builder.value(term)
         self.builder.plan.barrier()
         register = self.builder.plan.need(old, BANKS[term.type])
         is_swap = term.op.operation is ATOMIC_CMP_SWAP
         self.builder.bind(term, old if is_swap else self.builder.plan.given(register, term.type))
-
-    def finish(self) -> None:
-        instrs = (
-            x for block in self.code.blocks for instr in block.instrs for x in expanded(instr)
-        )
-        if any(isinstance(instr, Pseudo) and CLOBBERS in instr.syntax for instr in instrs):
-            self.code.frame["hasCalls"] = True
-        self.code.header.append("noPhis: false")  # llc expands some pseudos into loops with phis.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from egraph_backend.ir.term import Term
-from egraph_backend.machine.code import Copy, MachineInstr, Pseudo, Register
+from egraph_backend.machine.code import MachineInstr, Pseudo, Register
 from egraph_backend.machine.hosted import HostedBuilder
 
 from ..instructions.operands import ADDRESS, GR64
@@ -49,6 +49,4 @@ def call_sequence(call: MachineInstr, copies: Sequence[MachineInstr]) -> list[Ma
 
 def base_register(builder: HostedBuilder, address: Term) -> Register:
     """A register other than r0, which as a base stands for no register."""
-    register = Register(ADDRESS)
-    builder.plan.add(Copy((register,), (builder.plan.need(address, GR64),)))
-    return register
+    return builder.in_class(address, GR64, ADDRESS)

@@ -12,12 +12,13 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i16, i32, i64, i128
 from egraph_backend.machine import EFFECT, Immediate, Instruction
 from egraph_backend.machine.costs import TIE_BREAK
+from egraph_backend.machine.tables import is_not_atomic, operand
 
 from .. import nodes
 from ..ccmask import BORROW, CARRY
 from ..features import Z14
 from ..nodes import BR_CCMASK, SADDO_CC, SMULO_CC, SSUBO_CC, UADDO_CC, USUBO_CC, cc
-from .operands import BANKS, CC, GR64, GR128, S8, S16, S32, U32, R, addressed, loading, operand
+from .operands import BANKS, CC, GR64, GR128, S8, S16, S32, U32, R, addressed, loading
 
 _TABLE: tuple[tuple[Operation, Operation | None, Type, Type, str, str, str | None], ...] = (
     # The value, its condition code, the type, that of the second operand, the opcode with a
@@ -81,42 +82,21 @@ def _with_code(value: Operation, flag: Operation | None, a: Term, b: Term) -> tu
     return (value(a, b), flag(a, b)) if flag else (value(a, b),)
 
 
-def _tied(opcode: str) -> int | None:
-    """A K marks the forms whose result has a register of its own."""
-    return None if "K" in opcode else 0
-
-
 def _binary() -> Iterator[Instruction]:
+    """Most overwrite their first operand. The K forms do not: they all set the condition code, and
+    take a register of the same width or a 16-bit immediate."""
     for value, flag, t, second, opcode, opcodes, needs in _TABLE:
         meaning, results = partial(_with_code, value, flag), [BANKS[t], *([CC] if flag else [])]
         if opcode:
-            yield Instruction(
-                opcode,
-                meaning,
-                [R[t], R[second]],
-                results,
-                needs=needs,
-                tied=_tied(opcode),
-            )
+            tied = None if flag and second is t else 0
+            yield Instruction(opcode, meaning, [R[t], R[second]], results, needs=needs, tied=tied)
         yield from addressed(
-            opcodes,
-            loading(second, meaning),
-            [R[t]],
-            results,
-            needs=needs,
-            tied=0,
+            opcodes, loading(second, meaning), [R[t]], results, needs=needs, tied=0
         )
     for opcode, value, flag, t, kind, size in _IMMEDIATES:
         meaning, results = partial(_with_code, value, flag), [BANKS[t], *([CC] if flag else [])]
-        operands = [R[t], operand(t, kind)]
-        yield Instruction(
-            opcode,
-            meaning,
-            operands,
-            results,
-            size=size,
-            tied=_tied(opcode),
-        )
+        tied = None if flag and kind is S16 else 0
+        yield Instruction(opcode, meaning, [R[t], operand(t, kind)], results, size=size, tied=tied)
     yield Instruction(
         "SLGFI", ADD, [R[i64], operand(i64, _NEGATED_U32)], GR64, clobbers=[CC], size=6, tied=0
     )
@@ -125,7 +105,7 @@ def _binary() -> Iterator[Instruction]:
             f"- {opcode}", partial(_add_in_memory, flag), [operand(t, S8)], [EFFECT, CC],
             indexed=False, at=0,
             count=1 + TIE_BREAK,  # Where the sum is wanted too, it should not be made twice.
-            accepts=lambda mem_flags: not mem_flags.ordering,
+            accepts=is_not_atomic,
         )  # fmt: skip
 
 

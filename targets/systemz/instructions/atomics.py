@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from egraph_backend.ir.atomics import ATOMIC_CMP_SWAP, ATOMIC_RMW
-from egraph_backend.ir.function import State
 from egraph_backend.ir.memory import STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i32, i64, i128
 from egraph_backend.machine import EFFECT, Instruction
+from egraph_backend.machine.tables import is_atomic, same
 
 from ..nodes import CS_CC
-from .operands import BANKS, CC, GR128, R, addressed, loading, same
+from .operands import BANKS, CC, GR128, R, addressed, loading
 
 INTERLOCKED = {"add": "LAA", "and": "LAN", "or": "LAO", "xor": "LAX"}
 
@@ -25,10 +25,6 @@ def _update(kind: str, a: Term, m: Term, p: Term) -> Term:
     return ATOMIC_RMW(m, p, a, kind)
 
 
-def _is_atomic(mem_flags: State) -> bool:
-    return bool(mem_flags.ordering)
-
-
 def instructions() -> Iterator[Instruction]:
     form = partial(addressed, indexed=False)
     for kind, stem in INTERLOCKED.items():
@@ -36,7 +32,7 @@ def instructions() -> Iterator[Instruction]:
             yield from form(f"- {stem}{g}", partial(_update, kind), [R[t]], BANKS[t], clobbers=[CC])
     for t, opcodes in ((i32, "CS CSY"), (i64, "- CSG"), (i128, "- CDSG")):
         yield from form(opcodes, _swap, [R[t], R[t]], [BANKS[t], CC])
-    yield from addressed("- LPQ", loading(i128, same), [], GR128, accepts=_is_atomic)
+    yield from addressed("- LPQ", loading(i128, same), [], GR128, accepts=is_atomic)
     yield from addressed(
-        "- STPQ", lambda a, m, p: STORE(m, p, a), [R[i128]], EFFECT, accepts=_is_atomic
+        "- STPQ", lambda a, m, p: STORE(m, p, a), [R[i128]], EFFECT, accepts=is_atomic
     )

@@ -12,13 +12,14 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import i8, i16, i32, i64
 from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, MachineInstr, Register, plain
+from egraph_backend.machine.tables import is_not_atomic, operand
 
 from .. import nodes
 from ..features import Z15
 from ..nodes import ROTATE_AND
 from ..rotate_mask import bit_range
 from .moves import block_operation
-from .operands import BANKS, CC, GR64, GR128, SHIFT, U8, R, addressed, field, loading, operand
+from .operands import BANKS, CC, GR64, GR128, SHIFT, U8, R, addressed, field, loading
 
 FIELDS = {
     "LL": (0, 16),
@@ -51,7 +52,7 @@ def _logic() -> Iterator[Instruction]:
             yield from addressed(opcodes, loading(t, op), [R[t]], BANKS[t], clobbers=[CC], tied=0)
         yield from addressed(
             f"{letter}I {letter}IY", partial(_update, op), [operand(i8, U8)], EFFECT,
-            indexed=False, at=0, clobbers=[CC], accepts=lambda mem_flags: not mem_flags.ordering,
+            indexed=False, at=0, clobbers=[CC], accepts=is_not_atomic,
         )  # fmt: skip
         yield from (block_operation(f"{letter}C", t, op) for t in (i8, i16, i32, i64))
     for stem, meaning in _COMBINED.items():

@@ -13,6 +13,7 @@ from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64, integer
 from egraph_backend.machine import BRANCH, EFFECT, Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, MachineInstr, Register
 from egraph_backend.machine.costs import TIE_BREAK
+from egraph_backend.machine.tables import ZERO, is_plain, operand
 
 from ..ccmask import CCMask
 from ..features import Z15
@@ -36,9 +37,7 @@ from .operands import (
     V,
     addressed,
     field,
-    is_plain,
     loading,
-    operand,
 )
 
 _COMPARISONS = (
@@ -82,7 +81,6 @@ _MEMORY_WITH_IMMEDIATE = (
     ("CLGHSI", "u", i64, U16),
 )
 
-_ZERO = Immediate("zero", lambda bits, _: not bits)
 MASK = operand(i8, Immediate("ccmask", encode=lambda bits, _: CCMask.of(bits)))
 INVERTED = operand(i8, Immediate("~ccmask", encode=lambda bits, _: CCMask.of(bits).inverted))
 """With this, an instruction that moves on a condition also serves with its arms swapped."""
@@ -125,7 +123,7 @@ def _tests() -> Iterator[Instruction]:
         yield Instruction(opcode, partial(_compare, sign), [R[t], operand(t, kind)], CC, size=size)
     for opcode, t in (("CHI", i32), ("CGHI", i64)):
         # LLVM drops these where the instruction before has set the code.
-        operands = [R[t], operand(t, _ZERO)]
+        operands = [R[t], operand(t, ZERO)]
         yield Instruction(opcode, partial(_compare, "s"), operands, CC, count=1 - TIE_BREAK)
     for opcodes, sign, t, kind in _MEMORY_WITH_IMMEDIATE:
         meaning, options = (

@@ -7,11 +7,12 @@ from itertools import product
 from egraph_backend.ir.types import Type, f16, f32, f64, i128, integer
 from egraph_backend.machine import Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, Literal, MachineInstr, Register, plain
-from egraph_backend.machine.pool import pooled
+from egraph_backend.machine.pool import pool_access, pooled
+from egraph_backend.machine.tables import ZERO, same
 
 from ..nodes.vectors import INTEGER_VECTORS
 from ..rotate_mask import bit_range
-from .operands import ADDRESS, BANKS, FLOAT_BANKS, SUFFIXES, VECTOR_BANKS, same
+from .operands import ADDRESS, BANKS, FLOAT_BANKS, SUFFIXES, VECTOR_BANKS
 
 
 @lru_cache(maxsize=1024)
@@ -83,14 +84,13 @@ def _load(instr: Apply) -> Iterator[MachineInstr]:
     (literal,), t, address = instr.operands, instr.instruction.operands[0].type, Register(ADDRESS)
     assert isinstance(literal, Literal)
     yield plain("LARL", address, str(POOLED.encode(literal.bits, t)))
-    syntax = f"{{0}}, 0, $noreg :: (dereferenceable invariant load (s{t.bits}) from constant-pool)"
+    syntax = f"{{0}}, 0, $noreg {pool_access(t)}"
     yield plain("VL" if t.bits == 128 else f"VL{t.bits}", instr.results[0], syntax, address)
 
 
 def instructions() -> Iterator[Instruction]:
-    zero = Immediate("zero", lambda bits, _: not bits)
     for t, opcode in ((f16, "LZER_16"), (f32, "LZER"), (f64, "LZDR")):
-        yield Instruction(opcode, same, [Operand(t, zero)], FLOAT_BANKS[t], syntax="")
+        yield Instruction(opcode, same, [Operand(t, ZERO)], FLOAT_BANKS[t], syntax="")
     for t in (*INTEGER_VECTORS, i128):
         for opcode, kind in _GENERATORS.items():
             yield Instruction(opcode, same, [Operand(t, kind)], VECTOR_BANKS[t], size=6)

@@ -10,24 +10,12 @@ from egraph_backend.ir.memory import STORE
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, f16, f32, f64, i16, i32, i64
 from egraph_backend.machine import EFFECT, Instruction, Operand
+from egraph_backend.machine.tables import converting, free, same
 
 from ..features import Z14_VECTORS, Z15_VECTORS
 from ..nodes import FCMP, TDC, TO_FIXED
 from ..nodes.vectors import VEXTEND, VROUND, v2f64, v4f32
-from .operands import (
-    BANKS,
-    BDX12,
-    CC,
-    FLOAT_BANKS,
-    GR64,
-    VECTOR_BANKS,
-    F,
-    R,
-    V,
-    addressed,
-    loading,
-    same,
-)
+from .operands import BANKS, BDX12, CC, FLOAT_BANKS, GR64, VECTOR_BANKS, F, R, V, addressed, loading
 
 _ROUNDINGS = {
     floats.FROUND: 1,
@@ -67,7 +55,7 @@ def rounding(instruction: Instruction) -> Instruction:
 
 def _moves() -> Iterator[Instruction]:
     for t, bank in FLOAT_BANKS.items():
-        yield Instruction("COPY", same, [Operand(t, bank)], BANKS[t], count=0, size=0)
+        yield free("COPY", same, [Operand(t, bank)], BANKS[t])
         store = lambda a, m, p: STORE(m, p, a)
         yield from addressed(f"VL{t.bits}", loading(t, same), [], BANKS[t])
         yield from addressed(f"VST{t.bits}", store, [R[t]], EFFECT)
@@ -135,18 +123,17 @@ def _original(t: Type, letter: str) -> Iterator[Instruction]:
         yield from _conversions(t, letter, whole, size)
 
 
-def _to(convert: Callable[..., Term], t: Type) -> Callable[[Term], Term]:
-    return lambda a: convert(a, t)
-
-
 def _conversions(t: Type, letter: str, whole: Type, size: str) -> Iterator[Instruction]:
     inward = partial(Instruction, operands=[R[whole]], results=FLOAT_BANKS[t])
-    yield inward(f"C{letter}{size}BR", _to(floats.SINT_TO_FP, t))
-    yield inward(f"C{letter}L{size}BR", _to(floats.UINT_TO_FP, t), syntax="0, {0}, 0")
+    yield inward(f"C{letter}{size}BR", converting(floats.SINT_TO_FP, t))
+    yield inward(f"C{letter}L{size}BR", converting(floats.UINT_TO_FP, t), syntax="0, {0}, 0")
     outward = partial(Instruction, operands=[F[t]], results=BANKS[whole], clobbers=[CC])
-    signed, unsigned = [_to(floats.FP_TO_SINT, whole)], [_to(floats.FP_TO_UINT, whole)]
-    yield outward(f"C{size}{letter}BR", _to(TO_FIXED, whole), covers=signed, syntax="5, {0}")
-    saturating = _to(floats.FP_TO_UINT_SAT, whole)
+    signed, unsigned = (
+        [converting(floats.FP_TO_SINT, whole)],
+        [converting(floats.FP_TO_UINT, whole)],
+    )
+    yield outward(f"C{size}{letter}BR", converting(TO_FIXED, whole), covers=signed, syntax="5, {0}")
+    saturating = converting(floats.FP_TO_UINT_SAT, whole)
     yield outward(f"CL{size}{letter}BR", saturating, covers=unsigned, syntax="5, {0}, 0")
 
 
@@ -181,22 +168,27 @@ def _vector_conversions(
     whole = t.as_int
     form = partial(Instruction, results=VECTOR_BANKS[t], needs=needs, size=6)
     inward = partial(form, operands=[V[whole]], syntax="{0}, 0, 0")
-    yield inward(f"VC{letter}{size}B", _to(floats.SINT_TO_FP, t))
-    yield inward(f"VC{letter}L{size}B", _to(floats.UINT_TO_FP, t))
+    yield inward(f"VC{letter}{size}B", converting(floats.SINT_TO_FP, t))
+    yield inward(f"VC{letter}L{size}B", converting(floats.UINT_TO_FP, t))
     outward = partial(form, operands=[V[t]], syntax="{0}, 0, 5")
     yield outward(
-        f"VC{size}{letter}B", _to(TO_FIXED, whole), covers=[_to(floats.FP_TO_SINT, whole)]
+        f"VC{size}{letter}B",
+        converting(TO_FIXED, whole),
+        covers=[converting(floats.FP_TO_SINT, whole)],
     )
-    saturating, covered = _to(floats.FP_TO_UINT_SAT, whole), _to(floats.FP_TO_UINT, whole)
+    saturating, covered = (
+        converting(floats.FP_TO_UINT_SAT, whole),
+        converting(floats.FP_TO_UINT, whole),
+    )
     yield outward(f"VCL{size}{letter}B", saturating, covers=[covered])
 
 
 def _widths() -> Iterator[Instruction]:
     form = partial(Instruction, size=6)
-    extend = _to(FP_EXTEND, f64)
+    extend = converting(FP_EXTEND, f64)
     yield form("WLDEB", extend, [R[f32]], BANKS[f64])
     yield from addressed("LDEB", loading(f32, extend), [], FLOAT_BANKS[f64], size=6)
-    yield form("WLEDB", _to(floats.FP_ROUND, f32), [R[f64]], BANKS[f32], syntax="{0}, 0, 0")
+    yield form("WLEDB", converting(floats.FP_ROUND, f32), [R[f64]], BANKS[f32], syntax="{0}, 0, 0")
     yield form("VLDEB", VEXTEND, [V[v4f32]], VECTOR_BANKS[v2f64])
     yield form("VLEDB", VROUND, [V[v2f64]], VECTOR_BANKS[v4f32], syntax="{0}, 0, 0")
 

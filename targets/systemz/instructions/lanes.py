@@ -6,7 +6,6 @@ from itertools import permutations
 from typing import Any
 
 from egraph_backend.ir.core import BUILD_VECTOR, SIGN_EXTEND
-from egraph_backend.ir.function import State
 from egraph_backend.ir.integers import BSWAP
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operation
@@ -15,6 +14,7 @@ from egraph_backend.ir.types import Type, i32, i64, i128
 from egraph_backend.ir.vectors import SPLAT_VECTOR, WIDEN_VECTOR, lanes
 from egraph_backend.machine import EFFECT, Instruction, Operand
 from egraph_backend.machine.code import Apply, MachineInstr, Register, plain
+from egraph_backend.machine.tables import free, is_not_atomic, is_plain, operand, same
 
 from ..features import Z14_VECTORS, Z15_VECTORS
 from ..nodes import vectors as nodes
@@ -42,21 +42,13 @@ from .operands import (
     R,
     V,
     addressed,
-    is_plain,
     loading,
-    operand,
-    same,
     small,
     vector,
 )
 
 
-def _is_divisible(mem_flags: State) -> bool:
-    return not mem_flags.ordering
-
-
 def _views() -> Iterator[Instruction]:
-    free = partial(Instruction, count=0, size=0)
     for t, to in permutations(V, 2):
         if t.width != to.width:
             yield free("COPY", partial(nodes.viewed, t=to), [V[t]], VECTOR_BANKS[to])
@@ -74,7 +66,7 @@ def _whole(
     t: Type, stem: str, change: Callable[[Term], Term], needs: str | None = None
 ) -> Iterator[Instruction]:
     """A load and a store, with the bytes in some order."""
-    form = partial(addressed, accepts=_is_divisible, size=6, needs=needs)
+    form = partial(addressed, accepts=is_not_atomic, size=6, needs=needs)
     yield from form(f"VL{stem}", loading(t, change), [], VECTOR_BANKS[t])
     yield from form(f"VST{stem}", lambda a, m, p: STORE(m, p, change(a)), [V[t]], EFFECT)
 

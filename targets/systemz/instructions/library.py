@@ -38,5 +38,5 @@ def instructions() -> Iterator[Instruction]:
         count = 3 + 2 * (to, *types).count(i128)
         yield Instruction(
             name, meaning, [V.get(t) or R[t] for t in types], VECTOR_BANKS.get(to) or BANKS[to],
-            expand=_call, clobbers=[CC], count=count, size=6 * count,
+            expand=_call, calls=True, clobbers=[CC], count=count, size=6 * count,
         )  # fmt: skip

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from egraph_backend.ir.core import BUILD_PAIR
-from egraph_backend.ir.function import State
 from egraph_backend.ir.integers import BSWAP
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64, i128
 from egraph_backend.machine import EFFECT, Instruction
 from egraph_backend.machine.costs import TIE_BREAK
+from egraph_backend.machine.tables import free, is_plain_and_aligned, operand, same
 
 from ..nodes import EVEN, IN_ODD, ODD, REGISTER_PAIR, WITH_LOW
 from .operands import (
@@ -32,8 +32,6 @@ from .operands import (
     addressed,
     field,
     loading,
-    operand,
-    same,
 )
 
 _CONSTANTS = (
@@ -68,7 +66,6 @@ _STORES = {i8: "STC STCY", i16: "STH STHY STHRL", i32: "ST STY STRL", i64: "- ST
 
 
 def _subregisters() -> Iterator[Instruction]:
-    free = partial(Instruction, count=0, size=0)
     for part, whole in ((i32, i64), (i64, i128)):
         low = f"subreg_l{part.width}"
         yield free("COPY", lambda a: a.lo, [R[whole]], BANKS[part], syntax=f"{{0}}.{low}")
@@ -127,10 +124,6 @@ def _sign_extend_low(t: Type, a: Term) -> Term:
     return (a << gap).ashr(gap)
 
 
-def _is_aligned(mem_flags: State) -> bool:
-    return mem_flags.is_plain and mem_flags.align is None
-
-
 def block_operation(
     opcode: str, t: Type, combine: Callable[[Term, Term], Term] | None
 ) -> Instruction:
@@ -144,7 +137,7 @@ def block_operation(
     operands = [MEMORY, operand(i64, BD12), operand(i64, BD12)]
     return Instruction(
         opcode, meaning, operands, EFFECT, syntax=f"{{1}}, {t.bytes}, {{2}}", size=6,
-        accepts=_is_aligned, needs_aligned=True, clobbers=[CC] if combine else [],
+        accepts=is_plain_and_aligned, needs_aligned=True, clobbers=[CC] if combine else [],
     )  # fmt: skip
 
 

@@ -1,15 +1,16 @@
 """Registers, immediates and addresses, and the forms that an instruction with memory comes in."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
-from egraph_backend.ir.function import Slot, State, Symbol
+from egraph_backend.ir.function import Symbol
 from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f16, f32, f64, i8, i16, i32, i64, i128, memory
 from egraph_backend.machine import Bank, Immediate, Instruction, Leaf, Operand
 from egraph_backend.machine.code import Physical
+from egraph_backend.machine.tables import SLOT, addend, inline, operand, same
 
 from ..nodes import cc
 from ..nodes.vectors import FLOAT_VECTORS, INTEGER_VECTORS
@@ -55,13 +56,8 @@ SUFFIXES = {8: "B", 16: "H", 32: "F", 64: "G", 128: "Q"}
 """How the opcode of a vector instruction names the width of its lanes."""
 
 _SIZES = {BD12: 4, BDX12: 4}
-_SLOT = Leaf("slot", lambda place: isinstance(place, Slot))
-_BASE = Operand(i64, GR64, _SLOT, register_class="addr64bit")
+_BASE = Operand(i64, GR64, SLOT, register_class="addr64bit")
 _INDEX = Operand(i64, GR64, register_class="addr64bit")
-
-
-operand = cache(Operand)
-"""Matching remembers what fits each operand, so equal ones should be one object."""
 
 
 @cache
@@ -91,19 +87,11 @@ def vector(
     return Instruction(opcode, meaning, operands, VECTOR_BANKS[t], **{"size": 6, **options})
 
 
-def same(a: Term) -> Term:
-    return a
-
-
 def is_near(place: object) -> bool:
     """Whether a symbol is within reach of a relative address, and at an even one."""
     if not isinstance(place, Symbol):
         return False
     return place.local and place.align > 1 and not (place.weak or place.thread_local)
-
-
-def is_plain(mem_flags: State) -> bool:
-    return mem_flags.is_plain
 
 
 def addressed(
@@ -147,10 +135,9 @@ def loading(t: Type, use: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *operands: use(*operands[:-2], LOAD(*operands[-2:], t))
 
 
-def _inline(
-    bank: Bank, meaning: Callable[..., Term], syntax: str, *operands: Operand
-) -> Instruction:
-    return Instruction(bank.name, meaning, operands, bank, syntax=syntax, count=0, size=0)
+def _is_addend(align: int, value: int, t: Type) -> bool:
+    """The distance to the symbol must fit too, so an addend is kept well within 32 bits."""
+    return value % align == 0 and abs(t.signed(value)) < 1 << 30
 
 
 def _aligned_symbol(align: int) -> Operand:
@@ -163,23 +150,18 @@ def _aligned_symbol(align: int) -> Operand:
 def instructions() -> Iterator[Instruction]:
     for bank, displacement in ((BD12, U12), (BD20, S20), (BDX12, U12), (BDX20, S20)):
         offset, none = operand(i64, displacement), ", $noreg" if bank in (BDX12, BDX20) else ""
-        yield _inline(bank, lambda b: b, "{0}, 0" + none, _BASE)
-        yield _inline(bank, lambda d: d, "$noreg, {0}" + none, offset)
-        yield _inline(bank, lambda b, d: b + d, "{0}, {1}" + none, _BASE, offset)
+        yield inline(bank, lambda b: b, "{0}, 0" + none, _BASE)
+        yield inline(bank, lambda d: d, "$noreg, {0}" + none, offset)
+        yield inline(bank, lambda b, d: b + d, "{0}, {1}" + none, _BASE, offset)
         if none:
-            yield _inline(bank, lambda b, x: b + x, "{0}, 0, {1}", _BASE, _INDEX)
-            yield _inline(bank, lambda b, d, x: b + x + d, "{0}, {1}, {2}", _BASE, offset, _INDEX)
+            yield inline(bank, lambda b, x: b + x, "{0}, 0, {1}", _BASE, _INDEX)
+            yield inline(bank, lambda b, d, x: b + x + d, "{0}, {1}, {2}", _BASE, offset, _INDEX)
     for align, bank in RELATIVE.items():
-        # The distance to the symbol must fit too, so the offset is kept well within 32 bits.
-        addend = Immediate(
-            f"addend{align}",
-            lambda value, t, align=align: value % align == 0 and abs(t.signed(value)) < 1 << 30,  # type: ignore[misc]
-            lambda value, t: f"{'-' if t.signed(value) < 0 else '+'} {abs(t.signed(value))}",
-        )
+        offset = operand(i64, addend(partial(_is_addend, align), f"addend{align}"))
         symbol = _aligned_symbol(align)
-        yield _inline(bank, lambda s: s, "{0}", symbol)
-        yield _inline(bank, lambda s, d: s + d, "{0} {1}", symbol, operand(i64, addend))
+        yield inline(bank, lambda s: s, "{0}", symbol)
+        yield inline(bank, lambda s, d: s + d, "{0} {1}", symbol, offset)
     number, offset = operand(i32, GR32, register_class="addr32bit"), operand(i32, U12)
-    yield _inline(SHIFT, same, "{0}, 0", number)
-    yield _inline(SHIFT, same, "$noreg, {0}", offset)
-    yield _inline(SHIFT, lambda n, d: n + d, "{0}, {1}", number, offset)
+    yield inline(SHIFT, same, "{0}, 0", number)
+    yield inline(SHIFT, same, "$noreg, {0}", offset)
+    yield inline(SHIFT, lambda n, d: n + d, "{0}, {1}", number, offset)

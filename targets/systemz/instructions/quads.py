@@ -13,11 +13,12 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, i32, i64, i128
 from egraph_backend.machine import Bank, Instruction
 from egraph_backend.machine.code import Apply, Copy, MachineInstr, Register, Value, plain
+from egraph_backend.machine.tables import converting, same
 
 from ..features import Z14_VECTORS
 from ..float_codes import QUAD_FCMP
 from .floats import rounding
-from .operands import BANKS, CC, FLOAT_BANKS, GR64, GR128, VECTOR_BANKS, R, V, same
+from .operands import BANKS, CC, FLOAT_BANKS, GR64, GR128, VECTOR_BANKS, R, V
 
 PAIR = Bank("fp128bit", i128)
 _ARITHMETIC = (
@@ -81,10 +82,6 @@ def _to_general(instr: Apply) -> Iterator[MachineInstr]:
     yield plain("PAIR128", instr.results[0], "{0}, {1}", *halves)
 
 
-def _to(convert: Callable[..., Term], t: Type) -> Callable[[Term], Term]:
-    return lambda a: convert(a, t)
-
-
 def instructions() -> Iterator[Instruction]:
     whole, bank = V[i128], VECTOR_BANKS[i128]
     # Atomic accesses take a pair of general registers.
@@ -109,9 +106,9 @@ def instructions() -> Iterator[Instruction]:
     yield _paired("CXBR", QUAD_FCMP, "{0}, {1}", CC.type, i128, i128)
     for t, letter in ((f32, "E"), (f64, "D")):
         yield _paired(f"LX{letter}BR", quads.QUAD_EXTEND, "{0}", i128, t)
-        yield _paired(f"L{letter}XBR", _to(quads.QUAD_ROUND, t), "{0}", t, i128)
+        yield _paired(f"L{letter}XBR", converting(quads.QUAD_ROUND, t), "{0}", t, i128)
     for t, size in ((i32, "F"), (i64, "G")):
-        signed, unsigned = _to(quads.QUAD_TO_SINT, t), _to(quads.QUAD_TO_UINT, t)
+        signed, unsigned = converting(quads.QUAD_TO_SINT, t), converting(quads.QUAD_TO_UINT, t)
         yield _paired(f"CX{size}BR", quads.SINT_TO_QUAD, "{0}", i128, t)
         yield _paired(f"CXL{size}BR", quads.UINT_TO_QUAD, "0, {0}, 0", i128, t)
         yield _paired(f"C{size}XBR", signed, "5, {0}" + _SETS_CODE, t, i128)

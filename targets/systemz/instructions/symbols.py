@@ -8,9 +8,8 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from egraph_backend.ir.function import Symbol
 from egraph_backend.ir.types import i64
-from egraph_backend.machine import Instruction, Leaf, Operand
+from egraph_backend.machine import Instruction, Operand
 from egraph_backend.machine.code import (
     Apply,
     Copy,
@@ -22,9 +21,10 @@ from egraph_backend.machine.code import (
     plain,
 )
 from egraph_backend.machine.hosted import THREAD_MODELS
+from egraph_backend.machine.tables import same, symbols
 
 from ..abi.steps import CLOBBERS, call_sequence
-from .operands import CC, GR32, GR64, is_near, same
+from .operands import CC, GR32, GR64, is_near
 
 _RELOCATIONS = ("GOT", "INDNTPOFF", "NTPOFF", "TLSGD", "TLSLDM", "DTPOFF")
 _MARKS = {name: 0x7FFF_FF01 + 2 * i for i, name in enumerate(_RELOCATIONS)}
@@ -96,10 +96,7 @@ def _thread_local(model: str, instr: Apply) -> Iterator[MachineInstr]:
 
 
 def _symbols(name: str, model: str | None) -> list[Operand]:
-    def accepts(place: object) -> bool:
-        return isinstance(place, Symbol) and place.thread_local == model and not is_near(place)
-
-    return [Operand(i64, Leaf(name, accepts))]
+    return [Operand(i64, symbols(name, model, is_near))]
 
 
 def instructions() -> Iterator[Instruction]:
@@ -110,4 +107,5 @@ def instructions() -> Iterator[Instruction]:
         yield Instruction(
             f"TLS_{model.upper()}", same, _symbols(model, model), GR64, clobbers=[CC],
             expand=partial(_thread_local, model), count=count, size=5 * count,
+            calls=model in ("generaldynamic", "localdynamic"),
         )  # fmt: skip

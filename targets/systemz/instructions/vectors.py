@@ -63,6 +63,14 @@ _SUMS_ACROSS = (
 )
 _SEARCH_FLAGS = Operand(i32, Immediate("flags", lambda bits, _: not bits & ~12))
 
+_SEARCH_OPERANDS = {
+    "vfee": (2, []),
+    "vfene": (2, []),
+    "vfae": (2, [_SEARCH_FLAGS]),
+    "vstrc": (3, [_SEARCH_FLAGS]),
+}
+"""How many vectors each search takes, and its immediate."""
+
 
 def _alike(
     table: _Table, suffix: str, t: Type, arity: int, needs: str | None = None
@@ -110,12 +118,10 @@ def _strings(t: Type) -> Iterator[Instruction]:
     suffix = SUFFIXES[t.width]
     yield vector(f"VISTR{suffix}", VISTR, t, V[t], syntax="{0}, 0")
     yield with_code(f"VISTR{suffix}S", (VISTR, VISTR_CC), t, V[t])
-    for name, (value, state) in SEARCHES.items():
-        opcode, has_flags = name.upper() + suffix, name.startswith(("vfae", "vstrc"))
-        operands = [V[t]] * (3 if name.startswith("vstrc") else 2) + (
-            [_SEARCH_FLAGS] if has_flags else []
-        )
-        syntax = "{0}, {1}, 0" if name in ("vfee", "vfene") else None
+    for (stem, z), (value, state) in SEARCHES.items():
+        count, flags = _SEARCH_OPERANDS[stem]
+        opcode, operands = f"{stem}{z}{suffix}".upper(), [V[t]] * count + flags
+        syntax = None if flags or z else "{0}, {1}, 0"
         yield vector(opcode, value, t, *operands, syntax=syntax)
         yield with_code(f"{opcode}S", (value, state), t, *operands)
 

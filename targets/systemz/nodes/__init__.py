@@ -7,7 +7,7 @@ from egraph_backend.ir import core, floats, ieee, integers
 from egraph_backend.ir.core import SELECT, SHIFT_LEFT, SHIFT_RIGHT, UNSPECIFIED
 from egraph_backend.ir.integers import ROTL, concatenate
 from egraph_backend.ir.memory import LOAD
-from egraph_backend.ir.operation import Operation, Signature, operation
+from egraph_backend.ir.operation import Operation, Signature, gives, operation
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, f32, f64, flags, i8, i32, i128, integer
 from egraph_backend.rewrite import I8, I32, I64, I128
@@ -206,17 +206,13 @@ UMUL_LOHI64, SMUL_LOHI64 = (
 )
 
 
-def _gives(t: Type) -> Callable[..., Type]:
-    return lambda *_: t
-
-
-@operation(result=_gives(i128))
+@operation(result=gives(i128))
 def SDIVREM64(pair: I128, b: I64) -> Term:
     """In all four, the quotient is the low half of the pair and the remainder the high."""
     return core.BUILD_PAIR(integers.SDIV(pair.lo, b), integers.SREM(pair.lo, b))
 
 
-@operation(result=_gives(i128))
+@operation(result=gives(i128))
 def SDIVREM32(pair: I128, b: I32) -> Term:
     return SDIVREM64(pair, b.sext(64))
 
@@ -230,12 +226,12 @@ def _long_division(high: Term, low: Term, b: Term) -> list[Term]:
     ]
 
 
-@operation(result=_gives(i128))
+@operation(result=gives(i128))
 def UDIVREM64(pair: I128, b: I64) -> Term:
     return concatenate(*_long_division(pair.hi, pair.lo, b))
 
 
-@operation(result=_gives(i128))
+@operation(result=gives(i128))
 def UDIVREM32(pair: I128, b: I32) -> Term:
     """Only the low word of each register takes part."""
     quotient, remainder = _long_division(pair.hi.lo, pair.lo.lo, b)
@@ -251,7 +247,7 @@ def CS_CC(found: Term, expected: Term) -> Term:
 COMPARED_LENGTHS = range(1, 33)
 
 
-@operation(result=_gives(cc))
+@operation(result=gives(cc))
 def COMPARE_BYTES(state: Term, p: I64, q: I64, length: int) -> Term:
     """The first byte that differs decides. There is an instruction for `COMPARED_LENGTHS`."""
     t = integer(8 * length)
@@ -280,7 +276,7 @@ def data_class(a: Term) -> Term:
     return SELECT(bits.slt(0), result >> 1, result)
 
 
-@operation(result=_gives(cc))
+@operation(result=gives(cc))
 def TDC(a: Term, mask: I64) -> Term:
     """Test data class."""
     return code(((data_class(a) & mask.lo).ne(0), 1), otherwise=0)

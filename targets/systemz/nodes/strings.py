@@ -26,6 +26,10 @@ def _first(conditions: Sequence[Term]) -> Term:
     return index
 
 
+def _unequal(a: Term, b: Term) -> list[Term]:
+    return lanes(a.ne(b))
+
+
 def _any_equal(a: Term, b: Term, flags: Term) -> list[Term]:
     return [reduce(OR, map(x.eq, lanes(b))) ^ flags.field(_INVERT, 1) for x in lanes(a)]
 
@@ -58,7 +62,7 @@ def _search(name: str, find: Callable[..., list[Term]], *, to_zero: bool) -> tup
     def state(*operands: Term) -> Term:
         (a, b), index, zero = operands[:2], _first(find(*operands)), end(operands[0])
         nothing = (UMIN(index, zero).eq(_NONE), 3)
-        if "ne" in name:
+        if find is _unequal:
             is_lower = _first(lanes(a.ult(b))).eq(index)
             return code(nothing, (zero.ult(index), 0), (is_lower, 1), otherwise=2)
         return code(nothing, (zero.eq(_NONE), 1), (index.ult(zero), 2), otherwise=0)
@@ -68,12 +72,12 @@ def _search(name: str, find: Callable[..., list[Term]], *, to_zero: bool) -> tup
 
 _FINDERS: dict[str, Callable[..., list[Term]]] = {
     "vfee": lambda a, b: lanes(a.eq(b)),
-    "vfene": lambda a, b: lanes(a.ne(b)),
+    "vfene": _unequal,
     "vfae": _any_equal,
     "vstrc": _in_range,
 }
 SEARCHES = {
-    stem + z: _search(stem + z, find, to_zero=bool(z))
+    (stem, z): _search(stem + z, find, to_zero=bool(z))
     for stem, find in _FINDERS.items()
     for z in ("", "z")
 }

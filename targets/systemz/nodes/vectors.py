@@ -9,7 +9,7 @@ from functools import reduce
 from egraph_backend.ir import core, floats, integers
 from egraph_backend.ir.core import BUILD_VECTOR, SELECT, SHIFT_LEFT, SHIFT_RIGHT, UNSPECIFIED
 from egraph_backend.ir.integers import SMAX, SMIN, UMIN, concatenate
-from egraph_backend.ir.operation import Operation, operation
+from egraph_backend.ir.operation import Operation, like_first, operation
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, f32, f64, i8, i16, i32, i64, i128, integer
 from egraph_backend.ir.vectors import (
@@ -49,12 +49,8 @@ def halved(t: Type, *_: object) -> Type:
     return full(integer(t.width // 2))
 
 
-def _first(t: Type, *_: object) -> Type:
-    return t
-
-
 def node(
-    name: str | None = None, result: Callable[..., Type] = _first
+    name: str | None = None, result: Callable[..., Type] = like_first
 ) -> Callable[[Callable[..., Term]], Operation]:
     return operation(name=name, result=result)
 

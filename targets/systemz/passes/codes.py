@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from egraph_backend.ir.evaluate import evaluate
+from egraph_backend.ir.integers import SRL
+from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import i8
 from egraph_backend.machine import BRANCH, Immediate
@@ -21,13 +23,17 @@ from egraph_backend.machine.code import (
     flattened,
 )
 
-from ..instructions.conditions import BRANCH_ON_CODE, MASK
+from ..instructions.conditions import BRANCH_ON_CODE, INVERTED, MASK
 from ..instructions.operands import CC
-from ..nodes import BR_CCMASK
+from ..nodes import BR_CCMASK, IPM, SHIFTS
+
+
+def _computes(instr: MachineInstr, node: Operation) -> bool:
+    return isinstance(instr, Apply) and instr.instruction.meanings[0].op.operation is node
 
 
 def _is_shift_of(instr: MachineInstr, inserted: Value) -> bool:
-    if not isinstance(instr, Apply) or instr.instruction.opcode != "SRLK":
+    if not _computes(instr, SHIFTS[SRL]):
         return False
     first, *amount = flattened(instr.operands)
     return first is inserted and [getattr(part, "bits", None) for part in amount] == [28]
@@ -71,7 +77,7 @@ def _replace(
         changed: dict[MachineInstr, tuple[Value, ...]] = {}
         for user in (x for x in instrs[at:] if compare.results[0] in x.operands):
             mask = user.operands[1] if len(user.operands) > 1 else None
-            if not (isinstance(mask, Literal) and "ccmask" in mask.kind.name):
+            if not (isinstance(mask, Literal) and mask.kind in (*MASK.kinds, *INVERTED.kinds)):
                 return
             if not 0xF0 < (bits := _mask(compare, literals, mask)) < 0xFF:
                 return
@@ -83,7 +89,5 @@ def _replace(
 
 def read_codes_directly(code: MachineFunction) -> None:
     for block in code.blocks:
-        for instr in [
-            x for x in block.instrs if isinstance(x, Apply) and x.instruction.opcode == "IPM"
-        ]:
+        for instr in [x for x in block.instrs if _computes(x, IPM)]:
             _read_directly(block.instrs, block.instrs.index(instr))

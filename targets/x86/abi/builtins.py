@@ -10,34 +10,19 @@ from egraph_backend.ir.floats import FLOAT_CONDITIONS
 from egraph_backend.ir.integers import SHL
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import f32, f64, i1, i32, i64
-from egraph_backend.machine import Bank
-from egraph_backend.machine.code import Copy, Physical, Pseudo, Register, Value, plain
-from egraph_backend.machine.hosted import Builtin, HostedBuilder
+from egraph_backend.machine.code import Copy, Physical, Pseudo, plain
+from egraph_backend.machine.hosted import Builtin, HostedBuilder, require_own_frame
 
 from ..instructions.operands import BIT, DEAD_FLAGS, GR8, GR32, GR64, INDEX, XMM, bank_of
 from ..nodes import Code
 from .convention import ARGUMENTS, VECTOR_ARGUMENTS, Layout
 
-FULL_FENCE = ("OR32mi8Locked", f"$rsp, 1, $noreg, -64, $noreg, 0, {DEAD_FLAGS}")
-"""A locked update that changes nothing is quicker than `mfence`."""
 _WORDS_BYTES = 8 * len(ARGUMENTS)
-
-
-def ordered(opcode: str, syntax: str, builder: HostedBuilder, *_: Term) -> None:
-    builder.plan.barrier()
-    builder.plan.add(plain(opcode, None, syntax))
-
-
-def result_of(
-    builder: HostedBuilder, bank: Bank, opcode: str, syntax: str, *operands: Value
-) -> Term:
-    builder.plan.add(plain(opcode, result := Register(bank), syntax, *operands))
-    return builder.plan.given(result, bank.type)
 
 
 def read_flag(code: int, builder: HostedBuilder) -> Term:
     """Straight after the instruction that sets the flags."""
-    return result_of(builder, BIT, "SETCCr", f"{code:d}, implicit $eflags")
+    return builder.result_of(BIT, "SETCCr", f"{code:d}, implicit $eflags")
 
 
 def compared(builder: HostedBuilder, condition: str) -> Term:
@@ -96,19 +81,14 @@ def _copy_arguments(builder: HostedBuilder, to: Term, source: Term) -> None:
         builder.store(to + offset, builder.load(source + offset, i64))
 
 
-def _own_frame(depth: Term) -> None:
-    if depth.value:
-        raise Unsupported("the frame or the return address of another function than this one")
-
-
 def _frame_address(builder: HostedBuilder, depth: Term) -> Term:
-    _own_frame(depth)
+    require_own_frame(depth, "frame address")
     builder.code.frame["isFrameAddressTaken"] = True
-    return result_of(builder, GR64, "COPY", "$rbp")
+    return builder.result_of(GR64, "COPY", "$rbp")
 
 
 def _return_address(builder: HostedBuilder, depth: Term) -> Term:
-    _own_frame(depth)
+    require_own_frame(depth, "return address")
     builder.code.frame["isReturnAddressTaken"] = True
     return builder.load(builder.incoming(-8), i64)
 
@@ -116,7 +96,7 @@ def _return_address(builder: HostedBuilder, depth: Term) -> Term:
 def _of_thread(offset: int, builder: HostedBuilder) -> Term:
     builder.plan.barrier()
     syntax = f"$noreg, 1, $noreg, {offset}, $fs :: (volatile load (s64))"
-    return result_of(builder, GR64, "MOV64rm", syntax)
+    return builder.result_of(GR64, "MOV64rm", syntax)
 
 
 def _time_stamp(builder: HostedBuilder) -> Term:
@@ -141,16 +121,19 @@ def _prefetch(
         if parts[1].op.operation is SHL and parts[1].args[1].value in (1, 2, 3):
             parts[1], index = parts[1].args[0], f"{1 << parts[1].args[1].data}, {{1}}"
     if is_data.value:
-        first, *rest = (builder.plan.need(part, GR64) for part in parts)
-        held = [Register(INDEX) for _ in rest]
-        for register, value in zip(held, rest, strict=True):
-            builder.plan.add(Copy((register,), (value,)))
+        first = builder.plan.need(parts[0], GR64)
+        held = [builder.in_class(part, GR64, INDEX) for part in parts[1:]]
         opcode = "PREFETCH" + ("NTA", "T2", "T1", "T0")[locality.data]
-        builder.plan.add(
-            plain(opcode, None, f"{{0}}, {index}, {offset}, $noreg :: (load (s8))", first, *held)
-        )
+        syntax = f"{{0}}, {index}, {offset}, $noreg :: (load (s8))"
+        builder.plan.add(plain(opcode, None, syntax, first, *held))
 
 
+def _ordered(opcode: str, builder: HostedBuilder, *_: Term) -> None:
+    builder.ordered(opcode)
+
+
+_ORDERED = {"trap": "TRAP", "ubsantrap": "TRAP", "debugtrap": "INT3", "x86.sse.sfence": "SFENCE"}
+_ORDERED |= {f"x86.sse2.{name}": name.upper() for name in ("pause", "lfence", "mfence")}
 BUILTINS: dict[str, Builtin] = {
     "va_start": _start_arguments,
     "va_copy": _copy_arguments,
@@ -164,11 +147,5 @@ BUILTINS: dict[str, Builtin] = {
     "prefetch": _prefetch,
     "clear_cache": lambda builder, start, end: None,  # The hardware keeps its caches coherent.
     "x86.avx.vzeroupper": lambda builder: None,  # llc puts one wherever it is needed.
-    "trap": partial(ordered, "TRAP", ""),
-    "ubsantrap": partial(ordered, "TRAP", ""),
-    "debugtrap": partial(ordered, "INT3", ""),
-    "x86.sse2.pause": partial(ordered, "PAUSE", ""),
-    "x86.sse.sfence": partial(ordered, "SFENCE", ""),
-    "x86.sse2.lfence": partial(ordered, "LFENCE", ""),
-    "x86.sse2.mfence": partial(ordered, "MFENCE", ""),
+    **{name: partial(_ordered, opcode) for name, opcode in _ORDERED.items()},
 }

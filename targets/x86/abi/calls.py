@@ -30,11 +30,10 @@ _TAIL = Bank("gr64_tc", i64)
 def _callee(builder: HostedBuilder, site: CallSite) -> Value:
     if symbol := direct_callee(site.call):
         return symbol
-    address = builder.plan.need(builder.value(site.call.callee), GR64)
-    if not site.is_tail:
-        return address
-    builder.plan.add(Copy((held := Register(_TAIL),), (address,)))
-    return held
+    address = builder.value(site.call.callee)
+    return (
+        builder.in_class(address, GR64, _TAIL) if site.is_tail else builder.plan.need(address, GR64)
+    )
 
 
 def _spelling(builder: HostedBuilder, site: CallSite) -> tuple[str, str]:
@@ -102,20 +101,11 @@ def through_table(instr: TableJump) -> Iterator[MachineInstr]:
     name = f"%jump-table.{instr.number}"
     yield Copy((index,), instr.operands)
     if instr.kind == "block-address":
-        yield plain(
-            "JMP64m",
-            None,
-            f"$noreg, 8, {{0}}, {name}, $noreg :: (load (s64) from jump-table)",
-            index,
-        )
+        entry = f"$noreg, 8, {{0}}, {name}, $noreg :: (load (s64) from jump-table)"
+        yield plain("JMP64m", None, entry, index)
         return
+    entry = "{0}, 4, {1}, 0, $noreg :: (load (s32) from jump-table)"
     yield plain("LEA64r", table, f"$rip, 1, $noreg, {name}, $noreg")
-    yield plain(
-        "MOVSX64rm32",
-        offset,
-        "{0}, 4, {1}, 0, $noreg :: (load (s32) from jump-table)",
-        table,
-        index,
-    )
+    yield plain("MOVSX64rm32", offset, entry, table, index)
     yield plain("ADD64rr", target, f"{{0}}, {{1}}, {DEAD_FLAGS}", offset, table)
     yield plain("JMP64r", None, "{0}", target)

@@ -11,61 +11,29 @@ from ..nodes import Code
 from .builtins import read_flag
 from .convention import part_name
 
-_GENERAL = (
-    "rax",
-    "rbx",
-    "rcx",
-    "rdx",
-    "rsi",
-    "rdi",
-    "rbp",
-    "rsp",
-    *(f"r{i}" for i in range(8, 16)),
-)
+_GENERAL = [*"rax rbx rcx rdx rsi rdi rbp rsp".split(), *(f"r{i}" for i in range(8, 16))]
 WHOLE = {part_name(name, bits)[1:]: name for name in _GENERAL for bits in (8, 16, 32, 64)}
 WHOLE |= {f"{letter}h": f"r{letter}x" for letter in "abcd"}
 """For each name of a part of a general register, that of the whole."""
+
+
+def _general(ending: str, *numbers: int) -> dict[Type, tuple[str, int]]:
+    return {
+        t: (f"gr{t.bits}_{ending}", n) for t, n in zip((i8, i16, i32, i64), numbers, strict=True)
+    }
+
+
 _CLASSES = {
     # By letter and type, the name of the class and its number in LLVM 22.
-    "r": {
-        i8: ("gr8_norex2", 2),
-        i16: ("gr16_norex2", 8),
-        i32: ("gr32_norex2", 40),
-        i64: ("gr64_norex2", 76),
-    },
-    "Q": {
-        i8: ("gr8_abcd_l", 5),
-        i16: ("gr16_abcd", 21),
-        i32: ("gr32_abcd", 48),
-        i64: ("gr64_abcd", 103),
-    },
+    "r": _general("norex2", 2, 8, 40, 76),
+    "Q": _general("abcd", 5, 21, 48, 103) | {i8: ("gr8_abcd_l", 5)},
     "x": {f32: ("fr32", 39), f64: ("fr64", 78), XMM.type: ("vr128", 129), YMM.type: ("vr256", 131)},
 }
 _CLASSES |= {"q": _CLASSES["r"], "l": _CLASSES["r"], "R": _CLASSES["Q"], "v": _CLASSES["x"]}
-_OTHERS = {
-    "cc": "$eflags",
-    "flags": "$eflags",
-    "dirflag": "$df",
-    "fpsr": "$fpsw",
-    "fpcr": "$fpcw",
-    "st": "$fp0",
-}
-_CODES = {code.name.lower(): code for code in Code} | {
-    name: Code[same]
-    for same, names in {
-        "B": "c nae",
-        "AE": "nc nb",
-        "E": "z",
-        "NE": "nz",
-        "BE": "na",
-        "A": "nbe",
-        "L": "nge",
-        "GE": "nl",
-        "LE": "ng",
-        "G": "nle",
-    }.items()
-    for name in names.split()
-}
+_OTHERS = {"cc": "eflags", "flags": "eflags", "dirflag": "df", "fpsr": "fpsw", "fpcr": "fpcw"}
+_SYNONYMS = {"c": Code.B, "nc": Code.AE, "z": Code.E, "nz": Code.NE}
+_CODES = {code.name.lower(): code for code in Code} | _SYNONYMS
+_CODES |= {f"n{name}": Code(_CODES[name] ^ 1) for name in "a ae b be g ge l le".split()}
 
 
 def _register_class(letter: str, t: Type) -> RegisterClass | None:
@@ -88,11 +56,10 @@ def _register(name: str, t: Type) -> tuple[str, RegisterClass] | None:
 def _clobbered(name: str) -> str | None:
     if found := re.fullmatch(r"[xyz]mm(1[0-5]|\d)", name):
         return f"$ymm{found[1]}"
-    if found := re.fullmatch(r"st\(([0-7])\)", name):
-        return f"$fp{found[1]}"
-    if re.fullmatch("mm[0-7]", name):
-        return f"${name}"
-    return f"${WHOLE[name]}" if name in WHOLE else _OTHERS.get(name)
+    if found := re.fullmatch(r"st(?:\(([0-7])\))?", name):
+        return f"$fp{found[1] or 0}"
+    whole = name if re.fullmatch("mm[0-7]", name) else (WHOLE | _OTHERS).get(name)
+    return whole and f"${whole}"
 
 
 CONSTRAINTS = AssemblyTable(

@@ -16,7 +16,7 @@ from egraph_backend.machine.hosted import Builtin, HostedBuilder
 
 from ..instructions.operands import X87
 from ..instructions.x87 import STATUS
-from .builtins import compared, result_of
+from .builtins import compared
 
 _AT_SLOT = "{0}, 1, $noreg, 0, $noreg"
 _LOADS = {f32: "LD_Fp32m80", f64: "LD_Fp64m80", i64: "ILD_Fp64m80"}
@@ -31,7 +31,7 @@ def _compute(stem: str, builder: HostedBuilder, *operands: Term) -> Term:
     registers = [builder.plan.need(a, X87) for a in operands]
     status = "implicit-def dead $fpsw" if stem in ("CHS", "ABS") else STATUS
     syntax = "".join(f"{{{i}}}, " for i in range(len(operands))) + status
-    return result_of(builder, X87, f"{stem}_Fp80", syntax, *registers)
+    return builder.result_of(X87, f"{stem}_Fp80", syntax, *registers)
 
 
 def _compare(condition: str, builder: HostedBuilder, a: Term, b: Term) -> Term:
@@ -45,7 +45,7 @@ def _enter(builder: HostedBuilder, a: Term) -> Term:
     slot = Slot(8, 8, name="temporary")
     builder.store(builder.slot(slot), a)
     builder.plan.barrier()
-    return result_of(builder, X87, _LOADS[a.type], f"{_AT_SLOT}, {STATUS}", slot)
+    return builder.result_of(X87, _LOADS[a.type], f"{_AT_SLOT}, {STATUS}", slot)
 
 
 def _leave(t: Type, builder: HostedBuilder, a: Term) -> Term:

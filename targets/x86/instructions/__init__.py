@@ -1,7 +1,5 @@
 """The instructions of x86-64-v3, by family."""
 
-from egraph_backend.machine import Instruction
-
 from . import (
     atomics,
     bits,
@@ -16,17 +14,6 @@ from . import (
     x87,
 )
 
-_FAMILIES = (
-    operands,
-    integers,
-    bits,
-    moves,
-    conditions,
-    atomics,
-    floats,
-    vectors,
-    lanes,
-    x87,
-    library,
-)
-INSTRUCTIONS: list[Instruction] = [each for family in _FAMILIES for each in family.instructions()]
+_SCALAR = (operands, integers, bits, moves, conditions, atomics)
+_FAMILIES = (*_SCALAR, floats, vectors, lanes, x87, library)
+INSTRUCTIONS = [each for family in _FAMILIES for each in family.instructions()]

@@ -5,20 +5,16 @@ from dataclasses import replace
 from functools import partial
 
 from egraph_backend.ir.atomics import ATOMIC_CMP_SWAP, ATOMIC_RMW
-from egraph_backend.ir.function import State
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i8, i16, i32, i64, i128
 from egraph_backend.machine import Instruction
+from egraph_backend.machine.tables import is_atomic
 
 from .moves import load, store
 from .operands import DEAD_FLAGS, FLAGS, GR32, GR64, PAIRS, PLACE, as_word, reg, steps
 
 UPDATES = {"xchg": "XCHG{}rm", "add": "LXADD{}"}
 _ACCUMULATORS = {i8: "$al", i16: "$ax", i32: "$eax", i64: "$rax"}
-
-
-def _update(kind: str, p: Term, m: Term, a: Term) -> Term:
-    return ATOMIC_RMW(m, p, a, kind)
 
 
 def _swap(p: Term, m: Term, expected: Term, new: Term) -> Term:
@@ -33,7 +29,8 @@ def _at(t: Type) -> Iterator[Instruction]:
     for kind, stem in UPDATES.items():
         opcode = stem.format(t.bits)
         expand = steps(f"{old}{opcode} {{2}}, {{0}}, {DEAD_FLAGS} {access}", *result)
-        yield form(opcode, partial(_update, kind), [*PLACE, reg(t)], expand=expand)
+        update = partial(lambda kind, p, m, a: ATOMIC_RMW(m, p, a, kind), kind)
+        yield form(opcode, update, [*PLACE, reg(t)], expand=expand)
     held, opcode = _ACCUMULATORS[t], f"LCMPXCHG{t.bits}"
     swap = f"{opcode} {{0}}, {{3}}, implicit-def {held}, {DEAD_FLAGS}, implicit {held} {access}"
     yield form(
@@ -41,10 +38,6 @@ def _at(t: Type) -> Iterator[Instruction]:
         [*PLACE, reg(t), reg(t)], count=2,
         expand=steps(f"{held} = COPY {{2}}", swap, f"{old}COPY {held}", *result),
     )  # fmt: skip
-
-
-def _is_atomic(mem_flags: State) -> bool:
-    return bool(mem_flags.ordering)
 
 
 def _pairs() -> Iterator[Instruction]:
@@ -63,7 +56,7 @@ def _pairs() -> Iterator[Instruction]:
         (load("LOAD_PAIR", i128), loading),
         (store("STORE_PAIR", reg(i128)), storing),
     ):
-        yield replace(access, expand=expand, accepts=_is_atomic, count=3)
+        yield replace(access, expand=expand, accepts=is_atomic, count=3)
     swapping = steps(  # LLVM's pseudo fills rbx itself, since that may point to the frame.
         *("$rax = COPY {2}", "$rdx = COPY {2high}", "$rcx = COPY {3high}"),
         f"LCMPXCHG16B_NO_RBX {{0}}, {{3}}, implicit-def $rax, implicit-def $rdx, {DEAD_FLAGS}, "

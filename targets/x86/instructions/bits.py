@@ -1,6 +1,7 @@
 """Shifts, rotations, counts of bits, and the rest of BMI and BMI2."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,18 +12,19 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i8, i16, i32, i64
 from egraph_backend.machine import Immediate, Instruction, Operand
 from egraph_backend.machine.instruction import Kind
+from egraph_backend.machine.tables import operand
 
 from ..nodes import BEXTR, BZHI, CRC32, PDEP, PEXT
 from .operands import (
     DEAD_FLAGS,
     FLAGS,
     GR32,
+    GR64,
     WIDE,
     as_word,
     bank_of,
     forms,
     low_part,
-    operand,
     reg,
     steps,
 )
@@ -68,61 +70,39 @@ def _unmasked(meaning: Callable[[Term, Term], Term], a: Term, n: Term) -> Term:
 def _by_register(
     opcode: str, meaning: Callable[[Term, Term], Term], t: Type, **options: Any
 ) -> Iterator[Instruction]:
-    for amount in _amounts(t):
-        exact, covers = partial(_modulo, meaning), [partial(_unmasked, meaning)]
-        yield from forms(
-            opcode,
-            exact,
-            [reg(t), amount],
-            bank_of(t),
-            covers=covers,
-            legal=_is_variable,
-            **options,
-        )
+    exact, covers = partial(_modulo, meaning), [partial(_unmasked, meaning)]
+    form = partial(Instruction, results=bank_of(t), covers=covers, legal=_is_variable)
+    return (form(opcode, exact, [reg(t), amount], **options) for amount in _amounts(t))
 
 
-def _by_byte(shift: Operation, a: Term, n: Term) -> Term:
-    return shift(a, n & 0xFF)
+def _by_cl(
+    opcode: str, meaning: Operation, operands: list[Operand], order: str, **options: Any
+) -> Instruction:
+    """A shift whose last operand, the amount, must first be copied to `cl`."""
+    t, at = operands[0].type, len(operands) - 1
+    head, rest = ("r0", []) if t.bits >= 32 else (f"turned:gr{t.bits}", as_word("turned", t))
+    line = f"{head} = {opcode} {order}, {DEAD_FLAGS}, implicit $cl"
+    expand = steps(*low_part(at, i64 if t is i64 else i32, 8), "$cl = COPY {part}", line, *rest)
+    bank = GR64 if t is i64 else GR32
+    return Instruction(
+        opcode, meaning, operands, bank, clobbers=[FLAGS], count=2, expand=expand, **options
+    )
 
 
 def _shifts(t: Type) -> Iterator[Instruction]:
-    bank, amount = bank_of(t), operand(t, _AMOUNT)
+    bank, amount, three = bank_of(t), operand(t, _AMOUNT), [reg(t), reg(t), _amounts(t)[0]]
+    in_place = partial(Instruction, results=bank, clobbers=[FLAGS], tied=0)
     for stem, shift in _SHIFTS.items():
-        yield Instruction(
-            f"{stem}{t.bits}ri", shift, [reg(t), amount], bank, clobbers=[FLAGS], tied=0
-        )
-        yield from _by_register(f"{stem}X{t.bits}rr", shift, t, size=5)
-        exact, covers = partial(_modulo, shift), [partial(_by_byte, shift)]
-        yield Instruction(
-            f"{stem}X{t.bits}rr",
-            exact,
-            [reg(t), _amounts(t)[0]],
-            bank,
-            covers=covers,
-            size=5,
-            legal=_is_variable,
-        )
+        yield in_place(f"{stem}{t.bits}ri", shift, [reg(t), amount])
+        plain, *wide = _by_register(f"{stem}X{t.bits}rr", shift, t, size=5)
+        by_byte = partial(lambda shift, a, n: shift(a, n & 0xFF), shift)
+        yield from (plain, *wide, replace(plain, covers=[by_byte]))
     for stem, turn, kind in (("ROL", ROTL, _BACKWARDS), ("ROR", ROTR, _AMOUNT)):
         yield from forms(f"RORX{t.bits}?i", turn, [reg(t), operand(t, kind)], bank, at=0, size=6)
-        line = f"r0 = {stem}{t.bits}rCL {{0}}, {DEAD_FLAGS}, implicit $cl"
-        yield Instruction(
-            f"{stem}{t.bits}rCL", turn, [reg(t)] * 2, bank, clobbers=[FLAGS], tied=0, count=2,
-            expand=steps(*low_part(1, t, 8), "$cl = COPY {part}", line),
-        )  # fmt: skip
-    for stem, funnel, order in (
-        ("SHLD", integers.FSHL, "{0}, {1}"),
-        ("SHRD", integers.FSHR, "{1}, {0}"),
-    ):
-        line = f"r0 = {stem}{t.bits}rrCL {order}, {DEAD_FLAGS}, implicit $cl"
-        yield Instruction(
-            f"{stem}{t.bits}rrCL", funnel, [reg(t), reg(t), _amounts(t)[0]], bank,
-            clobbers=[FLAGS], count=2,
-            expand=steps(*low_part(2, t, 8), "$cl = COPY {part}", line), legal=_is_variable,
-        )  # fmt: skip
-    yield Instruction(
-        f"SHLD{t.bits}rri8", integers.FSHL, [reg(t), reg(t), amount], bank,
-        clobbers=[FLAGS], tied=0,
-    )  # fmt: skip
+        yield _by_cl(f"{stem}{t.bits}rCL", turn, [reg(t)] * 2, "{0}", tied=0)
+    yield _by_cl(f"SHLD{t.bits}rrCL", integers.FSHL, three, "{0}, {1}", legal=_is_variable)
+    yield _by_cl(f"SHRD{t.bits}rrCL", integers.FSHR, three, "{1}, {0}", legal=_is_variable)
+    yield in_place(f"SHLD{t.bits}rri8", integers.FSHL, [reg(t), reg(t), amount])
 
 
 def _low_part(mask: Callable[[Term], Term], a: Term, n: Term) -> Term:
@@ -162,15 +142,7 @@ def instructions() -> Iterator[Instruction]:
         opcode, operands = f"ROL{t.bits}ri", [reg(t), operand(t, _AMOUNT)]
         yield from narrow(opcode, ROTL, operands, expand=_in_part(opcode, t, "{1}"))
         for stem, turn in (("ROL", ROTL), ("ROR", ROTR)):
-            opcode, operands = f"{stem}{t.bits}rCL", [reg(t), operand(t, GR32)]
-            lines = (
-                *low_part(1, i32, 8),
-                "$cl = COPY {part}",
-                f"turned:gr{t.bits} = {opcode} {{0}}, {DEAD_FLAGS}, implicit $cl",
-            )
-            yield from narrow(
-                opcode, turn, operands, expand=steps(*lines, *as_word("turned", t)), count=2
-            )
+            yield _by_cl(f"{stem}{t.bits}rCL", turn, [reg(t), operand(t, GR32)], "{0}", tied=0)
     for t in (i8, i16, i32):
         yield from forms(f"CRC32r32?{t.bits}", CRC32, [reg(i32), reg(t)], GR32, tied=0)
     yield Instruction(

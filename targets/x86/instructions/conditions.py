@@ -8,6 +8,7 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, f80, i1, i8, i16, i32, i64
 from egraph_backend.machine import BRANCH, Immediate, Instruction
 from egraph_backend.machine.costs import TIE_BREAK
+from egraph_backend.machine.tables import free, operand, same
 
 from ..nodes import BT_FLAGS, CONDITION, SUB_FLAGS, Code, eflags
 from ..nodes.vectors import VECTORS
@@ -23,9 +24,7 @@ from .operands import (
     S32,
     bank_of,
     forms,
-    operand,
     reg,
-    same,
     steps,
 )
 
@@ -59,7 +58,7 @@ def _comparisons(t: Type) -> Iterator[Instruction]:
 
 
 def _bits() -> Iterator[Instruction]:
-    bit, free = reg(i1), partial(Instruction, count=0, size=0)
+    bit = reg(i1)
     yield Instruction("SETCCr", CONDITION, [reg(eflags), _CODE], BIT, size=3)
     yield Instruction("MOV8ri", same, [operand(i1, Immediate.unsigned(1))], BIT, size=2)
     form = partial(Instruction, results=BIT, clobbers=[FLAGS], tied=0, size=2)

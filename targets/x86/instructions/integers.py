@@ -6,14 +6,14 @@ from typing import Any
 
 from egraph_backend.ir import integers
 from egraph_backend.ir.core import ADD, AND, MUL, OR, SUB, XOR
-from egraph_backend.ir.function import State
 from egraph_backend.ir.integers import ADDCARRY, MULHS, MULHU, SUBCARRY
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i8, i16, i32, i64
-from egraph_backend.machine import EFFECT, Immediate, Instruction
+from egraph_backend.machine import EFFECT, Bank, Immediate, Instruction
 from egraph_backend.machine.costs import TIE_BREAK
+from egraph_backend.machine.tables import both, is_not_atomic, operand
 
 from ..nodes import (
     ADC_FLAGS,
@@ -39,7 +39,6 @@ from .operands import (
     bank_of,
     forms,
     low_part,
-    operand,
     reg,
     steps,
     sums,
@@ -53,6 +52,10 @@ _UNARY: dict[str, Callable[[Term], Term]] = {
     "NOT": Term.__invert__,
 }
 _LOW_MASK = Immediate("u32", lambda c, _: c >> 31 == 1, lambda c, _: i32.signed(c))
+
+
+def _flags_of(unary: Callable[[Term], Term]) -> list[Bank]:
+    return [] if unary is Term.__invert__ else [FLAGS]
 
 
 def immediate_suffix(t: Type) -> str:
@@ -70,10 +73,6 @@ def _binary(
     yield Instruction(opcode, meaning, [reg(t), operand(t, S32)], results, **options)
 
 
-def _with_flags(value: Operation, flags: Operation, a: Term, b: Term) -> tuple[Term, Term]:
-    return value(a, b), flags(a, b)
-
-
 def _arithmetic(t: Type) -> Iterator[Instruction]:
     """A sum is not tied: where its operand lives on, llc makes it a `lea`."""
     bank = bank_of(t)
@@ -83,10 +82,10 @@ def _arithmetic(t: Type) -> Iterator[Instruction]:
     for stem, unary in _UNARY.items():
         yield Instruction(
             f"{stem}{t.bits}r", unary, [reg(t)], bank, size=3,
-            clobbers=[] if stem == "NOT" else [FLAGS], tied=0 if stem[0] == "N" else None,
+            clobbers=_flags_of(unary), tied=None if stem in ("INC", "DEC") else 0,
         )  # fmt: skip
     for stem, value, flags in (("ADD", ADD, ADD_FLAGS), ("SUB", SUB, SUB_FLAGS)):
-        yield from _binary(stem, t, partial(_with_flags, value, flags), [bank, FLAGS], tied=0)
+        yield from _binary(stem, t, both(value, flags), [bank, FLAGS], tied=0)
     yield Instruction(
         f"NEG{t.bits}r", lambda a: (-a, SUB_FLAGS(0, a)), [reg(t)], [bank, FLAGS], tied=0
     )
@@ -130,8 +129,8 @@ def _products(t: Type) -> Iterator[Instruction]:
     yield from forms(f"IMUL{t.bits}r?", MUL, [reg(t)] * 2, bank, clobbers=[FLAGS], tied=0)
     opcode = f"IMUL{t.bits}r?{immediate_suffix(t)}"
     yield from forms(opcode, MUL, [reg(t), operand(t, S32)], bank, clobbers=[FLAGS], at=0)
-    both = partial(_with_flags, MUL, IMUL_FLAGS)
-    yield from forms(f"IMUL{t.bits}rr", both, [reg(t)] * 2, [bank, FLAGS], tied=0, size=5)
+    flagged = both(MUL, IMUL_FLAGS)
+    yield from forms(f"IMUL{t.bits}rr", flagged, [reg(t)] * 2, [bank, FLAGS], tied=0, size=5)
 
 
 def _wide_products() -> Iterator[Instruction]:
@@ -155,19 +154,19 @@ def _wide_products() -> Iterator[Instruction]:
 def _divisions(t: Type) -> Iterator[Instruction]:
     """The dividend is twice as wide, in rdx and rax, which then get the remainder and quotient."""
     low, high = ("$rax", "$rdx") if t is i64 else ("$eax", "$edx")
-    both = f"implicit-def {low}, implicit-def {high}"
+    defs = f"implicit-def {low}, implicit-def {high}"
     zeros = [f"zero:gr32 = MOV32r0 {DEAD_FLAGS}", "$edx = COPY {zero}"]
     if t is i64:
         zeros[1:] = ["wide:gr64 = SUBREG_TO_REG 0, {zero}, %subreg.sub_32bit", "$rdx = COPY {wide}"]
-    signs = [f"{'CQO' if t is i64 else 'CDQ'} {both}, implicit {low}"]
+    signs = [f"{'CQO' if t is i64 else 'CDQ'} {defs}, implicit {low}"]
     for stem, above, quotient, remainder in (
         ("DIV", zeros, integers.UDIV, integers.UREM),
         ("IDIV", signs, integers.SDIV, integers.SREM),
     ):
-        divide = f"{stem}{t.bits}r {{1}}, {both}, {DEAD_FLAGS}, implicit {low}, implicit {high}"
+        divide = f"{stem}{t.bits}r {{1}}, {defs}, {DEAD_FLAGS}, implicit {low}, implicit {high}"
         lines = (f"{low} = COPY {{0}}", *above, divide, f"r0 = COPY {low}", f"r1 = COPY {high}")
         yield Instruction(
-            f"{stem}{t.bits}r", partial(_with_flags, quotient, remainder), [reg(t)] * 2,
+            f"{stem}{t.bits}r", both(quotient, remainder), [reg(t)] * 2,
             [bank_of(t)] * 2, clobbers=[FLAGS], expand=steps(*lines), count=3,
         )  # fmt: skip
 
@@ -178,7 +177,7 @@ def _narrow_sums(t: Type) -> Iterator[Instruction]:
         opcode = f"{stem}{t.bits}rr"
         line = f"sum:gr{t.bits} = {opcode} {{0}}, {{1}}, implicit-def $eflags"
         yield Instruction(
-            opcode, partial(_with_flags, value, flags), [reg(t)] * 2, [GR32, FLAGS], tied=0, size=8,
+            opcode, both(value, flags), [reg(t)] * 2, [GR32, FLAGS], tied=0, size=8,
             expand=steps(line, *as_word("sum", t)),
         )  # fmt: skip
 
@@ -192,7 +191,7 @@ def _unsigned_product(t: Type) -> Instruction:
         f"r0 = COPY {low}",
     )
     return Instruction(
-        f"MUL{t.bits}r", partial(_with_flags, MUL, MUL_FLAGS), [reg(t)] * 2, [bank_of(t), FLAGS],
+        f"MUL{t.bits}r", both(MUL, MUL_FLAGS), [reg(t)] * 2, [bank_of(t), FLAGS],
         expand=steps(*lines), count=2,
     )  # fmt: skip
 
@@ -201,20 +200,17 @@ def _updated(t: Type, update: Callable[..., Term], p: Term, m: Term, *operands: 
     return STORE(m, p, update(LOAD(m, p, t), *operands))
 
 
-def _is_not_atomic(mem_flags: State) -> bool:
-    return not mem_flags.ordering
-
-
 def _in_memory(t: Type) -> Iterator[Instruction]:
     """Where the new value is wanted too, it should not be made twice: so each loses a tie."""
-    form = partial(Instruction, results=EFFECT, accepts=_is_not_atomic, count=1 + TIE_BREAK)
+    form = partial(Instruction, results=EFFECT, accepts=is_not_atomic, count=1 + TIE_BREAK)
     for stem, meaning in _BINARY.items():
         for suffix, second in (("r", reg(t)), (immediate_suffix(t), operand(t, S32))):
             opcode = f"{stem}{t.bits}m{suffix}"
             yield form(opcode, partial(_updated, t, meaning), [*PLACE, second], clobbers=[FLAGS])
     for stem, unary in _UNARY.items():
-        clobbers = [] if stem == "NOT" else [FLAGS]
-        yield form(f"{stem}{t.bits}m", partial(_updated, t, unary), PLACE, clobbers=clobbers)
+        yield form(
+            f"{stem}{t.bits}m", partial(_updated, t, unary), PLACE, clobbers=_flags_of(unary)
+        )
 
 
 def instructions() -> Iterator[Instruction]:

@@ -31,10 +31,9 @@ def _call(instr: Apply) -> Iterator[MachineInstr]:
 
 def instructions() -> Iterator[Instruction]:
     yield from PAIRS.instructions()
-    for name, meaning, to, types in support.USUAL:
-        is_on_quads = "tf" in name or name == "fmal"
-        if not is_on_quads and (f16 not in (to, *types) or types == (f64,)):
+    for name, meaning, to, types in support.WITHOUT_QUADS:
+        if f16 not in (to, *types) or types == (f64,):
             yield Instruction(
                 name, meaning, list(map(reg, types)), bank_of(to), clobbers=[FLAGS],
-                expand=_call, count=4, size=16,
+                expand=_call, calls=True, count=4, size=16,
             )  # fmt: skip

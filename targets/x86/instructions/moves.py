@@ -1,16 +1,16 @@
 """Constants, addresses, extensions, and the loads and stores of integers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from egraph_backend.ir.function import Symbol
 from egraph_backend.ir.integers import BSWAP
 from egraph_backend.ir.memory import LOAD, STORE
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, i8, i16, i32, i64
-from egraph_backend.machine import EFFECT, Immediate, Instruction, Leaf, Operand
+from egraph_backend.machine import EFFECT, Immediate, Instruction, Operand
 from egraph_backend.machine.code import Apply, MachineInstr, Register, expanded, plain
+from egraph_backend.machine.tables import ZERO, converting, free, operand, same, symbols
 
 from .operands import (
     DEAD_FLAGS,
@@ -25,13 +25,10 @@ from .operands import (
     forms,
     is_near,
     low_part,
-    operand,
     reg,
-    same,
     steps,
 )
 
-ZERO = Immediate("zero", lambda bits, _: not bits)
 _ABOVE_ZEROS = "0, {0}, %subreg.sub_32bit"
 ZERO_EXTEND = Instruction(
     "MOV32rr", partial(Term.zext, to=i64), [reg(i32)], GR64, count=0.5, size=2,
@@ -79,7 +76,6 @@ def _then_extended(narrow: Instruction, instr: Apply) -> Iterator[MachineInstr]:
 
 
 def _subregisters() -> Iterator[Instruction]:
-    free = partial(Instruction, count=0, size=0)
     for t in (i8, i16):
         yield free("COPY", same, [operand(t, GR32)], bank_of(t), syntax=f"{{0}}.sub_{t.bits}bit")
     yield free("COPY", lambda a: a.lo, [reg(i64)], GR32, syntax="{0}.sub_32bit")
@@ -102,42 +98,31 @@ def _constants() -> Iterator[Instruction]:
     yield Instruction("MOV64ri", same, [operand(i64, Immediate("i64"))], GR64, size=10)
 
 
-def _symbols(model: str | None) -> list[Operand]:
-    def accepts(place: object) -> bool:
-        return isinstance(place, Symbol) and place.thread_local == model and not is_near(place)
-
-    return [operand(i64, Leaf(model or "far", accepts))]
-
-
 def _addresses() -> Iterator[Instruction]:
     yield Instruction("LEA64r", same, PLACE[:1], GR64, size=6)
     syntax = f"$rip, 1, $noreg, target-flags(x86-gotpcrel) {{0}}, $noreg {_FROM_GOT}"
-    yield Instruction("MOV64rm", same, _symbols(None), GR64, syntax=syntax)
+    yield Instruction(
+        "MOV64rm", same, [operand(i64, symbols("far", None, is_near))], GR64, syntax=syntax
+    )
     for model, lines in _THREAD_LOCAL.items():
+        calls, operands = lines is _ASK_LOADER, [operand(i64, symbols(model, model, is_near))]
         yield Instruction(
-            f"TLS_{model.upper()}", same, _symbols(model), GR64, clobbers=[FLAGS],
-            expand=steps(*lines), count=6 if lines is _ASK_LOADER else 2, size=16,
+            f"TLS_{model.upper()}", same, operands, GR64, clobbers=[FLAGS],
+            expand=steps(*lines), calls=calls, count=6 if calls else 2, size=16,
         )  # fmt: skip
 
 
-def _loaded(t: Type, p: Term, m: Term) -> Term:
-    return LOAD(m, p, t)
+def load(opcode: str, t: Type, change: Callable[[Term], Term] = same) -> Instruction:
+    return Instruction(opcode, lambda p, m: change(LOAD(m, p, t)), PLACE, bank_of(t))
 
 
-def load(opcode: str, t: Type) -> Instruction:
-    return Instruction(opcode, partial(_loaded, t), PLACE, bank_of(t))
-
-
-def store(opcode: str, value: Operand) -> Instruction:
-    return Instruction(opcode, lambda p, m, a: STORE(m, p, a), [*PLACE, value], EFFECT)
+def store(opcode: str, value: Operand, change: Callable[[Term], Term] = same) -> Instruction:
+    return Instruction(opcode, lambda p, m, a: STORE(m, p, change(a)), [*PLACE, value], EFFECT)
 
 
 def _to_64_bits(narrow: Instruction, t: Type) -> Instruction:
     """The form that also gives the zeros above its 32 bits."""
-
-    def meaning(*operands: Term) -> Term:
-        return (_loaded(t, *operands) if operands[1:] else operands[0]).zext(i64)
-
+    meaning = lambda a, *state: (LOAD(*state, a, t) if state else a).zext(i64)
     return replace(narrow, meaning=meaning, results=GR64, expand=partial(_then_extended, narrow))
 
 
@@ -152,14 +137,12 @@ def _low_bits(t: Type, bits: int) -> Instruction:
 
 def _extensions() -> Iterator[Instruction]:
     for t in (i8, i16):
-        for narrow in forms(
-            f"MOVZX32r?{t.bits}", partial(Term.zext, to=i32), [reg(t)], GR32, size=3
-        ):
+        extend = converting(Term.zext, i32)
+        for narrow in forms(f"MOVZX32r?{t.bits}", extend, [reg(t)], GR32, size=3):
             yield from (narrow, _to_64_bits(narrow, t))
     for t, to in ((i8, i32), (i16, i32), (i8, i64), (i16, i64), (i32, i64)):
-        yield from forms(
-            f"MOVSX{to.bits}r?{t.bits}", partial(Term.sext, to=to), [reg(t)], bank_of(to)
-        )
+        extend = converting(Term.sext, to)
+        yield from forms(f"MOVSX{to.bits}r?{t.bits}", extend, [reg(t)], bank_of(to))
     yield ZERO_EXTEND
     yield _to_64_bits(load("MOV32rm", i32), i32)
     yield from (_low_bits(t, bits) for t in (i32, i64) for bits in (8, 16, 32) if bits < t.bits)
@@ -171,12 +154,9 @@ def _accesses() -> Iterator[Instruction]:
         yield store("MOV64mi32" if t is i64 else f"MOV{t.bits}mi", operand(t, S32))
     for t in (i32, i64):
         yield load(f"MOV{t.bits}rm", t)
-        swapped = partial(lambda t, p, m: BSWAP(LOAD(m, p, t)), t)
-        yield replace(load(f"MOVBE{t.bits}rm", t), meaning=swapped)
+        yield load(f"MOVBE{t.bits}rm", t, BSWAP)
     for t in (i16, i32, i64):
-        yield replace(
-            store(f"MOVBE{t.bits}mr", reg(t)), meaning=lambda p, m, a: STORE(m, p, BSWAP(a))
-        )
+        yield store(f"MOVBE{t.bits}mr", reg(t), BSWAP)
 
 
 def instructions() -> Iterator[Instruction]:

@@ -1,11 +1,12 @@
 """Registers, immediates and addresses, and the forms that an instruction comes in."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from dataclasses import replace
+from functools import partial
 from string import Formatter
 from typing import Any
 
-from egraph_backend.ir.function import Slot, Symbol
+from egraph_backend.ir.function import Symbol
 from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import Type, f32, f64, f80, i1, i8, i16, i32, i64, i128, memory
@@ -21,6 +22,7 @@ from egraph_backend.machine.code import (
     Value,
 )
 from egraph_backend.machine.pairs import Pairs
+from egraph_backend.machine.tables import SLOT, addend, inline, operand, same
 
 from ..nodes import eflags
 from ..nodes.vectors import vector
@@ -54,8 +56,6 @@ PAIRS = Pairs(GR64)
 _SCALARS = {i1: BIT, i8: GR8, i16: GR16, i32: GR32, i64: GR64, i128: PAIRS.bank, eflags: FLAGS}
 _SCALARS |= {f32: FR32, f64: FR64, f80: X87}
 
-operand = cache(Operand)
-"""Matching remembers what fits each operand, so equal ones should be one object."""
 
 MEMORY = Operand(memory(64))
 PLACE = (operand(i64, ADDRESS), MEMORY)
@@ -72,10 +72,6 @@ def bank_of(t: Type) -> Bank:
 
 def reg(t: Type) -> Operand:
     return operand(t, bank_of(t))
-
-
-def same(a: Term) -> Term:
-    return a
 
 
 def is_near(place: object) -> bool:
@@ -176,23 +172,16 @@ def as_word(name: str, t: Type) -> list[str]:
     ]
 
 
-def _addresses() -> Iterator[Instruction]:
-    mode = partial(Instruction, ADDRESS.name, results=ADDRESS, count=0, size=0)
-    base = operand(i64, GR64, Leaf("slot", lambda place: isinstance(place, Slot)))
-    index = operand(i64, GR64, register_class="gr64_nosp")
-    yield mode(same, [base], syntax="{0}, 1, $noreg, 0, $noreg")
+def instructions() -> Iterator[Instruction]:
+    """The addressing modes."""
+    base, index = operand(i64, GR64, SLOT), operand(i64, GR64, register_class="gr64_nosp")
+    yield inline(ADDRESS, same, "{0}, 1, $noreg, 0, $noreg", base)
     for meaning, operands, syntax in sums(base, index):
-        yield mode(meaning, operands, syntax=syntax, size=index in operands)
+        yield replace(inline(ADDRESS, meaning, syntax, *operands), size=index in operands)
     symbol = operand(i64, Leaf("near", is_near))
-    addend = Immediate(  # The distance to the symbol must fit 32 bits too.
-        "addend",
-        Immediate.signed(24).fits,
-        lambda c, t: f"{'-' if t.signed(c) < 0 else '+'} {abs(t.signed(c))}",
-    )
-    yield mode(same, [symbol], syntax="$rip, 1, $noreg, {0}, $noreg")
-    yield mode(
-        Term.__add__, [symbol, operand(i64, addend)], syntax="$rip, 1, $noreg, {0} {1}, $noreg"
-    )
+    offset = operand(i64, addend(Immediate.signed(24).fits))  # The distance must fit 32 bits too.
+    yield inline(ADDRESS, same, "$rip, 1, $noreg, {0}, $noreg", symbol)
+    yield inline(ADDRESS, Term.__add__, "$rip, 1, $noreg, {0} {1}, $noreg", symbol, offset)
 
 
 _SCALE = Immediate("scale", lambda n, _: 1 <= n <= 3, lambda n, _: 1 << n)
@@ -215,7 +204,3 @@ def sums(base: Operand, index: Operand) -> list[tuple[Callable[..., Term], list[
         ),
         (lambda x, n, d: (x << n) + d, [index, scale, offset], "$noreg, {1}, {0}, {2}, $noreg"),
     ]
-
-
-def instructions() -> Iterator[Instruction]:
-    yield from _addresses()

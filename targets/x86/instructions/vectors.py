@@ -7,10 +7,11 @@ from egraph_backend.ir import core, integers
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, i32, i64, integer
 from egraph_backend.machine import Immediate, Instruction
+from egraph_backend.machine.tables import operand
 
 from ..nodes import vectors as nodes
 from ..nodes.vectors import INTEGER_VECTORS, SHIFTS
-from .operands import FLAGS, GR32, XMM, bank_of, forms, operand, reg
+from .operands import FLAGS, GR32, XMM, bank_of, forms, reg
 
 LETTERS = {8: "B", 16: "W", 32: "D", 64: "Q"}
 BINARY: tuple[tuple[str, Callable[..., Term], str], ...] = (

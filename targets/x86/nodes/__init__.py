@@ -1,13 +1,12 @@
 """The status flags, and the scalar nodes of x86, each with its meaning."""
 
-from collections.abc import Callable
 from enum import IntEnum
 from typing import Annotated
 
 from egraph_backend.ir import floats, ieee, integers
 from egraph_backend.ir.core import CTPOP, SELECT, SHIFT_LEFT, SHIFT_RIGHT, UNSPECIFIED
 from egraph_backend.ir.integers import ADDCARRY, SUBCARRY, concatenate
-from egraph_backend.ir.operation import operation
+from egraph_backend.ir.operation import gives, operation
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, f32, f64, flags, i1, i8, i32
 from egraph_backend.rewrite import I8, I32
@@ -18,10 +17,6 @@ Flags = Annotated[Term, eflags]
 
 Code = IntEnum("Code", "O NO B AE E NE BE A S NS P NP L GE LE G", start=0)
 """The conditions, numbered as in the encoding. The lowest bit inverts one."""
-
-
-def gives(t: Type) -> Callable[..., Type]:
-    return lambda *_: t
 
 
 @operation(result=gives(i1))

@@ -6,13 +6,13 @@ from functools import reduce
 from egraph_backend.ir import core, floats, integers
 from egraph_backend.ir.core import BUILD_VECTOR, SELECT, UNSPECIFIED
 from egraph_backend.ir.integers import SMAX, SMIN, UMAX, UMIN
-from egraph_backend.ir.operation import Operation, operation
+from egraph_backend.ir.operation import Operation, gives, like_first, operation
 from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, f32, f64, i1, i8, i16, i32, i64, integer
 from egraph_backend.ir.vectors import INSERT_LANE, lanes
 from egraph_backend.rewrite import I8, I64
 
-from . import eflags, gives, status
+from . import eflags, status
 
 SIZES = (128, 256)
 
@@ -29,10 +29,6 @@ VECTORS = (*INTEGER_VECTORS, *FLOAT_VECTORS)
 def viewed(a: Term, element: Type) -> Term:
     """The same register with other lanes."""
     return a.bitcast(vector(element, a.type.bits))
-
-
-def _first(a: Type, *_: object) -> Type:
-    return a
 
 
 def _with_width(factor: float) -> Callable[..., Type]:
@@ -68,30 +64,30 @@ def IN_LANE_0(a: Term) -> Term:
     return core.BUILD_PAIR(a.bitcast(a.type.as_int), rest).bitcast(vector(a.type, 128))
 
 
-@operation(result=_first)
+@operation(result=like_first)
 def PINSR(a: Term, x: Term, index: int) -> Term:
     """INSERT_LANE, which the generic rules would turn back into a BUILD_VECTOR."""
     return INSERT_LANE(a, x, index)
 
 
-@operation(result=_first)
+@operation(result=like_first)
 def PSHUFB(a: Term, indices: Term) -> Term:
     """Bytes by index. A negative index gives 0."""
     return _by_halves(lambda xs, ns: [SELECT(n.slt(0), 0, _picked(xs, n)) for n in ns], a, indices)
 
 
-@operation(result=_first)
+@operation(result=like_first)
 def SHUFPS(a: Term, b: Term, control: I8) -> Term:
     """Two lanes of `a` and two of `b`, each named by two bits."""
     return _by_halves(lambda *xs: [_picked(xs[i // 2], control, 2 * i) for i in range(4)], a, b)
 
 
-@operation(result=_first)
+@operation(result=like_first)
 def PSHUFD(a: Term, control: I8) -> Term:
     return SHUFPS(a, a, control)
 
 
-@operation(result=_first)
+@operation(result=like_first)
 def UNPCK(a: Term, b: Term, side: str) -> Term:
     """The lanes of the low (`L`) or the high (`H`) side of both, in turn."""
 
@@ -102,7 +98,7 @@ def UNPCK(a: Term, b: Term, side: str) -> Term:
     return _by_halves(merged, a, b)
 
 
-@operation(result=_first)
+@operation(result=like_first)
 def PALIGNR(high: Term, low: Term, count: I8) -> Term:
     """Both side by side, moved down by so many bytes."""
 
@@ -113,30 +109,30 @@ def PALIGNR(high: Term, low: Term, count: I8) -> Term:
     return _by_halves(moved, high, low)
 
 
-@operation(result=_first)
+@operation(result=like_first)
 def BLENDI(a: Term, b: Term, control: I8) -> Term:
     """A set bit takes its lane from `b`. The eight bits repeat."""
     pairs = enumerate(zip(lanes(a), lanes(b), strict=True))
     return BUILD_VECTOR(*(SELECT(control.field(i % 8, 1), y, x) for i, (x, y) in pairs))
 
 
-@operation(result=_first, lanewise=True)
+@operation(result=like_first, lanewise=True)
 def BLENDV(a: Term, b: Term, mask: Term) -> Term:
     """A negative lane of the mask takes that of `b`."""
     return SELECT(mask.slt(0), b, a)
 
 
-@operation(result=_first)
+@operation(result=like_first)
 def VPERMQ(a: Term, control: I8) -> Term:
     return BUILD_VECTOR(*(_picked(lanes(a), control, 2 * i) for i in range(4)))
 
 
-@operation(result=_first)
+@operation(result=like_first)
 def VPERMD(indices: Term, a: Term) -> Term:
     return BUILD_VECTOR(*(_picked(lanes(a), n) for n in lanes(indices)))
 
 
-@operation(result=_first)
+@operation(result=like_first)
 def VPERM2X128(a: Term, b: Term, control: I8) -> Term:
     """Each nibble names one of the four halves, or with its highest bit, zeros."""
     columns = list(zip(*_halves(a), *_halves(b), strict=True))
@@ -179,7 +175,7 @@ def PTEST_FLAGS(a: Term, b: Term) -> Term:
 
 
 def _by_count(name: str, shift: Operation) -> Operation:
-    @operation(name=name, result=_first)
+    @operation(name=name, result=like_first)
     def node(a: Term, count: I64) -> Term:
         """One count for all lanes. It may be past their width."""
         amount = UMIN(count, a.width).trunc(a.width)
@@ -195,7 +191,7 @@ SHIFTS = {
 }
 """For each shift: the stem of its opcodes, its total form, and the node with one count."""
 
-_lanewise = operation(lanewise=True, result=_first)
+_lanewise = operation(lanewise=True, result=like_first)
 
 
 @_lanewise
@@ -257,7 +253,7 @@ def PSADBW(a: Term, b: Term) -> Term:
 
 
 def _horizontal(name: str, combine: Operation) -> Operation:
-    @operation(name=name, result=_first)
+    @operation(name=name, result=like_first)
     def node(a: Term, b: Term) -> Term:
         """Neighbouring lanes combined: those of `a`, and then those of `b`."""
         return _by_halves(lambda xs, ys: lanes(_summed(xs + ys, 2, combine)), a, b)

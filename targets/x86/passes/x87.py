@@ -6,6 +6,7 @@ from egraph_backend.errors import Unsupported
 from egraph_backend.ir import core, floats
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.builder import Builder, rebuilt
+from egraph_backend.ir.floats import FABS, FADD, FDIV, FMUL, FNEG, FSQRT, FSUB
 from egraph_backend.ir.memory import LOAD
 from egraph_backend.ir.term import Term, leaf, postorder
 from egraph_backend.ir.types import Type, f16, f32, f64, f80, i1, i64, i128, integer
@@ -13,15 +14,7 @@ from egraph_backend.passes import Pass
 from egraph_backend.passes.library import call_library
 
 _BITS = integer(80)
-_DIRECT = (
-    floats.FADD,
-    floats.FSUB,
-    floats.FMUL,
-    floats.FDIV,
-    floats.FNEG,
-    floats.FABS,
-    floats.FSQRT,
-)
+_DIRECT = (FADD, FSUB, FMUL, FDIV, FNEG, FABS, FSQRT)
 _LIBRARY = {
     **{op: f"{op.name[1:]}l" for op in (floats.FFLOOR, floats.FCEIL, floats.FTRUNC, floats.FROUND)},
     floats.FROUNDEVEN: "nearbyintl",
@@ -56,20 +49,16 @@ def _converted(builder: Builder, term: Term) -> Term | None:
     if operation in (floats.SINT_TO_FP, floats.UINT_TO_FP) and a.width <= 128:
         extend = a.sext if is_signed else a.zext
         if a.width > 64:
-            return call_library(
-                builder, "__floattixf" if is_signed else "__floatuntixf", [extend(i128)], [t]
-            )[0]
-        return _on_unit(
-            builder, "from" if is_signed or a.width < 64 else "from_unsigned", t, extend(i64)
-        )
+            routine = "__floattixf" if is_signed else "__floatuntixf"
+            return call_library(builder, routine, [extend(i128)], [t])[0]
+        name = "from" if is_signed or a.width < 64 else "from_unsigned"
+        return _on_unit(builder, name, t, extend(i64))
     if operation in (floats.FP_TO_SINT, floats.FP_TO_UINT) and t.width <= 128:
         if t.width > 64:
-            return call_library(builder, "__fixxfti" if is_signed else "__fixunsxfti", [a], [i128])[
-                0
-            ].trunc(t)
-        return _on_unit(
-            builder, "to_i64" if is_signed or t.width < 64 else "to_unsigned", i64, a
-        ).trunc(t)
+            routine = "__fixxfti" if is_signed else "__fixunsxfti"
+            return call_library(builder, routine, [a], [i128])[0].trunc(t)
+        name = "to_i64" if is_signed or t.width < 64 else "to_unsigned"
+        return _on_unit(builder, name, i64, a).trunc(t)
     if operation is core.BITCAST and {a.type, t} == {f80, _BITS}:
         return _on_unit(builder, "from_bits" if t is f80 else "to_bits", t, a)
     return None

@@ -13,16 +13,18 @@ from ..nodes.vectors import BLENDV, FLOAT_VECTORS, X86_FMAX, X86_FMIN
 _FLOATS = (f32, f64)
 
 
+def _between_word_and_float(op: Operator) -> bool:
+    types = {op.type, op.operands[0]}
+    return len(types & {i32, i64}) == len(types & {f32, f64}) == 1
+
+
 @rule(op=each(FSETCC, where=lambda op: op.operands[0] in _FLOATS))
 def select_by_blend(op: Operator, a: U, b: U, x: U, y: U) -> Rewrite:
     """It needs no branch."""
     return Rewrite(SELECT(op(a, b), x, y), BLENDV(y, x, op(a, b).sext(a.width)))
 
 
-@rule(
-    op=each(UINT_TO_FP, where=lambda op: op.operands[0] in (i32, i64) and op.type in _FLOATS),
-    required=True,
-)
+@rule(op=each(UINT_TO_FP, where=_between_word_and_float), required=True)
 def unsigned_to_float(op: Operator, a: U) -> Rewrite:
     """A number past the signed range is halved, with a sticky bit, and doubled as a float."""
     if a.type is i32:
@@ -31,17 +33,12 @@ def unsigned_to_float(op: Operator, a: U) -> Rewrite:
     return Rewrite(op(a), SELECT(a.slt(0), FADD(half, half), SINT_TO_FP(a, op.type)))
 
 
-@rule(op=each(UINT_TO_FP, where=lambda op: op.operands[0] in (i32, i64) and op.type in _FLOATS))
+@rule(op=each(UINT_TO_FP, where=_between_word_and_float))
 def convert_non_negative(op: Operator, a: U) -> Rewrite:
     return Rewrite(op(a), SINT_TO_FP(a, op.type), when=[a.fits_unsigned(a.width - 1)])
 
 
-@rule(
-    op=each(
-        floats.FP_TO_UINT, where=lambda op: op.type in (i32, i64) and op.operands[0] in _FLOATS
-    ),
-    required=True,
-)
+@rule(op=each(floats.FP_TO_UINT, where=_between_word_and_float), required=True)
 def float_to_unsigned(op: Operator, a: U) -> Refine:
     """Past the signed range the conversion gives the top bit, and a second one the others."""
     if op.type is i32:

@@ -37,26 +37,25 @@ def _gives_vector(op: Operator) -> bool:
     return op.type in VECTORS
 
 
+def _keeps_type(op: Operator) -> bool:
+    return op.type in VECTORS and op.operands[0] is op.type
+
+
+def _narrows_vector(op: Operator) -> bool:
+    return op.operands[0] in INTEGER_VECTORS and op.type.width in (8, 16, 32)
+
+
 def _takes_ymm(op: Operator) -> bool:
     return op.operands[0] in VECTORS and op.operands[0].bits == 256
 
 
-@rule(
-    op=each(VECTOR_SHUFFLE, where=lambda op: _gives_vector(op) and op.operands[0] is op.type),
-    required=True,
-)
+@rule(op=each(VECTOR_SHUFFLE, where=_keeps_type), required=True)
 def shuffle_in_steps(op: Operator, a: T, b: T) -> Rewrite:
     (mask,) = op.attrs
     return (Refine if -1 in mask else Rewrite)(op(a, b), shuffle_lanes(a, b, mask))
 
 
-@rule(
-    op=each(
-        TRUNCATE,
-        where=lambda op: op.operands[0] in INTEGER_VECTORS and op.type.width in (8, 16, 32),
-    ),
-    required=True,
-)
+@rule(op=each(TRUNCATE, where=_narrows_vector), required=True)
 def truncate_by_shuffle(op: Operator, a: U) -> Rewrite:
     parts = viewed(a, op.type.element)
     packed = shuffle_lanes(parts, parts, range(0, parts.type.lanes, a.width // op.type.width))
@@ -141,11 +140,7 @@ def load_fewer_lanes(op: Operator, inner: Operator) -> Rewrite:
     )
 
 
-@rule(
-    op=each(
-        VECTOR_SHUFFLE, where=lambda op: op.type in INTEGER_VECTORS and op.operands[0] is op.type
-    )
-)
+@rule(op=each(VECTOR_SHUFFLE, where=lambda op: _keeps_type(op) and op.type.element.is_int))
 def mask_after_shuffle(op: Operator, a: T, b: T, c: Const[T]) -> Rewrite | None:
     """There its user may not need it."""
     if not all(0 <= pick < a.type.lanes for pick in op.attrs[0]):

@@ -268,16 +268,11 @@ def swap_by_shuffle(a: T) -> Iterator[Rewrite]:
     yield Rewrite(BSWAP(BSWAP(a)), a)
 
 
-@rule(
-    op=each(
-        UDIV,
-        SDIV,
-        UREM,
-        SREM,
-        where=lambda op: op.type.bits in (32, 64) and op.lanes > 2 and op.type.width >= 8,
-    ),
-    required=True,
-)
+def _is_short(op: Operator) -> bool:
+    return op.type.bits in (32, 64) and op.lanes > 2 and op.type.width >= 8
+
+
+@rule(op=each(UDIV, SDIV, UREM, SREM, where=_is_short), required=True)
 def divide_whole_register(op: Operator, a: T, d: Const[T]) -> Rewrite:
     """By a constant, a short vector is divided as a whole one whose lanes repeat."""
     mask = tuple(i % op.lanes for i in range(128 // a.width))

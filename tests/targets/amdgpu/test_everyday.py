@@ -8,6 +8,7 @@ from fractions import Fraction
 import pytest
 from support import ROOT, select
 
+from egraph_backend import check
 from egraph_backend.emit import assembly
 from egraph_backend.frontend.llvm import bfloat
 from egraph_backend.ir import floats, ieee
@@ -229,3 +230,17 @@ def test_bfloat_is_rounded_once_next_to_a_tie():
         assert fused(operands) == [nearest_bfloat(289 + tiny)]
     nan = compile_terms([a], [bfloat.arithmetic(floats.FADD, a, const(0x7FFF, i16))])
     assert nan([0])[0] & 0x7FFF > 0x7F80
+
+
+@pytest.mark.parametrize(("cpu", "reduces"), [("gfx900", True), ("gfx1100", False)])
+def test_sines_and_powers_are_selected_by_rules_and_checked(cpu, reduces):
+    text = """define float @f(float %a, float %b) {
+      %s = call float @llvm.sin.f32(float %a)
+      ret float %s }
+    define float @g(float %a, float %b) {
+      %p = call float @llvm.pow.f32(float %a, float %b)
+      ret float %p }"""
+    selection = select(text, cpu)
+    opcodes = [instr.instruction.opcode for instr in selection["f"].code.instructions]
+    assert ("V_FRACT_F32_e64" in opcodes) == reduces
+    assert {each.verdict for each in check(selection)} <= {"proved", "tested"}
