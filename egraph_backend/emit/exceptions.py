@@ -44,7 +44,7 @@ def _personality(code: MachineFunction) -> str:
 
 
 def _reference(personality: str) -> str:
-    """One pointer to it serves the whole program."""
+    """The pointer to a personality function. It is in a COMDAT, so a program has only one."""
     name = f"DW.ref.{personality}"
     return (
         f'\t.hidden {name}\n\t.weak {name}\n\t.section .data.{name},"awG",@progbits,{name},comdat\n'
@@ -82,7 +82,10 @@ def _table(code: MachineFunction, name: str, tries: Sequence[Try]) -> Iterator[s
 
 
 def _calls(name: str, tries: Sequence[Try]) -> Iterator[str]:
-    """The code between them is listed too: a throw from code that is not ends the program."""
+    """The call-site table.
+
+    It also lists the code between the calls, since a throw from unlisted code ends the program.
+    """
     start = last = f"{name}.start"
     for each in tries:
         action = "0" if each.landing.clauses == (0,) else f"{each.pad}.actions-{name}.actions+1"
@@ -94,7 +97,7 @@ def _calls(name: str, tries: Sequence[Try]) -> Iterator[str]:
 
 
 def _spelled(symbol: str, module: Outline) -> str:
-    """As llc names a symbol. A first byte of 1 asks for no prefix."""
+    """A symbol's name as llc writes it. A leading byte of 1 means that it takes no prefix."""
     bare = symbol[1:].strip('"')
     prefix = ".L" if module.entity(symbol).linkage == "private" else ""
     return '"' + (bare.removeprefix("\\01") if bare.startswith("\\01") else prefix + bare) + '"'

@@ -44,7 +44,11 @@ def _parts(spelling: Spelling, instr: MachineInstr) -> tuple[list[str], str, str
 
 
 def instruction_count(function: Selected) -> float:
-    """Without tie-breaks, or the copies, jumps and frame code that LLVM's later passes settle."""
+    """The number of selected instructions.
+
+    It leaves out the tie-breaks of costs, and the copies, jumps and frame code that llc settles
+    later.
+    """
     return sum(round(2 * instr.instruction.count) / 2 for instr in function.code.instructions)
 
 
@@ -94,7 +98,7 @@ def _record(outcome: Selected | Refused) -> dict[str, Any]:
 
 
 def json_lines(selection: Selection) -> str:
-    """One object a function, refused ones too."""
+    """One JSON object on a line for each function, including the refused ones."""
     place = {"file": selection.source.name, "cpu": selection.target.name}
     records = (place | {"function": o.name} | _record(o) for o in selection.outcomes.values())
     return "".join(json.dumps(record) + "\n" for record in records)

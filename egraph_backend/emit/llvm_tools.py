@@ -18,7 +18,7 @@ from .mir import mir
 _Output = TypeVar("_Output", str, bytes)
 
 RELEASE = 22
-"""MIR changes between releases, at times silently, so no other is accepted."""
+"""The only LLVM release that is accepted. MIR changes between releases, at times silently."""
 
 
 @cache
@@ -58,14 +58,15 @@ def assembly(selection: Selection, *flags: str) -> str:
     if is_pic:
         command.append("-relocation-model=pic")
     if "INLINEASM_BR" in (code := mir(selection)):
-        # From MIR, llc's parser of assembly takes the label of an `asm goto` for a new symbol.
+        # When it reads MIR, llc's assembly parser mistakes the label of an `asm goto` for a new
+        # symbol.
         command += ["-no-integrated-as", "-binutils-version=none"]
     text = target.fix_assembly(run(command, code).decode())
     return with_exception_tables(text, [function.code for function in selection.functions])
 
 
 def cpu_flags(target: Target) -> list[str]:
-    """For any of LLVM's tools. A variant of a CPU may have other features than the CPU itself."""
+    """The flags that name the CPU to an LLVM tool, with any features that a variant of it adds."""
     usual = find(target.name).llc_flags if target.name in cpus() else ()
     features = [x for x in target.llc_flags if x.startswith("-mattr") and x not in usual]
     return [f"-mcpu={target.name}", *features]
@@ -81,7 +82,10 @@ def object_file(selection: Selection) -> bytes:
 
 
 def _shared_features(selection: Selection) -> list[str]:
-    """The flag for the features that all functions ask for. `relax` acts only on whole files."""
+    """The `-mattr` flag with the features that all functions ask for.
+
+    Some, such as `relax`, only act on a whole file.
+    """
     vocabulary = selection.target.dialect.vocabulary
     lists = [kept_features(function.code.source, vocabulary) for function in selection.functions]
     shared = [name for own in lists[:1] for name in own if all(name in each for each in lists)]

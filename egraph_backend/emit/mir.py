@@ -40,7 +40,10 @@ def mir(selection: Selection) -> str:
 
 
 def _without_lost_locals(selection: Selection, text: str) -> str:
-    """Rename each static function that was left out, or the linker might find a namesake."""
+    """Rename each static function that was not selected.
+
+    Otherwise the linker might bind its callers to a global function of the same name.
+    """
     kept = [function.code.source.symbol.name for function in selection.functions]
     if not (lost := selection.module.lost_locals(kept)):
         return text
@@ -100,7 +103,10 @@ class _Function(Spelling):
         return "---\n" + "\n".join([*header, *(f"  {line}" for line in self._lines)]) + "\n...\n"
 
     def _label_last(self) -> None:
-        """MIR has no word for `nomerge`, but llc merges no instructions with different labels."""
+        """Give the last instruction a unique label.
+
+        MIR cannot say `nomerge`, but llc never merges instructions whose labels differ.
+        """
         text, colons, accesses = self._lines[-1].rstrip().partition(" :: ")
         name = f".Lnomerge.{self.code.source.symbol.name.encode().hex()}.{len(self._lines)}"
         comma = "," if " " in text.strip().rpartition(" = ")[2] else ""
@@ -207,10 +213,10 @@ def _marks(block: MachineBlock) -> str:
 
 
 def _accesses(instr: Apply, *, is_certain: bool) -> Iterator[str]:
-    """Memory operands, from which LLVM's later passes learn order and alignment.
+    """The memory operands, from which LLVM's later passes learn ordering and alignment.
 
-    Only a load that `is_certain` to run is marked dereferenceable, or they might move it up past
-    the test that guards it.
+    A load is marked dereferenceable only if it `is_certain` to run. Otherwise those passes might
+    hoist it above the test that guards it.
     """
     for operand, verb, bits in instr.instruction.accesses:
         mem_flags, space = instr.operands[operand], instr.instruction.operands[operand].type.space

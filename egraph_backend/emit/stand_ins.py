@@ -19,7 +19,11 @@ from ..machine.custom import Custom
 from .customs import PREFIX, register_class
 
 MODEL = re.compile(rf"^# ({re.escape(PREFIX)}\w+) takes (\d+) as: (.*)", re.M)
-"""The comment that gives a stub's latency, and instructions with its dependences for llvm-mca."""
+"""Matches the comment before a stub.
+
+It gives the custom instruction's latency, and real instructions with the same dependences, which
+llvm-mca times in its place.
+"""
 _JUMP = re.compile(rf'"{re.escape(PREFIX)}(\d+) ([^"]*)"\n')
 _END = re.compile(r"^\.Lfunc_end\d+:\n.*\n", re.M)
 _OF_THE_FILE = re.compile(r"^\s*\.(attribute|gnu_attribute|file|globl|option|machine)\b.*\n", re.M)
@@ -53,7 +57,10 @@ def with_stubs(
 
 
 def _routine(target: Target, custom: Custom, words: Sequence[str], name: str) -> Dag:
-    """It takes the address of the slots, and puts the result into the first."""
+    """The function that computes a custom instruction.
+
+    It takes the address of the operands' stack slots, and leaves the result in the first slot.
+    """
     dag = Dag(name, target.dialect)
     slots, operands = dag.argument("slots", integer(64)), []
     for i, (word, (t, immediate)) in enumerate(zip(words, custom.operands, strict=True)):
@@ -94,7 +101,7 @@ def _stub(
         for word, (u, immediate) in operands
         if not (immediate or u.is_memory) and u.is_float == t.is_float
     ]
-    # The result's register is read first, since it holds the partial result after that.
+    # An operand in the result's register must be read first, before a step overwrites it.
     out = own.whole(result)
     first, *others = sorted(alike, key=lambda register: register != out) or [out]
     sources = zip([first, *[out] * len(others)], others or [first], strict=False)

@@ -1,7 +1,7 @@
 """Inline assembly: each constraint becomes operands of LLVM's `INLINEASM` instruction.
 
-There a number stands before each operand, and says of what kind it is. A target describes
-its letters and registers in an `AssemblyTable`.
+In that instruction, a flag word precedes each operand and gives its kind. A target describes its
+constraint letters and registers in an `AssemblyTable`.
 """
 
 import re
@@ -21,7 +21,7 @@ from ..machine.instruction import Bank
 from ..machine.tables import spelled_addend
 
 _USE, _DEFINITION, _EARLY, _CLOBBER, _IMMEDIATE, _MEMORY = range(9, 15)
-"""The kinds of operand, each with a count of one."""
+"""The flag word for each kind of operand, where the operand is one register."""
 _TIED = 1 << 31
 _ANY_MEMORY, _BARE_REGISTER = 4 << 16, 7 << 16
 """LLVM's codes for `m`, into which llc may fold an offset, and for `A`, into which it may not."""
@@ -165,13 +165,17 @@ class _Statement:
         self.parts += [str(_USE | _TIED | number << 16), f"{name}(tied-def {home.operand})"]
 
     def _filled(self, place: Register | Physical, kind: RegisterClass, value: Term) -> str:
-        """The copies wait until all operands are computed, which might disturb a named register."""
+        """Queue the copy of a value to an operand's register, and give the register's name.
+
+        The copies come after all operands are computed, since computing one might overwrite a named
+        register.
+        """
         (part,) = split(value.zext(8) if value.type is i1 else value, [kind.type])
         self.copies.append(Copy((place,), (self.builder.plan.need(part, kind.bank),)))
         return self._name(place)
 
     def clobber(self, name: str) -> None:
-        """LLVM, too, passes over a name that the target does not have, such as x86's `flags`."""
+        """Add a clobber. As in LLVM, a name that the target does not have is ignored."""
         if name == "memory":
             self.accesses_memory = True
         elif register := self.table.clobbered(name):

@@ -20,7 +20,7 @@ _LARGEST_BY_VALUE = 4096
 
 
 def call(builder: PlanBuilder, table: CallTable, statement: ir.Call) -> CallSite | None:
-    """Make a call and bind its results. A tail call is only given back, for `jump`."""
+    """Make a call and bind its results. For a tail call, only return its site: `jump` writes it."""
     statement = table.prepare(builder, statement)
     site = CallSite(statement, table.placement(builder, statement.signature), True)
     if _can_jump(builder, table, site):
@@ -82,7 +82,7 @@ def jump(builder: PlanBuilder, table: CallTable, site: CallSite) -> None:
 
 
 def keep_apart(instr: Pseudo, statement: ir.Call) -> Pseudo:
-    """Mark the instruction of a call that must keep an address of its own."""
+    """If a call is marked `nomerge`, mark its instruction so that llc merges it with no other."""
     instr.is_unique = "nomerge" in statement.attributes
     return instr
 
@@ -134,7 +134,10 @@ def _copied(builder: PlanBuilder, registers: Mapping[Physical, Register]) -> Seq
 
 
 def _can_jump(builder: PlanBuilder, table: CallTable, site: CallSite) -> bool:
-    """Whether the callee can return in our place. It would find our frame gone."""
+    """Whether this can be a tail call.
+
+    Our frame is gone by then, so the callee must not need it.
+    """
     statement, where, own = site.call, site.layout, builder.function
     is_off = own.attributes.get("disable-tail-calls") == "true"
     if statement.tail != "musttail" and (statement.tail != "tail" or is_off):

@@ -1,8 +1,8 @@
 """Calls that may leave their block in the middle: by an exception, or as `asm goto` does.
 
-Until selection is over, the edge to a landing pad leaves the block before the call, which thus
-computes all that the pad needs. A machine pass then moves the edge to the call, so that the
-register allocator keeps those values where the call leaves them alone.
+During selection, the edge to a landing pad starts at the end of the block before the call. So that
+block computes every value that the pad needs. A machine pass then moves the edge to the call
+itself, and the register allocator keeps those values in places that the call preserves.
 """
 
 from collections.abc import Sequence
@@ -19,11 +19,14 @@ from ..machine.code import (
 )
 
 PERSONALITIES = ("@__gxx_personality_v0", "@__gcc_personality_v0", "@rust_eh_personality")
-"""Those that read the table which `emit.exceptions` writes."""
+"""The personality functions that can read the table which `emit.exceptions` writes."""
 
 
 def invoke(builder: PlanBuilder, terminator: ir.Terminator) -> Sequence[MachineBlock]:
-    """End the block before the call, and give the other ways."""
+    """End the block that precedes an `invoke`'s call.
+
+    Returns the other blocks that the call may go to.
+    """
     calling, *others = (builder.blocks[block] for block in terminator.successors)
     builder.plan.add(Exits(opcode="INVOKE", others=tuple(others), detail=terminator.position))
     builder.plan.add(Jump(target=calling))
@@ -31,7 +34,7 @@ def invoke(builder: PlanBuilder, terminator: ir.Terminator) -> Sequence[MachineB
 
 
 def land(builder: PlanBuilder, landing: ir.Landing, registers: tuple[Physical, Physical]) -> None:
-    """The label defines the registers in which the unwinder leaves the two results."""
+    """Start a landing pad. Its label defines the two registers that the unwinder sets."""
     if builder.function.personality not in PERSONALITIES:
         raise Unsupported(f"exceptions with the personality {builder.function.personality}")
     if len(landing.results) != len(registers):

@@ -38,7 +38,7 @@ def plan_regions(lowering: Lowering, catalog: Catalog, *, by_block: bool) -> lis
     cfg, facts = frequencies.cfg, {} if by_block else phi_facts(function, walk.promises.terms)
     piece_of = {} if by_block else pieces(cfg, lambda block: len(block.body) + 1, LARGEST_PIECE)
     for block in function.blocks:
-        # A block that is never reached goes with the entry, whose region leaves it out.
+        # An unreachable block joins the entry's piece, and `Region` then drops it.
         piece = None if by_block else piece_of.get(block, cfg.entry)
         builder.enter(block, frequencies[block], piece)
         try:
@@ -65,7 +65,7 @@ class _Walk:
         self._lowering, self._builder = lowering, lowering.builder
         self.promises = Promises(lowering.builder, catalog)
         self._exits: dict[int, Sequence[MachineBlock]] = {}
-        """By the position of a call, the blocks that it may leave for."""
+        """For each `invoke` or `asm goto`, by position: the blocks that its call may go to."""
 
     def block(
         self,
@@ -133,7 +133,8 @@ class _Walk:
 
     def _defined(self, statement: ir.Define) -> Term:
         value = self.promises.value(statement)
-        if value.type is i1 and value.op.is_open:  # Patterns cannot match through an offer.
+        # Patterns cannot match through a `Refine`, so an open condition gets a register.
+        if value.type is i1 and value.op.is_open:
             return self._builder.hold(statement.term, value)
         return value
 

@@ -1,8 +1,9 @@
-"""The rules that use promises of the IR, such as `nsw`, applied as a function is planned.
+"""Applies the rules that rely on a promise of the IR, such as `nsw`, while a function is planned.
 
-A required rule replaces its match. Any other gives an *alternative*. The value's users get one too,
-for a few steps, so that instructions can match across it. Then `EITHER` joins the forms, and
-extraction chooses. An offer in the value's own class would also reach its twin without the flag.
+They cannot run in the e-graph, where an addition with `nsw` and one without are the same node. A
+required rule replaces the value that it matches. Any other rule adds an *alternative* form of it.
+For a few steps, the users of that value get alternatives too, so that instructions can match across
+it. An `EITHER` node then joins the forms, and extraction picks one.
 """
 
 from ..ir import function as ir
@@ -20,13 +21,13 @@ class Promises:
     def __init__(self, builder: PlanBuilder, catalog: Catalog) -> None:
         self._builder, self._catalog = builder, catalog
         self.used: list[tuple[int, Instance]] = []
-        """Each rule that has matched, with the position."""
+        """Each rule that has matched, with the position of the IR instruction."""
         self.terms = promising(catalog, builder.function)
         """The source terms that a rule may replace. If the promise is broken they hold any bits."""
         self._flags: dict[Term, frozenset[str]] = {}
         self._alternatives: dict[Term, list[Term]] = {}
         self._steps: dict[Term, int] = {}
-        """How far a value is from the match that gave it its alternatives."""
+        """How many operations lie between a value and the match that gave it alternatives."""
 
     def value(self, statement: ir.Define) -> Term:
         builder, flags = self._builder, self._flags
@@ -66,7 +67,10 @@ class Promises:
         return substitute(value, kept | new) if new else value
 
     def _inherited(self, value: Term) -> list[Term]:
-        """With the first alternative of all its operands, and with each of each."""
+        """Forms of a value that use its operands' alternatives.
+
+        The first form replaces all operands at once, and each of the others replaces one.
+        """
         offered = {x: self._alternatives[x] for x in self._operands(value)}
         ways = [{x: own[0] for x, own in offered.items()}] if len(offered) > 1 else []
         ways += [{x: other} for x, own in offered.items() for other in own]

@@ -1,7 +1,7 @@
-"""The plans that are selected together: those of a function, a piece of it or a block.
+"""A *region* is the plans that are selected together: a function, a piece of one, or a block.
 
-A *point* numbers a step among all those of a region. A step comes after those that dominate it.
-Point 0 is before them all: constants and addresses are there from then on.
+Its steps are numbered in one sequence, and each number is a *point*. A step has a higher point than
+the steps that dominate it. Constants and addresses are available from point 0, before all steps.
 """
 
 from bisect import bisect_right
@@ -26,7 +26,7 @@ class Planned:
     """What the regions of a function have in common."""
 
     code: MachineFunction
-    """Its blocks are still empty."""
+    """The machine function, whose blocks are still empty."""
     plans: Sequence[Plan]
     promised: list[tuple[int, Instance]]
     """The rules that used a promise of the IR, each with the position of that instruction."""
@@ -36,7 +36,7 @@ class Planned:
 
 class Region:
     def __init__(self, function: Planned, plans: Sequence[Plan]) -> None:
-        """The first plan is the entry. Those that it does not reach are left out."""
+        """The first plan is the entry. Plans that it does not reach are dropped."""
         self.function = function
         by_block = {plan.block: plan for plan in plans}
         self.cfg: Cfg[Plan] = Cfg(
@@ -52,7 +52,7 @@ class Region:
 
     @cached_property
     def dag(self) -> dict[Term, int]:
-        """What is selected, with the facts of each term."""
+        """The terms to select, with the known bits of each."""
         facts = self.plans[0].facts
         return {term: facts(term) for term in postorder(self.needs.values())}
 
@@ -92,7 +92,7 @@ class Region:
         return [self.needs[need] for need in plan.needs]
 
     def rewritten(self, forms: Mapping[Term, Term]) -> "Region":
-        """The same region with another form in the place of each term."""
+        """A copy of the region in which each term is replaced by another form of it."""
         region = Region(self.function, self.plans)
         region.needs = {need: forms[term] for need, term in self.needs.items()}
         region._defined = {
@@ -114,7 +114,10 @@ class Region:
 
     @cached_property
     def _definitions(self) -> dict[Register, int]:
-        """The start of the block that writes a register, or its end if only its branches do."""
+        """The point from which each register has its value.
+
+        That is the start of the block that writes it, or the block's end if a branch writes it.
+        """
         found: dict[Register, int] = {}
         for plan, start in self.start.items():
             for i, step in enumerate(plan.steps):
@@ -126,7 +129,7 @@ class Region:
         return found
 
     def until(self, epoch: Epoch, plan: Plan) -> int | None:
-        """The last point of a block at which memory is in this state, if it ever is there."""
+        """The last point of a block at which memory is in this state, or None if it never is there."""
         if plan is epoch.plan:
             return self.start[plan] + min(epoch.until, len(plan.steps))
         is_kept = epoch.mem_flags.is_plain and not epoch.mem_flags.invariant and epoch.is_last
@@ -145,7 +148,8 @@ class Region:
 
     @cached_property
     def _untouched_since(self) -> dict[Plan, tuple[Plan, ...]]:
-        """The nearest blocks from whose end the only way here changes no memory."""
+        """For each block, the blocks just above it on its only path, as far back as no memory
+        changes. A load may sink from the end of any of them."""
         found: dict[Plan, tuple[Plan, ...]] = defaultdict(tuple)
         for plan in self.plans[1:]:
             before, *others = self.cfg.predecessors[plan]
@@ -156,6 +160,6 @@ class Region:
 
 
 def _is_unusual(before: Plan, plan: Plan) -> bool:
-    """Whether an edge may be other than a branch, such as that of an exception."""
+    """Whether an edge may be something other than a branch, such as an exception's."""
     instrs = (s for s in before.steps if isinstance(s, MachineInstr) and plan.block in s.targets)
     return any(isinstance(instr, Pseudo) or instr.others for instr in instrs)

@@ -57,7 +57,7 @@ def _base_and_offset(address: Term) -> tuple[object, int]:
 
 
 def _whole(value: Term) -> Term | None:
-    """What a value is a field of, or None for a constant."""
+    """The value of which this one is a bit field, or None for a constant."""
     while value.op.operation in (TRUNCATE, SRL):
         value = value.args[0]
     return value if value.value is None else None

@@ -1,4 +1,7 @@
-"""Strict float operations. No rule may touch one, so it gets the instruction that means just it."""
+"""Strict float operations.
+
+No rule may rewrite one, so each gets the instruction that has exactly its meaning.
+"""
 
 from dataclasses import replace
 from functools import cache
@@ -16,7 +19,10 @@ _QUIET = "nofpexcept "
 
 @cache
 def _instruction_for(target: Cpu, op: Operator) -> tuple[Instruction, list[int], list[Bank]]:
-    """With the operand of `op` that each of its own takes, and the bank that it takes it in."""
+    """The instruction whose meaning is exactly `op`.
+
+    Also returns, for each of its operands, the index of the operand of `op` and the bank.
+    """
     for each in target.instructions:
         banks = [k for o in each.operands for k in o.kinds[:1] if isinstance(k, Bank)]
         if not target.has(each.needs) or len(banks) != len(op.operands):
@@ -35,17 +41,15 @@ def compute(builder: PlanBuilder, call: ir.Strict) -> None:
         tuple(map(builder.plan.need, values, banks)),
         map(Register, instruction.banks),
     )
-    instr = (
-        Pseudo(  # Nothing is moved across such an instruction, and no flag is taken to survive it.
-            tuple(results),
-            operands,
-            opcode=instruction.opcode,
-            syntax=", ".join(f"{{{i}}}" for i in range(len(operands))),
-            detail=call,
-            expand=lambda instr: expanded(
-                Apply(instr.results, instr.operands, instruction=instruction)
-            ),
-        )
+    instr = Pseudo(  # Nothing is moved across a `Pseudo`, and no flag is assumed to survive one.
+        tuple(results),
+        operands,
+        opcode=instruction.opcode,
+        syntax=", ".join(f"{{{i}}}" for i in range(len(operands))),
+        detail=call,
+        expand=lambda instr: expanded(
+            Apply(instr.results, instr.operands, instruction=instruction)
+        ),
     )
     builder.plan.add(instr)
     assert isinstance(result := instr.results[0], Register)

@@ -11,36 +11,36 @@ from .instruction import Bank
 
 
 class RegisterClass(NamedTuple):
-    """Where an operand lives during the assembly."""
+    """A class of registers that an operand of inline assembly may use."""
 
     name: str
     number: int
-    """LLVM's, without which its register allocator might widen the class."""
+    """LLVM's number for the class. Without it, the register allocator might pick a wider class."""
     type: Type
     bank: Bank
-    """The bank from which a copy reaches the class."""
+    """The bank in which a value is computed, before it is copied to the class."""
 
 
 def operand_flag(kind: RegisterClass, *, is_output: bool) -> int:
-    """The number that stands before an operand of `INLINEASM` in one register of a class."""
+    """The flag word that precedes an operand of `INLINEASM` which is one register of this class."""
     return 9 + is_output | kind.number + 1 << 16
 
 
 @dataclass(frozen=True, kw_only=True)
 class AssemblyTable:
     register_class: Callable[[str, Type], RegisterClass | None]
-    """For a letter and the type of the value."""
+    """Gives the class for a constraint letter and the type of the value."""
     register: Callable[[str, Type], tuple[str, RegisterClass] | None]
-    """For a name such as `r1` and the type of the value: the name in MIR, and the class."""
+    """Gives the name in MIR and the class, for a name such as `r1` and the type of the value."""
     clobbered: Callable[[str], str | None]
-    """For a name in the list of clobbers, that of the whole register in MIR."""
+    """Gives the whole register's name in MIR, for a name in the list of clobbers."""
     constants: Mapping[str, Callable[[int], bool]]
-    """The target's letters for constants, which are given as signed numbers."""
+    """For each letter for constants, a test of whether a signed number fits."""
     memory: frozenset[str]
     """The target's letters for memory."""
     addresses: frozenset[str] = frozenset()
-    """Those for which the value itself is written as an address."""
+    """The letters whose operand is itself an address, as for `p`."""
     address: Callable[..., tuple[Value, list[str]]]
-    """For the builder and an address: the base, and the operands that follow it."""
+    """Takes the builder and an address. Gives the base, and the MIR operands that follow it."""
     flags: Mapping[str, tuple[str, Callable[..., Term]]]
     """For an output such as `{@cc}`: the register, and how the builder reads it afterwards."""

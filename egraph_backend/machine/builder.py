@@ -1,8 +1,8 @@
-"""The builder with which a `Lowering` writes the plans of a function.
+"""The builder with which a `Lowering` writes a function's plans, one for each block.
 
 There are two kinds of term here. A *source term* belongs to the `ir.Function`. A *value* belongs to
-the current plan, and its leaves are registers and states of memory. `value` turns the first kind
-into the second.
+the current plan, and its leaves are registers and states of memory. The method `value` turns the
+first kind into the second.
 """
 
 from collections.abc import Hashable, Sequence
@@ -52,20 +52,20 @@ class PlanBuilder:
         self.start(self.blocks[source], frequency)
 
     def start(self, block: MachineBlock, frequency: float | None = None) -> None:
-        """Go on in a new block. The last one must have been given its branches."""
+        """Continue in a new block. The previous block must already have its branches."""
         self.code.blocks.append(block)
         runs = self.plan.frequency if frequency is None else frequency
         self.plans.append(Plan(block, runs, self._piece, self.plan if self.plans else None))
 
     def close(self) -> None:
-        """Compute here what other blocks need of the current one. Only branches may follow."""
+        """Compute, at this point, the values that other blocks use. Only branches may follow."""
         self.plan.closing = len(self.plan.steps)
         self.plan.steps.append(self.values.exports[self.plan])
 
     # Values.
 
     def value(self, term: Term) -> Term:
-        """The value of a source term. `undef` becomes 0, since its uses must agree."""
+        """The value of a source term. `undef` becomes 0, so that all its uses agree."""
         return self.values.get(self.plan, term)
 
     def bind(self, term: Term, value: Term) -> None:
@@ -91,7 +91,10 @@ class PlanBuilder:
         return register
 
     def hold(self, term: Term, value: Term) -> Term:
-        """Compute `value` here, exactly once, into the registers of the source term."""
+        """Compute `value` exactly once, here, into the registers that `registers_for(term)` names.
+
+        Returns the content of those registers.
+        """
         homes, plan = self.hooks.registers_for(term), self.plan
         parts = split(value, [t for t, _ in homes])
         registers = [plan.need(part, bank) for part, (_, bank) in zip(parts, homes, strict=True)]
@@ -158,7 +161,10 @@ class PlanBuilder:
         return self.load(self.slot(slot), place.type, size, invariant=True)
 
     def send(self, terms: Sequence[Term], passings: Sequence[Passing]) -> tuple[Physical, ...]:
-        """Copy source terms to those of their places that are registers."""
+        """Copy source terms to the physical registers in which they are passed.
+
+        Returns those registers.
+        """
         copies = []
         for term, passing in zip(terms, passings, strict=True):
             for place, part in zip(passing.places, self.hooks.pack(term, passing), strict=True):

@@ -11,7 +11,10 @@ from .convention import Place, Placement
 
 
 class CallSite(NamedTuple):
-    """The `detail` of a call. Its first operand is the callee, and the others are the arguments."""
+    """The `detail` of a call instruction.
+
+    That instruction's first operand is the callee, and the others are the arguments.
+    """
 
     call: ir.Call
     layout: Placement
@@ -24,10 +27,10 @@ Link = Callable[[Value], list[Register]]
 
 @dataclass(frozen=True, kw_only=True)
 class CallTable:
-    """What a convention says of a call. The first argument of each function is the builder."""
+    """How a convention makes a call. Most of these functions take the builder first."""
 
     placement: Callable[..., Placement]
-    """Of the callee's signature."""
+    """Gives the places of the arguments and results, for the callee's signature."""
     brackets: Callable[[int], tuple[MachineInstr, MachineInstr]]
     """The instructions before and after a call with so many bytes of stack arguments."""
     outgoing: Callable[..., Term]
@@ -37,19 +40,25 @@ class CallTable:
     spelling: Callable[..., tuple[str, str]]
     """For a `CallSite`, the opcode and the syntax of its instruction."""
     align: int
-    """Of the stack arguments, and of the temporaries for those passed by address."""
+    """The alignment of the stack arguments, and of the copies of those passed by address."""
     prepare: Callable[..., ir.Call] = lambda builder, call: call
     """Runs first. It may refuse the call, or give another in its place."""
     may_jump: Callable[..., bool] = lambda builder, site: True
-    """Whether the convention allows a tail call that needs no memory of ours."""
+    """Whether the convention allows this tail call.
+
+    It is asked only if no argument or result is in memory.
+    """
     hidden: Callable[..., Mapping[Physical, Term]] = lambda builder, call: {}
-    """What the callee gets beside its arguments."""
+    """The values that the callee gets beside its arguments, by register."""
     around: Callable[..., list[Register]] | None = None
-    """For a `CallSite` and its `Link`, where one jump may not be enough."""
+    """Makes the call itself, from a `CallSite` and a `Link`.
+
+    It may link more than once, as a GPU does for each callee that its lanes name.
+    """
     stores_inside: bool = False
     """Whether stack arguments are stored after the opening bracket."""
     start_of_object: Callable[[Term], Term] = lambda pointer: pointer
-    """Marks a pointer from which constant offsets stay within an object."""
+    """Wraps the address of a `byval` argument, to tell that offsets from it stay in one object."""
 
 
 def physical(place: Place) -> Physical:

@@ -54,7 +54,10 @@ class MachineInstr:
 
 @dataclass(eq=False, kw_only=True)
 class Apply(MachineInstr):
-    """An instruction. As an operand it is an inline one, such as an address, and has no results."""
+    """A use of an `Instruction`.
+
+    An inline one, such as an address, is an operand of another and has no results.
+    """
 
     instruction: Instruction
     scheduled: Apply | None = field(default=None, repr=False)
@@ -80,7 +83,7 @@ class Phi(MachineInstr):
     origin: Term | None = None
     """The phi of the IR that it holds, or holds a part of. The checker takes this as a hint."""
     known: int = 0
-    """The packed facts that selection assumed of that phi."""
+    """The known bits that selection assumed of that phi, packed as in `ir.analysis.known`."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -89,23 +92,26 @@ class Pseudo(MachineInstr):
 
     opcode: str
     syntax: str = ""
-    """As for an instruction. Physical results and operands are added as implicit ones."""
+    """The MIR operands, as in `Instruction.syntax`.
+
+    Physical registers are added as implicit ones.
+    """
     detail: Any = None
     """What a simulator needs to know, such as the `Call` statement and its `Placement`."""
     expand: Callable[[Any], Iterable[MachineInstr]] | None = None
-    """From this instruction to those that MIR has in its place."""
+    """Gives the instructions that MIR has in place of this one."""
     is_unique: bool = False
     """Whether llc must not merge it with an equal one, as for a call that is marked `nomerge`."""
 
 
 @dataclass(eq=False, kw_only=True)
 class TableJump(Pseudo):
-    """Goes to the one of `others` that its operand counts to."""
+    """A jump through a table. Its operand is an index into `others`."""
 
     number: int
-    """Among the tables of its function."""
+    """The table's index within its function."""
     kind: str
-    """How MIR says that the entries are encoded."""
+    """MIR's name for the encoding of the entries, such as `block-address`."""
     shift: int = 0
     """The operand is the index shifted left by this much."""
 
@@ -163,10 +169,10 @@ class MachineFunction:
     """Entries of MIR's `frameInfo`."""
     tries: list[Try] = field(default_factory=list)
     has_calls: bool = False
-    """Whether the input makes a call that returns here. An instruction may expand to another."""
+    """Whether the input has a call that is no tail call. See also `Instruction.calls`."""
     has_tail_calls: bool = False
     align: int | None = None
-    """In bytes, of its first instruction."""
+    """The alignment of the function's first instruction, in bytes."""
 
     @property
     def instrs(self) -> list[MachineInstr]:
@@ -185,7 +191,8 @@ class MachineFunction:
     ) -> MachineFunction:
         """A copy that shares nothing mutable.
 
-        `instrs` gives blocks other contents, and `same` the registers that others stand for.
+        `instrs` replaces the contents of some blocks. `same` maps registers to those that replace
+        them.
         """
         blocks = {block: _copied(block) for block in self.blocks}
         registers: dict[Register, Register] = {}
@@ -218,7 +225,7 @@ class MachineFunction:
 
 
 def _copied(record: _Record) -> _Record:
-    """With lists and dictionaries of its own."""
+    """A shallow copy, but with copies of its lists and dictionaries."""
     own: dict[str, Any] = {
         name: copy(x) for name, x in vars(record).items() if isinstance(x, list | dict)
     }
@@ -254,13 +261,13 @@ def expanded(instr: MachineInstr) -> list[MachineInstr]:
 
 
 def plain(opcode: str, result: Value | None, syntax: str = "", *operands: Value) -> Pseudo:
-    """One instruction of an expansion."""
+    """A `Pseudo` with at most one result, as the steps of an expansion are."""
     results = () if result is None else (result,)
     return Pseudo(results, operands, opcode=opcode, syntax=syntax)  # type: ignore[arg-type]
 
 
 class Exits(Pseudo):
-    """The edges by which a call may leave its block, until they are moved to the call itself.
+    """A placeholder for the edges by which a call may leave its block. See `lower/exceptions.py`.
 
     Its `detail` is the position of the call.
     """

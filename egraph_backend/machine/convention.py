@@ -25,7 +25,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Passing:
-    """How one scalar or vector crosses a call."""
+    """The places in which one scalar or vector is passed, and how it is extended to fill them."""
 
     type: Type
     places: tuple[Place, ...]
@@ -64,7 +64,7 @@ class ByValue(Passing):
 @dataclass
 class Placement:
     arguments: list[list[Passing]] = field(default_factory=list)
-    """For each parameter, each of its members."""
+    """For each parameter, one `Passing` for each member. Only an aggregate has several."""
     results: list[Passing] = field(default_factory=list)
     stack_bytes: int = 0
     result_pointer: Place | None = None

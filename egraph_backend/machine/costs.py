@@ -8,17 +8,20 @@ from .instruction import Bank, Instruction, Kind
 CostModel = Callable[[Instruction, Sequence[Kind]], float]
 
 _BYTE = 1 / 256
-"""So that bytes decide only between choices of as many instructions."""
+"""The cost of a byte of code. It is so small that it only breaks ties between equal counts."""
 TIE_BREAK = 16 * _BYTE
-"""Added to an instruction's count, it outweighs the bytes of any one instruction and no more."""
+"""Add it to an instruction's `count` to make it lose a tie, even against a longer instruction."""
 COPY = 1
-"""Of a register, before an instruction overwrites it."""
+"""The cost of copying a live register before a two-address instruction overwrites it."""
 HELD = TIE_BREAK
-"""Of a value that comes into a block in a register, while there are registers to spare."""
+"""The cost of a value that enters a block in a register, while there are registers to spare."""
 RELOAD = 3 / 4
-"""Of the same, where there are none. Some reloads become the memory operand of their user."""
+"""The cost of such a value when there are none.
+
+It is below 1 since some reloads fold into their user.
+"""
 TAKEN = _BYTE
-"""Of the register that a constant takes: where it is as short, an immediate wins."""
+"""The cost of the register that a constant occupies. It makes an immediate win a tie."""
 
 
 def encoded_size(instruction: Instruction, kinds: Sequence[Kind]) -> int:
@@ -44,7 +47,7 @@ def latency(instruction: Instruction, kinds: Sequence[Kind]) -> float:
 
 
 def by_frequency(model: CostModel) -> CostModel:
-    """Marks a cost model as one of time, to which latency on a loop's recurrences is added."""
+    """Marks a cost model as one of time. Latency on a loop's recurrences is then added to it."""
     model.__dict__["by_frequency"] = True
     return model
 
@@ -54,13 +57,13 @@ def is_by_frequency(model: CostModel) -> bool:
 
 
 def weight(model: CostModel, runs: float) -> float:
-    """What a model's costs are multiplied by, in a block that runs so often for each call."""
+    """The factor for a model's costs, in a block that runs `runs` times for each call."""
     return 1 if getattr(model, "unweighted", False) else frequency.weight(runs)
 
 
 @by_frequency
 def speed(instruction: Instruction, kinds: Sequence[Kind]) -> float:
-    """Time in slots, of which a plain instruction takes one. See `model`."""
+    """Time in dispatch slots, of which a simple instruction takes one. See `machine/model.py`."""
     return size(instruction, kinds) + instruction.stall
 
 

@@ -13,9 +13,9 @@ class RegisterFile:
     """Registers that several banks share."""
 
     banks: Mapping[Bank, int]
-    """How many a value of each bank takes."""
+    """How many registers a value of each bank takes."""
     size: int
-    """How many may be in use before one more has a price, such as a spill."""
+    """How many may be in use before another one costs something, such as a spill."""
     saved: int
     """How many of them a call leaves as they are."""
 
@@ -28,7 +28,10 @@ class Cpu:
     instructions: Sequence[Instruction]
     """Those that need a feature which the CPU lacks are never chosen. Ties go to the first."""
     registers: Sequence[RegisterFile] = ()
-    """For the price of keeping a value. It is taken to be in the first bank that it fits."""
+    """They set the cost of keeping a value live.
+
+    A value counts in the first bank that can hold it.
+    """
     model: MachineModel | None = None
     """It sets the `latency` and `stall` of the instructions, and lets `speed` see recurrences."""
 

@@ -20,7 +20,11 @@ Memory = Annotated[Term, memory(64)]
 
 
 class Custom(Rule):
-    """See `custom`. It goes wherever rules do, as the rule that its meaning is its pattern."""
+    """An instruction that `custom` has defined.
+
+    It is a `Rule`, so that it can be passed wherever rules are. As a rule it only rewrites its
+    meaning to itself.
+    """
 
     acts_beyond_matches = True  # It has other forms, which depend on the target.
 
@@ -33,7 +37,7 @@ class Custom(Rule):
         self.location = f"{meaning.__code__.co_filename}:{meaning.__code__.co_firstlineno}"
         try:
             self.operands = _operands(meaning, immediates)
-            """The type of each, and its kind if it is an immediate."""
+            """The type of each operand, and its `Immediate` if it is a constant."""
             names = inspect.signature(meaning).parameters
             pairs = zip(names, self.operands, strict=True)
             self.term = meaning(*(Variable(name, bool(kind)).of(t) for name, (t, kind) in pairs))
@@ -107,9 +111,9 @@ class StandIn:
     letters: tuple[str, str] = ("r", "f")
     """The constraints of inline assembly for an integer register and for a float register."""
     jump: str
-    """To `{label}`, without a change to any register."""
+    """Jumps to `{label}`, and changes no register."""
     open: str
-    """Takes a frame, in which up to `MOST_OPERANDS` operands have 8 bytes each."""
+    """Allocates a frame with 8 bytes for each of `MOST_OPERANDS` operands. `close` frees it."""
     close: str
     first_slot: int
     """The offset of the first operand from the stack pointer."""
@@ -118,7 +122,8 @@ class StandIn:
     moves: Mapping[Type, Sequence[str]]
     """By the type of a register: its store and its load, with `{register}` and `{offset}`."""
     combine: tuple[str, str]
-    """For llvm-mca, a quick instruction from `{a}` and `{b}` to `{d}`: integer, and float."""
+    """A quick instruction from `{a}` and `{b}` to `{d}`, for integers and for floats. llvm-mca gets
+    these in place of the custom instruction, for their dependences."""
     whole: Callable[[str], str] = str
     """The name that `combine` takes for a register, if its parts have names of their own."""
     sequences: Callable[[Step], Iterable[Instruction]] = lambda step: ()

@@ -1,4 +1,4 @@
-"""Which of the CPUs the machine that runs egsel is."""
+"""Finds which of the supported CPUs the host is."""
 
 import platform
 from functools import cache
@@ -9,7 +9,7 @@ from .target import cpus, find
 
 @cache
 def host_cpu() -> str | None:
-    """The host's own name, or that of a level of its architecture whose features it has."""
+    """The host's CPU, or else an architecture level such as `x86-64-v3` whose features it has."""
     if platform.system() != "Linux":
         return None
     if (name := str(llvmlite().get_host_cpu_name())) in cpus():

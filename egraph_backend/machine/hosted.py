@@ -37,10 +37,10 @@ from .lowering import Lowering
 from .plan import Epoch
 
 THREAD_MODELS = ("generaldynamic", "localdynamic", "initialexec", "localexec")
-"""From the one that always works to the one that assumes most."""
+"""The models of thread-local storage, from the most general to the most restricted."""
 
 Builtin = Callable[..., Term | None]
-"""Takes the builder and the values of the arguments, and gives that of the result."""
+"""Lowers an intrinsic. It takes the builder and the arguments' values, and gives the result's."""
 
 
 class HostedBuilder(PlanBuilder):
@@ -52,10 +52,11 @@ class HostedBuilder(PlanBuilder):
         self.is_pic = self.linking.pic or "PIC Level" in self.function.module.flags
         calls = (s for s in self.function.statements if isinstance(s, ir.Call) and s.is_intrinsic)
         self.intrinsics = {base_name(call.name) for call in calls}
-        """Those that the function calls, such as `va_start`."""
+        """The names of the intrinsics that the function calls, such as `va_start`."""
 
     def realigned(self, access: Term) -> Term:
-        """A plain load or store, with the alignment that is known of its address."""
+        """A plain load or store, with its alignment raised to what the known bits of its address
+        show."""
         state, address = access.args[:2]
         epoch, t = state.data, access.args[-1].type if access.type.is_memory else access.type
         if not isinstance(epoch, Epoch) or not (epoch.mem_flags.align and epoch.mem_flags.is_plain):
@@ -93,7 +94,7 @@ class HostedBuilder(PlanBuilder):
         self.note_dynamic_stack()
 
     def note_dynamic_stack(self) -> None:
-        """From a slot of no fixed size, LLVM learns that the frame needs a pointer."""
+        """Add a stack slot of variable size, which tells LLVM that the frame needs a frame pointer."""
         if not any(slot.size < 0 for slot in self.code.slots):
             self.code.slots.append(ir.Slot(-1, 1))
 
@@ -113,7 +114,7 @@ class HostedLowering(Lowering):
     exception_registers: ClassVar[tuple[Physical, Physical]]
     """Where the unwinder leaves the exception and the number of its type."""
     builtins: ClassVar[Mapping[str, Builtin]]
-    """The target's intrinsics with effects, by name less `llvm.` and the suffixes of types."""
+    """The target's intrinsics with side effects. A key lacks `llvm.` and the type suffixes."""
 
     def __init__(self, function: ir.Function, target: Cpu, linking: Linking) -> None:
         super().__init__(function, target, linking)
@@ -144,7 +145,7 @@ class HostedLowering(Lowering):
     # What a target may change.
 
     def grow_stack(self, size: Term) -> Term:
-        """Take a multiple of `stack_align` bytes, and give their address."""
+        """Allocate `size` bytes, a multiple of `stack_align`, and give their address."""
         if "probe-stack" in self.function.attributes:
             raise Unsupported("a dynamic `alloca` with the attribute `probe-stack`")
         top = self.builder.stack_pointer() - size
@@ -156,7 +157,10 @@ class HostedLowering(Lowering):
         return False
 
     def next_argument(self, cursor: Term, t: Type) -> Term:
-        """The instruction `va_arg`, for a `va_list` that is one pointer into a row of words."""
+        """Lower `va_arg`.
+
+        This default is for a `va_list` that is one pointer to consecutive words.
+        """
         word, align = cursor.type, max(cursor.type.bytes, t.bytes)
         if align > 2 * word.bytes or self.stack_state().big_endian:
             raise Unsupported(f"`va_arg` of {t}")
@@ -165,7 +169,7 @@ class HostedLowering(Lowering):
         return self.builder.load(address, t)
 
     def builtin(self, call: ir.Call) -> Builtin | None:
-        """How a call is done without a callee, if it is."""
+        """The function that lowers this call inline, or None for a real call."""
         name, mem_flags = base_name(call.name), call.state
         if isinstance(call, ir.Strict):
             condition, signals = call.operator.attrs[0], call.signals
@@ -237,7 +241,7 @@ class HostedLowering(Lowering):
         return self.builder.aligned(self.grow_stack(size + max(align - self.stack_align, 0)), align)
 
     def _table_jump(self, index: Term, ways: tuple[MachineBlock, ...]) -> TableJump:
-        """Selection scales the index, and may do so in the instruction that extends it."""
+        """The index is scaled by selected code, so the shift can fold into the index's extension."""
         is_word = index.op.operation is ZERO_EXTEND and index.args[0].width == 32
         if is_word and not self.target.legal.has_flags:
             # The range check has ruled out negative values, and has left the word sign-extended.

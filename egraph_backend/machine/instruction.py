@@ -17,9 +17,10 @@ from ..rewrite import Refine, Rule
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bank:
-    """A place for values: a class of registers, a flag, or a part of an instruction.
+    """A kind of place for values: a register class, a flag, or an inline operand such as an
+    address.
 
-    A value narrower than the bank's `type` sits in the low bits, and the others are arbitrary.
+    A value narrower than the bank's `type` sits in the low bits, and the other bits are arbitrary.
     """
 
     name: str
@@ -31,7 +32,10 @@ class Bank:
     uniform: bool = False
     """Whether it takes only values that all lanes agree on."""
     fixed: str | None = None
-    """The one physical register of a flag. It is never copied, but set again when clobbered."""
+    """For a flag, its one physical register.
+
+    A flag is never copied: if clobbered, it is set again.
+    """
     inline: bool = False
     """Whether its instructions are written into their users, as addressing modes are."""
 
@@ -47,7 +51,7 @@ class Bank:
 
 
 EFFECT = Bank("memory", i1, lambda t: t.is_memory)
-"""Where states of memory are. A store's result is here."""
+"""The bank of memory states. A store has its result here."""
 BRANCH = Bank("branch", i1)
 """A conditional branch has its result here, and its meaning says when it is taken."""
 
@@ -104,7 +108,10 @@ class Operand:
 
 
 class Access(NamedTuple):
-    """A read or write of memory: through which operand's state, and of how many bits."""
+    """A read or write of memory.
+
+    `operand` is the index of its state, and `verb` is as MIR has it.
+    """
 
     operand: int
     verb: str
@@ -120,7 +127,7 @@ class Instruction:
 
     opcode: str
     meaning: Meaning
-    """From a term for each operand to a term for each result."""
+    """Takes a term for each operand, and gives a term for each result."""
     operands: Sequence[Operand]
     results: Bank | Sequence[Bank]
     _: KW_ONLY
@@ -136,18 +143,23 @@ class Instruction:
     prefix: str = ""
     """MIR flags before the opcode, each followed by a space."""
     legal: Callable[[Sequence[Kind]], object] | None = None
-    """Whether the operands may be of these kinds at once. An immediate of size 0 always may."""
+    """Whether this combination of operand kinds can be encoded.
+
+    An immediate of size 0 must always be allowed.
+    """
     accepts: Callable[[State], object] | None = None
     """Whether it may access memory with these flags."""
     needs_aligned: bool = False
-    """Whether it takes only addresses that the input itself accesses with its size and alignment.
+    """Whether it may only use addresses that the input itself accesses with this size and
+    alignment.
 
-    On a target that allows misaligned accesses, a rule may have made one under any flags.
+    The flags of a state are not enough: where misaligned accesses are allowed, a rule may have made
+    one under any flags.
     """
     reads: bool = True
     """False if LLVM does not count it as a load, though its meaning loads: a conditional store."""
     expand: Callable[[Any], Iterable[Any]] | None = None
-    """From its `Apply` to the instructions that MIR has in its place, as for a library call."""
+    """Takes its `Apply`, and gives the instructions that MIR has in its place."""
     calls: bool = False
     """Whether that expansion calls a function, so that the frame must allow for it."""
     traits: Collection[object] = ()
@@ -157,7 +169,7 @@ class Instruction:
     tied: int | None = None
     """The operand whose register the result takes. If that value lives on, it costs a copy."""
     count: float = 1
-    """How many instructions it is in the final code. A subregister copy is none."""
+    """How many instructions it becomes in the final code. A subregister copy counts as 0."""
     size: int = 4
     latency: float = 1
     """In cycles. A CPU's `MachineModel` sets this and `stall`, unless either is given."""
@@ -185,7 +197,7 @@ class Instruction:
 
     @cached_property
     def meanings(self) -> tuple[Term, ...]:
-        """Each result, over `parameters`."""
+        """The term of each result, with `parameters` as its variables."""
         made = self.meaning(*self.parameters)
         terms = tuple(shared(made if isinstance(made, tuple) else [made]))
         if not all(b.takes(t.type) for b, t in zip(self.banks, terms, strict=True)):
@@ -196,10 +208,10 @@ class Instruction:
 
     @cached_property
     def patterns(self) -> list[tuple[int, Term]]:
-        """What it can be selected for, each with the index of the result.
+        """The terms that it can be selected for, each with the index of the result.
 
-        One that writes memory must run exactly once, so it is selected for that, and only then
-        for a flag that it sets.
+        An instruction that writes memory must run exactly once. So it is selected only for its
+        store, and for a flag that it sets beside it.
         """
         is_offered = (
             bank is EFFECT or not self.stores or self.stores_with_flag for bank in self.banks
@@ -240,7 +252,7 @@ class Instruction:
 
     @cached_property
     def may_trap(self) -> bool:
-        """Such an instruction never runs earlier than the input says."""
+        """Whether it may trap. If so, it never runs earlier than in the input."""
         return may_trap(self.meanings)
 
     @cached_property

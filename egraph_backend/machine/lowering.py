@@ -31,9 +31,9 @@ class Lowering(ABC):
     """A target's subclass gives the four abstract methods. One instance serves one function."""
 
     calling: CallTable | None = None
-    """How calls are made. Without it, each is refused."""
+    """How calls are made. If None, every call is refused."""
     constraints: AssemblyTable | None = None
-    """The constraints of inline assembly. Without them, it is refused."""
+    """The constraints of inline assembly. If None, inline assembly is refused."""
     code: MachineFunction
     """The selected code. Only `finish` has it."""
 
@@ -42,7 +42,7 @@ class Lowering(ABC):
 
     @cached_property
     def builder(self) -> PlanBuilder:
-        """What the hooks write with."""
+        """The builder through which the hooks write instructions and values."""
         return PlanBuilder(self, self.function, self.target, self.linking)
 
     # What a target must say.
@@ -53,7 +53,8 @@ class Lowering(ABC):
 
     @abstractmethod
     def registers_for(self, term: Term) -> Sequence[tuple[Type, Bank]]:
-        """The registers that keep a source term as a phi, or across a side effect."""
+        """The type and bank of each register that holds a source term as a phi, between regions or
+        across a side effect."""
 
     @abstractmethod
     def stack_state(self) -> Type:
@@ -70,7 +71,8 @@ class Lowering(ABC):
         return False
 
     def rebuilds(self, term: Term) -> bool:
-        """Whether another region computes this source term again, and takes no register for it."""
+        """Whether another region should compute this source term again, and not get it in a
+        register."""
         if is_offset(term):
             return isinstance(term.args[0].data, ir.Symbol | ir.Slot)
         return term.op.operation in (core.SETCC, floats.FSETCC) and not term.type.lanes
@@ -99,7 +101,7 @@ class Lowering(ABC):
         return passing.pack(self.builder.value(term))
 
     def joins_stores(self, state: Type) -> bool:
-        """Whether this memory takes one misaligned store in place of several neighbours."""
+        """Whether adjacent stores to this memory may become one wider, perhaps misaligned, store."""
         return False
 
     # How statements are lowered.
@@ -148,7 +150,7 @@ class Lowering(ABC):
             raise Unsupported(f"`{terminator.opcode}`")
 
     def finish(self) -> None:  # noqa: B027
-        """Note in the selected `self.code` what llc must know of it, such as its frame."""
+        """Add to `self.code` what llc must know of the selected function, such as its frame."""
 
     def _leave(self, terms: Sequence[Term]) -> None:
         builder, placement = self.builder, self.builder.code.placement

@@ -1,7 +1,7 @@
 """A CPU's machine model: how long each instruction takes, and which units it keeps busy.
 
-Time is counted in *slots*. A slot is what one plain instruction, such as an addition, takes of a
-CPU that is kept busy: `1 / width` of a cycle.
+Time is counted in dispatch *slots*. A simple instruction, such as an addition, takes one slot. That
+is `1 / width` of a cycle.
 """
 
 import re
@@ -14,10 +14,12 @@ from typing import NamedTuple
 from .instruction import Instruction
 
 _MISPREDICTED = 1 / 4
-"""The share of a select's conditions that a branch would get wrong. They depend on data, so it is
-midway between a condition that never changes and a random one."""
+"""How often the branch for a select is mispredicted.
+
+Its condition depends on data, so this is midway between a constant condition and a random one.
+"""
 _BUSIEST = 1 / 8
-"""The share of the time in which one given unit, and not dispatch, sets the pace."""
+"""The share of the time in which a given unit, and not dispatch, is the bottleneck."""
 
 
 class Timing(NamedTuple):
@@ -30,7 +32,8 @@ class Timing(NamedTuple):
     units: str = ""
     """The units that it occupies, for one cycle each or as in `divider:20`."""
     slots: float = 1
-    """Its micro-operations, or all the slots of dispatch that it keeps from others."""
+    """The dispatch slots that it takes: its micro-operations, and any slots that it leaves empty.
+    """
     branches: bool = False
     """Whether it is a select that becomes a branch, which may be mispredicted."""
 
@@ -44,7 +47,10 @@ class MachineModel:
     timings: Sequence[Timing]
     """The first row that matches counts. An instruction that states its own figures keeps them."""
     load_latency: float
-    """The part of a memory form's latency that its other operands do not wait for."""
+    """The cycles of a load.
+
+    An instruction with a memory operand needs its other operands only after them.
+    """
     misprediction: float
     """The cycles that a mispredicted branch loses."""
     exposed: float = 0
@@ -63,7 +69,7 @@ class MachineModel:
         """The slots that an instruction takes beyond that of a plain one."""
         uses = (unit.partition(":") for unit in timing.units.split())
         busy = max((float(cycles or 1) / self.units[name] for name, _, cycles in uses), default=0)
-        # A unit that is held for more than a cycle stops all that waits for it.
+        # A unit that is busy for more than a cycle stalls every instruction that needs it.
         lost = max(busy - 1, 0) + _BUSIEST * max(min(busy, 1) - 1 / self.width, 0)
         lost = max(lost, self.exposed * (timing.latency - 1))
         lost += _MISPREDICTED * self.misprediction * timing.branches

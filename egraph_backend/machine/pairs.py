@@ -20,7 +20,7 @@ class Pairs:
         self._halves: WeakKeyDictionary[Register, list[Register]] = WeakKeyDictionary()
 
     def parts(self, value: Value) -> list[Register]:
-        """The registers that MIR has for one of any bank, the low half first."""
+        """The MIR registers for a register of any bank: two for a pair, with the low half first."""
         assert isinstance(value, Register)
         if value.bank is not self.bank:
             return [value]
@@ -34,7 +34,7 @@ class Pairs:
         yield Copy(instr.results, (self.parts(instr.operands[0])[index],))
 
     def instructions(self) -> Iterator[Instruction]:
-        """Those that make a pair and take it apart, which are only copies."""
+        """The instructions that make a pair and take it apart. They are only copies."""
         bits = self.words.type.bits
         word, pair = Operand(self.words.type, self.words), Operand(self.bank.type, self.bank)
         yield free(

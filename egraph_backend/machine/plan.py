@@ -1,4 +1,8 @@
-"""One block before selection: the values that it needs, in order, between fixed instructions."""
+"""A *plan* is one block before selection.
+
+It lists, in order, the values that selection must compute (`Need`), the changes of memory
+(`Barrier`) and the instructions that lowering has already fixed.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +22,7 @@ from .instruction import BRANCH, EFFECT, Bank
 
 @dataclass(eq=False)
 class Held:
-    """A leaf: what a register holds, from some step of the block on."""
+    """A leaf term: the content of a register, from step `since` of a block on."""
 
     register: Register
     since: int
@@ -26,7 +30,7 @@ class Held:
     uniform: bool
     name: str
     plan: Plan | None = None
-    """None if it is there throughout the block that writes the register."""
+    """The plan that `since` counts in. None means throughout the block that writes the register."""
 
     def __str__(self) -> str:
         return self.name or f"%{self.register.bank}"
@@ -34,7 +38,7 @@ class Held:
 
 @dataclass(eq=False)
 class Epoch:
-    """A leaf: memory as it is between two steps."""
+    """A leaf term: the state of memory between the steps `since` and `until`."""
 
     mem_flags: State
     since: int
@@ -43,7 +47,7 @@ class Epoch:
 
     @property
     def is_last(self) -> bool:
-        """Whether memory is still so when the block ends."""
+        """Whether memory is still in this state when the block ends."""
         return self.until == sys.maxsize
 
     def __str__(self) -> str:
@@ -52,19 +56,19 @@ class Epoch:
 
 @dataclass(eq=False)
 class Need:
-    """A root of selection."""
+    """A root of selection: a term that must be computed into a register, or stored or branched on."""
 
     term: Term
     register: Register
     position: int | None
     target: MachineBlock | None = None
     phi: Register | None = None
-    """That of the phi which it feeds."""
+    """The result register of the phi that it feeds, if any."""
 
 
 @dataclass(eq=False)
 class Barrier:
-    """Memory changes here, so all that reads its present state must come before."""
+    """Memory changes here, so every load of the present state must come earlier."""
 
     position: int | None = None
 
@@ -78,14 +82,17 @@ class Plan:
     def __init__(
         self, block: MachineBlock, frequency: float, piece: Hashable, before: Plan | None
     ) -> None:
-        """`before` is any other plan of the function."""
+        """`before` is any other plan of the function. They all share their caches."""
         self.block = block
         self.frequency = frequency
         """How often it runs for one call of the function."""
         self.piece = self if piece is None else piece
         """Plans of the same piece are selected together. Without one, a plan is selected alone."""
         self.opening = 0
-        """The step before which nothing is computed early, since a GPU's lanes are still off."""
+        """Nothing may be hoisted above this step.
+
+        On a GPU, some lanes are still inactive before it.
+        """
         self.closing: int | None = None
         """The step that computes what other blocks need."""
         self.has_call = False
@@ -93,7 +100,7 @@ class Plan:
         """The values that the input names here."""
         self.steps: list[Step] = []
         self.position: int | None = None
-        """The IR instruction that is being lowered."""
+        """The position of the IR instruction that is being lowered."""
         self.positions: dict[Term, int] = {}
         self._facts: dict[Term, int] = before._facts if before else {}
         self._addresses: dict[tuple[Any, Type], Term] = before._addresses if before else {}
@@ -108,7 +115,9 @@ class Plan:
         since = len(self.steps)
         while since and isinstance(self.steps[since - 1], MachineInstr):
             since -= (
-                1  # Nothing is selected between fixed instructions, so their results come together.
+                # Nothing is selected between adjacent fixed instructions, so all their results are
+                # there from the first of them.
+                1
             )
         return leaf(Held(register, since, facts, uniform or register.bank.uniform, name, self), t)
 
@@ -116,7 +125,7 @@ class Plan:
         return self._addresses.setdefault((place, t), leaf(place, t))
 
     def state(self, t: Type, mem_flags: State) -> Term:
-        """Memory as it is now, for accesses with these flags."""
+        """The current state of memory, for accesses with these flags."""
         mem_flags = replace(mem_flags, epoch=0)
         if mem_flags.invariant:
             return self._invariants.setdefault((mem_flags, t), leaf(Epoch(mem_flags, 0, self), t))
@@ -134,7 +143,7 @@ class Plan:
         self._epochs, self._epoch_start = {}, len(self.steps) + 1
 
     def need(self, term: Term, bank: Bank, target: MachineBlock | None = None) -> Register:
-        """A register that holds this value from here on."""
+        """Ask selection to compute a term here. Returns the register that will hold it."""
         need = Need(term, Register(bank), self.position, target)
         self.steps.append([need])
         return need.register
@@ -171,11 +180,11 @@ class Plan:
         return found
 
     def limit_facts(self, term: Term, other: Term) -> None:
-        """From now on, no more is known of a term than of another that may take its place."""
+        """Give `term` the known bits of `other`, a less certain term that may take its place."""
         self._facts[term] = self.facts(other)
 
     def facts(self, term: Term) -> int:
-        """What is known of a term, packed."""
+        """The known bits of a term, packed as in `ir.analysis.known`."""
         facts = self._facts
         if term in facts:
             return facts[term]

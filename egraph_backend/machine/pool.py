@@ -9,7 +9,7 @@ from .instruction import Immediate
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Pooled(Immediate):
-    """Any constant. It is encoded as the name of a global that holds it."""
+    """An operand that takes any constant. It is encoded as the name of a global that holds it."""
 
     image: Callable[[int, Type], int] = lambda bits, t: bits
     """The integer that has the same bytes in memory as the constant."""

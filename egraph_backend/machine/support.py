@@ -63,11 +63,11 @@ def _soft_quads() -> Iterator[Routine]:
 
 
 WITHOUT_QUADS = tuple(_usual())
-"""Those for a target whose `long double` is not a 128-bit float."""
+"""The usual routines, less those for 128-bit floats."""
 USUAL = (*WITHOUT_QUADS, *_usual_quads())
-"""Those that any 64-bit CPU needs."""
+"""The routines that any 64-bit CPU needs."""
 SOFT_QUADS = tuple(_soft_quads())
-"""Those for a CPU without 128-bit floats."""
+"""The routines for a CPU without 128-bit floats."""
 QUAD_COMPARISONS = {
     "oeq": ("__eqtf2", "eq"),
     "une": ("__netf2", "ne"),
@@ -86,10 +86,10 @@ QUAD_COMPARISONS = {
 
 
 def timings(division: float) -> tuple[Timing, ...]:
-    """Rows for a machine model, on whose `divider` a 64-bit division takes so many cycles.
+    """The routines' rows for a machine model. `division` is the cycles of a 64-bit division.
 
-    The slots are rough lengths of the routines' usual paths, with the call. A routine is taken to
-    finish two instructions in a cycle.
+    The slots are rough lengths of each routine's usual path, with the call. A routine is assumed to
+    run two instructions in a cycle.
     """
     lengths = {"fmal sqrtl": 400, "__divtf3": 200, "__(add|sub|mul)tf3": 100, r"__\w+": 40}
     return (

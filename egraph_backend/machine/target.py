@@ -35,11 +35,14 @@ class Target(Cpu):
     jump: str
     """The opcode of an unconditional branch."""
     costs: Mapping[str, CostModel] = field(default_factory=lambda: MODELS)
-    """The first is the default."""
+    """The cost models by name. The first is the default."""
     keeps_order: bool = False
-    """Whether instructions always come in the order of the input, whatever registers that takes."""
+    """Whether to keep the input's order of instructions, even if another needs fewer registers."""
     needs_alignment: frozenset[Type] = frozenset()
-    """The states of memory on whose stated alignment instructions rely. No rule may lessen it."""
+    """The types of memory in which instructions rely on alignment.
+
+    No rule may make an access to them less aligned.
+    """
     is_divergent: Callable[[Operator], bool] = lambda op: False
     """Whether lanes may disagree on a node although they agree on its operands."""
     prepare: Callable[[Module], Module] = lambda module: module
@@ -50,16 +53,16 @@ class Target(Cpu):
     """What it does to the selected code, such as packing it into groups."""
     llc_flags: Sequence[str] = ()
     fix_assembly: Callable[[str], str] = str
-    """Mends what MIR cannot carry."""
+    """Edits llc's assembly, for what MIR cannot express."""
     has_assembler: bool = True
     comment: str = "#"
     """What starts a comment in its assembly."""
     count_assembly: Callable[[str], int] = lambda body: len(re.findall(r"(?m)^\s+[A-Za-z]", body))
-    """The size of one function's final assembly, which comes without comments."""
+    """Counts the instructions in one function's assembly, from which comments have been removed."""
     baselines: Mapping[str, Sequence[str]] = field(default_factory=lambda: {"llc": ()})
     """LLVM's own selectors, each with the flags that choose it."""
     stand_in: StandIn | None = None
-    """How it runs custom instructions. Without this, it takes none."""
+    """How it runs custom instructions. If None, it takes none."""
     simulator: str | None = None
     """The module that tells the checker what this target's `Pseudo` instructions do."""
 

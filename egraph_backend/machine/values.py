@@ -77,7 +77,10 @@ class Values:
         return term in self and self._owners[term][0].piece is not plan.piece
 
     def _is_offset_elsewhere(self, plan: Plan, term: Term) -> bool:
-        """A memory access rebuilds a constant offset from another region, so that it can fold."""
+        """Whether a term accesses memory at a constant offset that another region computes.
+
+        The offset is then added again here, so that it can fold into the access.
+        """
         if len(term.args) < 2 or not term.args[0].type.is_memory:
             return False
         return is_offset(term.args[1]) and self._is_foreign(plan, term.args[1])

@@ -94,7 +94,7 @@ def below_one(t: Type) -> int:
 
 @float_node
 def FRACT(a: Term) -> Term:
-    """The distance from the floor, which never rounds up to 1."""
+    """`a - floor(a)`, but never rounded up to 1."""
     part = floats.FSUB(a, floats.FFLOOR(a))
     return SELECT(FSETCC(part, fconst(1.0, a.type), "oeq"), const(below_one(a.type), a.type), part)
 
@@ -150,7 +150,8 @@ def within(near: Term, bound: int) -> Term:
 
 @operation(result=ieee.same_float, errors=dict.fromkeys((f16, f32), ROUGH_ERROR))
 def ROUGH_RCP(a: Term) -> Term:
-    """A reciprocal with room for the errors of two estimates, so that it may join a root."""
+    """A reciprocal that may err as much as two estimates do, so that it may fuse with a square
+    root."""
     one = fconst(1.0, a.type)
     near = flushed(FDIV(one, flushed(a))) if a.type is f32 else FDIV(one, a)
     return within(near, ROUGH_ERROR)
@@ -179,7 +180,10 @@ def RSQ_CLAMPED(a: Term) -> Term:
 
 
 def reciprocal_word(a: Term) -> Term:
-    """The scale is below 2**32 by more than the three roundings and the estimate can add."""
+    """An estimate of 2**32 / a from below.
+
+    The scale is less than 2**32 by more than the three roundings and the estimate's error can add.
+    """
     scaled = FMUL(RCP_IFLAG(floats.UINT_TO_FP(a, f32)), fconst(2.0**32 - 2.0**11, f32))
     return floats.FP_TO_UINT_SAT(scaled, i32)
 

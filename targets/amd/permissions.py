@@ -8,7 +8,10 @@ from egraph_backend.ir.vectors import lanes
 
 
 def _lanes(vector: Term) -> Sequence[Term]:
-    """As they were written, where that is known, so that `make` can look at them."""
+    """The lanes of a vector.
+
+    Constants and built vectors give their scalars, so `make` can inspect them.
+    """
     t = vector.type
     if vector.value is not None:
         return [const(vector.value >> t.width * i, t.element) for i in range(t.lanes)]

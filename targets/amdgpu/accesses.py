@@ -52,14 +52,21 @@ def access(builder: GcnBuilder, term: Term, state: Term, at: Term, *data: Term) 
 
 
 def _as_laid_out(builder: GcnBuilder, mem_flags: ir.State, at: Term, t: Type) -> ir.State:
-    """The variables of LDS are aligned further than the IR says."""
+    """Raise an access's alignment to what its address shows.
+
+    We align LDS variables further than the IR says.
+    """
     unknown = ~known.unpack(builder.plan.facts(at), at.type)[0] & at.type.mask
     align = max(ir.alignment_at(unknown, t.bytes), mem_flags.align or 1)
     return replace(mem_flags, align=align if align < t.bytes else None)
 
 
 def _marked(builder: GcnBuilder, source: Term, at: Term) -> Term:
-    """An `inbounds` step by a constant starts within the object too."""
+    """Mark an address as `BASE`.
+
+    If it is an `inbounds` constant offset, mark the pointer before the offset, which is then inside
+    the object too.
+    """
     flags = builder.homes.flags
     if is_offset(source) and at.op.operation is ADD:
         is_whole_step = not source.args[0].args or source.args[0] in flags

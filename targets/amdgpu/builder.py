@@ -28,9 +28,10 @@ class GcnBuilder(PlanBuilder):
         self.inputs: dict[str, Register] = {}
         """The hardware's inputs, by the name of their physical register."""
         self.denied: Collection[str] = ()
-        """The attributes of the call that is being lowered, by which its callee denies inputs."""
+        """The attributes of the callee of the call that is being lowered. See `calls.denied_by`."""
         self.masked: dict[Term, tuple[ir.Call, tuple[Register, ...]]] = {}
-        """By the condition of a divergent branch: its intrinsic, and the saved masks."""
+        """For the condition of each divergent branch: its intrinsic, and the registers of the saved
+        masks."""
         self._leaves: dict[tuple[object, Register], Term] = {}
 
     @property
@@ -71,6 +72,9 @@ class GcnBuilder(PlanBuilder):
         return self.plan.given(result, word.type)
 
     def uniform_word(self, source: Term) -> Term:
-        """For an operand that only a scalar register can hold."""
+        """A source term's value for a scalar register.
+
+        If it is not uniform, the first lane's is taken.
+        """
         value = self.value(source)
         return value if self.hooks.is_uniform(source) else self.first_lane(value)

@@ -16,18 +16,26 @@ from .types import words
 _VECTOR_WORDS = {vector_bank(words(count)): count for count in WIDTHS}
 _SCALAR_WORDS = {scalar_bank(words(count)): count for count in WIDTHS}
 _SCALAR = 1 / 2
-"""Of an instruction of the scalar unit, which works for one wave while the vector unit serves
-another."""
+"""The weight of a scalar instruction.
+
+The scalar unit works for one wave while the vector unit serves another.
+"""
 _REGISTER = 1 / 2
-"""Of each vector register that is written. Those limit how many waves can hide a latency."""
+"""The cost of each vector register that is written.
+
+More registers mean fewer waves to hide latency.
+"""
 _ACCESS = 4
-"""Of an access with an address for each lane. Four vector units share what serves it."""
+"""The cost of a vector memory access. Four vector units share one memory pipeline."""
 _SCALARS, _SAVED_SCALARS = 96, 64
 
 
 @by_frequency
 def speed(instruction: Instruction, kinds: Sequence[Kind]) -> float:
-    """What an instruction takes from the other waves, in turns of the vector unit."""
+    """The time that an instruction takes from other waves.
+
+    The unit is one full-rate vector instruction.
+    """
     cost = costs.speed(instruction, kinds)
     if not instruction.count:
         return cost
@@ -43,7 +51,7 @@ MODELS: Mapping[str, CostModel] = {**costs.MODELS, "speed": speed}
 
 
 def registers(chip: Chip) -> tuple[RegisterFile, ...]:
-    """No vector register is free: each may cost a wave, or the room for a load under way."""
+    """Every live vector register has a cost: it may displace a wave, or a load in flight."""
     scalars = {**_SCALAR_WORDS, MASKS[chip.wave]: chip.wave // 32}
     return (
         RegisterFile(scalars, size=_SCALARS, saved=_SAVED_SCALARS),

@@ -188,7 +188,7 @@ _NODES: dict[str, Callable[..., Term]] = {
     "is.shared": lambda p: p.hi.eq(_aperture(LOCAL.space)),
     "is.private": is_private,
 }
-"""By name less `llvm.amdgcn.`, and less a last part that looks like a type, as `.i16` does."""
+"""Keys lack `llvm.amdgcn.`, and any last part that looks like a type, such as `.i16`."""
 
 _INTRINSICS: dict[str, Intrinsic] = {
     **{f"amdgcn.{name}": _node(node) for name, node in _NODES.items()},

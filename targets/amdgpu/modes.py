@@ -9,7 +9,7 @@ KEEPS, FLUSHES = ("ieee", "ieee"), ("preserve-sign", "preserve-sign")
 
 
 def denormal_modes(attributes: Mapping[str, str], t: Type) -> tuple[str, str]:
-    """For results and for operands."""
+    """The denormal mode for results, and that for operands."""
     stated = attributes.get("denormal-fp-math-f32") if t is f32 else None
     output, _, given = (stated or attributes.get("denormal-fp-math") or "ieee").partition(",")
     return output, given or output

@@ -10,7 +10,7 @@ from ..amd.nodes import CLAMP
 from .nodes.floats import FCANONICALIZE
 
 PSEUDOCODE = "AMD's pseudocode"
-"""For an access it covers the data and not the address, which it leaves to prose."""
+"""For a memory access it covers only the data. The manuals describe addresses in prose."""
 
 _WITHOUT_PSEUDOCODE = re.compile(
     "|".join(
@@ -18,7 +18,8 @@ _WITHOUT_PSEUDOCODE = re.compile(
             "COPY|REG_SEQUENCE|INSERT_SUBREG|SI_|V_INDIRECT",  # These are LLVM's own.
             "V_READFIRSTLANE|V_MOVRELS|S_CBRANCH",  # These work on the wave, not on a lane.
             "V_MA[DC]_F32|V_MAD_MIX|V_FMA_MIX|V_CVT_PK(RTZ|NORM|_U8|_.16_F32)",  # Prose rounds.
-            "V_DIV_|V_TRIG_PREOP",  # It is published, but cannot give right quotients or digits.
+            # Their published pseudocode cannot give the right quotients or digits.
+            "V_DIV_|V_TRIG_PREOP",
         )
     )
 )
@@ -26,7 +27,11 @@ _BY_CLAMP = (CLAMP, integers.UADDSAT, integers.USUBSAT, integers.SADDSAT, intege
 
 
 def oracle(instruction: Instruction) -> str | None:
-    """Modifiers have none, nor has what a 16-bit instruction leaves in the high half."""
+    """The reference for an instruction, or None.
+
+    There is none for modifiers, for sequences, or for the high half of a 16-bit instruction's
+    result.
+    """
     meaning, opcode = instruction.meanings[0], instruction.opcode
     operation = meaning.op.operation
     is_modified = instruction.is_inline or operation in (*_BY_CLAMP, FCANONICALIZE)

@@ -25,7 +25,7 @@ class Surroundings:
     is_absolute: bool
     """Whether the loader writes the addresses of globals into the code, as PAL's and Mesa's do."""
     inputs: frozenset[str]
-    """Those that the function or its callees may read."""
+    """The inputs that the function or its callees may read. See `abi/inputs.py`."""
     limits: tuple[int, ...]
     """The largest size of a work-group in each dimension."""
     group_size: int
@@ -33,7 +33,7 @@ class Surroundings:
     locals: Mapping[str, int]
     """The address of each variable in LDS."""
     lds_bytes: int
-    """How much of it a kernel needs, without what is added at launch."""
+    """The bytes of LDS that a kernel needs, without those added at launch."""
     grows_lds: bool
     """Whether it names a variable whose size is given at launch."""
 
@@ -50,7 +50,7 @@ def surroundings_of(function: Function) -> Surroundings:
 
 
 def inputs_of(module: Outline, name: str | None) -> frozenset[str]:
-    """What a function may read. None stands for one that is called through a pointer."""
+    """The inputs that a function may read. The name None stands for an indirect callee."""
     return _survey(module).inputs_of(name)
 
 
@@ -67,7 +67,7 @@ def _group_size(function: Function) -> int:
 
 
 def _raised(symbol: Symbol) -> Symbol:
-    """Aligned for the widest access that fits into it."""
+    """The symbol, aligned for the widest access that fits into it."""
     widest = min(1 << max(symbol.size.bit_length() - 1, 0), _WIDEST_ACCESS)
     return replace(symbol, align=max(symbol.align, widest))
 
@@ -100,7 +100,7 @@ class _Survey:
 
     @cached_property
     def _variables(self) -> list[Symbol]:
-        """Those in LDS, the most aligned first, so that little is lost between them."""
+        """The variables in LDS, the most aligned first, so that there is little padding."""
         names = self._module.variables_in(LOCAL.space)
         symbols = (self._module.entity(name).symbol for name in names)
         return sorted(map(_raised, symbols), key=lambda s: -s.align)
@@ -113,7 +113,10 @@ class _Survey:
         return stated[0] if stated else None
 
     def _reserved(self, name: str) -> int:
-        """What earlier tools have laid out ends here. In a function, for every kernel."""
+        """The end of the LDS that earlier tools have already laid out.
+
+        For a function that is no kernel, this covers every kernel.
+        """
         users = [name] if name in self._kernels and not self._shared else [*self._defined]
         attributes = (self._module.entity(user).attributes for user in users)
         stated = [int(a.get("amdgpu-lds-size", "0").partition(",")[0]) for a in attributes]
@@ -133,7 +136,10 @@ class _Survey:
         return self._used_by(self._defined - self._kernels)
 
     def _static(self, name: str) -> tuple[dict[str, int], int]:
-        """What functions use lies first, at the same place in every kernel that makes calls."""
+        """The addresses of the variables of fixed size, and their end.
+
+        Those that functions use come first, at the same address in every kernel that makes calls.
+        """
         calls = any(not (c or "").startswith("@llvm.") for c in self._module.callees(name))
         shared = self._shared if calls or name not in self._kernels else []
         addresses, end = {}, self._reserved(name)
@@ -146,7 +152,10 @@ class _Survey:
         return addresses, end
 
     def lay_out(self, name: str) -> tuple[dict[str, int], int]:
-        """A variable of no size gets one at launch, and so must lie after all the others."""
+        """The address of each variable, and the static size.
+
+        A variable of size 0 is sized at launch, so it lies after all the others.
+        """
         if not self._variables and "amdgpu-lds-size" not in self._module.entity(name).attributes:
             return {}, 0
         (addresses, end), used = self._static(name), self._used_by([name])

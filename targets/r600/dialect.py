@@ -20,7 +20,7 @@ from .nodes import DOT4, FFBH_U32, FFBL_B32, FMAX_LEGACY, FMIN_LEGACY
 GLOBAL, LOCAL, CONSTANT, PRIVATE, ARGUMENTS = (memory(32, space) for space in (1, 3, 4, 5, 7))
 BUFFERS = tuple(memory(32, space) for space in range(8, 24))
 EXPORTS, TEXTURES = memory(32, 100), memory(32, 101)
-"""Not of the IR: what a shader has exported, and what it samples."""
+"""Address spaces that the IR lacks: one for what a shader exports, and one for its textures."""
 
 _GRID = [f"{what}.{axis}" for what in ("ngroups", "global.size", "local.size") for axis in "xyz"]
 FIRST_ARGUMENT = 4 * len(_GRID)

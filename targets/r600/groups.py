@@ -24,7 +24,10 @@ def fits(
     trans: Sequence[Source] | None,
     forwarded: Container[Register],
 ) -> bool:
-    """Whether these instructions' operands can all be read. `forwarded` come from PV or PS."""
+    """Whether one group can read all these operands.
+
+    `forwarded` are the previous group's results, which come from PV or PS and need no read port.
+    """
     every = [source for operands in (*vector, trans or ()) for source in operands]
     if len({s.literal for s in every} - {None}) > MOST_LITERALS:
         return False

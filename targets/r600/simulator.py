@@ -62,7 +62,7 @@ class Simulator(Machine):
 
     @property
     def _arguments(self) -> dict[int | None, Gate]:
-        """Their bytes by address, which stay the same from one cut point to the next."""
+        """The bytes of the arguments, by address. They are the same at every cut point."""
         given: dict[int | None, Gate] = self.world.analyses.setdefault(ARGUMENTS, {})
         return given
 

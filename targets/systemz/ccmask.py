@@ -8,7 +8,10 @@ from egraph_backend.ir.term import Term, const
 
 
 class CCMask(NamedTuple):
-    """The condition codes that are accepted, out of those that can occur. Code 0 is the bit 8."""
+    """Two masks of 4 bits: the condition codes that can occur, and those that are accepted.
+
+    Code 0 is the highest bit.
+    """
 
     valid: int
     accepted: int
@@ -27,7 +30,7 @@ class CCMask(NamedTuple):
 
     @property
     def inverted(self) -> CCMask:
-        """Within the valid codes, so that a float's unordered outcome is not lost or gained."""
+        """The other valid codes. So a float comparison's unordered outcome is inverted too."""
         return CCMask(self.valid, self.valid ^ self.accepted)
 
     @property

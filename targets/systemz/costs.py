@@ -1,4 +1,4 @@
-"""What costs depend on beyond each instruction: the registers, and what loops are offered."""
+"""The register files, and the passes that shape loops for this target's costs."""
 
 from egraph_backend.ir.types import i32, i64
 from egraph_backend.machine.cpu import RegisterFile

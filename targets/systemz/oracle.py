@@ -8,7 +8,10 @@ LINKER = "a linked program under qemu-s390x"
 
 
 def oracle(instruction: Instruction) -> str | None:
-    """The conversions of half floats have none, since Debian's libgcc is too old to hold them."""
+    """The reference for an instruction.
+
+    The library's conversions of halves have none, since Debian's libgcc lacks them.
+    """
     types = (term.type for term in (*instruction.parameters, *instruction.meanings))
     if instruction.calls and f16 in types:
         return None

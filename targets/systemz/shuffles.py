@@ -56,13 +56,20 @@ def _forms() -> list[_Form]:
 def _agree(
     wanted: Sequence[int], picks: Sequence[int], sides: Sequence[int], zeros: int = -2
 ) -> bool:
-    """All bytes of the operand `zeros` are alike."""
+    """Whether an instruction's `picks` give the wanted bytes.
+
+    `sides` says which operands it gets. The operand `zeros` is all zeros, so any byte of it will
+    do.
+    """
     pairs = zip(wanted, (sides[pick // 16] * 16 + pick % 16 for pick in picks), strict=True)
     return all(want in (-1, got) or want // 16 == got // 16 == zeros for want, got in pairs)
 
 
 def implementations(a: Term, b: Term, mask: Sequence[int]) -> Iterator[Term]:
-    """One instruction if any will do, else PERMUTE. A reversal may also go into an access."""
+    """Ways to do a shuffle: one fixed instruction if any fits, or else PERMUTE.
+
+    A reversal is offered too, since a load or store can absorb it.
+    """
     t, wanted, operands = a.type, _bytes(mask, a.type), (a, b)
     zeros = next((side for side, x in enumerate(operands) if x.value == 0), -2)
     for side, unit in product((0, 1), INTEGER_VECTORS):

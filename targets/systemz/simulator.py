@@ -29,7 +29,8 @@ _BLOCK_LOOPS = {
     "XCReg": ("memset", 2, 1),
     "MemsetRegReg": ("memset", 1, 2),
 }
-"""What each does, which operand is its count, and how many more bytes it moves."""
+"""For each pseudo: what it does, the index of its count, and how many bytes it adds to the count.
+"""
 _STATE = integer(CC.type.bits)
 _STRINGS = {
     **dict.fromkeys(("memcmp", "bcmp", "memchr"), 3),
@@ -41,7 +42,7 @@ _EXACT = {
     **{name: INTRINSICS[name] for name in ("fabs", "copysign", "floor", "ceil", "trunc")},
     **{name: INTRINSICS[name] for name in ("round", "rint", "nearbyint", "roundeven")},
 }
-"""Its functions on floats that mean what the intrinsics of their names do."""
+"""The library's float functions that mean the same as the intrinsics of those names."""
 
 
 class Simulator(HostedMachine):
@@ -85,7 +86,10 @@ class Simulator(HostedMachine):
                 self.registers.pop(self._key(code.Physical(f"{stem}d", GR64)), None)
 
     def _scan(self, stops: Callable[[int], Gate]) -> int:
-        """The first distance at which something holds. No proof follows such a loop."""
+        """The least index at which `stops` holds.
+
+        Only a test, with concrete values, can run this loop.
+        """
         for distance in count():
             self.world.spend(1)
             if self.world.number(stops(distance), 1):
@@ -97,7 +101,10 @@ class Simulator(HostedMachine):
     def _library(
         self, name: str, args: Sequence[Gate], read: Callable[[int, int], Gate], to: Memory
     ) -> Gate:
-        """C fixes only the sign of a comparison. This library gives 1 or -2."""
+        """Run a string function.
+
+        C fixes only the sign of a comparison, and here it gives 1 or -2.
+        """
         c = self.circuit
 
         def is_past(i: int) -> Gate:
@@ -164,7 +171,11 @@ class Simulator(HostedMachine):
     def _without_loop(
         self, name: str, arguments: Sequence[Datum], source: Source
     ) -> Sequence[Datum] | None:
-        """In a proof, a search is a call on both sides, and a short comparison reads every byte."""
+        """A string function in a proof, which cannot follow loops.
+
+        A search becomes an unknown call on both sides, and a comparison of constant length reads
+        every byte.
+        """
         world, c = self.world, self.circuit
         world.assume(c.all(c.equals(a.loose, 0) for a in arguments))
         if name == "strlen":
@@ -249,12 +260,15 @@ class Simulator(HostedMachine):
         return self.clobber(code.Register(CC))
 
     def _outcome(self, bits: Gate) -> Gate:
-        """Any code that a comparison may set, which 3 is not."""
+        """Limit two bits to the codes that a comparison can set: 3 becomes 0."""
         c = self.circuit
         return c.gate("ite", c.equals(bits, 3), c.const(0, bits.width), bits)
 
     def _compare_blocks(self, instr: code.Pseudo) -> None:
-        """In a proof it is a call on both sides. The register holds the length less 1."""
+        """CLC of variable length.
+
+        In a proof it is an unknown call on both sides. The register holds the length less 1.
+        """
         c, (first, second, rest) = self.circuit, map(self.get, instr.operands)
         length, memory = self.offset(rest, 1), self.memory[0][0]
         if self.world.follows_lengths:
@@ -267,7 +281,7 @@ class Simulator(HostedMachine):
         return self._set_code(self._outcome(state))
 
     def _block_loop(self, instr: code.Pseudo) -> None:
-        """It does what the library's function does."""
+        """Run a loop over a block as `memcpy` or `memset`."""
         c, (kind, at, implied) = self.circuit, _BLOCK_LOOPS[instr.opcode]
         values = [self.get(operand) for operand in instr.operands]
         second = {"MVCReg": values[1], "XCReg": c.const(0, 8)}.get(instr.opcode, values[2])

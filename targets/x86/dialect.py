@@ -21,7 +21,8 @@ from .nodes.vectors import viewed
 from .vocabulary import VOCABULARY
 
 _ON_INTEGERS: tuple[tuple[str, Operation, str], ...] = (
-    # The names less their prefix, the node, and the prefix at 128 bits. At 256 it is `avx2`.
+    # The names without their prefix, the node, and the full name at 128 bits. At 256 bits the
+    # prefix is `avx2`.
     ("pmadd.wd", v.PMADDWD, "sse2.{}"),
     ("pmulh.w", integers.MULHS, "sse2.{}"),
     ("pmulhu.w", integers.MULHU, "sse2.{}"),
@@ -54,7 +55,7 @@ def _round(_: Type, a: Term, mode: Term) -> Term:
 
 
 def _to_words(t: Type, a: Term) -> Term:
-    """Two doubles leave zeros in the upper lanes."""
+    """Convert to i32 lanes. For two doubles, the upper lanes of the result are zeros."""
     return _padded(t, CVTTP2SI(a, i32.with_lanes(a.type.lanes)))
 
 
@@ -79,7 +80,7 @@ def _alternate(t: Type, a: Term, b: Term) -> Term:
 
 
 def _masked(a: Term, bits: int) -> Term:
-    """Zeros in the lanes whose bit is clear. The bits repeat in each half."""
+    """Clear the lanes whose bit in `bits` is 0. The same bits serve each 128-bit half."""
     count = 128 // a.width
     mask = sum(
         (bits >> i % count & 1) * a.type.element.mask << i * a.width for i in range(a.type.lanes)

@@ -19,7 +19,10 @@ from .nodes.vectors import viewed
 
 
 def _with_flags(value: Operation, flags: Operation | None = None) -> DumpNode:
-    """Logic sets them as a test of its result does."""
+    """A node with a value and flags.
+
+    Logic operations set the flags as a test of their result does.
+    """
     return alike(lambda a, b: (value(a, b), flags(a, b) if flags else SUB_FLAGS(value(a, b), 0)), 2)
 
 

@@ -21,7 +21,7 @@ _HOSTED = (
 def machine_passes(
     target: Target, finish: Callable[[MachineFunction], None] = lambda code: None
 ) -> list[MachinePass]:
-    """All that run on a function, in order. `finish` is the hook of its `Lowering`."""
+    """The machine passes of a function, in order. `finish` is the hook of its `Lowering`."""
     return [
         MachinePass("unreachable-blocks", drop_unreachable_blocks),
         MachinePass("dead-copies", drop_dead_copies),

@@ -4,7 +4,7 @@ from ...machine.code import Copy, Jump, MachineFunction, Phi, Register, use_coun
 
 
 def drop_unreachable_blocks(code: MachineFunction) -> None:
-    """A condition may have turned out to be constant."""
+    """Remove the blocks that no branch reaches, as after a condition was found to be constant."""
     for block in code.blocks:
         jumps = (i for i, instr in enumerate(block.instrs, 1) if isinstance(instr, Jump))
         block.instrs = block.instrs[: next(jumps, None)]

@@ -58,7 +58,11 @@ def _invoked(code: MachineFunction) -> Iterator[tuple[MachineBlock, MachineInstr
 
 
 def _open(pad: MachineBlock, name: str) -> None:
-    """Control arrives at the label, so only phis may precede it and the reads that follow it."""
+    """Name a landing pad's label, and move it to the start of the block.
+
+    Control arrives at the label, so only phis may precede it. The copies from the unwinder's
+    registers follow it at once.
+    """
     label = _landing(pad)
     assert label
     label.syntax = f"<mcsymbol {name}>"
@@ -84,7 +88,7 @@ def _bracket(instrs: list[MachineInstr], call: int, labels: Try) -> int:
 
 
 def _split(code: MachineFunction, block: MachineBlock, at: int) -> MachineBlock:
-    """LLVM takes the last call of a block for the one that may leave it."""
+    """Split a block after a call. LLVM assumes that only the last call of a block may leave it."""
     after = MachineBlock(block.name, block.instrs[at:], block.weights)
     block.instrs[at:] = [Jump(target=after)]
     code.blocks.insert(code.blocks.index(block) + 1, after)

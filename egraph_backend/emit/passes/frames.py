@@ -6,11 +6,12 @@ from ...machine.code import MachineFunction, use_counts
 
 
 def align_function(code: MachineFunction) -> None:
-    """A target may have set it. LLVM's usual one is 16, unless the function is to be small."""
+    """Unless the target has set it, align to 16 bytes as LLVM does, or to 2 for `optsize`."""
     function = code.source
     is_small = function.attributes.keys() & {"optsize", "minsize"}
     marks = function.module.entity(function.symbol.name).metadata.keys()
-    least = 4 if marks & {"func_sanitize", "kcfi_type"} else 1  # A word stands before it.
+    # These marks put a word of data before the function.
+    least = 4 if marks & {"func_sanitize", "kcfi_type"} else 1
     code.align = max(code.align or (2 if is_small else 16), least)
 
 

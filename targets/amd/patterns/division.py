@@ -13,13 +13,14 @@ from egraph_backend.rewrite import I32, Refine, Rewrite, T, each, rule
 from ..nodes import RCP_IFLAG, URECIP
 
 _SMALL = 20
-"""The bits of a dividend for which a float quotient is near enough."""
+"""A quotient computed in floats is exact for dividends of up to this many bits."""
 
 
 def _small_quotient(a: Term, b: Term, *, signed: bool) -> Term:
-    """A last factor just above 1 makes up for the rounding errors.
+    """The quotient by a float reciprocal.
 
-    The estimate is then neither below the quotient nor at the next integer.
+    Multiply by 1 + 2^-21, so that rounding leaves the estimate neither below the quotient nor at
+    the next integer.
     """
     to_float = floats.SINT_TO_FP if signed else floats.UINT_TO_FP
     near = floats.FMUL(to_float(a, f32), RCP_IFLAG(to_float(b, f32)))
@@ -28,12 +29,15 @@ def _small_quotient(a: Term, b: Term, *, signed: bool) -> Term:
 
 
 def improved(reciprocal: Term, b: Term) -> Term:
-    """A step of Newton's method, which stays below the true value."""
+    """One step of Newton's method on an integer reciprocal.
+
+    The result stays below the true value.
+    """
     return reciprocal + MULHU(reciprocal, -b * reciprocal)
 
 
 def divided(a: Term, b: Term, reciprocal: Term) -> dict[object, Term]:
-    """The quotient and the remainder, where the reciprocal leaves the first at most 2 short."""
+    """The quotient and remainder, from a reciprocal whose first quotient is at most 2 too small."""
     quotient = MULHU(a, reciprocal)
     remainder = a - quotient * b
     for _ in range(2):

@@ -105,7 +105,10 @@ def insert_beside_constant(mask: I32, a: I32) -> Iterator[Rewrite]:
 
 @rule
 def field_in_place(a: I32, n: Const[I32], c: Const[I32]) -> Rewrite:
-    """A field needs no literal, and the shift can join the step that uses it."""
+    """Extract the field and shift it back.
+
+    That needs no literal mask, and the shift can fuse with its user.
+    """
     k = CTTZ(c)
     guards = [n.ult(32), (k - 1).ult(31 - n), _is_low_mask(c >> k)]
     return Rewrite(a >> n & c, BFE_U32(a, n + k, CTPOP(c)) << k, when=guards)
@@ -115,7 +118,7 @@ def field_in_place(a: I32, n: Const[I32], c: Const[I32]) -> Rewrite:
 def pack_by_funnel(
     a: I32, b: I32, k: Const[I32], c: Const[I32], m: Const[I32]
 ) -> Iterator[Rewrite]:
-    """Fields are shifted in at the top, each above the last, and so need no mask."""
+    """Pack fields with funnel shifts. Each is shifted in at the top, so none needs a mask."""
     for low in (a & m, a >> m):
         guards = [(k - 1).ult(31), low.is_zero_in(-1 << k), a.is_variable()]
         yield Rewrite(low | b << k, FSHR(b, low << 32 - k, 32 - k), when=guards)

@@ -12,13 +12,13 @@ from ..nodes import CLAMP, FRACT, RCP, ROUGH_DIV, ROUGH_RCP, ROUGH_SUB, RSQ, SQR
 
 
 def _is_short(op: Operator) -> bool:
-    """The estimate of a double has too few digits."""
+    """Doubles are left out, since their estimate has too few correct bits."""
     return op.type in (f16, f32)
 
 
 @rule(op=each(FMINNUM), required=True)
 def clamp(a: T) -> Rewrite:
-    """The other order gives 1 for a NaN."""
+    """Only `min(max(a, 0), 1)`: the other order gives 1 for a NaN, and CLAMP gives 0."""
     return Refine(FMINNUM(FMAXNUM(a, fconst(0.0, a.type)), fconst(1.0, a.type)), CLAMP(a))
 
 

@@ -29,7 +29,7 @@ def narrow_product(narrow: Type, a: I32, b: I32, c: I32) -> Iterator[Rewrite]:
 
 @rule(node=(MUL_U24, MUL_I24, MULHI_U24, MULHI_I24), required=True)
 def unread_factor_bits(node: Operation, a: I32, b: I32, c: Const[I32]) -> Iterator[Rewrite]:
-    """A mask is dropped at the node that ignores those bits, and nowhere else."""
+    """Drop a mask or extension of a factor if it only changes bits that the node ignores."""
     yield Rewrite(node(a & c, b), node(a, b), when=[c.low(24).eq(0xFF_FFFF)])
     yield Rewrite(node(BFE_I32(a, 0, c), b), node(a, b), when=[c.uge(24), c.ult(32)])
 

@@ -39,7 +39,10 @@ def _set_stack_top(builder: GcnBuilder, address: Term) -> None:
 
 
 def allocate(builder: GcnBuilder, call: ir.Call) -> None:
-    """All lanes share the stack pointer, so it moves by the most that any of them asks."""
+    """A dynamic `alloca`.
+
+    All lanes share the stack pointer, so it moves by the largest size of any lane.
+    """
     (size,), (result,) = call.arguments[0], call.results
     if result.type is not i32:
         raise Unsupported("an `alloca` outside address space 5")
@@ -84,7 +87,7 @@ def _brackets(stack_bytes: int) -> tuple[MachineInstr, MachineInstr]:
 
 
 def _may_jump(builder: GcnBuilder, site: CallSite) -> bool:
-    """All lanes must leave together, with results that are already where ours must be."""
+    """A tail call needs a uniform callee, whose results are in the same registers as ours."""
     end, own = builder.source.terminator, builder.function.signature
     return (
         builder.layout.kind == "function"
@@ -100,7 +103,10 @@ def _name(call: ir.Call) -> str | None:
 
 
 def denied_by(builder: GcnBuilder, call: ir.Call) -> Collection[str]:
-    """A function's own attributes say where it looks for its arguments."""
+    """The attributes by which a callee says which inputs it does not need.
+
+    They decide where its arguments are.
+    """
     name = _name(call)
     return builder.function.module.entity(name).attributes if name else call.attributes
 

@@ -14,7 +14,7 @@ _NUMBERS = {
     "v": {1: 18, 2: 42, 3: 76, 4: 106, 8: 282, 16: 596},
     "s": {1: 27, 2: 70, 3: 99, 4: 148, 8: 326, 16: 671},
 }
-"""LLVM's for each class of registers, by its words."""
+"""LLVM's number for each register class, by its size in words."""
 _NAMED = re.compile(r"([vs])(?:(\d+)|\[(\d+):(\d+)\])")
 _SPECIAL = ("vcc", "vcc_lo", "vcc_hi", "scc", "m0", "exec", "exec_lo", "exec_hi")
 

@@ -20,16 +20,22 @@ SHADERS = tuple(f"amdgpu_{stage}" for stage in ("ps", "vs", "gs", "cs", "hs", "e
 
 _ARGUMENT_VECTORS, _RESULT_VECTORS = 31, 32
 _INTERPOLATED = 0x7F
-"""The inputs of a pixel shader of which the hardware needs one to be on."""
+"""The bits of a pixel shader's interpolated inputs.
+
+The hardware needs at least one to be enabled.
+"""
 _PIXEL_INPUTS = 16
 
 
 @dataclass
 class Layout(Placement):
-    """A kernel's places have no register, and their offsets are into its argument segment."""
+    """A `Placement` with what else a wave is given.
+
+    A kernel's arguments have no register: their offsets are into its argument segment.
+    """
 
     kind: str = "function"
-    """Or `kernel`, or `shader`."""
+    """`function`, `kernel` or `shader`."""
     inputs: Mapping[str, Input] = field(default_factory=dict)
     limits: Sequence[int] = ()
     """The largest size of a work-group in each dimension."""
@@ -42,7 +48,10 @@ class Layout(Placement):
 
 
 def parts(t: Type) -> list[Type]:
-    """Each lane has registers of its own, except that halves go in pairs."""
+    """The type of each register in which a value is passed.
+
+    Each lane has its own, but 16-bit lanes go in pairs.
+    """
     if t.lanes and t.width == 16:
         return [t.with_lanes(2)] * -(-t.lanes // 2)
     part = t.element if t.element.is_float and t.width <= 32 else i32
@@ -105,7 +114,7 @@ def of_function(chip: Chip, signature: Signature, attributes: Collection[str]) -
 
 
 def of_kernel(signature: Signature) -> Layout:
-    """`stack_bytes` is the size of the arguments."""
+    """A kernel's layout. Its `stack_bytes` is the size of the argument segment."""
     layout = Layout(kind="kernel")
     for parameter in signature.parameters:
         start = round_up(layout.stack_bytes, parameter.align)

@@ -9,7 +9,10 @@ PRELOADED = 16
 
 
 def pad_user_registers(assembly: str) -> str:
-    """MIR cannot say that unused registers come before the work-group ids."""
+    """Raise each kernel's count of user registers.
+
+    MIR cannot say that unused ones precede the work-group ids.
+    """
 
     def pad(kernel: re.Match[str]) -> str:
         count = PRELOADED - len(_ENABLED.findall(kernel[0]))

@@ -27,7 +27,10 @@ _LOADS = (1, 2, 4, 8, 16)
 
 
 def _windows(used: list[int], end: int) -> Iterator[tuple[int, int]]:
-    """Few loads, each at least half used: the first word of each, and their number."""
+    """Cover the used words with few loads, each at least half used.
+
+    Yields the first word and the size of each.
+    """
     while used:
         start = used[0] & -2 if len(used) > 1 else used[0]
         dense = (n for n in _LOADS if 2 * sum(word < start + n for word in used) >= n)
@@ -78,7 +81,10 @@ def layout_of(builder: GcnBuilder, signature: ir.Signature) -> Placement:
 
 
 def _kernel_needs(builder: GcnBuilder, wanted: set[str]) -> Iterator[str]:
-    """These follow the attributes as llc reads them, since it writes the descriptor."""
+    """Further inputs that llc will enable in the kernel's descriptor.
+
+    It decides from the attributes, and this must agree with it.
+    """
     attributes = builder.function.attributes
     hidden = attributes.get("amdgpu-implicitarg-num-bytes") != "0"
     if builder.function.arguments or hidden and denial(IMPLICIT) not in attributes:
@@ -86,7 +92,7 @@ def _kernel_needs(builder: GcnBuilder, wanted: set[str]) -> Iterator[str]:
     calls = [s for s in builder.function.statements if isinstance(s, ir.Call)]
     reads_segment = any(call.name.endswith(KERNARG) for call in calls)
     if (IMPLICIT in wanted or reads_segment) and denial("queue.ptr") not in attributes:
-        yield "queue.ptr"  # Only then does the runtime put it among the hidden arguments too.
+        yield "queue.ptr"  # llc enables it for kernels that may read the hidden arguments.
     has_stack = any(not call.is_intrinsic for call in calls) or builder.uniformity.has_stack
     if (
         has_stack
@@ -97,14 +103,17 @@ def _kernel_needs(builder: GcnBuilder, wanted: set[str]) -> Iterator[str]:
 
 
 def read_inputs(builder: GcnBuilder) -> dict[str, Register]:
-    """By the name of the physical register."""
+    """Copy each input's physical register to a virtual one. The keys are the physical names."""
     wanted = (i for name, i in builder.layout.inputs.items() if name in INPUTS or name == KERNARG)
     physicals = dict.fromkeys(Physical(place.register, place.bank) for place in wanted)
     return {physical.name: builder.plan.read(physical) for physical in physicals}
 
 
 def load_arguments(builder: GcnBuilder) -> None:
-    """The segment is aligned, so a load may run on to the end of its last 16 bytes."""
+    """Load a kernel's arguments.
+
+    The segment is 16-byte aligned, so a load may read up to the next multiple of 16.
+    """
     wanted: dict[Term, Passing] = {}
     parameters, arguments = builder.function.signature.parameters, builder.function.arguments
     for terms, parameter, members in zip(
@@ -160,7 +169,10 @@ def static_lds_size(builder: GcnBuilder, call: ir.Call) -> None:
 
 
 def input_value(builder: GcnBuilder, name: str) -> Term:
-    """One that the function has denied is undefined, and an id in a dimension of 1 is zero."""
+    """The value of an input, such as a work-item id.
+
+    It is 0 if the function has denied that input, or for an id in a dimension of size 1.
+    """
     if builder.layout.kind == "shader":
         raise Unsupported(f"llvm.amdgcn.{name} in a shader")
     if name == IMPLICIT and builder.layout.kind == "kernel":

@@ -29,7 +29,7 @@ _INPUT_KEYS = {
     **{name: f"workItemID{name[-1].upper()}" for name in ITEM_IDS},
 }
 _HINTS = {"memoryBound": "amdgpu-memory-bound", "waveLimiter": "amdgpu-wave-limiter"}
-"""With these, llc's scheduler gives up waves to have more loads under way."""
+"""With these hints, llc's scheduler accepts fewer waves in order to have more loads in flight."""
 _OPTIONAL = (
     "dispatch.ptr",
     "queue.ptr",
@@ -41,14 +41,14 @@ _OPTIONAL = (
 
 
 def denials(layout: Layout) -> dict[str, str]:
-    """The attributes that keep a kernel's descriptor from enabling inputs which have no place."""
+    """The attributes that keep llc from enabling the inputs which the layout has no register for."""
     lacking = [denial(name) for name in _OPTIONAL if name not in layout.inputs]
     # A work-group's id stays on unless that of its cluster is denied too.
     return dict.fromkeys([*lacking, *(key.replace("workgroup", "cluster") for key in lacking)], "")
 
 
 def dynamic_lds(kernel: Function) -> list[str]:
-    """By this variable llc knows to ask the runtime for the size that is added at launch."""
+    """Declares the variable which tells llc that the kernel's LDS grows at launch."""
     name = '@"llvm.amdgcn.' + kernel.symbol.name[1:].strip('"') + '.dynlds"'
     known = {variable.replace('"', "") for variable in kernel.module.variables_in(LOCAL.space)}
     return (

@@ -1,4 +1,8 @@
-"""What a wave is given beside its arguments, and the registers that hold it."""
+"""The *inputs* of a wave: what it is given beside its arguments, such as ids and pointers.
+
+A function *denies* an input with an attribute such as `amdgpu-no-queue-ptr`, and then does not get
+it.
+"""
 
 import re
 from collections.abc import Collection, Iterator
@@ -13,13 +17,13 @@ from .descriptors import PRELOADED
 _ID_BITS = 10
 KERNARG, IMPLICIT = "kernarg.segment.ptr", "implicitarg.ptr"
 KERNEL_ID = "lds.kernel.id"
-"""By this number the functions of llc look up where a kernel has their variables in LDS."""
+"""In functions that llc compiles, this number selects the kernel's layout of LDS."""
 GROUP_IDS = tuple(f"workgroup.id.{axis}" for axis in "xyz")
 ITEM_IDS = tuple(f"workitem.id.{axis}" for axis in "xyz")
 
 
 class Input(NamedTuple):
-    """Some bits of a register. Its other bits are other inputs, or zero."""
+    """Where an input is: a bit field of a register. The other bits are other inputs, or zero."""
 
     register: str
     bank: Bank
@@ -45,7 +49,7 @@ INPUTS: dict[str, Input] = {
     KERNEL_ID: scalars(15),
     **_packed("$vgpr31"),
 }
-"""Where a function finds each, by the name of its intrinsic less `llvm.amdgcn.`."""
+"""Where a function finds each input. A key is the intrinsic's name without `llvm.amdgcn.`."""
 
 
 def denial(name: str) -> str:
@@ -71,7 +75,10 @@ def _user_registers(chip: Chip, wanted: Collection[str]) -> Iterator[tuple[str, 
 
 
 def kernel_inputs(chip: Chip, wanted: Collection[str]) -> dict[str, Input]:
-    """The hardware packs those that the descriptor enables, in a fixed order. X is always on."""
+    """Where a kernel finds its inputs.
+
+    The hardware packs the enabled ones in a fixed order, and always enables the ids for X.
+    """
     inputs, first = {}, 0
     for name, count in _user_registers(chip, wanted):
         inputs[name], first = scalars(first, count), first + count

@@ -85,7 +85,7 @@ class GcnLowering(Lowering):
         return super().build(term, operands)
 
     def pack(self, term: Term, passing: Passing) -> list[Term]:
-        """A scalar register takes the first lane's value of what should have been uniform."""
+        """An `inreg` argument should be uniform. If it is not, the first lane's value is passed."""
         given = zip(super().pack(term, passing), passing.places, strict=True)
         is_uniform = self.is_uniform(term)
         return [

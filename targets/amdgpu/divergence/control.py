@@ -16,7 +16,7 @@ _CHANGES_LANES = "implicit-def dead $exec, implicit-def dead $scc, implicit $exe
 
 
 def _waiting(builder: GcnBuilder) -> Bank:
-    """For sets of lanes that wait."""
+    """The bank of a saved mask, which holds the lanes that wait."""
     return scalar_bank(integer(builder.chip.wave))
 
 
@@ -46,7 +46,7 @@ def mask_lanes(builder: GcnBuilder, call: ir.Call) -> None:
 
 
 def branch(builder: GcnBuilder, end: ir.Terminator) -> bool:
-    """Whether a terminator masks lanes, and has been lowered."""
+    """Lower a terminator if it is a divergent branch, and tell whether it was."""
     if end.opcode != "br" or not end.operands:
         return False
     if end.operands[0] not in builder.masked:

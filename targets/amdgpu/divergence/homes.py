@@ -15,7 +15,10 @@ _UNCLOBBERED = {"amdgpu.noclobber", "invariant.load"}
 
 
 def _kept_as(t: Type) -> list[Type]:
-    """Unlike a call, a function keeps pairs whole and small lanes packed."""
+    """The type of each register that holds a value within a function.
+
+    Unlike in a call, 64-bit values stay whole and bytes stay packed.
+    """
     if t.width % 64 == 0:
         return [t.element if t.width == 64 else i64] * (t.bits // 64)
     if t.lanes and t.width == 8 and t.bits % 32 == 0:
@@ -31,12 +34,16 @@ class Homes:
         self._in_vector_unit = uniformity.in_vector_unit(self._is_scalar_load)
 
     def _is_scalar_load(self, access: Term) -> bool:
-        """A part of a word is, where its place in the word is known, as for a group's size."""
+        """Whether the scalar unit can do a load.
+
+        It can load less than a word only from constant memory.
+        """
         is_whole = access.type.bits >= 32 or access.args[0].type is CONSTANT
         return is_whole and self.is_unchanged(access)
 
     def is_unchanged(self, access: Term) -> bool:
-        """Whether it reads what the kernel was started with, as the scalar cache has it."""
+        """Whether it loads memory that cannot have changed since launch, so the scalar cache is
+        right."""
         state = access.args[0]
         if access.op.operation is not LOAD or not state.data.is_plain:
             return False

@@ -35,16 +35,27 @@ def intrinsic(call: ir.Call) -> str:
 
 
 def is_divergent(op: Operator) -> bool:
-    """Each lane has its own stack, which flat addresses reach, and its own turn at an atomic."""
+    """Whether equal operands may give lanes different results.
+
+    Each lane has its own stack, which flat addresses can reach, and gets its own result from an
+    atomic update.
+    """
     return op.operands[0] in (FLAT, PRIVATE) or op.operation.writes is not None
 
 
 class Uniformity:
-    """A loop's values leave it through phis, so that lanes which left earlier keep their own."""
+    """Finds the divergent values: those on which the lanes of a wave may disagree.
+
+    A value leaves a loop only through a phi, which is divergent if lanes may leave at different
+    times.
+    """
 
     def __init__(self, function: ir.Function) -> None:
         self.users: dict[Term, list[Term | None]] = defaultdict(list)
-        """The values that each is an operand of, and None for each statement that consumes it."""
+        """The values that use each value.
+
+        None stands for a statement that uses it and has no result.
+        """
         self._incoming = {phi.result: phi.incoming for b in function.blocks for phi in b.phis}
         statements = list(function.statements)
         self._terms = postorder(term for s in statements for term in ir.operands_of(s))
@@ -68,7 +79,10 @@ class Uniformity:
         self.divergent = self._spread([*_varying(function), *results, *reads, *self.joins])
 
     def _saved_masks(self, calls: list[ir.Call]) -> Iterator[Term]:
-        """The sets of lanes that wait. They are the wave's, however the lanes have branched."""
+        """The saved masks of waiting lanes.
+
+        They belong to the wave, so they are uniform however lanes branch.
+        """
         controls = [call for call in calls if intrinsic(call) in CONTROL]
         found = [
             t for call in controls for t in (*call.results, *call.arguments[-1]) if t.width > 1
@@ -88,7 +102,7 @@ class Uniformity:
         return found
 
     def in_vector_unit(self, is_scalar_load: Callable[[Term], bool]) -> set[Term]:
-        """The divergent values, and the uniform ones that the scalar unit has no way to make."""
+        """The divergent values, and the uniform ones that only the vector unit can compute."""
 
         def is_made_there(term: Term) -> bool:
             if term.op.operands[0].is_memory:

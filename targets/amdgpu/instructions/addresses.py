@@ -21,15 +21,21 @@ from .operands import S32, SLOT, V32, scalar_register, vector
 STACK_BUFFER = "$sgpr0_sgpr1_sgpr2_sgpr3"
 _FLAT_SCRATCH = f"{EXEC}, implicit $flat_scr"
 _NEW_ZERO = HELD / 2
-"""What a register of zeros adds to the count. One serves all accesses, so it beats any other."""
+"""What a mode's register of zeros adds to its count.
+
+All accesses share one, so it costs less than any other live register.
+"""
 
 
 @dataclass(frozen=True)
 class Mode:
-    """In its syntax, `{0}` and `{1}` are the registers, and `{data}` includes a comma."""
+    """An addressing mode.
+
+    In its syntax, `{0}` and `{1}` are the registers, and `{data}` includes a comma.
+    """
 
     opcode: str
-    """With `{}` for the name of the access."""
+    """A format, with `{}` for the name of the access."""
     registers: tuple[Operand, ...]
     address: Callable[..., Term]
     syntax: str
@@ -108,7 +114,7 @@ def _addressed(mode: Mode, has_offset: bool, access: Callable[..., Term], *opera
 
 
 def _with_zero(syntax: str, instr: Apply) -> Iterator[MachineInstr]:
-    """The register that the mode lacks is a new one, and comes last among the operands."""
+    """Expand to a move of 0 and the access. The new register is the access's last operand."""
     yield (zero := step(V32, "V_MOV_B32_e32", f"0, {EXEC}"))
     operands = [*instr.instruction.operands, vector(i32)]
     instruction = replace(instr.instruction, operands=operands, syntax=syntax, expand=None)
@@ -129,9 +135,12 @@ def addressed(
     merges: bool = False,
     **options: Any,
 ) -> Iterator[Instruction]:
-    """An access in each mode, with and without an offset. `access` takes a state, an address and
-    the data; the instruction takes the parts of the address, the state and the data. A load that
-    `merges` keeps a part of its data's register, which MIR names last."""
+    """The forms of an access: in each addressing mode, with and without an offset.
+
+    `access` takes a state, an address and the data. The instruction takes the parts of the address,
+    the state and the data. A load that `merges` keeps part of its data register, which MIR names
+    last.
+    """
     for mode in MODES[space](chip):
         count = len(mode.registers)
         for has_offset in (False, True)[not count :]:

@@ -18,7 +18,7 @@ from .operands import vector, vector_bank
 from .traits import Trait
 
 _INTEGERS = {
-    # The name in memory, and that in a data share with its letter for the type.
+    # The name for flat and global memory, the name for LDS and GDS, and the latter's type letter.
     "xchg": ("SWAP", "WRXCHG", "B"),
     "add": ("ADD", "ADD", "U"),
     "sub": ("SUB", "SUB", "U"),
@@ -57,7 +57,10 @@ def _instrs(instruction: Instruction, instr: Apply) -> Iterator[MachineInstr]:
 
 
 def _with_pair(paired: Instruction, instr: Apply) -> Iterator[MachineInstr]:
-    """In memory, the new value and the expected one are a single operand."""
+    """Expand a compare-and-swap of flat or global memory.
+
+    It takes the new and the expected value as one register tuple.
+    """
     *rest, expected, new = instr.operands
     t = instr.instruction.operands[-1].type
     first, second = ("sub0", "sub1") if t is i32 else ("sub0_sub1", "sub2_sub3")
@@ -107,7 +110,7 @@ def _silenced(instruction: Instruction, instr: Apply) -> Iterator[MachineInstr]:
 
 
 def without_result(instruction: Instruction) -> Instruction:
-    """The form for an atomic whose result nothing uses, which then need not be waited for."""
+    """The form of an atomic update that returns nothing, so that the wave need not wait for it."""
     opcode = instruction.opcode.replace("_RTN", "")
     return replace(instruction, opcode=opcode, expand=partial(_silenced, instruction))
 

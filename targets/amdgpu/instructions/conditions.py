@@ -49,7 +49,10 @@ def _comparisons(chip: Chip) -> Iterator[Instruction]:
 
 @cache
 def mask_logic(chip: Chip) -> dict[str, Instruction]:
-    """By name. The syntax is explicit, so that EXEC can be an operand."""
+    """The logic instructions on lane masks, by name.
+
+    The syntax is explicit, so that EXEC can be an operand.
+    """
     operands, bank = [mask(chip)] * 2, MASKS[chip.wave]
     return {
         name: salu(f"S_{name}_B{chip.wave}", meaning, operands, bank, syntax="{0}, {1}")

@@ -30,7 +30,10 @@ def _from_vcc(chip: Chip, instr: Apply) -> Iterator[MachineInstr]:
 
 
 def _switch_denormals(chip: Chip, *, on: bool) -> Pseudo:
-    """Only the mode of floats changes. RDNA's instruction also sets that of doubles, to on."""
+    """Turn f32 denormals on or off.
+
+    RDNA's instruction also sets the mode of doubles, which it turns on.
+    """
     effect = "implicit-def $mode, implicit $mode"
     if chip.is_rdna:
         return Pseudo(opcode="S_DENORM_MODE", syntax=f"{12 | 3 * on}, {effect}")

@@ -27,12 +27,13 @@ from .operands import (
 EXEC = "implicit $exec"
 MODE = f"implicit $mode, {EXEC}"
 VECTOR_LATENCY = 4
-"""In cycles of the scalar unit, for an instruction that runs at the full rate."""
+"""The latency of a full-rate vector instruction, in cycles of the scalar unit."""
 
 
 @cache
 def within_bus(limit: int) -> Callable[[Sequence[Kind]], bool]:
-    """At most `limit` sources come from the scalar side, and at most one of them is a literal."""
+    """The limit of the *constant bus*: a vector instruction reads at most `limit` scalar registers
+    and literals, and at most one literal."""
 
     def legal(kinds: Sequence[Kind]) -> bool:
         literals = registers = 0
@@ -87,10 +88,10 @@ def valu(
 ) -> Instruction:
     """An instruction of the vector unit, in the long encoding that takes any source.
 
-    MIR has `fields` immediates after the sources, of which the first is `clamp`. If `padded`, it
-    has a modifier before integer sources too. A `short` one has a 4-byte encoding, which llc
-    picks where it can. `vop3p` is the only encoding of those with packed or mixed operands.
-    It takes `rate` times as long as a simple one.
+    MIR has `fields` immediates after the sources, and the first is `clamp`. If `padded`, it has a
+    modifier before integer sources too. A `short` one also has a 4-byte encoding, which llc picks
+    where it can. `vop3p` is the encoding for packed and mixed operands. It takes `rate` times as
+    long as a simple instruction.
     """
     types = [s.type if isinstance(s, Operand) else s for s in sources]
     given = [result] if isinstance(result, Type) else result
@@ -137,5 +138,5 @@ def vop2(
 
 
 def step(bank: Bank, opcode: str, syntax: str, *operands: Value) -> Pseudo:
-    """One instruction of what an instruction expands to, with a new register as its result."""
+    """One step of an expansion, with a new register as its result."""
     return Pseudo((Register(bank),), operands, opcode=opcode, syntax=syntax)

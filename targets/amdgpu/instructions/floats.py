@@ -73,9 +73,9 @@ def _multiply_add(
 
 
 def _accumulating(chip: Chip) -> Instruction:
-    """The short form adds to its own register, and RDNA can issue two at once.
+    """The multiply-add whose short form adds to its own register. RDNA can issue two at once.
 
-    It costs no copy: where the addend lives on, llc goes back to the long form.
+    It is not marked `tied`: if the addend stays live, llc uses the long form and no copy.
     """
     name, meaning, covers = ("FMAC", FMA, [FMULADD]) if chip.is_rdna else ("MAC", amd.FMAD, [])
     return valu(
@@ -132,7 +132,10 @@ def _three_way(chip: Chip, t: Type) -> Iterator[Instruction]:
 
 
 def _with_a_constant(form: Callable[..., Instruction]) -> Iterator[Instruction]:
-    """A factor of 1 or an addend of -0 changes nothing, so these only spare a conversion."""
+    """A sum or product as a mixed multiply-add, with a factor of 1 or an addend of -0.
+
+    That saves converting a half.
+    """
     one = floats.fconst(1.0, f16).value
     yield form(FADD, syntax=f"{{0}}, 8, {one}, {{1}}, 0, 0, 0")
     yield form(FMUL, syntax="{0}, {1}, 1, 0, 0, 0, 0")

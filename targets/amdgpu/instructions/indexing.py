@@ -30,9 +30,10 @@ def _writing(instr: Apply) -> Iterator[MachineInstr]:
 
 
 def _each_index(t: Type) -> Iterator[Instruction]:
-    """Where lanes have indices of their own, llc puts a loop over them around the move.
+    """Indexing by a divergent index.
 
-    It turns once for each index that some lane has, which is taken to be half of all.
+    llc wraps the move in a loop, which runs once for each distinct index. The cost assumes that
+    half of all indices occur.
     """
     changed = "implicit-def dead $m0, implicit-def dead $exec"
     looping = partial(

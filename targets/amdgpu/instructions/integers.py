@@ -171,7 +171,7 @@ def _products_of_parts(chip: Chip) -> Iterator[Instruction]:
             "V_MUL_U32_U24_sdwa", meaning,
             [vector(i32)] * 2, vector_bank(i32), syntax=f"0, {{0}}, 0, {{1}}, 0, 6, 0, {i}, {j}",
             implicit=EXEC, size=8, latency=VECTOR_LATENCY,
-            count=1 + TIE_BREAK,  # A tie goes to a field and a multiply-add.
+            count=1 + TIE_BREAK,  # It loses a tie to a bit field and a multiply-add.
         )  # fmt: skip
 
 
@@ -218,7 +218,7 @@ def _halves(chip: Chip) -> Iterator[Instruction]:
         form = partial(vop2, chip, f"V_{name}16", sources=[i16] * 2, fields=name in sums)
         yield from form(meaning, result=i16)
         if not chip.is_rdna:
-            # A tie goes to a plain mask, which llc can often fold away.
+            # The larger size makes it lose a tie to a plain mask, which llc can often fold away.
             yield from (replace(x, size=9) for x in form(_zero_extended(meaning), result=i32))
     for name, meaning in _SATURATING.items():
         if name in sums and not chip.is_rdna:

@@ -46,7 +46,11 @@ def _store_high(t: Type, m: Term, p: Term, a: Term) -> Term:
 
 
 def _is_fast_in_lds(size: int, mem_flags: State) -> bool:
-    """Aligned parts are better read one by one, since llc pairs them. Below a word, all is slow."""
+    """Whether one wide LDS access is best.
+
+    With word alignment, separate words are better, since llc pairs them. With less, every form is
+    slow.
+    """
     return not 4 <= (mem_flags.align or size) < size
 
 
@@ -63,7 +67,7 @@ def _accesses(chip: Chip, space: Type) -> Iterator[Instruction]:
     for t, lane in product(PACKED, range(2)):
         name = f"{load}_{'U16' if is_lds else 'SHORT'}_D16{'_HI' * lane}"
         yield from form(name, partial(_load_half, lane), [vector(t)], V32, ending="", merges=True)
-    # In the stack's buffer, each word of a lane lies apart from the next.
+    # In the stack's buffer, the words of one lane are not adjacent.
     for count in (1,) if space is PRIVATE and not chip.has_flat_scratch else (1, 2, 3, 4):
         t, name = words(count), f"B{32 * count}" if is_lds else _dwords(count)
         accepts = partial(_is_fast_in_lds, t.bytes) if is_lds and count > 1 else None
@@ -79,7 +83,8 @@ def _is_on_words(mem_flags: State) -> bool:
 
 
 def _scalar_loads(chip: Chip) -> Iterator[Instruction]:
-    """They go through a cache that no store updates, and drop the low two bits of each term."""
+    """Scalar loads use a cache that stores do not update, and ignore the low two bits of base and
+    offset."""
     state, base = Operand(CONSTANT), scalar_register(i64)
     offset = Operand(i64, Immediate("words", lambda value, _: value < 1 << 20 and not value & 3))
     for count in (1, 2, 4, 8, 16):

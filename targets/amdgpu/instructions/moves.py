@@ -75,7 +75,10 @@ def _word_by_word(move: Instruction, instr: Apply) -> Iterator[MachineInstr]:
 
 
 def _between_units() -> Iterator[Instruction]:
-    """A move, unlike a COPY, tells llc that it depends on the lanes that are active."""
+    """Moves between scalar and vector registers.
+
+    Unlike a COPY, a move tells llc that it depends on the active lanes.
+    """
     move = partial(Instruction, meaning=same, implicit=EXEC, latency=VECTOR_LATENCY)
     spread = move("V_MOV_B32_e32", operands=[Operand(i32, INLINE, LITERAL, SLOT, S32)], results=V32)
     gather = move("V_READFIRSTLANE_B32", operands=[vector(i32)], results=S32, size=8, latency=12)

@@ -41,7 +41,10 @@ def scalar_bank(t: Type) -> Bank:
 V32, S32, S64 = _VECTOR[1], _SCALAR[1], _SCALAR[2]
 SCC = Bank("scc", i1, uniform=True, fixed="$scc")
 MASKS = {64: Bank("sreg_64_xexec", i1), 32: Bank("sreg_32_xm0_xexec", i1)}
-"""Conditions with a bit for each lane, by the size of the wave. Inactive lanes' are arbitrary."""
+"""The bank of lane masks, by wave size.
+
+A mask has a bit for each lane, which is arbitrary if the lane is inactive.
+"""
 
 _INLINE_FLOATS = {
     t.width: {ieee.to_bits(sign * x, t) for x in (0.5, 1.0, 2.0, 4.0) for sign in (1, -1)}
@@ -50,7 +53,8 @@ _INLINE_FLOATS = {
 
 
 def is_inline(bits: int, t: Type) -> bool:
-    """Whether an operand field holds this constant. Floats do not count for 16-bit integers."""
+    """Whether a constant is *inline*: encoded in the operand field, with no literal. 16-bit
+    integers cannot use the inline floats."""
     if t.lanes:
         return t.bits == 32 and is_inline(bits, i32)
     return -16 <= t.signed(bits) <= 64 or t is not i16 and bits in _INLINE_FLOATS.get(t.width, ())
@@ -91,7 +95,8 @@ _PAIR = Immediate("pair", encode=lambda bits, _: f"{_HIGH_FROM_HIGH}, {i32.signe
 
 
 def _modifier_banks(name: str, t: Type) -> tuple[Bank, Bank]:
-    """One for vector registers and one for scalar ones, which the constant bus must count."""
+    """Two banks of modified sources: from vector registers, and from scalar ones, which use the
+    constant bus."""
     return Bank(f"v.{name}", t, inline=True), Bank(f"s.{name}", t, inline=True, uniform=True)
 
 

@@ -65,7 +65,10 @@ def masked(shift: Callable[[Term, Term], Term], a: Term, amount: Term) -> Term:
 
 
 def narrow_amount(shift: _Binary) -> tuple[_Binary, _Binary]:
-    """So a narrow amount needs no extension. Gives the meaning, and the pattern that it covers."""
+    """The meaning of a shift by a narrow amount, and the pattern that it covers.
+
+    The hardware reads only the low bits, so the amount needs no extension.
+    """
     return lambda a, n: masked(shift, a, n.zext(32)), lambda a, n: shift(a, n.zext(32))
 
 

@@ -21,11 +21,14 @@ SCOPES = (
     *("singlethread", "", "agent", "workgroup", "wavefront", "one-as"),
     *("agent-one-as", "workgroup-one-as", "wavefront-one-as", "singlethread-one-as"),
 )
-"""MIR names a fence's scope by a number, which counts the scopes as the IR first mentions them."""
+"""The scopes of fences.
+
+MIR names one by a number, in the order in which the IR first mentions them.
+"""
 _ROUNDING_FIELD = 1 | 3 << 11
 """The low four bits of the mode register."""
 _ROUNDING_CODES = 0x0C96_F385_EB24_DA71
-"""A digit for each value of that field."""
+"""For each value of that field, a hexadecimal digit from which `rounding_mode` gets its result."""
 _ORDERINGS = {"acquire": 4, "release": 5, "acq_rel": 6, "seq_cst": 7}
 _NUMBERED_SCOPES = " ".join(
     [
@@ -44,7 +47,7 @@ _FLOAT_PREDICATES = {number: name for name, number in FLOAT_CONDITIONS.items()}
 
 
 def words_of(value: Term) -> list[Term]:
-    """A value as the words of registers. What is left of the last one is arbitrary."""
+    """A value as 32-bit words. Spare bits of the last word are arbitrary."""
     t = value.type
     if t.lanes and t.bits > 32 and t.bits % 32 == 0:
         return lanes(value.bitcast(i32.with_lanes(t.bits // 32)))
@@ -101,7 +104,7 @@ def read_register(builder: GcnBuilder, call: ir.Call) -> None:
 
 
 def cycles(builder: GcnBuilder, call: ir.Call) -> None:
-    """RDNA counts only 20 bits of them."""
+    """`llvm.readcyclecounter`. RDNA's counter has only 20 bits."""
     if not builder.chip.is_rdna:
         return one_instruction(builder, "readcyclecounter", call)
     count = builder.emit(S32, "S_GETREG_B32", f"{_CYCLES_FIELD}, implicit $mode")
@@ -127,7 +130,11 @@ def trap(builder: GcnBuilder, call: ir.Call) -> None:
 
 
 def rounding_mode(builder: GcnBuilder, call: ir.Call) -> None:
-    """Floats and doubles each have a mode. C numbers them where they agree, LLVM elsewhere."""
+    """`llvm.get.rounding`.
+
+    Floats and doubles each have a mode. If they agree the result is C's number, and otherwise one
+    of LLVM's own.
+    """
     modes = builder.emit(S32, "S_GETREG_B32", f"{_ROUNDING_FIELD}, implicit $mode")
     index = builder.plan.given(modes, i32).low(4).zext(64)
     number = (const(_ROUNDING_CODES, 64) >> (index << 2)).lo.low(4)
@@ -146,7 +153,7 @@ def fence(builder: GcnBuilder, call: ir.Call) -> None:
 
 
 def _instr(builder: GcnBuilder, row: Row, arguments: list[Term], results: list[Type]) -> list[Term]:
-    """The arguments are terms of the plan, and so are the results."""
+    """Emit a row's instruction. The arguments and the results are values of the plan."""
     operands: list[Register] = []
     texts = []
     for letter, value in zip(row.arguments, arguments, strict=True):
@@ -182,7 +189,8 @@ def one_instruction(builder: GcnBuilder, name: str, call: ir.Call) -> None:
         held = [t.type for letter, t in zip(letters, sources, strict=True) if letter in "vs"]
         if odd := [t for t in (*held, *types) if t.bits not in row.bits]:
             raise Unsupported(f"{call.name[1:]} at type {odd[0]}")
-    # What is moved comes first, or in the place of a vector register. The rest steers.
+    # With `by_words`, the first argument and those in vector registers are split into words. The
+    # others are the same for each word.
     columns = []
     for index, (letter, source) in enumerate(zip(letters, sources, strict=True)):
         is_moved = row.by_words and (letter == "v" or not index)

@@ -25,7 +25,7 @@ def access(verb: str, bits: int, *, volatile: bool = False) -> str:
 
 
 def in_a_row(builder: GcnBuilder, parts: list[Term], *, scalar: bool = False) -> Register:
-    """Some words of the plan in adjacent registers."""
+    """Put some words into a tuple of consecutive registers."""
     whole = BUILD_VECTOR(*parts) if len(parts) > 1 else parts[0]
     return builder.plan.need(whole, (scalar_bank if scalar else vector_bank)(whole.type))
 

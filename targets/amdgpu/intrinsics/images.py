@@ -24,12 +24,13 @@ IMAGE = re.compile(
     rf"\.(?P<dimension>{'|'.join(_DIMENSIONS)})"
 )
 _APART = 5
-"""RDNA names up to so many registers of an address one by one. The last may start a row."""
+"""How many separate registers RDNA takes for an image address. The last may be a tuple."""
 _RETURNS_OLD = 1
 
 
 def _groups(found: re.Match[str], sources: list[Term]) -> list[list[Term]]:
-    """Offset, bias and reference each alone, the gradients along x and y, and the coordinates."""
+    """Split an image address into groups: offset, bias and reference each alone, the gradients
+    along x and along y, and the coordinates."""
     options = found["name"].split(".")[1:] if found["verb"] else []
     sizes = [1 for option in options if option in ("o", "b", "c")]
     if "d" in options:

@@ -10,16 +10,18 @@ from ..instructions.encodings import EXEC, MODE
 class Row(NamedTuple):
     opcode: str
     arguments: str = ""
-    """A letter for each: in a `v`ector or `s`calar register, a `c`ondition, an `i`mmediate, a bit
-    for the `o`perand selector, put in `m`0, put in its high half as a `r`esource, or `-` for none
-    of these."""
+    """A letter for each argument.
+
+    `v`: a vector register. `s`: a scalar register. `i`: an immediate. `o`: a bit of the operand
+    selector. `m`: put in M0. `r`: put in the high half of M0. `-`: unused.
+    """
     syntax: str = ""
     """With the number of each argument in braces."""
     result: str = "v"
     is_ordered: bool = False
-    """Whether accesses to memory must stay on their side of it."""
+    """Whether no access to memory may move across it."""
     by_words: bool = False
-    """Whether it moves a value of any type, a word at a time. If not, each value has its size."""
+    """Whether it moves a value of any type, with one instruction for each word."""
     bits: tuple[int, ...] = (32,)
     """The sizes that its registers may have."""
 
@@ -113,11 +115,11 @@ _IN_PROSE = {
         for name in ("qsad", "mqsad")
     },
 }
-"""Arithmetic that no rule forms. It is passed on as it is."""
+"""Arithmetic that has no meaning here, and that no rule forms. It is passed on as it is."""
 _BEFORE_RDNA = {
     **dict.fromkeys(("s.memtime", "readcyclecounter"), _clock("S_MEMTIME")),
     **dict.fromkeys(("s.memrealtime", "readsteadycounter"), _clock("S_MEMREALTIME")),
-    # The lane must be in M0, since the value takes the one way from the scalar unit.
+    # The lane number must be in M0, since the value uses up the constant bus.
     "writelane": Row("V_WRITELANE_B32", "smv", "{0}, $m0, {2}", by_words=True),
 }
 _PERMUTED = f"{{4}}, {{1}}, {{5}}, {{2}}, 0, {{3}}, {{0}}, 0, {EXEC}"
@@ -143,7 +145,7 @@ _ON_RDNA = {
 
 @cache
 def rows(chip: Chip) -> dict[str, Row]:
-    """By name less `llvm.`, `amdgcn.` and type suffixes."""
+    """The rows for a CPU. A key lacks `llvm.`, `amdgcn.` and the type suffixes."""
     own = _ON_RDNA if chip.is_rdna else _BEFORE_RDNA
     return HINTS | _ACROSS_LANES | _ON_THE_WAVE | _IN_PROSE | own
 

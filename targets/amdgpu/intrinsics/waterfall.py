@@ -1,4 +1,5 @@
-"""Doing something that needs a scalar operand, once for each value that the lanes have of it."""
+"""A *waterfall* loop: it runs an instruction that needs a scalar operand once for each distinct
+value that the lanes have."""
 
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -13,7 +14,7 @@ from ..instructions.operands import V32, scalar_bank
 
 
 def _in_pairs(parts: Sequence[Term]) -> list[Term]:
-    """One comparison takes two words."""
+    """Join words in pairs, since one comparison takes 64 bits."""
     return [
         BUILD_PAIR(*parts[i : i + 2]) if parts[i + 1 :] else parts[i]
         for i in range(0, len(parts), 2)
@@ -23,7 +24,8 @@ def _in_pairs(parts: Sequence[Term]) -> list[Term]:
 def for_each_value(
     builder: GcnBuilder, parts: Sequence[Term], write: Callable[[list[Term]], Sequence[Register]]
 ) -> list[Register]:
-    """Each turn takes the first lane's words, and serves all the lanes that have the same."""
+    """Each iteration takes the first active lane's words, and runs `write` for all lanes that have
+    the same."""
     wave, active = builder.chip.wave, builder.chip.exec
     saved, registers = scalar_bank(integer(wave)), [builder.plan.need(part, V32) for part in parts]
     everyone = builder.emit(saved, f"S_MOV_B{wave}", active)

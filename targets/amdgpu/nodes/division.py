@@ -62,7 +62,7 @@ def DIV_SCALE_FLAG(value: Term, below: Term, above: Term) -> Term:
 
 @operation(result=lambda a, b, c, flag: ieee.same_float(a, b, c))
 def DIV_FMAS(a: Term, b: Term, c: Term, flag: I1) -> Term:
-    """FMA, and on the flag a scaling away from 1. A denormal result is rounded only once."""
+    """FMA, scaled away from 1 if the flag is set. A denormal result is rounded only once."""
     t, fused = a.type, FMA(a, b, c)
     step = const(_step(t), i32)
     down = FLDEXP(fused, -step)
@@ -76,7 +76,8 @@ def DIV_FMAS(a: Term, b: Term, c: Term, flag: I1) -> Term:
 
 @float_node
 def DIV_FIXUP(quotient: Term, below: Term, above: Term) -> Term:
-    """The quotient with its sign, or the result for special operands and out of range."""
+    """The quotient with its sign, or the right result if an operand is special or the quotient out
+    of range."""
     t = quotient.type
     infinity = ieee.infinity(t)
     x, y, size = magnitude(above), magnitude(below), magnitude(quotient)
@@ -90,8 +91,11 @@ def DIV_FIXUP(quotient: Term, below: Term, above: Term) -> Term:
 
 
 OVERSHOOT = {f32: 2.0**-21, f64: 2.0**-44}
-"""Newton's method falls short by the square of the error, which for a significand of all ones puts
-it on the wrong side of a tie. So its last step goes further, by this part of the error."""
+"""Newton's method falls short by the square of the error.
+
+For a significand of all ones, that puts it on the wrong side of a tie. So the last step adds this
+fraction of the error.
+"""
 
 
 def refined(
@@ -115,9 +119,9 @@ def refined(
 
 @operation(result=lambda *types: f32)
 def FDIV_W_CHAIN(above: F32, below: F32) -> Term:
-    """A division in a function that flushes denormals, which its steps must not do.
+    """A division in a function that flushes denormals. Its steps must run with flushing off.
 
-    It is open where the quotient underflows, since the hardware then gives a zero.
+    The result is open where the quotient underflows, since the hardware then gives a zero.
     """
     exact = floats.FDIV(above, below)
     return UNSPECIFIED(magnitude(exact).ule(least_normal(f32)) & magnitude(above).ne(0), exact)
@@ -147,7 +151,7 @@ def NEAR_SQRT(a: Term) -> Term:
 
 @operation(result=ieee.same_float, errors={f32: 2})
 def NEAR_RCP(a: Term) -> Term:
-    """A reciprocal that keeps denormals, and that `contract` lets join a root."""
+    """A reciprocal that keeps denormals. Under `contract` it may fuse with a square root."""
     return within(floats.FDIV(fconst(1.0, a.type), a), 2)
 
 
@@ -159,7 +163,10 @@ def DIV_BY_PARTS(a: Term, b: Term) -> Term:
 
 
 def improved_reciprocal(b: Term) -> Term:
-    """The estimate of a double has too few digits to be used alone."""
+    """A reciprocal of a double after two steps of Newton's method.
+
+    The estimate alone has too few bits.
+    """
     reciprocal = RCP(b)
     for _ in range(2):
         reciprocal = FMA(FMA(FNEG(b), reciprocal, fconst(1.0, b.type)), reciprocal, reciprocal)

@@ -48,7 +48,7 @@ WIDE_SHIFTS = {
 def _first_bit(name: str, count: Operation) -> Operation:
     @operation(name=name)
     def node(a: Term) -> Term:
-        """The zeros before the first one, as a word, or -1 if there is no one."""
+        """The number of zeros before the first 1, as a word, or -1 if the operand is 0."""
         return SELECT(a.eq(0), -1, count(a).zext(i32))
 
     return node
@@ -83,7 +83,10 @@ def PERM(high: I32, low: I32, selectors: I32) -> Term:
 
 @operation()
 def PICK_BYTES(a: I32, selectors: I32) -> Term:
-    """What a chain of masks and shifts by whole bytes comes to. A selector past 3 gives a zero."""
+    """The normal form of a chain of masks and shifts by whole bytes.
+
+    Each selector picks a byte of `a`, or a zero if it is above 3.
+    """
     picked = (SHIFT_RIGHT(a, selector.zext(32) * 8).trunc(8) for selector in bytes_of(selectors))
     return concatenate(*picked)
 
@@ -174,7 +177,10 @@ def _signed_byte_product(x: Term, y: Term) -> Term:
 def _over_some_bytes(name: str, term: Callable[[Term, Term], Term]) -> Operation:
     @operation(name=name, commutative=True)
     def node(a: I32, b: I32, mask: I32) -> Term:
-        """What a sum over bytes has gathered so far: those that are odd in the mask."""
+        """A partial sum over the bytes of `a` and `b`.
+
+        A byte counts if its byte of `mask` is odd.
+        """
         triples = zip(bytes_of(a), bytes_of(b), bytes_of(mask), strict=True)
         return reduce(core.ADD, (SELECT(m.trunc(1), term(x, y), 0) for x, y, m in triples))
 
@@ -224,11 +230,14 @@ def BASE(address: Term) -> Term:
 
 @operation()
 def ABSOLUTE(symbol: I64) -> Term:
-    """A symbol's address, where the loader writes it into the code and there is no table."""
+    """A symbol's address on systems whose loader patches it into the code, with no GOT."""
     return symbol
 
 
 @operation()
 def LANE_ADDRESS(stack_pointer: I32) -> Term:
-    """Where the stack is a buffer, its pointer counts the bytes of all 64 lanes."""
+    """A lane's stack address.
+
+    Where the stack is a buffer, the stack pointer counts the bytes of all 64 lanes.
+    """
     return SHIFT_RIGHT(stack_pointer, 6)

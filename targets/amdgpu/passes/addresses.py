@@ -1,4 +1,7 @@
-"""What the addresses of global memory say: which loads no store changes, and what lanes share."""
+"""Passes on the addresses of global memory.
+
+One finds loads that no store can change, and one splits off the uniform part of an address.
+"""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -20,7 +23,7 @@ from ..divergence.uniformity import Uniformity, intrinsic
 from ..types import CONSTANT, GLOBAL
 
 _MOST_ITEMS = 1024
-"""In a work-group, and so along each of its axes."""
+"""The most work-items in a work-group, and so along each of its axes."""
 _MOST_PARTS = 32
 
 
@@ -62,7 +65,10 @@ def _mark_invariant(function: ir.Function) -> ir.Function:
 
 
 class _Sums:
-    """Addresses as sums of multiples, in which no part that lanes agree on is taken apart."""
+    """Reads an address as a sum of terms with constant factors.
+
+    A uniform term is not taken apart.
+    """
 
     def __init__(self, function: ir.Function) -> None:
         self.divergent = Uniformity(function).divergent
@@ -94,7 +100,7 @@ class _Sums:
         return term.type is i64 or ("nsw" if is_signed else "nuw") in flags
 
     def parts(self, address: Term) -> dict[tuple[Term, bool], int] | None:
-        """The factor of each term, which is extended with its sign or without."""
+        """The factor of each term. A key is the term, and whether it is sign-extended."""
         found: dict[tuple[Term, bool], int] = defaultdict(int)
         pending = [(address, False, 1)]
         for term, is_signed, factor in pending:
@@ -121,7 +127,10 @@ class _Sums:
         return term.type.sign_bit if term.op.operation is MUL else term.width - 1
 
     def split(self, address: Term) -> Term | None:
-        """As a uniform base, an unsigned word for each lane and a constant, if it is such a sum."""
+        """The address as a uniform base, plus an unsigned word for each lane, plus a constant.
+
+        None if it has no such form.
+        """
         base, lanes, offset, most = list[Term](), list[Term](), 0, 0
         for (term, is_signed), factor in (self.parts(address) or {}).items():
             if term.value is not None:

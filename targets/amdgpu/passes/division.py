@@ -15,7 +15,10 @@ _PARTNER = {UDIV: UREM, UREM: UDIV, SDIV: SREM, SREM: SDIV}
 
 
 def _is_wide(statement: ir.Statement) -> bool:
-    """Rules deal with a constant divisor, and with operands that are known to fit."""
+    """Whether it is a 64-bit division that needs the test.
+
+    Rules handle a constant divisor, and operands that are known to fit a word.
+    """
     if not isinstance(statement, ir.Define) or statement.term.op.operation not in _ON_WORDS:
         return False
     term = statement.term
@@ -27,7 +30,10 @@ def _is_wide(statement: ir.Statement) -> bool:
 
 
 def _bypassed(builder: Builder, operations: list[Operation], a: Term, d: Term) -> list[Term]:
-    """Every lane divides the low words. Only if some lane needs it does the long way run."""
+    """Every lane divides the low words.
+
+    The 64-bit division runs only if some lane has a high word.
+    """
     a, d = builder.freeze(a), builder.freeze(d)
     is_long = builder.define((a.hi | d.hi).ne(0))
     divisor = builder.define(d.lo | is_long.zext(i32))  # The low word of a long one may be 0.

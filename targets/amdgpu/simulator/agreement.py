@@ -38,7 +38,7 @@ def _changes_kind(instr: MachineInstr) -> bool:
 
 
 def disagreement(function: code.MachineFunction, waits: Collection[Wait]) -> str | None:
-    """The first block, if any, with such a value that may differ between lanes."""
+    """The first block, if any, where the scalar unit takes a value on which lanes may differ."""
     cfg = Cfg(function.blocks[0], lambda block: block.successors)
     instrs = [(instr, block) for block in cfg.order for instr in block.instrs]
     homes = {result: (instr, block) for instr, block in instrs for result in instr.results}
@@ -47,7 +47,7 @@ def disagreement(function: code.MachineFunction, waits: Collection[Wait]) -> str
         missed.setdefault(each.block, set()).update(each.passed)
 
     def is_stale(instr: MachineInstr, home: MachineBlock, use: MachineBlock) -> bool:
-        """Whether a lane that did not run the instruction may wake on the way to its use."""
+        """Whether a lane that skipped the instruction may become active again before its use."""
         between = [use] if use is not home else []
         for block in between:
             between += [b for b in cfg.predecessors[block] if b is not home and b not in between]

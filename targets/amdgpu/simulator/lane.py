@@ -36,7 +36,7 @@ from .waiting import Bit, Masks, Wait, opcode
 
 _Found = TypeVar("_Found")
 _BIT = "the lane's bit"
-"""With a scalar register that holds a saved mask, the key of this lane's bit of it."""
+"""Registers are keyed by `(register, _BIT)` for this lane's bit of a saved mask."""
 
 
 class Lane(GcnMachine):
@@ -99,7 +99,10 @@ class Lane(GcnMachine):
         super().observe(kind, received, lane)
 
     def _bit(self, operand: code.Value) -> Gate:
-        """Of a saved mask. A register that only holds a number tells it if that is 0."""
+        """This lane's bit of a saved mask.
+
+        For a register that holds a plain number, it is known only if that is 0.
+        """
         if held := self.registers.get((operand, _BIT)):
             return held[0]
         return self.circuit.false if self.get(operand).value == 0 else self.world.junk(1)
@@ -108,7 +111,7 @@ class Lane(GcnMachine):
         self.registers[register, _BIT] = [bit]
 
     def _key(self, register: Register | code.Physical) -> object:
-        """A register that was written only while the lane waited holds anything."""
+        """A register that was written only while the lane waited has an arbitrary value."""
         key = super()._key(register)
         if key is register and key not in self.registers:
             self.registers[key] = [self.world.junk(register.bank.type.bits)]

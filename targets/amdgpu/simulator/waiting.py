@@ -20,9 +20,10 @@ from ..instructions.traits import is_scalar
 from .banks import holds_lanes, is_mask
 
 Bit = int | Register | None
-"""0 or 1, what a register held when the lane began to wait, or None for any value."""
+"""The lane's bit of a mask: 0, 1, None for unknown, or a register for the bit that it had when the
+wait began."""
 Bits = dict[Register, Bit]
-"""For the scalar registers that were written since."""
+"""The lane's bit of each scalar register that was written since the wait began."""
 
 _STARTS = ("SI_IF", "SI_ELSE", "SI_LOOP")
 _READ_SAVED = ("SI_ELSE", "SI_IF_BREAK", "SI_LOOP", "SI_END_CF")
@@ -31,10 +32,10 @@ _READ_SAVED = ("SI_ELSE", "SI_IF_BREAK", "SI_LOOP", "SI_END_CF")
 @dataclass(frozen=True)
 class Wait:
     block: MachineBlock
-    """At whose start the lane wakes."""
+    """The block at whose start the lane wakes."""
     bits: Mapping[Register, Bit]
     passed: frozenset[MachineInstr]
-    """All that the wave may run without the lane."""
+    """Every instruction that the wave may run while the lane waits."""
 
 
 def opcode(instr: MachineInstr) -> str | None:
@@ -48,7 +49,10 @@ def _read(bits: Bits, operand: code.Value) -> Bit:
 
 
 def _logic(instr: code.Apply, operands: Sequence[Bit]) -> Bit:
-    """A function of bits, if it is constant or gives one of them, by its truth table."""
+    """The result of a logic instruction, found by its truth table.
+
+    It is known only if it is constant or equals one operand.
+    """
     keys = [(i,) if bit is None else bit for i, bit in enumerate(operands)]
     unknowns = list(dict.fromkeys(key for key in keys if not isinstance(key, int)))
     rows = [dict(zip(unknowns, r, strict=True)) for r in product((0, 1), repeat=len(unknowns))]
@@ -89,7 +93,10 @@ def _scalars(instr: MachineInstr) -> list[Register]:
 
 
 def _wakes(block: MachineBlock, bits: Bits) -> bool:
-    """Run the start of a block. SI_ELSE puts its mask back there, wherever it stands."""
+    """Run the start of a block, and tell whether the lane wakes.
+
+    SI_ELSE restores its mask at the start, wherever it stands in the block.
+    """
     for instr in (each for each in block.instrs if opcode(each) == "SI_ELSE"):
         bits[_scalars(instr)[0]] = 0
         if _is_set(bits, instr):

@@ -20,7 +20,10 @@ from .common import GcnMachine
 
 
 class Wave(GcnMachine):
-    """Two lanes show a wrong uniformity, and a test runs a third."""
+    """A proof runs two lanes, which is enough to show a divergent value in a scalar register.
+
+    A test runs three.
+    """
 
     def __init__(
         self, world: World, function: code.MachineFunction, source: ir.Function, target: Target
@@ -34,7 +37,8 @@ class Wave(GcnMachine):
     # What excuses a difference.
 
     def excuse(self, lanes: Sequence[Source]) -> None:
-        """No lane reads what another leaves otherwise, and a flushing mode meets no denormal."""
+        """Assume away the inputs on which a difference is allowed: where lanes race, and where a
+        function that flushes denormals meets one."""
         c, world = self.circuit, self.world
         for reader, writer in permutations(lanes, 2):
             for space in writer.memory.spaces.keys() - {PRIVATE.space}:
@@ -62,7 +66,7 @@ class Wave(GcnMachine):
     # Lanes.
 
     def running(self, instr: code.MachineInstr) -> Sequence[int]:
-        """The scalar unit runs whatever EXEC is."""
+        """The lanes for which an instruction computes its result. The scalar unit ignores EXEC."""
         bank = instr.results[0].bank
         is_vector = isinstance(instr, code.Apply) and not is_scalar(instr.instruction)
         if is_mask(bank) and not is_vector:

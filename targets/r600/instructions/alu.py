@@ -112,7 +112,7 @@ _CONVERSIONS: tuple[_Row, ...] = (
 
 
 def _operands(letters: str) -> list[Operand]:
-    """With three operands there is no room to ask for an absolute value."""
+    """An instruction with three operands has no modifier for an absolute value."""
     modifiers = [NEGATED] if len(letters) == 3 else [MODIFIED, MODIFIED_CACHED]
     return [source(_TYPES[letter], modifiers=modifiers) for letter in letters]
 

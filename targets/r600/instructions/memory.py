@@ -108,7 +108,10 @@ def _stores() -> Iterator[Instruction]:
 
 
 def _local() -> Iterator[Instruction]:
-    """A result comes back through a queue, and takes a second instruction to fetch."""
+    """Accesses to LDS.
+
+    A result comes back through a queue, so it takes a second instruction to fetch.
+    """
     word = Operand(i32, GPR, CACHED)
     head, form = [Operand(LOCAL), word], partial(Alu, unit=Unit.WHOLE, expand=encode)
     for t, name in ((i32, ""), (i16, "SHORT_"), (i8, "BYTE_")):
@@ -131,7 +134,9 @@ def _local() -> Iterator[Instruction]:
 
 
 def _private() -> Iterator[Instruction]:
-    """A constant index is a move, which often shares its group. Any other first sets the address
+    """Private memory is indexed registers.
+
+    A constant index is a move, which often shares its group. Any other must first set the address
     register, and takes two groups.
     """
     state, index = Operand(PRIVATE), Operand(i32, Immediate.unsigned(7))

@@ -59,7 +59,7 @@ class Alu(Instruction):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Outside(Instruction):
-    """An instruction outside the ALU clauses, or one that only names registers."""
+    """An instruction outside the ALU clauses, or a pseudo that only renames registers."""
 
     is_fetch: bool = False
     channels: Sequence[int | None] = ()
@@ -71,7 +71,7 @@ class Source(NamedTuple):
 
     register: Register | None = None
     name: str = ""
-    """MIR's register for anything else."""
+    """The special register that MIR names, if the operand is no virtual register."""
     literal: int | str | None = None
     selector: int = -1
     negated: bool = False

@@ -142,7 +142,11 @@ def EXPORT(state: Term, place: I32, vector: Quad) -> Term:
 
 @operation(signatures=_no_samples)
 def SAMPLE(state: Term, coordinates: Quad, settings: Term) -> Term:
-    """Textures are not modelled, so any value. The state keeps it from folding to a constant."""
+    """A texture read.
+
+    Textures are not modelled, so the result is open. The state operand keeps it from being folded
+    to a constant.
+    """
     return UNSPECIFIED(1, coordinates)
 
 

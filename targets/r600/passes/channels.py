@@ -1,4 +1,5 @@
-"""The channels that uses demand, and the moves that are needed where two demands differ."""
+"""Assigns the channels that some instructions require of their operands, and adds moves where two
+requirements conflict."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -63,7 +64,10 @@ def _place(register: object, index: int) -> None:
 def _meet(
     instr: MachineInstr, movable: set[object], copied: Mapping[object, MachineInstr]
 ) -> list[MachineInstr]:
-    """The moves that must precede an instruction. A value can join only one whole register."""
+    """The moves that must precede an instruction to meet its channels.
+
+    A value can be part of only one vector register.
+    """
     moves: list[MachineInstr] = []
     instruction = getattr(instr, "instruction", None)
     operands = list(instr.operands)

@@ -27,9 +27,8 @@ def _has_literal(value: Value) -> bool:
 
 
 def limit_hidden_literals(code: MachineFunction) -> None:
-    """llc does not count the literal of an instruction that takes all four slots.
-
-    So past the slots that it leaves spare, a block gets such literals through a register.
+    """llc does not count the literal of an instruction that takes all four slots, so a clause may
+    overflow. Once a block has used up the spare slots, such literals are moved to a register first.
     """
     for block in code.blocks:
         instrs: list[MachineInstr] = []

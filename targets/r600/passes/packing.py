@@ -1,7 +1,8 @@
-"""Ordering a block into clauses, and packing its ALU instructions into groups.
+"""Orders a block into clauses, and packs its ALU instructions into groups.
 
-Each clause costs an instruction of its own, so fetches and stores go in waves, and between two
-waves only what the next one needs opens a group. All else fills the slots that are left.
+Each clause costs a control-flow instruction, so fetches and stores are issued in batches, called
+*waves* here. Between two waves, only an instruction that the next wave needs may start a group.
+Other instructions fill the slots that are left.
 """
 
 from collections import defaultdict
@@ -26,7 +27,7 @@ from ..instructions.operands import Alu, Outside, Unit, sources
 from ..registers import CHANNELS, GPR, IN_CHANNEL
 
 _WINDOW = 192
-"""How far past the oldest waiting instruction another may be taken, given the registers."""
+"""How far past the oldest waiting instruction the scheduler looks. It limits the live registers."""
 _TRANS = 4
 
 
@@ -51,7 +52,7 @@ def _unit(instr: MachineInstr) -> Unit | None:
 
 
 def _is_outside(instr: MachineInstr) -> bool:
-    """A fetch, a store or an export, as opposed to a mere name for registers."""
+    """Whether it is a fetch, a store or an export. A pseudo that only renames registers is not."""
     is_other = isinstance(instr, Apply) and isinstance(instr.instruction, Outside)
     return is_other and any(isinstance(operand, State) for operand in instr.operands)
 
@@ -61,7 +62,8 @@ def _is_fetch(instr: MachineInstr) -> bool:
 
 
 def _dependencies(instrs: list[MachineInstr]) -> dict[MachineInstr, set[MachineInstr]]:
-    """On operands, and on earlier accesses to the same space where either one writes."""
+    """What each instruction must follow: its operands, and earlier accesses to the same space if
+    either one writes."""
     defining: dict[object, MachineInstr] = {
         result: instr for instr in instrs for result in instr.results
     }
@@ -118,7 +120,7 @@ class _Packer:
                 self._take(instr)
 
     def _next_wave(self) -> list[MachineInstr]:
-        """The fetches that wait for nothing but the ALU, or if there are none, such stores."""
+        """The fetches that depend only on ALU work. If there are none, the stores that do."""
         for is_wanted in (_is_fetch, lambda instr: _is_outside(instr) and not _is_fetch(instr)):
             wave: dict[MachineInstr, None] = {}
             blocked: set[MachineInstr] = set()
@@ -179,7 +181,11 @@ class _Packer:
         self._forwarded = {r for instr in members for r in instr.results if isinstance(r, Register)}
 
     def _slots(self, members: list[MachineInstr]) -> dict[int, MachineInstr] | None:
-        """LLVM gives the trans slot to what runs only there, or finds its own slot taken."""
+        """A slot for each member, or None if they do not fit one group.
+
+        As in LLVM, the trans slot goes to an instruction that only runs there, or whose own slot is
+        taken.
+        """
         fixed = {
             instr: channel_of(r)
             for instr in members

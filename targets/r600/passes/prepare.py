@@ -12,7 +12,10 @@ _SPACES = range(1, 24)
 
 
 def prepare(module: Module, *, structured: bool = True) -> Module:
-    """The hardware runs only nested conditions and loops. The checker starts before those."""
+    """The hardware runs only nested conditions and loops, so the control flow is structurized.
+
+    The checker asks for the module before that step.
+    """
     ir = module.for_llvm()
     for name in ("sroa", "simplify_cfg"):
         binding.run_pass(ir, name)

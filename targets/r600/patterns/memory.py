@@ -21,7 +21,10 @@ def word_address(p: I32, c: Const[I32]) -> Iterator[Rewrite]:
 
 @rule(required=True)
 def address_in_words(p: I32, i: I32, c: Const[I32], n: Const[I32]) -> Iterator[Rewrite]:
-    """An aligned access has its address masked on import, which is how rules know that it is."""
+    """The lowering masks the address of an aligned access.
+
+    That is how rules know that it is aligned.
+    """
     yield Rewrite(p & -4, DWORDADDR(p) << 2)
     whole = [(c & 3).eq(0)]
     yield Rewrite(p + c & -4, DWORDADDR(p) + (c >> 2) << 2, when=whole)
@@ -49,7 +52,7 @@ def access_two_words(state: Type, p: I32, value: I64) -> Iterator[Rewrite]:
 
 
 def _placed(value: Term, p: Term) -> Term:
-    """Moved to where it lies in its word."""
+    """A narrow value, shifted to its place in the word."""
     return value << (p << 3 & 31)
 
 

@@ -52,7 +52,10 @@ def _read(opcode: str, syntax: str, builder: HostedBuilder) -> Term:
 
 
 def _rounding(builder: HostedBuilder) -> Term:
-    """The hardware numbers nearest and toward zero the other way round from C."""
+    """`llvm.get.rounding`.
+
+    The hardware's numbers for nearest and toward zero are swapped from C's.
+    """
     mode = _read("EFPC", "implicit $fpc", builder) & 3
     return mode ^ mode >> 1 ^ 1
 
@@ -71,7 +74,7 @@ def _set_control(builder: HostedBuilder, word: Term) -> None:
 
 
 def _stack_guard(builder: HostedBuilder) -> Term:
-    """LLVM's pseudo reads it from the thread's control block, and is never spilled."""
+    """LLVM's pseudo reads the guard from the thread's control block, and is never spilled."""
     guard, result = Register(ADDRESS), Register(GR64)
     builder.plan.add(Pseudo((guard,), opcode="LOAD_STACK_GUARD", detail=Opaque("the stack guard")))
     builder.plan.add(Copy((result,), (guard,)))
@@ -134,11 +137,15 @@ _FUNCTIONS = storage.FUNCTIONS | {
 }
 _ON_BLOCKS = ("@memcmp", "@bcmp", "&memcpy", "&memset")
 _OFTEN = 0.5
-"""Runs of a block for each call of its function."""
+"""How often a block must run, for each call of its function, to get an inline loop."""
 
 
 def c_function(builder: HostedBuilder, call: ir.Call) -> Builtin | None:
-    """A loop over a block is ten instructions longer than a call, and runs about as many fewer."""
+    """The inline form of a call to the C library, if it should get one.
+
+    A loop over a block of memory has ten more instructions than a call, but executes about ten
+    fewer. So it is used only where the code runs often.
+    """
     if call.name not in _FUNCTIONS or not is_builtin(builder.function, call):
         return None
     types, inline = _FUNCTIONS[call.name]

@@ -21,7 +21,7 @@ from .storage import with_copies
 
 
 def _callee(builder: HostedBuilder, site: CallSite) -> Value:
-    """The epilogue that precedes a tail call leaves r1 alone."""
+    """An indirect tail call goes through r1, which the epilogue does not restore."""
     if symbol := direct_callee(site.call):
         return symbol
     address = builder.value(site.call.callee)
@@ -38,7 +38,7 @@ def _spelling(builder: HostedBuilder, site: CallSite) -> tuple[str, str]:
 
 
 def _keeps_r6(builder: HostedBuilder, site: CallSite) -> bool:
-    """The fifth argument goes in a register that our caller expects to get back."""
+    """The fifth argument is passed in r6. That is callee-saved, so a tail call cannot set it."""
     assert isinstance(site.layout, Layout)
     return site.layout.integers <= 4
 

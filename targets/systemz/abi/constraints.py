@@ -52,9 +52,10 @@ def _clobbered(name: str) -> str | None:
 
 
 def _address(builder: HostedBuilder, address: Term) -> tuple[Value, list[str]]:
-    """A base and a short displacement suit every letter."""
+    """Every letter for memory accepts a base and a short displacement."""
     base, offset = base_and_offset(builder, address)
-    if not isinstance(base, Register):  # The frame may put a slot out of a displacement's reach.
+    # A stack slot may end up out of a short displacement's reach.
+    if not isinstance(base, Register):
         base, offset = base_register(builder, address), 0
     return base, [str(offset), "$noreg"]
 

@@ -88,7 +88,10 @@ def vector_registers(t: Type) -> list[Type]:
 
 
 def _vector_parts(t: Type) -> list[Type]:
-    """As LLVM has it, only whole lanes split over registers, and only a power of two of them."""
+    """The registers in which a vector is passed, or none if its lanes are passed one by one.
+
+    As in LLVM, it is split over several registers only if it has a power of two of legal lanes.
+    """
     parts = vector_registers(t)
     if not parts:
         return []

@@ -26,7 +26,7 @@ def has_backchain(builder: HostedBuilder) -> bool:
 
 
 def chain_offset(builder: HostedBuilder) -> int:
-    """Where a frame holds the address of the one before, if the function keeps a back chain."""
+    """The offset in a frame of the *back chain*, the address of the caller's frame."""
     return SAVE_AREA - 8 if "packed-stack" in builder.function.attributes else 0
 
 
@@ -39,7 +39,11 @@ def set_stack_pointer(builder: HostedBuilder, address: Term) -> None:
 
 
 def grow(builder: HostedBuilder, size: Term) -> Term:
-    """The new memory lies above the arguments of calls, whose size only LLVM knows."""
+    """Allocate stack memory.
+
+    It lies above the outgoing arguments, whose size only LLVM knows, so ADJDYNALLOC adds that
+    later.
+    """
     what = Opaque("a dynamic alloca")
     if "probe-stack" in builder.function.attributes:
         top = _probed(builder, size)
@@ -66,14 +70,17 @@ def _probed(builder: HostedBuilder, size: Term) -> Term:
 
 
 def frame_address(builder: HostedBuilder, depth: Term) -> Term:
-    """That of the back chain, whether or not one is kept."""
+    """The frame's address is that of its back chain's slot, even if no chain is kept."""
     require_own_frame(depth, "frame address")
     builder.code.frame["isFrameAddressTaken"] = True
     return builder.incoming(chain_offset(builder) - SAVE_AREA)
 
 
 def save_arguments(builder: HostedBuilder, t: Type) -> None:
-    """A variadic function's prologue saves the general registers, but not the floating ones."""
+    """Save the float registers of a variadic function.
+
+    llc's prologue saves only the general ones.
+    """
     first = _layout(builder).floats
     saved = [builder.plan.read(physical(register(number, t))) for number in FLOATS[first:]]
     for i, value in enumerate(saved, first):

@@ -65,7 +65,10 @@ class SystemZLowering(StoreOrderedLowering):
 
     @cached_property
     def _swapped(self) -> set[Term]:
-        """The phis that a compare-and-swap feeds, which works on pairs of general registers."""
+        """The phis that a compare-and-swap feeds.
+
+        At 128 bits it works on pairs of general registers.
+        """
         phis = (phi for block in self.function.blocks for phi in block.phis)
         return {
             phi.result
@@ -125,7 +128,8 @@ class SystemZLowering(StoreOrderedLowering):
         return frames.grow(self.builder, size)
 
     def access(self, effect: ir.Effect) -> None:
-        """A swap stays a term, so that a test of its result can use the code that it sets."""
+        """The result of a compare-and-swap stays a term, so that a test of it can use the condition
+        code."""
         if not (term := effect.term).op.operation.writes:
             super().access(effect)
             return

@@ -34,7 +34,7 @@ class Opaque(NamedTuple):
 
 
 def brackets(stack_bytes: int) -> tuple[MachineInstr, MachineInstr]:
-    """From these LLVM learns how large a frame the calls need."""
+    """The pseudos around a call, from which LLVM learns how large a frame the calls need."""
     syntax = f"{stack_bytes}, 0"
     return Pseudo(opcode="ADJCALLSTACKDOWN", syntax=syntax), Pseudo(
         opcode="ADJCALLSTACKUP", syntax=syntax
@@ -42,11 +42,11 @@ def brackets(stack_bytes: int) -> tuple[MachineInstr, MachineInstr]:
 
 
 def call_sequence(call: MachineInstr, copies: Sequence[MachineInstr]) -> list[MachineInstr]:
-    """For a call that an instruction expands to."""
+    """The whole sequence for a call that is part of an instruction's expansion."""
     opening, closing = brackets(0)
     return [opening, *copies, call, closing]
 
 
 def base_register(builder: HostedBuilder, address: Term) -> Register:
-    """A register other than r0, which as a base stands for no register."""
+    """An address in a register other than r0. As a base, r0 means no register."""
     return builder.in_class(address, GR64, ADDRESS)

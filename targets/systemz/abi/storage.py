@@ -54,7 +54,7 @@ def combine(kind: str, builder: HostedBuilder, first: Term, second: Term, length
 
 
 def is_short(length: Term) -> bool:
-    """Whether a length is one that these instructions take without a register."""
+    """Whether a length is a constant that these instructions can take as an immediate."""
     return length.value is not None and length.value < _LONGEST
 
 
@@ -75,9 +75,13 @@ def update(
 def _loop(
     opcode: str, builder: HostedBuilder, places: list[Term], rest: Term, *more: Value
 ) -> Register:
-    """Over 256 bytes a turn. `rest` is the length, less the bytes that the opcode implies."""
+    """LLVM's loop over a block of variable length, 256 bytes at a time.
+
+    `rest` is the length, less the bytes that the opcode implies.
+    """
     operands = (*map(partial(base_register, builder), (*places, rest)), *more)
-    if places[1:] == places[:1]:  # From one register, LLVM sees that XC clears.
+    # LLVM sees that XC clears memory only if both addresses are one register.
+    if places[1:] == places[:1]:
         operands = (operands[0], operands[0], operands[2])
     parts = [f"{{{i}}}, 0" if i < len(places) else f"{{{i}}}" for i in range(len(operands))]
     state, what = Register(CC), Opaque("a block of unknown length")
@@ -107,13 +111,13 @@ def with_copies(builder: HostedBuilder, call: ir.Call) -> ir.Call:
 
 
 def move(builder: HostedBuilder, to: Term, source: Term, length: Term, *_: Term) -> None:
-    """The operands may overlap, so this is for what one register holds."""
+    """`memmove` as one load and one store, since the operands may overlap."""
     if length.data:
         builder.store(to, builder.load(source, integer(8 * length.data), 1), 1)
 
 
 def fill(builder: HostedBuilder, to: Term, byte: Term, length: Term, *_: Term) -> None:
-    """Since MVC goes byte by byte, a copy from one byte before spreads that byte."""
+    """`memset`. MVC copies byte by byte, so a copy from `to` to `to + 1` repeats the first byte."""
     size = length.data
     if not is_short(length) and byte.value == 0:
         _loop("XCReg", builder, [to, to], length.zext(i64) - 1)
@@ -129,7 +133,10 @@ def fill(builder: HostedBuilder, to: Term, byte: Term, length: Term, *_: Term) -
 
 
 def _order(builder: HostedBuilder, state: Register) -> Term:
-    """0, 1 or -2 for the codes 0, 1 and 2, so the operands are compared the other way round."""
+    """The result of a comparison: 0, 1 or -2 for the codes 0, 1 and 2.
+
+    Code 1 means lower, so callers swap the operands.
+    """
     return (read_code(builder, state) << 2).ashr(30)
 
 
@@ -174,7 +181,7 @@ def _length(builder: HostedBuilder, start: Term, most: Term | None = None) -> Te
 
 
 def _find(builder: HostedBuilder, start: Term, byte: Term, length: Term) -> Term:
-    """SRST leaves the limit where it finds nothing."""
+    """`memchr`. SRST gives the limit if it finds nothing."""
     limit = start + length
     end, _ = _string("search", builder, limit, start, byte & 0xFF)
     return SELECT(end.eq(limit), 0, end)

@@ -16,7 +16,7 @@ from ..nodes.vectors import SCALAR_TO_VECTOR
 
 
 def _defined_lanes(term: Term) -> dict[int, Term] | None:
-    """The scalars of a vector that is built from nothing else."""
+    """The defined lanes of a vector that is built from scalars and `undef` alone, or else None."""
     found: dict[int, Term] = {}
     while term.op.operation is INSERT_LANE:
         found.setdefault(term.op.attrs[0], term.args[1])

@@ -83,8 +83,11 @@ def _with_code(value: Operation, flag: Operation | None, a: Term, b: Term) -> tu
 
 
 def _binary() -> Iterator[Instruction]:
-    """Most overwrite their first operand. The K forms do not: they all set the condition code, and
-    take a register of the same width or a 16-bit immediate."""
+    """Sums and products.
+
+    Most overwrite their first operand. The K forms do not: they are those that set the condition
+    code and take a register of the same width or a 16-bit immediate.
+    """
     for value, flag, t, second, opcode, opcodes, needs in _TABLE:
         meaning, results = partial(_with_code, value, flag), [BANKS[t], *([CC] if flag else [])]
         if opcode:
@@ -104,7 +107,8 @@ def _binary() -> Iterator[Instruction]:
         yield from addressed(
             f"- {opcode}", partial(_add_in_memory, flag), [operand(t, S8)], [EFFECT, CC],
             indexed=False, at=0,
-            count=1 + TIE_BREAK,  # Where the sum is wanted too, it should not be made twice.
+            # It loses a tie, so that a sum which is also used elsewhere is not computed twice.
+            count=1 + TIE_BREAK,
             accepts=is_not_atomic,
         )  # fmt: skip
 
@@ -151,10 +155,11 @@ def _wide_products() -> Iterator[Instruction]:
 
 
 def _divisions() -> Iterator[Instruction]:
-    """Each may trap, so it claims to clobber the code: such an instruction never runs early.
+    """A division may trap. Each claims to clobber the condition code, which keeps it from being
+    hoisted.
 
-    The dividend must be moved into a pair of registers. That counts as an instruction, but loses
-    no tie, since the allocator can sometimes put it there at once.
+    The dividend must be moved into a register pair. That counts as a little less than one
+    instruction, since the allocator can sometimes avoid the move.
     """
     slow: dict[str, Any] = {"clobbers": [CC], "count": 2 - TIE_BREAK}
     for register, memory, t, meaning in (

@@ -126,7 +126,7 @@ def _run(flag: int) -> Operand:
 
 
 def _in_doubleword(instr: Apply) -> Iterator[MachineInstr]:
-    """A form on words is that on doublewords, with the high half ignored."""
+    """The 32-bit form expands to the 64-bit instruction, and ignores the high half."""
     (into, *others), empty, wide, result = instr.operands, *(Register(GR64) for _ in range(3))
     yield plain("IMPLICIT_DEF", empty)
     yield plain("INSERT_SUBREG", wide, "{0}, {1}, %subreg.subreg_l32", empty, into)

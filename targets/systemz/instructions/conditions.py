@@ -83,7 +83,10 @@ _MEMORY_WITH_IMMEDIATE = (
 
 MASK = operand(i8, Immediate("ccmask", encode=lambda bits, _: CCMask.of(bits)))
 INVERTED = operand(i8, Immediate("~ccmask", encode=lambda bits, _: CCMask.of(bits).inverted))
-"""With this, an instruction that moves on a condition also serves with its arms swapped."""
+"""A mask that is encoded inverted.
+
+With it, a conditional move also serves with its arms swapped.
+"""
 _COMPARED = operand(
     i8,
     Immediate(
@@ -122,7 +125,7 @@ def _tests() -> Iterator[Instruction]:
     for opcode, sign, t, kind, size in _WITH_IMMEDIATE:
         yield Instruction(opcode, partial(_compare, sign), [R[t], operand(t, kind)], CC, size=size)
     for opcode, t in (("CHI", i32), ("CGHI", i64)):
-        # LLVM drops these where the instruction before has set the code.
+        # LLVM drops a comparison with 0 if the previous instruction has set the condition code.
         operands = [R[t], operand(t, ZERO)]
         yield Instruction(opcode, partial(_compare, "s"), operands, CC, count=1 - TIE_BREAK)
     for opcodes, sign, t, kind in _MEMORY_WITH_IMMEDIATE:
@@ -185,7 +188,10 @@ def _store_by_branch(mask: Operand, state: Term, m: Term, new: Term, memory: Ter
 
 
 def _diamonds() -> Iterator[Instruction]:
-    """For other types LLVM makes a branch around a move or a store of these."""
+    """Selects and conditional stores of types that have no such instruction.
+
+    LLVM expands each pseudo to a branch around a move or a store.
+    """
     for (t, suffix), mask in product(
         {i8: "8", i16: "16", f32: "F32", f64: "F64"}.items(), (MASK, INVERTED)
     ):
@@ -213,7 +219,7 @@ def _branch_on(sign: str, a: Term, b: Term, mask: Term) -> Term:
 
 
 def _in_two_steps(compare: Instruction, instr: Apply) -> Iterator[MachineInstr]:
-    """LLVM joins the two once it knows that the branch is near enough."""
+    """Expand to a comparison and a branch. LLVM fuses them again if the target is near enough."""
     (*compared, mask), state = instr.operands, Register(CC)
     yield Apply((state,), tuple(compared), instruction=compare)
     yield replace(instr, instruction=BRANCH_ON_CODE, operands=(state, mask))

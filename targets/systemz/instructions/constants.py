@@ -17,7 +17,7 @@ from .operands import ADDRESS, BANKS, FLOAT_BANKS, SUFFIXES, VECTOR_BANKS
 
 @lru_cache(maxsize=1024)
 def _image(bits: int, t: Type) -> int:
-    """As it is in memory, with lane 0 highest."""
+    """A vector's bits in the order of memory, where lane 0 is highest."""
     offsets = range(0, t.bits, t.width)
     return sum((bits >> n & t.element.mask) << t.bits - t.width - n for n in offsets)
 

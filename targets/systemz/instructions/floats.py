@@ -48,7 +48,7 @@ _NEGATED: dict[str, Callable[..., Term]] = {
 
 
 def rounding(instruction: Instruction) -> Instruction:
-    """One that reads the floating-point control. LLVM is told that its exceptions are masked."""
+    """Mark an instruction as reading the floating-point control, with its exceptions masked."""
     instruction.implicit, instruction.prefix = "implicit $fpc", "nofpexcept "
     return instruction
 
@@ -101,7 +101,10 @@ def _signs() -> Iterator[Instruction]:
 
 
 def _original(t: Type, letter: str) -> Iterator[Instruction]:
-    """These overwrite an operand and reach only 16 registers, but can take one from memory."""
+    """The float instructions from before z13.
+
+    They overwrite an operand and reach only 16 registers, but can take an operand from memory.
+    """
     bank = FLOAT_BANKS[t]
     for stem, meaning, arity in _ARITHMETIC:
         opcode = "MEEB" if (stem, t) == ("M", f32) else f"{stem}{letter}B"

@@ -65,7 +65,7 @@ def _views() -> Iterator[Instruction]:
 def _whole(
     t: Type, stem: str, change: Callable[[Term], Term], needs: str | None = None
 ) -> Iterator[Instruction]:
-    """A load and a store, with the bytes in some order."""
+    """A load and a store of a whole register. `change` reorders the bytes."""
     form = partial(addressed, accepts=is_not_atomic, size=6, needs=needs)
     yield from form(f"VL{stem}", loading(t, change), [], VECTOR_BANKS[t])
     yield from form(f"VST{stem}", lambda a, m, p: STORE(m, p, change(a)), [V[t]], EFFECT)
@@ -140,7 +140,7 @@ def _with_length(size: int, instr: Apply) -> Iterator[MachineInstr]:
 
 
 def _short_loads() -> Iterator[Instruction]:
-    """Of so many lanes that no other load has the size."""
+    """VLL loads a number of lanes that is no power of two, which no other load can."""
     for t in (*INTEGER_VECTORS, *FLOAT_VECTORS):
         for count in (n for n in range(t.lanes) if n.bit_count() > 1):
             widened = partial(

@@ -14,7 +14,7 @@ _WHOLE = "{0}, 0, $noreg :: (%s (s128), align 8)"
 
 
 def _call(instr: Apply) -> Iterator[MachineInstr]:
-    """An i128 is passed by its address. That of such a result comes first."""
+    """An i128 is passed by its address. For an i128 result, an address is the first argument."""
     (result,), copies, area = instr.results, [], Slot(16, 8)
     slots = [area] if result.bank.type is i128 else []
     for value, operand in zip(instr.operands, instr.instruction.operands, strict=True):

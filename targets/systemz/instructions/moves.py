@@ -100,7 +100,7 @@ def _subregisters() -> Iterator[Instruction]:
 def _registers() -> Iterator[Instruction]:
     for opcode, t, kind, size in _CONSTANTS:
         yield Instruction(opcode, same, [operand(t, kind)], BANKS[t], size=size)
-    # An addition that is as long wins, since it can also name register 0.
+    # LA loses a tie to an addition of the same length, which can also use register 0.
     address = partial(Instruction, meaning=same, results=GR64, count=1 + TIE_BREAK / 16)
     yield address("LA", operands=[operand(i64, BDX12)])
     yield address("LAY", operands=[operand(i64, BDX20)], size=6)
@@ -127,8 +127,11 @@ def _sign_extend_low(t: Type, a: Term) -> Term:
 def block_operation(
     opcode: str, t: Type, combine: Callable[[Term, Term], Term] | None
 ) -> Instruction:
-    """Storage to storage. It goes byte by byte, which aligned operands cannot tell: they are the
-    same or apart."""
+    """A memory-to-memory operation.
+
+    It works byte by byte, which matters only if the operands overlap in part. Aligned operands
+    never do.
+    """
 
     def meaning(m: Term, to: Term, source: Term) -> Term:
         value = LOAD(m, source, t)

@@ -26,7 +26,7 @@ R = {t: Operand(t, bank) for t, bank in BANKS.items()}
 """A register operand of each type."""
 
 FLOAT_BANKS = {t: Bank(f"fp{t.bits}bit", t) for t in (f16, f32, f64)}
-"""The first 16 vector registers, which alone the instructions from before z13 can name."""
+"""The first 16 vector registers. The instructions from before z13 can name only these."""
 F = {t: Operand(t, BANKS[t], register_class=bank.name) for t, bank in FLOAT_BANKS.items()}
 
 
@@ -35,7 +35,11 @@ def _vector_bank(t: Type) -> Bank:
 
 
 VECTOR_BANKS = {t: _vector_bank(t) for t in (*INTEGER_VECTORS, i128)}
-"""One for each width of lanes, since it is BITCAST_BE that leaves a register as it is."""
+"""One bank for each lane width.
+
+Reading a register with other lanes is a BITCAST_BE, not a BITCAST, so it needs a copy between
+banks.
+"""
 VECTOR_BANKS |= {t: VECTOR_BANKS[t.as_int] for t in FLOAT_VECTORS}
 V = {t: Operand(t, bank) for t, bank in VECTOR_BANKS.items()}
 
@@ -51,7 +55,7 @@ BD12, BD20, BDX12, BDX20 = (
 RELATIVE = {align: Bank(f"pcrel{align}", i64, inline=True) for align in (2, 4, 8)}
 """Addresses relative to the instruction, by the alignment that they are known to have."""
 SHIFT = Bank("shift", i32, inline=True)
-"""Amounts and lane numbers, which are written as addresses."""
+"""The bank of shift amounts and lane numbers, which are encoded like addresses."""
 SUFFIXES = {8: "B", 16: "H", 32: "F", 64: "G", 128: "Q"}
 """How the opcode of a vector instruction names the width of its lanes."""
 
@@ -88,7 +92,7 @@ def vector(
 
 
 def is_near(place: object) -> bool:
-    """Whether a symbol is within reach of a relative address, and at an even one."""
+    """Whether a relative address can name a symbol: it must be local, and at an even address."""
     if not isinstance(place, Symbol):
         return False
     return place.local and place.align > 1 and not (place.weak or place.thread_local)
@@ -104,9 +108,10 @@ def addressed(
     at: int | None = None,
     **options: Any,
 ) -> Iterator[Instruction]:
-    """The forms of an instruction that takes a state and an address, last or at position `at`.
+    """The forms of an instruction with a memory operand, which comes last or at position `at`.
 
-    `opcodes` names those with a short displacement, a long one and a relative address, or `-`.
+    `opcodes` lists up to three: with a short displacement, with a long one, and with a relative
+    address. A `-` stands for a form that does not exist.
     """
     bits = max(a.bits for a in _form("", meaning, operands, results, at, BD12).accesses)
     modes = (*((BDX12, BDX20) if indexed else (BD12, BD20)), RELATIVE[min(max(bits // 8, 2), 8)])

@@ -38,7 +38,10 @@ def _moved(value: Value, t: Type) -> Copy:
 
 
 def _in_pairs(opcode: str, syntax: str, instr: Apply) -> Iterator[MachineInstr]:
-    """A short result is the left part of a pair."""
+    """Expand to copies into register pairs and the instruction.
+
+    A narrower float result is the high part of a pair.
+    """
     copies = list(map(_moved, instr.operands, (o.type for o in instr.instruction.operands)))
     operands, (result,) = [copy.results[0] for copy in copies], instr.results
     t, syntax = result.bank.type, f"{syntax}, implicit $fpc"

@@ -1,7 +1,7 @@
 """Addresses that come from the global offset table or from thread-local storage.
 
-MIR cannot name their relocations. Each is written as an odd offset that no address has, which
-`with_relocations` then mends in the assembly.
+MIR cannot name their relocations. So each is written as the symbol plus a marker, an offset that no
+real address has. `with_relocations` replaces the markers in the assembly.
 """
 
 import re
@@ -55,7 +55,7 @@ def _sum(result: Value, a: Value, b: Value) -> MachineInstr:
 
 
 def _thread_pointer(result: Register) -> Iterator[MachineInstr]:
-    """Its halves are in the first two access registers."""
+    """The thread pointer, whose halves are in the first two access registers."""
     high, low = Register(GR32), Register(GR32)
     empty, unshifted, shifted = Register(GR64), Register(GR64), Register(GR64)
     insert = "{0}, {1}, %subreg.subreg_l32"

@@ -65,13 +65,13 @@ def IPM(state: CC) -> Term:
 
 @operation()
 def CC_NUMBER(state: CC) -> Term:
-    """The code as an intrinsic gives it."""
+    """The condition code as a number from 0 to 3, as an intrinsic returns it."""
     return state.bitcast(cc.as_int).zext(32)
 
 
 @operation()
 def CC_ORDER(state: CC) -> Term:
-    """The code with a sign, as `memcmp` may give it: 0, 1 or -2 after a comparison."""
+    """The condition code sign-extended, as a result of `memcmp`: 0, 1 or -2."""
     return state.bitcast(cc.as_int).sext(32)
 
 
@@ -123,7 +123,7 @@ def SUBCARRY_CC(a: Term, b: Term, state: CC) -> Term:
 def _by_six_bits(name: str, shift: Callable[[Term, Term], Term]) -> Operation:
     @operation(name=name)
     def node(a: Term, amount: I32) -> Term:
-        """The low six bits of the amount count, at either width."""
+        """Only the low six bits of the amount count, at 32 bits as at 64."""
         return shift(a, (amount & 63).zext(a.type))
 
     return node
@@ -140,7 +140,10 @@ SHIFTS = {
 
 @operation()
 def ROTATE_AND(a: Term, amount: Term, mask: Term) -> Term:
-    """What a chain of constant shifts, rotations and masks comes to. RISBG takes some masks."""
+    """A rotation and a mask: the normal form of a chain of constant shifts and masks.
+
+    RISBG computes it if the mask is one run of ones.
+    """
     return ROTL(a, amount) & mask
 
 
@@ -151,7 +154,11 @@ def RISBG(into: Term, a: I64, amount: I64, mask: I64) -> Term:
 
 @operation(result=lambda state, base, offset, selectors: selectors)
 def GATHER_BYTES(state: Term, base: I64, offset: I64, selectors: Term) -> Term:
-    """What loads of bytes, shifted and joined, come to. Selectors count from 1, and 0 gives 0."""
+    """The normal form of byte loads that are shifted and joined.
+
+    Each byte of `selectors` gives one byte of the result: 0 for a zero, or `n` for the byte at
+    `base + offset + n - 1`.
+    """
     chosen = (selectors.field(start, 8) for start in range(0, selectors.width, 8))
     return concatenate(
         *(SELECT(n.eq(0), 0, LOAD(state, base + (offset + (n - 1).zext(64)), i8)) for n in chosen)
@@ -173,7 +180,11 @@ def FLOGR(a: I64) -> Term:
 
 @operation()
 def ODD(pair: I128) -> Term:
-    """The low half, in a pair of general registers. The rules for i128 leave these four alone."""
+    """The low half of a register pair.
+
+    This node and the next three mean what the generic operations on i128 do, but the rules for i128
+    do not rewrite them.
+    """
     return pair.lo
 
 
@@ -208,7 +219,8 @@ UMUL_LOHI64, SMUL_LOHI64 = (
 
 @operation(result=gives(i128))
 def SDIVREM64(pair: I128, b: I64) -> Term:
-    """In all four, the quotient is the low half of the pair and the remainder the high."""
+    """In all four division nodes, the quotient is the pair's low half and the remainder its high
+    half."""
     return core.BUILD_PAIR(integers.SDIV(pair.lo, b), integers.SREM(pair.lo, b))
 
 
@@ -218,7 +230,11 @@ def SDIVREM32(pair: I128, b: I32) -> Term:
 
 
 def _long_division(high: Term, low: Term, b: Term) -> list[Term]:
-    """Open if the quotient does not fit. The first case spares the prover the wide division."""
+    """The quotient and remainder of a double-width dividend.
+
+    They are open if the quotient does not fit. The case of a zero high half is there to spare the
+    prover a wide division.
+    """
     whole, wide = core.BUILD_PAIR(low, high), b.zext(2 * b.width)
     return [
         UNSPECIFIED(high.uge(b), SELECT(high.eq(0), divide(low, b), divide(whole, wide).lo))
@@ -249,7 +265,10 @@ COMPARED_LENGTHS = range(1, 33)
 
 @operation(result=gives(cc))
 def COMPARE_BYTES(state: Term, p: I64, q: I64, length: int) -> Term:
-    """The first byte that differs decides. There is an instruction for `COMPARED_LENGTHS`."""
+    """Compares two blocks of memory by their first differing byte.
+
+    CLC does so for `COMPARED_LENGTHS`.
+    """
     t = integer(8 * length)
     return ICMP(LOAD(state, p, t), LOAD(state, q, t), "u")
 
@@ -261,7 +280,11 @@ def FCMP(a: Term, b: Term) -> Term:
 
 
 def data_class(a: Term) -> Term:
-    """One of 12 bits: zero, normal, subnormal, infinity, quiet and signalling NaN, + before -."""
+    """The class of a float, as one bit of 12.
+
+    From the highest: zero, normal, subnormal, infinity, quiet NaN and signalling NaN, each first
+    positive and then negative.
+    """
     t, bits = a.type, floats.bits_of(a)
     size, infinity = bits & t.sign_bit - 1, ieee.infinity(t)
     result = const(8, i32)

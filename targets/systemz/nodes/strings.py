@@ -19,7 +19,7 @@ _INVERT, _AS_MASK = 3, 2
 
 
 def _first(conditions: Sequence[Term]) -> Term:
-    """The byte index of the first lane that holds."""
+    """The byte index of the first lane whose condition holds, or 16."""
     index, step = const(_NONE, i64), _NONE // len(conditions)
     for i in reversed(range(len(conditions))):
         index = SELECT(conditions[i], i * step, index)
@@ -86,7 +86,7 @@ SEARCHES = {
 
 @node()
 def VISTR(a: Term) -> Term:
-    """Zeros from the first zero on."""
+    """Isolate a string: the lanes from the first zero on become zeros."""
     end, step = _first(lanes(a.eq(0))), a.width // 8
     return BUILD_VECTOR(*(SELECT(end.ugt(i * step), x, 0) for i, x in enumerate(lanes(a))))
 

@@ -79,7 +79,7 @@ def WITH_ELEMENT(a: Term, x: Term, index: I32) -> Term:
 
 @node(result=full)
 def SCALAR_TO_VECTOR(x: Term) -> Term:
-    """In lane 0. The others are open."""
+    """A vector with `x` in lane 0. The other lanes are open."""
     return WIDEN_VECTOR(BUILD_VECTOR(x), full(x.type).lanes)
 
 
@@ -119,7 +119,7 @@ def PERMUTE_DWORDS(a: Term, b: Term, mask: I32) -> Term:
 
 @node()
 def SHL_DOUBLE(a: I128, b: I128, count: I32) -> Term:
-    """By whole bytes."""
+    """A funnel shift left by `count` bytes."""
     return integers.FSHL(a, b, count.zext(128) << 3)
 
 
@@ -131,7 +131,10 @@ def PERMUTE(a: Term, b: Term, indices: Term) -> Term:
 
 @node(result=lambda *_: v8i16)
 def GATHER_BITS(a: Term, indices: Term) -> Term:
-    """Into lane 3. Bits are counted from the left, and those past the register are 0."""
+    """Gathers the bits that `indices` name into lane 3.
+
+    Bits are counted from the left, and an index past the register gives 0.
+    """
     bits = [SHIFT_LEFT(viewed(a, i128), i.zext(128)).slt(0) for i in lanes(indices)]
     zero = const(0, i16)
     return BUILD_VECTOR(*(concatenate(*bits[::-1]) if i == 3 else zero for i in range(8)))
@@ -260,18 +263,18 @@ WIDENING_PRODUCTS = {
     for extend, logical in ((core.SIGN_EXTEND, ""), (core.ZERO_EXTEND, "l"))
     for start, parity in enumerate("eo")
 }
-"""Of the even or the odd lanes."""
+"""The widening products of the even or the odd lanes, by extension and first lane."""
 
 
 @node(result=lambda _: v2f64)
 def VEXTEND(a: Term) -> Term:
-    """The even lanes."""
+    """Extends the even lanes to doubles."""
     return BUILD_VECTOR(*(floats.FP_EXTEND(x, f64) for x in lanes(a)[::2]))
 
 
 @node(result=lambda _: v4f32)
 def VROUND(a: Term) -> Term:
-    """Into the even lanes. The others are open."""
+    """Rounds two doubles into the even lanes. The odd lanes are open."""
     rounded = [floats.FP_ROUND(x, f32) for x in lanes(a)]
     return BUILD_VECTOR(*(y for x in rounded for y in (x, UNSPECIFIED(1, const(0, f32)))))
 

@@ -1,7 +1,7 @@
 """SystemZ's part of the pipeline.
 
-A byte or halfword is updated atomically within its aligned word, which is turned to bring it to one
-end. That needs no mask in a register, as the engine's loop would.
+An atomic update of a byte or halfword works on the aligned word around it. The word is rotated to
+bring that part to one end, so no mask needs a register, as in the engine's generic loop.
 """
 
 from dataclasses import replace
@@ -54,7 +54,10 @@ class _Part:
         return self.builder.define(self.atomic.retyped(part, self.atomic.type))
 
     def _updated(self, word: Term, a: Term) -> Term:
-        """For a part that is highest in `word`. For the kinds in `_ON_TOP`, so is `a`."""
+        """The new word, where the part to update is in the highest bits.
+
+        For the kinds in `_ON_TOP`, `a` has been shifted there too.
+        """
         kind, below = self.atomic.kind, self.below
         if kind in ("add", "sub"):
             return UPDATES[kind](word, a)
@@ -80,7 +83,7 @@ class _Part:
         return self._result(swap_loop(builder, atomic, self.address, i32, update))
 
     def swap(self) -> Term:
-        """Only a change to the neighbours is a reason to try again."""
+        """Compare-and-swap of the part. It tries again only if the rest of the word has changed."""
         builder, atomic, bits = self.builder, self.atomic, self.bits
         expected = builder.define(atomic.operands[0].zext(i32))
         # A swap that fails gives what this reads, so the load has the swap's ordering.

@@ -1,7 +1,8 @@
-"""A test of the condition code that inline assembly leaves reads that code itself.
+"""Lets a test of inline assembly's condition code (`=@cc`) read that code directly.
 
-Selection sees the code as a number, taken with IPM and a shift, since it could not set the code
-again if something clobbered it. Where nothing does, the comparison of that number is left out.
+Selection sees such a code as a number, made with IPM and a shift, because it could not set the code
+again after a clobber. If nothing clobbers it before the number is compared, this pass removes the
+comparison.
 """
 
 from collections.abc import Sequence
@@ -40,7 +41,10 @@ def _is_shift_of(instr: MachineInstr, inserted: Value) -> bool:
 
 
 def _mask(compare: Apply, literals: Sequence[Literal], mask: Literal | None) -> int:
-    """The codes whose number passes a comparison with a branch, or one that `mask` then tests."""
+    """The mask of the codes whose number passes `compare`.
+
+    That is a compare-and-branch, or a comparison whose result `mask` tests.
+    """
     accepted = 0xF0
     for code in range(4):
         test: Term = compare.instruction(code, *(literal.bits for literal in literals))
@@ -65,7 +69,10 @@ def _read_directly(instrs: list[MachineInstr], start: int) -> None:
 def _replace(
     instrs: list[MachineInstr], at: int, compare: Apply, literals: list[Literal], state: Value
 ) -> None:
-    """A mask that accepts every code or none is no mask to LLVM, so such a test stays."""
+    """Replace the comparison by a test of `state`.
+
+    It stays if the new mask would accept every code or none, which LLVM does not allow.
+    """
     kind = MASK.kinds[0]
     assert isinstance(kind, Immediate)
     if compare.instruction.banks == (BRANCH,):

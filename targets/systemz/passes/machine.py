@@ -18,7 +18,10 @@ _REACH = 6
 
 
 def _check_updates(code: MachineFunction) -> None:
-    """A swap has two results, and extraction may take each from an instruction of its own."""
+    """Refuse code that runs a compare-and-swap twice.
+
+    It has two results, and extraction might take each from a separate instruction.
+    """
     states = [
         id(instr.operands[access.operand])
         for instr in code.instructions
@@ -35,7 +38,7 @@ def _is_constant(instr: MachineInstr) -> bool:
 
 
 def _delay_constants(code: MachineFunction) -> None:
-    """Loaded after a comparison, a constant may take the register of what was compared."""
+    """Move constants down past a comparison, so that they can reuse the register of its operand."""
     for block in code.blocks:
         _delay_in(block.instrs)
 

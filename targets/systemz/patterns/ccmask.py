@@ -30,7 +30,7 @@ def _is_on_words(op: Operator) -> bool:
 
 
 def _comparisons(op: Operator, a: Term, b: Term) -> Iterator[tuple[Term, Term]]:
-    """The first operand of the instruction, and the condition that it gives."""
+    """Each way to compare, as the instruction's first operand and the resulting condition."""
     condition = op.attrs[0]
     mask = COMPARISONS[condition[-2:]]
     for sign in "su" if op.commutes else condition[0]:
@@ -41,7 +41,7 @@ def _comparisons(op: Operator, a: Term, b: Term) -> Iterator[tuple[Term, Term]]:
 
 @rule(op=each(SETCC, where=_is_on_words), required=True)
 def icmp(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
-    """Either operand may be the one that can be an immediate or in memory.
+    """Only the second operand can be an immediate or in memory, so both orders are offered.
 
     Equality with a small constant needs only the signed instructions.
     """
@@ -91,7 +91,7 @@ def test_mixed_bits(a: T, c: Const[T], d: Const[T]) -> Iterator[Rewrite]:
 
 @rule(t=WORDS)
 def test_high_bits(a: T, c: Const[T], d: Const[T]) -> Iterator[Rewrite]:
-    """Against a bound, the bits under a mask may only need to be all clear or all set."""
+    """Comparing masked bits with a bound may amount to testing that some are all clear or all set."""
     lowest = c & -c
     for bound, above, below in (
         (d, (a & c).ugt(d), (a & c).ule(d)),
@@ -122,7 +122,10 @@ def overflow(op: Operator, a: U, b: U) -> Rewrite:
 
 @rule(t=WORDS, required=True)
 def subtract_constant_with_overflow(a: T, c: Const[T]) -> Iterator[Rewrite]:
-    """There is no signed subtraction of an immediate, and only a long unsigned one."""
+    """Add the negated constant.
+
+    There is no signed subtraction of an immediate, and the unsigned one is long.
+    """
     yield Rewrite(integers.SSUBO(a, c), integers.SADDO(a, -c), when=[c.ne(a.type.sign_bit)])
     yield Rewrite(integers.USUBO(a, c), holds(nodes.UADDO_CC(a, -c), BORROW), when=[c.ne(0)])
 
@@ -136,7 +139,7 @@ def carry_chain(a: T, b: T, state: CC) -> Iterator[Rewrite]:
 
 @rule(op=each(integers.UADDO_CARRY, integers.USUBO_CARRY, where=_is_on_words), required=True)
 def carry_without_code(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
-    """A carry that is constant, or a bit of a register."""
+    """The carry comes in as a constant or as a bit of a register, and not in the condition code."""
     adds = op.operation is integers.UADDO_CARRY
     yield Rewrite(op(a, b, 1), (~a).ule(b) if adds else a.ule(b))
     bit = var("x", i32).trunc(1)
@@ -149,7 +152,10 @@ def carry_without_code(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
 
 @rule(op=each(core.ZERO_EXTEND, where=lambda op: op.operands == (i1,) and op.type in WORDS))
 def add_the_code(op: Operator, a: T, b: T, state: CC) -> Iterator[Rewrite]:
-    """A carry need not go to a register to be added. A comparison leaves one for greater."""
+    """Add or subtract a carry straight from the condition code.
+
+    An unsigned comparison gives the code of a carry if its first operand is greater.
+    """
     carry, borrow = holds(state, CARRY), holds(state, BORROW)
     yield Rewrite(a + op(carry), integers.ADDCARRY(a, 0, carry))
     yield Rewrite(a + b + op(carry), integers.ADDCARRY(a, b, carry))
@@ -174,14 +180,20 @@ def select_ccmask(state: CC, mask: Const[I8], a: T, b: T) -> Rewrite:
 
 @rule(required=True)
 def invert_mask(state: CC, mask: Const[I8]) -> Rewrite:
-    """Comparisons are inverted before they get a mask, and other codes have all four valid."""
+    """Only for masks in which all four codes are valid.
+
+    Comparisons are inverted earlier, before they get a mask.
+    """
     inverted = BR_CCMASK(state, mask ^ mask >> 4)
     return Rewrite(~BR_CCMASK(state, mask), inverted, when=[mask.uge(0xF0)])
 
 
 @rule(t=WORDS, required=True)
 def condition_in_register(found: T, expected: T, mask: Const[I8]) -> Rewrite:
-    """Any other code is set again where it is wanted, but a swap cannot be repeated."""
+    """Offer to keep the outcome of a compare-and-swap in a register.
+
+    Any other condition code can be set again after a clobber, but a swap cannot be repeated.
+    """
     condition = BR_CCMASK(nodes.CS_CC(found, expected), mask)
     return Rewrite(condition, condition.zext(i32).trunc(1))
 
@@ -240,7 +252,7 @@ def compare_code(condition: str, state: CC, c: Const[I32], k: Const[I32]) -> Ite
 
 @rule(t=WORDS)
 def select_in_two_steps(c: I1, d: I1, a: T, b: T) -> Iterator[Rewrite]:
-    """Neither condition then needs a register."""
+    """Two selects in a row, so that neither condition needs a register."""
     both = [c.is_variable(), d.is_variable()]
     yield Rewrite(SELECT(c & d, a, b), SELECT(c, SELECT(d, a, b), b), when=both)
     yield Rewrite(SELECT(c | d, a, b), SELECT(c, a, SELECT(d, a, b)), when=both)

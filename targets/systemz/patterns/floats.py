@@ -56,7 +56,7 @@ def test_data_class(op: Operator, a: U) -> Rewrite:
     required=True,
 )
 def short_float_bits(a: U) -> Rewrite:
-    """They arrive in a wider general register."""
+    """The bits of a half or a float arrive zero-extended in a wider general register."""
     return Rewrite(bits_of(a), bits_of(a).zext(2 * a.width).lo)
 
 
@@ -75,7 +75,7 @@ def compare_with_negative_zero(a: U) -> Rewrite:
 
 @rule(op=each(FSETCC, where=_is_on_floats))
 def size_against_limit(op: Operator, a: U) -> Iterator[Rewrite]:
-    """Against infinity or the least normal number, the class alone decides."""
+    """Comparing the magnitude with infinity or the least normal number is a test of the class."""
     outcomes, t = FLOAT_CONDITIONS[op.attrs[0]], a.type
     equal, greater, less, unordered = (outcomes >> i & 1 for i in range(4))
     nans = 0xF * unordered

@@ -25,7 +25,10 @@ def leading_zeros_by_flogr(a: I64, b: I32) -> Iterator[Rewrite]:
 
 @rule(t=(i32, i64), bits=(8, 16, 32, 64), required=True)
 def population_by_bytes(bits: int, a: T) -> Rewrite | None:
-    """The counts of the bytes that may be set are added up in the highest of them."""
+    """POPCNT counts within each byte.
+
+    Add up the bytes that may be nonzero, in the highest of them.
+    """
     if bits > a.width:
         return None
     total = POPCNT(a.anyext(64)).trunc(a.type)
@@ -42,7 +45,10 @@ def population_of_word(a: I32) -> Rewrite:
 
 @rule(required=True)
 def wide_product(a: I64, b: I64) -> Iterator[Rewrite]:
-    """Once the high half is wanted, the low half comes with it."""
+    """A high product is half of a register pair.
+
+    The other half then gives the low product for free.
+    """
     yield Rewrite(ODD(IN_ODD(a)), a)
     for high, node in ((MULHU, UMUL_LOHI64), (MULHS, SMUL_LOHI64)):
         product = node(a, b)
@@ -81,7 +87,7 @@ def swap_halfword(a: I16) -> Rewrite:
 
 @rule(condition=("slt", "sle"))
 def sign_of_low_word(condition: str, a: I64) -> Iterator[Rewrite]:
-    """The instructions that extend a word also test it, or take its size."""
+    """Test the low word by its sign extension: the instructions that extend it also set the code."""
     top, word = a << 32, (a << 32).ashr(32)
     yield Rewrite(SETCC(top, 0, condition), SETCC(word, 0, condition))
     yield Rewrite(SETCC(0, top, condition), SETCC(0, word, condition))
@@ -96,7 +102,10 @@ def immediate_in_halves(op: Operation, a: I64, c: Const[I64]) -> Rewrite:
 
 @rule(op=each(MUL, where=lambda op: op.type in (i32, i64)), part=(i8, i16, i32))
 def replicate_by_product(part: Type, a: T) -> Rewrite | None:
-    """It pays where the part is loaded and the product stored."""
+    """A product with 0x0101... is a vector splat.
+
+    It pays if the part is loaded and the product stored.
+    """
     if part.width >= a.width:
         return None
     x, whole = var("x", part), full(a.type)
@@ -113,6 +122,7 @@ def sum_as_address(a: I32, b: I32, c: Const[I32]) -> Rewrite:
 
 @rule(kind=(ADD, SUB, XOR, MUL))
 def keep_zero_high_word(kind: Operation, a: I64, b: I32) -> Rewrite:
-    """A word that is changed in place stays extended."""
+    """A 32-bit instruction leaves the high word of its register alone, so a zero extension
+    survives."""
     word = kind(a.lo, b)
     return Rewrite(word.zext(64), nodes.WITH_LOW(a, word), when=[a.fits_unsigned(32)])

@@ -129,7 +129,10 @@ def _chain(start: Term, scalars: Sequence[Term], *skipped: int) -> Term:
 
 
 def _merged(scalars: Sequence[Term]) -> Term:
-    """Floats are in lane 0 of their registers already. This has them first, as integers."""
+    """A vector of integers that starts with the bits of these floats.
+
+    Each float is already in lane 0 of a register, so merges join them.
+    """
     if len(scalars) == 1:
         return bits_of(SCALAR_TO_VECTOR(scalars[0]))
     t, count = nodes.full(scalars[0].type).as_int, (len(scalars) + 1) // 2
@@ -217,7 +220,7 @@ def shuffle(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
 
 @rule(op=each(WIDEN_VECTOR, where=gives_vector), inner=each(VECTOR_SHUFFLE), required=True)
 def shuffle_first_lanes(op: Operator, inner: Operator) -> Rewrite | None:
-    """The lanes that widening adds are free to be whatever one instruction leaves there."""
+    """Shuffle at the full width. The added lanes are open, so any fitting instruction will do."""
     count, given = op.type.lanes, inner.operands[0].lanes
     if not 1 < given <= count:
         return None

@@ -16,7 +16,7 @@ from ..nodes import GATHER_BYTES
 
 WORDS = (i32, i64)
 _WINDOW = 128
-"""Bytes are gathered only from within one aligned stretch of so many offsets."""
+"""Only bytes whose offsets lie in one aligned window of this size are gathered."""
 _MEMORY = var("m", memory_type)
 
 

@@ -68,7 +68,7 @@ def compare_quadwords(op: Operator, a: I128, b: I128) -> Iterator[Rewrite]:
         yield Rewrite(op(a & b, 0), holds(VTM(a, b), zeros))
         yield Rewrite(op(a, 0), holds(VTM(a, a), zeros))
     elif condition[0] == "u":
-        # The borrow indication is 1 where the first operand is no less.
+        # VSCBI gives 1 if there is no borrow, that is, if its first operand is no less.
         at_least = (b.ule(a) if condition == "ult" else a.ule(b)).zext(i128)
         zeros = ALL_ZEROS if condition == "ult" else ALL_ZEROS.inverted
         yield Rewrite(op(a, b), holds(VTM(at_least, at_least), zeros))
@@ -89,7 +89,7 @@ def trailing_zeros_of_quadword(a: I128) -> Rewrite:
 
 @rule(op=each(FSHL, FSHR, where=_takes_quadword), required=True)
 def funnel_by_quadword_shifts(op: Operator, a: I128, b: I128, n: I128) -> Rewrite:
-    """Only seven bits of an amount count, so the other part moves by its complement and by one."""
+    """A shift by 128 would wrap to 0, so the other operand is shifted by 1 and then by `127 - n`."""
     amounts = SPLAT_VECTOR(n.trunc(i8), 16)
 
     def shifted(shift: Operation, x: Term, by: Term) -> Term:

@@ -40,14 +40,21 @@ def rotate_past_signs(a: T, m: Const[T], n: Const[T], c: Const[T]) -> Rewrite:
 
 
 def _in_doubleword(wide: Term, n: Term, c: Term) -> Iterator[tuple[Term, list[Term]]]:
-    """The hardware turns all 64 bits, so the mask may keep only bits that wrap, or none that do."""
+    """A 32-bit rotation and mask as a 64-bit one, with its guards.
+
+    The hardware rotates all 64 bits, so the mask must keep either only bits that wrap around or
+    only bits that do not.
+    """
     wrapped = ~(-1 << n)
     for turn, unread in ((n, wrapped), (n + 32, ~wrapped)):
         yield ROTATE_AND(wide, turn.zext(64), c.zext(64)), [n.ult(32), (c & unread).eq(0)]
 
 
 def _is_plain(n: Term, c: Term) -> Term:
-    """Whether a shift or an extension of a word gives it. RISBG then pays only in company."""
+    """Whether one 32-bit shift or extension computes it.
+
+    RISBG then pays only if it also absorbs another operation.
+    """
     return c.eq(-1 << n) | c.eq(~(-1 << n)) | n.eq(0) & (c.eq(0xFF) | c.eq(0xFFFF))
 
 
@@ -100,14 +107,20 @@ def one_run(a: I64, n: Const[I64], c: Const[I64]) -> Rewrite:
 
 @rule(t=WORDS, required=True)
 def risbg(a: T, b: I64, k: Const[T], n: Const[I64], c: Const[I64]) -> Rewrite:
-    """The first operand's mask must clear something, and just what one run takes the place of."""
+    """Insert a run of bits.
+
+    The first operand's mask must clear that run, and no other bit that may be set.
+    """
     guards = [is_run(c), ~a.is_zero_in(~k), a.is_zero_in(k ^ ~c.trunc(a.type))]
     return Rewrite(a & k | ROTATE_AND(b, n, c).trunc(a.type), RISBG(a, b, n, c), when=guards)
 
 
 @rule(t=WORDS, required=True)
 def mask_after_insert(a: T, b: I64, k: Const[T], n: Const[I64], c: Const[I64]) -> Rewrite:
-    """Each field that is inserted widens the mask, until the fields may leave nothing to clear."""
+    """Move the mask after the insertion.
+
+    Each inserted field widens the mask, until it clears nothing and is dropped.
+    """
     run = c.trunc(a.type)
     guards = [is_run(c), (k & run).eq(0), (k & k + 1).eq(0), (k + 1 & run).ne(0)]
     inserted = RISBG(a, b, n, c) & (k | run)
@@ -137,7 +150,10 @@ def rnsbg(a: I64, b: I64, k: Const[I64], n: Const[I64], c: Const[I64]) -> Iterat
 
 @rule(t=WORDS, place=[*FIELDS.values(), (0, 8)])
 def insert_field(place: tuple[int, int], a: T, b: T, k: Const[T]) -> Rewrite | None:
-    """Bits that are set anyway, or zero anyway, need not be as the instruction masks them."""
+    """Change the mask to the one that an insert instruction has.
+
+    They may differ in bits that are known to be zero, or that `b` sets anyway.
+    """
     offset, bits = place
     inside = (1 << bits) - 1 << offset
     if offset >= a.width or bits == a.width:

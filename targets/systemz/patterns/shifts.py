@@ -1,4 +1,4 @@
-"""Shifts, whose amount is an address of which six bits count."""
+"""Shifts. The amount is encoded like an address, and only its low six bits count."""
 
 from collections.abc import Iterator
 
@@ -31,7 +31,7 @@ def unread_amount_bits(node: Operation, a: T, n: I32, c: Const[I32]) -> Iterator
 
 @rule(t=(i32, i64))
 def rotate_by_address(a: T, n: T, c: Const[T], d: Const[T]) -> Iterator[Rewrite]:
-    """The two amounts add up to the width, where one of them has a displacement."""
+    """Two shifts are a rotation if their amounts add up to the width, also with constants added."""
     turned, top = ROTL(a, n + c), a.width - 1
     yield Refine(a << n + c | a >> d - n, turned, when=[(c + d).eq(a.width)])
     yield Refine(a << n + c | a >> (d - n & top), turned, when=[(c + d & top).eq(0)])

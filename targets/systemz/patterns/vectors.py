@@ -139,7 +139,10 @@ def compare_lanes(op: Operator, a: U, b: U) -> Rewrite:
 
 @rule(op=each(FSETCC, where=lambda op: op.operands[0] in (f32, f64)))
 def select_float_by_mask(op: Operator, a: U, b: U, x: U, y: U) -> Rewrite | None:
-    """It needs no branch, and unlike the condition code a mask can be made before a loop."""
+    """Select with a bit mask.
+
+    That needs no branch, and unlike the condition code, the mask can be computed before a loop.
+    """
     if not (direct := _direct(op)):
         return None
     condition, order, inverts = direct
@@ -151,7 +154,7 @@ def select_float_by_mask(op: Operator, a: U, b: U, x: U, y: U) -> Rewrite | None
 
 @rule(op=each(FSETCC, where=lambda op: op.operands[0] is v4f32), required=True)
 def compare_as_doubles(op: Operator, legal: Legality, a: U, b: U) -> Rewrite | None:
-    """z13 has vectors of floats only to convert them."""
+    """z13 has no comparison of f32 vectors, so each half is extended and compared as doubles."""
 
     def half(merge: Operation) -> Term:
         x, y = (nodes.VEXTEND(merge(bits_of(v), bits_of(v)).bitcast(v4f32)) for v in (a, b))
@@ -187,7 +190,7 @@ def complement_lanes_twice(a: T) -> Rewrite:
     )
 )
 def extend_within_lanes(op: Operator) -> Rewrite | None:
-    """Where each lane to extend is the low part of a wide one."""
+    """Extend in place, where each lane to extend is already the low part of a wide lane."""
     narrow = nodes.full(op.operands[0].element)
     if narrow not in INTEGER_VECTORS:
         return None
@@ -231,7 +234,11 @@ _FILLS = (nodes.UNPACKS[ZERO_EXTEND, 0], nodes.UNPACKS[ZERO_EXTEND, 1])
     required=True,
 )
 def unpack_twice_by_permuting(op: Operator, first: int) -> Rewrite:
-    """The indices start with a 0, so they also supply the zeros. It pays in a loop."""
+    """Two zero extensions as one permute.
+
+    The first index is 0, so the index vector also supplies the zeros. It pays in a loop, where the
+    indices are loaded once.
+    """
     a, size = var("a", nodes.halved(op.operands[0])), op.type.width // 32
     start = 16 + 8 * first + 4 * _FILLS.index(op.operation)
     lanes = ([0] * 3 * size + [start + i + j for j in range(size)] for i in range(0, 4, size))
@@ -241,7 +248,10 @@ def unpack_twice_by_permuting(op: Operator, first: int) -> Rewrite:
 
 
 def _among_zeros(outer: Term, inner: Term) -> Term:
-    """Indices as `unpack_twice_by_permuting` has them, for the bytes that `inner` picks."""
+    """Compose two permutes.
+
+    `outer` and the result are in the form that `unpack_twice_by_permuting` makes.
+    """
     picked = nodes.PERMUTE(inner, inner, outer) & 15 | 16
     return picked & outer.uge(16).sext(8)
 

@@ -21,12 +21,12 @@ _WORDS_BYTES = 8 * len(ARGUMENTS)
 
 
 def read_flag(code: int, builder: HostedBuilder) -> Term:
-    """Straight after the instruction that sets the flags."""
+    """Read a condition. It must directly follow the instruction that sets the flags."""
     return builder.result_of(BIT, "SETCCr", f"{code:d}, implicit $eflags")
 
 
 def compared(builder: HostedBuilder, condition: str) -> Term:
-    """A comparison of floats, from the flags that it has just set."""
+    """A float condition, from the flags that the preceding comparison has set."""
     is_below, is_equal, is_nan = (read_flag(code, builder) for code in (Code.B, Code.E, Code.P))
     outcomes = is_equal & ~is_nan, ~(is_below | is_equal), is_below & ~is_nan, is_nan
     result = const(0, i1)
@@ -111,7 +111,7 @@ def _time_stamp(builder: HostedBuilder) -> Term:
 def _prefetch(
     builder: HostedBuilder, address: Term, _: Term, locality: Term, is_data: Term
 ) -> None:
-    """It is only a hint."""
+    """A prefetch has no meaning as a term, so its address mode is matched here."""
     base, offset = based(address)
     if base is None or not 0 <= offset < 1 << 31:
         base, offset = address, 0

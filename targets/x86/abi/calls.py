@@ -61,7 +61,11 @@ def _count_of_vectors(builder: HostedBuilder, call: ir.Call) -> dict[Physical, T
 
 
 def _may_jump(builder: HostedBuilder, site: CallSite) -> bool:
-    """rax must give back the address of a result in memory, and the x87 stack hold no other."""
+    """Whether a tail call is possible.
+
+    It is not if we must return an address in rax, if the callee would leave a value on the x87
+    stack, or if it is variadic and indirect.
+    """
     results = [place.register for passing in site.layout.results for place in passing.places]
     is_dropped = (
         "$fp0" in results
@@ -91,7 +95,7 @@ CALLS = CallTable(
     hidden=_count_of_vectors,
     may_jump=_may_jump,
     align=STACK_ALIGN,
-    stores_inside=True,  # The bracket itself may move the stack pointer.
+    stores_inside=True,  # The opening pseudo may move the stack pointer.
 )
 
 

@@ -14,7 +14,7 @@ from .convention import part_name
 _GENERAL = [*"rax rbx rcx rdx rsi rdi rbp rsp".split(), *(f"r{i}" for i in range(8, 16))]
 WHOLE = {part_name(name, bits)[1:]: name for name in _GENERAL for bits in (8, 16, 32, 64)}
 WHOLE |= {f"{letter}h": f"r{letter}x" for letter in "abcd"}
-"""For each name of a part of a general register, that of the whole."""
+"""Maps the name of any part of a general register to the name of the whole."""
 
 
 def _general(ending: str, *numbers: int) -> dict[Type, tuple[str, int]]:

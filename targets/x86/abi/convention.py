@@ -31,13 +31,13 @@ class Layout(Placement):
     """How many general registers the arguments take."""
     vectors: int = 0
     named_bytes: int = 0
-    """Those of the stack arguments, before they are padded."""
+    """The size of the stack arguments, without padding."""
     align: int = STACK_ALIGN
-    """That which the stack arguments need."""
+    """The alignment that the stack arguments need."""
 
 
 def part_name(register: str, bits: int) -> str:
-    """For `rax` and 32 bits, `$eax`."""
+    """The name of a register's low bits: `$eax` for `rax` and 32."""
     if register[1].isdigit():
         return f"${register}" + {8: "b", 16: "w", 32: "d", 64: ""}[bits]
     stem = register[1:]
@@ -51,7 +51,10 @@ def _in_scalars(t: Type) -> list[Type]:
 
 
 def register_types(t: Type) -> list[Type]:
-    """The registers that keep a value. Odd lanes are widened until they fill one, if they can."""
+    """The registers that hold a value.
+
+    Lanes of an odd width are widened to fill one, if they can.
+    """
     count = 1 << (t.lanes - 1).bit_length()
     if t.lanes < 2 or t.element is f16:
         return _in_scalars(t)
@@ -111,7 +114,10 @@ class _Places:
 
 
 def _results(result: ir.Parameter) -> list[Passing] | None:
-    """None if the registers cannot hold them. Only a `bool` is extended, and only to a byte."""
+    """Where the results are, or None if registers cannot hold them.
+
+    Only a `bool` is extended, to a byte.
+    """
     free, floats, found = _Places(("rax", "rdx", "rcx"), 4), [0, 1], []
     for t in result.types:
         if t is f80 and floats:

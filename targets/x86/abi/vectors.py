@@ -1,6 +1,7 @@
-"""The vector intrinsics that are no term: masked accesses, gathers, and the rough reciprocals.
+"""The vector intrinsics that have no meaning as a term. Each becomes one fixed instruction.
 
-The last give different bits on different makes of CPU. Each is one fixed instruction.
+They are masked accesses, gathers, and the reciprocal estimates, whose bits differ between makes of
+CPU.
 """
 
 from collections.abc import Iterator

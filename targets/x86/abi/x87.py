@@ -57,7 +57,10 @@ def _leave(t: Type, builder: HostedBuilder, a: Term) -> Term:
 
 
 def _from_unsigned(builder: HostedBuilder, a: Term) -> Term:
-    """The sum is exact, since the format has 64 digits."""
+    """Convert as signed, and add 2**64 if that is negative.
+
+    The significand has 64 bits, so this is exact.
+    """
     lacking = SELECT(a.slt(0), _power_of_two(64), const_bits(0, f80))
     return _compute("ADD", builder, _enter(builder, a), lacking)
 

@@ -57,7 +57,7 @@ def _pairs() -> Iterator[Instruction]:
         (store("STORE_PAIR", reg(i128)), storing),
     ):
         yield replace(access, expand=expand, accepts=is_atomic, count=3)
-    swapping = steps(  # LLVM's pseudo fills rbx itself, since that may point to the frame.
+    swapping = steps(  # LLVM's pseudo sets rbx itself, since rbx may be the frame's base pointer.
         *("$rax = COPY {2}", "$rdx = COPY {2high}", "$rcx = COPY {3high}"),
         f"LCMPXCHG16B_NO_RBX {{0}}, {{3}}, implicit-def $rax, implicit-def $rdx, {DEAD_FLAGS}, "
         "implicit $rax, implicit $rcx, implicit $rdx :: (volatile load store seq_cst (s128))",

@@ -50,7 +50,7 @@ _MASKS: tuple[Callable[[Term], Term], ...] = (lambda n: (1 << n) + -1, lambda n:
 
 
 def _amounts(t: Type) -> list[Operand]:
-    """Only the low bits of an amount are read, so an i32 needs no extension."""
+    """The operands for a shift amount. Only its low bits are read, so an i32 needs no extension."""
     return [operand(t, bank_of(t), _CONSTANT), *([operand(i32, WIDE)] if t is i64 else [])]
 
 

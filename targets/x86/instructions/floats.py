@@ -49,7 +49,8 @@ def _extreme(condition: str, order: int, a: Term, b: Term) -> Term:
 
 
 def _arithmetic(t: Type) -> Iterator[Instruction]:
-    """On a scalar, one with a single operand copies the upper lanes of an undefined other."""
+    """A scalar instruction with one source takes the upper lanes from another register, which is
+    left undefined."""
     bank, suffix, both = bank_of(t), _suffix(t), [reg(t)] * 2
     one = "{0}" if t.lanes else "{undef}, {0}"
     for stem, operation in _BINARY.items():

@@ -172,7 +172,7 @@ def _divisions(t: Type) -> Iterator[Instruction]:
 
 
 def _narrow_sums(t: Type) -> Iterator[Instruction]:
-    """They are wanted for their flags. A plain sum is made at 32 bits."""
+    """Sums of bytes and halfwords, for their flags. A sum alone is done at 32 bits."""
     for stem, value, flags in (("ADD", ADD, ADD_FLAGS), ("SUB", SUB, SUB_FLAGS)):
         opcode = f"{stem}{t.bits}rr"
         line = f"sum:gr{t.bits} = {opcode} {{0}}, {{1}}, implicit-def $eflags"
@@ -201,7 +201,10 @@ def _updated(t: Type, update: Callable[..., Term], p: Term, m: Term, *operands: 
 
 
 def _in_memory(t: Type) -> Iterator[Instruction]:
-    """Where the new value is wanted too, it should not be made twice: so each loses a tie."""
+    """Read-modify-write forms.
+
+    Each loses a tie, so that a value which is also used elsewhere is not computed twice.
+    """
     form = partial(Instruction, results=EFFECT, accepts=is_not_atomic, count=1 + TIE_BREAK)
     for stem, meaning in _BINARY.items():
         for suffix, second in (("r", reg(t)), (immediate_suffix(t), operand(t, S32))):

@@ -24,7 +24,7 @@ _SHORT_ACCESSES = {32: ("VMOVDI2PDIrm", "VMOVPDI2DImr"), 64: ("VMOVQI2PQIrm", "V
 
 
 def _constants() -> Iterator[Instruction]:
-    """llc folds the load of a constant into its user, if it has only one. So it counts as half."""
+    """A constant counts as half an instruction, since llc folds its load into a single user."""
     for t, zeros, ones, loads in (
         (f32, "FsFLD0SS", None, "VMOVSSrm_alt"),
         (f64, "FsFLD0SD", None, "VMOVSDrm_alt"),
@@ -54,7 +54,7 @@ def _short_vectors(t: Type) -> Iterator[Instruction]:
 
 
 def _lanes(t: Type) -> Iterator[Instruction]:
-    """Of a vector of 128 bits."""
+    """Reading and writing single lanes of a 128-bit vector."""
     element, letter = t.element, LETTERS[t.width]
     in_xmm, general = operand(element, XMM), GR64 if t.width == 64 else GR32
     yield _copy(_with(Term.lane, 0), [reg(t)], XMM)
@@ -86,7 +86,7 @@ def _lanes(t: Type) -> Iterator[Instruction]:
 
 
 def _halves(t: Type) -> Iterator[Instruction]:
-    """Of a vector of 256 bits."""
+    """Splitting and joining the halves of a 256-bit vector."""
     half, count = vector(t.element, 128), t.lanes // 2
     yield _copy(_with(EXTRACT_SUBVECTOR, 0, count), [reg(t)], XMM, syntax="{0}.sub_xmm")
     syntax = "{undef}, {0}, %subreg.sub_xmm"

@@ -14,7 +14,7 @@ CLOBBERS = f"{KEPT}, implicit-def $rsp, implicit-def $ssp"
 
 
 def _places(values: list[Register], words: str) -> tuple[Physical, ...]:
-    """The values of each routine are all integers, or one float."""
+    """The registers for a routine's arguments or results. These are all integers, or one float."""
     names = words.split() if values[0].bank is GR64 else ["$xmm0"]
     return tuple(Physical(name, value.bank) for name, value in zip(names, values, strict=False))
 

@@ -14,6 +14,7 @@ from egraph_backend.machine.code import Apply, Literal, Pseudo, Register
 from egraph_backend.machine.target import find
 from egraph_backend.targets.amdgpu.instructions.atomics import without_result
 from egraph_backend.targets.amdgpu.instructions.operands import SCC
+from egraph_backend.targets.amdgpu.instructions.traits import Trait
 
 MODULE = """
 @near = hidden addrspace(1) global i32 0
@@ -80,7 +81,7 @@ def test_every_form_assembles(cpu):
     target, selection = find(cpu), select(MODULE, cpu)
     writer = Writer(target)
     forms = [i for i in target.instructions if not i.is_inline and BRANCH not in i.banks]
-    forms += [without_result(i) for i in forms if "_RTN" in i.opcode]
+    forms += [without_result(i) for i in forms if Trait.OPTIONAL_RESULT in i.traits]
     for instruction in forms:
         for choice in range(max(len(o.kinds) for o in instruction.operands)):
             writer.write(instruction, choice)
