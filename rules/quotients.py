@@ -1,9 +1,9 @@
-"""What the rules for constant divisors share. In the theorems, `word` is two to the width."""
+"""Helpers and theorems for dividing by constants. In the theorems, `word` is `2 ** width`."""
 
 from collections.abc import Callable
 
 from egraph_backend.ir.integers import SRL
-from egraph_backend.ir.multiples import is_none
+from egraph_backend.ir.multiples import steps_to_zero
 from egraph_backend.ir.operation import Operation
 from egraph_backend.ir.term import Term
 from egraph_backend.ir.theorems import Natural, Power, Signed, Statement, Theorem, either
@@ -12,7 +12,7 @@ from egraph_backend.rewrite import computed
 
 
 def in_lanes(function: Callable[..., int], t: Type, *constants: Term) -> Term:
-    """`function` of the width and of each lane of the constants."""
+    """A constant whose lanes `function` computes, from the width and that lane of each constant."""
     mask, offsets = t.element.mask, range(0, t.bits, t.width)
 
     def every_lane(*values: int) -> int:
@@ -44,7 +44,8 @@ def parts(d: Term, shift: Operation = SRL) -> tuple[Term, Term, Term, list[Term]
 def rounded_up(
     a: Natural, d: Natural, m: Natural, excess: Natural, most: Natural, word: Power, step: Power
 ) -> Statement:
-    """A multiplier just above the reciprocal gives the quotient."""
+    """Multiplying by the scaled reciprocal, rounded up, gives the quotient if the excess is
+    small."""
     scale = word * step
     given = [(m * d).eq(scale + excess), excess * most < scale, a <= most]
     q = a // d
@@ -57,7 +58,10 @@ def rounded_up(
 def with_top_bit(
     a: Natural, m: Natural, whole: Natural, word: Power, two: Power, step: Power, rest: Power
 ) -> Statement:
-    """The highest bit of a long multiplier adds the dividend itself. A mean cannot overflow."""
+    """The multiplier is `word + m`, so the high product is `high + a`.
+
+    That sum may overflow, but half of it can be computed as `(a - high) // 2 + high`.
+    """
     high, wanted = a * m // word, a * whole // (word * step)
     mean = (a - high) // two + high
     given = [whole.eq(word + m), m < word, two.eq(2), step.eq(two * rest)]
@@ -71,7 +75,10 @@ def with_top_bit(
 def rounded_down(
     a: Natural, after: Natural, d: Natural, m: Natural, lack: Natural, word: Power, step: Power
 ) -> Statement:
-    """A multiplier just below the reciprocal takes one more, which the last dividend can spare."""
+    """With the reciprocal rounded down, multiplying `a + 1` gives the quotient.
+
+    If `a` is no multiple of `d`, then `a` itself will do, so the increment may saturate.
+    """
     scale, q = word * step, a // d
     is_spared = after.eq(a) & (a % d > 0)
     given = [(m * d + lack).eq(scale), lack > 0, lack <= step, after < word, d > 0]
@@ -102,7 +109,7 @@ def rounded_up_with_sign(
     word: Power,
     step: Power,
 ) -> Statement:
-    """A negative dividend gives one less than its quotient, since the excess is never 0."""
+    """The signed case: for a negative dividend, the product gives the quotient minus 1."""
     scale, q, is_negative = word * step, size // d, a < 0
     given = [size.eq(either(is_negative, -a, a)), a >= -half, a < half, m < word]
     given += [m.eq(signed_m + either(signed_m < 0, word, 0)), (m * d).eq(scale + excess)]
@@ -130,7 +137,8 @@ def by_inverse_with_sign(
     twos: Power,
     word: Power,
 ) -> Statement:
-    """With a multiple of the divisor added, the multiples of both signs lie in one range."""
+    """The signed test for a multiple: adding a bias brings the multiples of both signs into one
+    range."""
     most, turns = greatest // d, odd * inverse // word
     total = a * inverse + most * twos
     x, wraps = total % word, total // word
@@ -138,7 +146,7 @@ def by_inverse_with_sign(
     given = [d.eq(odd * twos), (odd * inverse % word).eq(1), (greatest * 2 + 2).eq(word)]
     given += [size.eq(either(a < 0, -a, a)), size <= greatest + 1, odd > 1]
     is_small = (x % twos).eq(0) & (y <= most + most)
-    # An odd part with an inverse divides no power of two, so the least value is no multiple.
+    # The least value is no multiple: it is a power of two, which an odd part above 1 cannot divide.
     is_least, left = size.eq(greatest + 1) & r.eq(0), inverse - turns * (size // d) * twos * 2
     steps = [
         twos <= d,
@@ -151,13 +159,13 @@ def by_inverse_with_sign(
     ]
     steps += [(x * odd).eq(a + most * d + word * (a * turns - wraps * odd))]
     steps += [~is_small | (x * odd).eq(y * d), ~is_small | (y * d <= most * d * 2), y * d >= 0]
-    steps += is_none(a * turns - wraps * odd, word, ~is_small)
+    steps += steps_to_zero(a * turns - wraps * odd, word, ~is_small)
     steps += [~is_small | a.eq((y - most) * d)]
     steps += [~is_small | (size // d).eq(either(a < 0, most - y, y - most)), ~is_small | r.eq(0)]
     steps += [(r > 0) | a.eq(q * d), (r > 0) | (size // d <= most)]
     steps += [(r > 0) | ((q + most) * twos >= 0) & ((q + most) * twos <= most * twos * 2)]
     steps += [(r > 0) | x.eq((q + most) * twos + word * (q * twos * turns - wraps))]
-    steps += is_none(q * twos * turns - wraps, word, r > 0)
+    steps += steps_to_zero(q * twos * turns - wraps, word, r > 0)
     steps += [(r > 0) | x.eq((q + most) * twos), (r > 0) | y.eq(q + most), (r > 0) | is_small]
     return Statement(given, r.eq(0).eq(is_small) & (most * twos <= greatest), steps)
 
@@ -166,7 +174,8 @@ def by_inverse_with_sign(
 def exactly(
     a: Natural, d: Natural, odd: Natural, inverse: Natural, twos: Power, word: Power
 ) -> Statement:
-    """Without its factors of two, a multiple times the inverse of the odd part is the quotient."""
+    """Exact division: shift out the divisor's factors of two, and multiply by its odd part's
+    inverse."""
     q, turns, product = a // d, odd * inverse // word, a // twos * inverse
     given = [d.eq(odd * twos), (odd * inverse % word).eq(1), a < word, (q * d % word).eq(a)]
     steps = [odd > 0, q * d <= a, q >= 0, (q * d).eq(a), (a // twos).eq(q * odd), q <= a]
@@ -198,7 +207,7 @@ def exactly_with_sign(
     steps += [(true * d).eq(either(a < 0, -(whole * size_of_d), whole * size_of_d))]
     steps += [
         (true * d - a).eq(word * wraps),
-        *is_none(wraps, word, word < 1),
+        *steps_to_zero(wraps, word, word < 1),
         (a // twos).eq(true * odd),
     ]
     steps += [product.eq(q + word * (true * turns - gap))]

@@ -21,7 +21,10 @@ from ..rewrite.egraph.reach import Footprint
 
 
 class Side(NamedTuple):
-    """A function under one set of rules. A refused one has no figures, and its reason as code."""
+    """A function under one set of rules.
+
+    If it was refused, it has no figures and its code is the error.
+    """
 
     instructions: float | None
     cost: float | None
@@ -77,7 +80,7 @@ def baseline(
 
 
 def _key(module: Module, setup: Setup) -> str | None:
-    """All that a selection depends on. It is None if a user's code has a part in it."""
+    """A cache key of all that a selection depends on. None if the user's own code takes part."""
     target = setup.target
     strategy = [name for name, known in STRATEGIES.items() if known is setup.strategy]
     models = [

@@ -38,8 +38,8 @@ _BATCH = 16
 """Files that are selected together."""
 
 
-def _step(line: str) -> str:
-    """Its opcode. One instruction less gives every later register another number."""
+def _opcode(line: str) -> str:
+    """A line's opcode. Diffs compare only that, since one change renumbers all later registers."""
     return (line.partition(" = ")[2] or line).split()[0]
 
 
@@ -52,7 +52,7 @@ class Change:
 
     @property
     def gain(self) -> float:
-        """By the cost model. To be selected at all is worth more than any cost."""
+        """The cost that was saved. A function that was refused before gains more than any other."""
         old, new = (float("inf") if s.cost is None else s.cost for s in (self.before, self.after))
         return 0 if old == new or abs(old - new) < _NOISE else old - new
 
@@ -72,9 +72,12 @@ class Change:
         return f"{self.function} in {self.file}: instructions {old} -> {new}"
 
     def rows(self) -> Iterator[tuple[str, str, str]]:
-        """Each line before, a mark, and the line after. Code far from a change is left out."""
+        """The rows of a side-by-side diff: before, a mark, after.
+
+        Rows far from a change are left out.
+        """
         old, new = self.before.code, self.after.code
-        matcher = SequenceMatcher(None, list(map(_step, old)), list(map(_step, new)), False)
+        matcher = SequenceMatcher(None, list(map(_opcode, old)), list(map(_opcode, new)), False)
         groups: list[Any] = [*matcher.get_grouped_opcodes(_CONTEXT)] or [matcher.get_opcodes()]
         for number, group in enumerate(groups):
             if number:
@@ -91,7 +94,7 @@ class Change:
 
 @dataclass
 class Difference:
-    """Print it, show it in a notebook, or take its `frame`."""
+    """The result of `diff`. Print it, show it in a notebook, or take its `frame`."""
 
     changes: list[Change] = field(default_factory=list)
     """One for each function, changed or not."""
@@ -142,7 +145,8 @@ class Difference:
         return f"{better} better, {worse} worse, {same}{skipped}"
 
     def text(self, shown: int = 10) -> str:
-        """With the code of the `shown` functions that gained most, and of those that lost most."""
+        """The report, with the code of the `shown` functions that gained most and that lost
+        most."""
         lines = [f"{a:12}{b:>14}{c:>14}{d:>10}" for a, b, c, d in self._table()]
         lines += ["", f"Functions: {self._counts()}"]
         for word, changes in (("Better", self.better), ("Worse", self.worse)):
@@ -181,10 +185,10 @@ def diff(
     functions: Sequence[str] = (),
     jobs: int = 1,
 ) -> Difference:
-    """Before is the target as it comes. After, it has `rules`, and lacks those in `without`.
+    """Select code with the target's own rules, and again with `rules` added and `without` removed.
 
-    The side before is kept in the cache, and the side after selects only the functions in which one
-    of those rules can fire. `jobs` processes share the work, unless this one has selected before.
+    The first result is cached. The second run selects only the functions in which a changed rule
+    can fire. `jobs` processes share the work, unless this process has selected code before.
     """
     if rules is None and not without:
         raise UsageError("nothing to compare: add rules, or name some to go without")
@@ -235,5 +239,5 @@ def _add_changes(
 
 
 def _processor_time() -> float:
-    """With that of the processes which have shared the work."""
+    """The processor time of this process and of its workers."""
     return sum(os.times()[:4])

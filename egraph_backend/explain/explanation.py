@@ -78,7 +78,10 @@ class Explanation:
         return [History(cover, self._setup.catalogs[0]) for cover in self.function.regions]
 
     def why(self, value: Term | str | None = None) -> Reasons:
-        """The instructions for a term, a name such as `%sum` or `t14`, or an opcode. Or all."""
+        """Explain the instructions for a term, a name such as `%sum`, or an opcode.
+
+        By default, all.
+        """
         places = self._places(value)
         lines = [instr for block in self.function.code.blocks for instr in block.instrs]
         listed = [text for text in function_listing(self.function).splitlines() if text[0] == " "]
@@ -198,7 +201,10 @@ class Explanation:
         return found
 
     def _places(self, value: Term | str | None) -> list[tuple[History, int]]:
-        """The lines that compute a value, or else those that it has become a part of."""
+        """The lines that compute a value.
+
+        If it was folded away, the lines that it was folded into.
+        """
         if value is None or self._by_opcode(value):
             return self._by_opcode(value)
         exact, inside = [], []

@@ -30,7 +30,7 @@ class _Program:
         self._names = Counter[str]()
         self._lets: list[str] = []
         self._rules: dict[str, str] = {}
-        """From the text of each, less its last bracket, to its name."""
+        """From each rule's text, without its closing bracket, to the rule's name."""
 
     def _unique(self, name: str) -> str:
         self._names[name] += 1
@@ -60,7 +60,8 @@ class _Program:
                 label = json.dumps(self._unique(re.sub(r"[^ -~]", "?", str(term.data)) or "value"))
                 made = self._node(term.op, operands) if operands else f"(Input {label})"
                 self._lets.append(f"(let {texts[c]} {made})")
-        for c, nodes in enumerate(graph.nodes):  # A class has a node over those before it.
+        # Every class has a node whose operands are all in earlier classes.
+        for c, nodes in enumerate(graph.nodes):
             ready = ((op, args) for op in nodes for args in nodes[op] if texts.keys() >= set(args))
             for op, args in () if c in texts else [next(ready)]:
                 texts[c] = self._node(op, [texts[a] for a in args])

@@ -19,7 +19,7 @@ def inverted(term: Term) -> Term | None:
 
 
 def fact_test(term: Term) -> tuple[Term, str, Term | int] | None:
-    """The subject, method and argument of `is_zero_in` and its kin."""
+    """Recognize a guard such as `a.is_zero_in(m)`. Gives `a`, the method's name and `m`."""
     if term.op.operation is not core.SETCC:
         return None
     a, b = term.args
@@ -39,13 +39,13 @@ def fact_test(term: Term) -> tuple[Term, str, Term | int] | None:
 
 
 def _is_mask(term: Term) -> bool:
-    """Whether a constant operand of some node looks like one: ones, and then two zeros or more."""
+    """Whether a constant operand looks like a mask: a run of ones, then two or more zeros."""
     low = ~(term.value or 0) & term.type.mask
     return low > 1 and not low & low + 1
 
 
 def formula(term: Term, names: Mapping[Term, str] | None = None, depth: int = 8) -> str:
-    """Terms in `names` are not entered, and those below `depth` are left out."""
+    """A term as Python. A term in `names` is shown by its name, and one below `depth` is elided."""
 
     def text(t: Term, depth: int, *, nested: bool = False, is_mask: bool = False) -> str:
         if names and t in names:

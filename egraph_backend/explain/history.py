@@ -22,7 +22,7 @@ _MOST_MATCHES = 16
 
 
 def node(op: Operator, args: tuple[int, ...]) -> Node:
-    """Both orders of a commutative node are one."""
+    """A node's key. Commutative operands are sorted, so that both orders give the same key."""
     return op, (*sorted(args[:2]), *args[2:]) if op.commutes else args
 
 
@@ -32,7 +32,7 @@ class Firing:
     classes: Binding
     matched: list[Node]
     built: list[Node]
-    """The root of the replacement is last."""
+    """The nodes of the replacement. Its root is last."""
 
     @property
     def rule(self) -> str:
@@ -48,7 +48,10 @@ class Firing:
 
 
 class History:
-    """egglog keeps no order of firings. This one is the shortest: breadth first from the input."""
+    """The firings of one e-graph, in order.
+
+    egglog records no order, so the shortest is reconstructed, breadth first from the input.
+    """
 
     def __init__(self, cover: Cover, catalog: Catalog) -> None:
         self.cover, self.graph = cover, cover.choices.graph
@@ -88,9 +91,11 @@ class History:
         missing = {n for firing in firings for n in firing.built} - self.inputs
         order: list[Firing] = []
         while firings:
-            # The engine itself passes offers through some casts, which can leave none ready.
+            # The engine makes a few nodes without a firing, so none may be ready. Then take the
+            # first.
             ready = [f for f in firings if missing.isdisjoint(f.matched)] or firings[:1]
-            for last in (-1, 0):  # A rule that aims at a node comes before one that passes by.
+            # Credit a node to a rule whose result it is, before one that builds it as an operand.
+            for last in (-1, 0):
                 for firing in ready:
                     for made in missing.intersection(firing.built[last:]):
                         self.makers[made] = firing
@@ -100,7 +105,7 @@ class History:
             firings = [firing for firing in firings if firing not in done]
         return order
 
-    # What a choice rests on.
+    # The firings that a choice depends on.
 
     def covered(self, goal: int, choice: Choice) -> list[Node]:
         """The nodes that a choice implements."""
@@ -140,7 +145,8 @@ class History:
             if (current := pending.pop()) not in seen:
                 seen.add(current)
                 add(self.makers.get(current))
-                # A rule that only unites leaves no node, but it gave this one its operands.
+                # A rule that only merges classes makes no node, but may have given this node its
+                # operands.
                 for c in current[1]:
                     for firing in self._simplifying.get(c, ()):
                         maker = self.makers.get(firing.matched[-1])
@@ -156,7 +162,7 @@ class History:
 
     @cached_property
     def chosen(self) -> list[Firing]:
-        """Those that the whole selection rests on."""
+        """The firings that the selected code depends on."""
         picks, goals = self.cover.extraction.picks, self.cover.choices.goals
         roots = (goals[root][0] for root in self.cover.choices.problem.roots)
         last = [
@@ -165,7 +171,8 @@ class History:
         return sorted({*self.chain(picks), *last}, key=self._rank.__getitem__)
 
     def parts(self, goal: int) -> dict[int, Choice]:
-        """The picks that make up one line: its own, its inline operands, and its other names."""
+        """The picks behind one line of code: its own, its inline operands, and free copies of
+        it."""
         picks, goals = self.cover.extraction.picks, self.cover.choices.goals
         found = {goal: picks[goal]}
         for other, choice in picks.items():
@@ -178,7 +185,7 @@ class History:
                 pending += picks[other].operands
         return found
 
-    # Classes as people read them.
+    # Readable terms for classes.
 
     def members(self, c: int) -> Iterator[Node]:
         rows = ((op, args) for op, own in self.graph.nodes[c].items() for args in own)

@@ -37,7 +37,7 @@ class Obstacle:
 
 
 def after_firing(rule: Rule, histories: Sequence[History], total: float) -> Obstacle | None:
-    """None if it never fired."""
+    """What stopped a rule that fired from reaching the code. None if it never fired."""
     found = [
         _in_block(rule, h, total) for h in histories if any(f.rule == rule.name for f in h.firings)
     ]
@@ -58,7 +58,7 @@ def _in_block(rule: Rule, history: History, total: float) -> Obstacle:
             first = f"the rule {maker.rule} builds" if maker else "the input holds"
             lines = [*step(history, firing).lines(), f"that is used, but {first} it too"]
             return Obstacle(rule.name, "redundant", lines)
-    # A choice stands for a firing if it covers the replacement's root, or else rests on it.
+    # A choice uses a firing if it covers the replacement's root, or else if it depends on it.
     roots = {firing.built[-1]: firing for firing in own if firing.built}
     ways = []
     for goal, choices in enumerate(cover.choices.problem.choices):

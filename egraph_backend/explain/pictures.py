@@ -112,7 +112,10 @@ def _blocks_picture(dag: Dag) -> Picture:
 
 
 def egraph_picture(history: History, focus: int | None, depth: int, most: int) -> Picture:
-    """A box for each class. Only chosen nodes and those of the input bring further classes in."""
+    """A box for each class.
+
+    The picture follows the operands only of chosen nodes and input nodes.
+    """
     graph, goals = history.graph, history.cover.choices.goals
     chosen: dict[Node, str] = {}
     for goal, choice in history.cover.extraction.picks.items():

@@ -38,11 +38,11 @@ class Reason:
     value: str
     steps: tuple[Step, ...]
     cost: float
-    """Of the whole function as it was selected."""
+    """The cost of the whole function, as it was selected."""
     without: float | None
-    """Of the best selection that does not use this opcode for this value, if there is one."""
+    """The cost of the best selection that does not use this opcode for this value, if any."""
     instead: tuple[str, ...] = ()
-    """The opcodes that it has in addition."""
+    """The opcodes that this other selection adds."""
     place: str = ""
     """Why it is in its block, if the input has it in another."""
 
@@ -91,7 +91,7 @@ def step(history: History, firing: Firing) -> Step:
 def best(
     history: History, keep: Callable[[int, Choice], bool], roots: Sequence[int] = ()
 ) -> Extraction | None:
-    """The block selected with only some of its choices, and with further roots."""
+    """Select the block again, with only some of its choices allowed and with further roots."""
     whole = history.cover.choices.problem
     kept = [[c for c in own if keep(goal, c)] for goal, own in enumerate(whole.choices)]
     problem = Problem(kept, [*whole.roots, *roots], whole.find_scopes, whole.sharing)

@@ -12,18 +12,18 @@ from .term import Term, leaf, postorder
 from .types import Type
 
 IF, LOOP = "egsel.if", "egsel.loop"
-"""Metadata on the branches of `if_then` and `loop`, for machines whose lanes must meet again."""
+"""Metadata on the branches of `if_then` and `loop`. A GPU finds by it where lanes reconverge."""
 
 
 class Turn(NamedTuple):
-    """One pass through the body of a loop."""
+    """What the body of a `loop` returns: one iteration."""
 
     again: Term
-    """Whether another follows."""
+    """Whether to run another iteration."""
     following: Sequence[Term]
-    """The values that the next one starts with."""
+    """The values that the next iteration starts with."""
     results: Sequence[Term] = ()
-    """What the code after the loop gets from the last one."""
+    """The values that the code after the loop gets from the last iteration."""
 
 
 class Builder:
@@ -106,7 +106,7 @@ class Builder:
     def if_then(
         self, condition: Term, then: Callable[[], Sequence[Term]], otherwise: Sequence[Term] = ()
     ) -> list[Term]:
-        """Where the condition holds, run what `then` writes and give its values, else these."""
+        """Run what `then` writes if the condition holds. Gives its values, or `otherwise`."""
         before, inside, after = self.block, ir.Block("%then"), ir.Block("%after")
         self.branch(condition, inside, after, {IF: ()})
         self.enter(inside)
@@ -132,9 +132,9 @@ class Builder:
 
 
 Expansion = Callable[[Builder, ir.Statement], Sequence[Term] | None]
-"""Writes what stands for a statement and gives its results, or gives None to keep the statement.
+"""A callback that writes a statement's replacement and returns its results, or None to keep it.
 
-For a terminator it must end every block that it enters.
+If it replaces a terminator, it must terminate every block that it enters.
 """
 
 
@@ -143,9 +143,10 @@ def substituted(
     forms: Mapping[Term, Term],
     added: Mapping[ir.Block, Sequence[ir.Statement]] | None = None,
 ) -> ir.Function:
-    """A copy with other terms in the place of some, and with no unused phi.
+    """A copy of a function with some terms replaced, and without unused phis.
 
-    What is `added` to a block comes after its other phis, or at the end of its body.
+    A statement `added` to a block goes after its phis if it is one, and else at the end of its
+    body.
     """
     result = rebuilt(function, lambda builder, statement: None, forms, added)
     uses = uses_of(result)  # What is dropped uses nothing, so this serves the next pass too.
@@ -187,7 +188,8 @@ def rebuilt(
             if isinstance(statement, ir.Define) and (
                 statement.term in new or statement.term in forms
             ):
-                builder.define(renamed(statement.term))  # Its flags were those of another term.
+                # The term is now a different one, which the statement's flags do not describe.
+                builder.define(renamed(statement.term))
                 continue
             own = _with_operands(statement, renamed, copies)
             if (results := expand(builder, own)) is not None:
@@ -198,7 +200,8 @@ def rebuilt(
                 builder.add(own)
         ends[block] = [before]
         if before.terminator is not own:
-            ends[block] = _until(before, map(copies.__getitem__, block.terminator.successors))
+            successors = map(copies.__getitem__, block.terminator.successors)
+            ends[block] = _reached_from(before, successors)
     for block, copy in copies.items():
         new_phis = [s for s in added.get(block, ()) if isinstance(s, ir.Phi)]
         for phi in (*block.phis, *new_phis):
@@ -209,7 +212,7 @@ def rebuilt(
 
 
 def tidied(function: ir.Function) -> ir.Function:
-    """With the blocks that its entry reaches, in order. Phis lose the edges from other blocks."""
+    """Drop unreachable blocks and the phi inputs from them, and put the other blocks in order."""
     cfg = cfg_of(function)
     for block in cfg.order:
         for phi in block.phis:
@@ -217,8 +220,8 @@ def tidied(function: ir.Function) -> ir.Function:
     return replace(function, blocks=cfg.order)
 
 
-def _until(start: ir.Block, stop: Iterable[ir.Block]) -> list[ir.Block]:
-    """The blocks that a terminator has become."""
+def _reached_from(start: ir.Block, stop: Iterable[ir.Block]) -> list[ir.Block]:
+    """The blocks reached from `start` before `stop`: those that a terminator was expanded into."""
     found, seen = [start], {start, *stop}
     for block in found:
         fresh = [s for s in dict.fromkeys(block.terminator.successors) if s not in seen]

@@ -226,7 +226,7 @@ KNOWN_PLAIN = Operation("known_plain", 1, result=lambda _: i1)
 KNOWN_DIVISIBLE = Operation("known_divisible", 1, result=lambda _: i1)
 KNOWN_MISALIGNED = Operation("known_misaligned", 1, result=lambda _, size: i1)
 FACTS = (KNOWN_ZEROS, KNOWN_ONES, KNOWN_SIGNS, KNOWN_PLAIN, KNOWN_DIVISIBLE, KNOWN_MISALIGNED)
-"""Not values but what is known of them. The prover takes each as any claim that is true."""
+"""The operations that read the analyses. The prover lets each give any claim that is true."""
 
 
 def _computed_type(*types_and_attrs: Any) -> Type:

@@ -102,7 +102,7 @@ def FMA(a: Term, b: Term, c: Term) -> Term:
 
 @_commutative
 def FMULADD(a: Term, b: Term, c: Term) -> Term:
-    """Fused or not."""
+    """`a * b + c`, which may be rounded once or twice."""
     return SELECT(UNSPECIFIED(1, const(1, i1)), FMA(a, b, c), FADD(FMUL(a, b), c))
 
 
@@ -145,7 +145,11 @@ def is_signalling(a: Term) -> Term:
 def _extreme(name: str, *, least: bool, skips_nan: bool) -> Operation:
     @operation(name=name, lanewise=True, commutative=True, result=same_float)
     def extreme(a: Term, b: Term) -> Term:
-        """The NUM forms pass over a quiet NaN; for a signalling NaN or two zeros they may vary."""
+        """A minimum or maximum.
+
+        The NUM forms ignore a quiet NaN. For a signalling NaN or two zeros, they allow either
+        result.
+        """
         first = _ordered_less(a, b) if least else _ordered_less(b, a)
         nan = any_nan(const(ieee.quiet_nan(a.type), a.type))
         if not skips_nan:
@@ -241,7 +245,11 @@ def UINT_TO_FP(a: Term, to: Type) -> Term:
 def _to_integer(name: str, *, signed: bool, saturate: bool) -> Operation:
     @_conversion(name, Kind.FLOAT, Kind.INT)
     def convert(a: Term, to: Type) -> Term:
-        """Toward zero. Out of range it is open, or in the SAT forms the limit, with 0 for NaN."""
+        """Round toward zero.
+
+        Out of range the result is unspecified, but the SAT forms give the nearest limit, and 0 for
+        a NaN.
+        """
         low, high = (-to.sign_bit, to.sign_bit - 1) if signed else (0, to.mask)
         whole = IEEE_ROUND(a, "trunc")
         finite = (bits_of(a) & a.type.sign_bit - 1).ult(ieee.infinity(a.type))

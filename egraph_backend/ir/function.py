@@ -102,13 +102,13 @@ class State:
 
     @property
     def for_load(self) -> State:
-        """That of the read alone in an atomic update, which releases nothing."""
+        """The flags of the load within an atomic update: the same, without any release ordering."""
         weaker = {"release": "monotonic", "acq_rel": "acquire"}
         return replace(self, ordering=weaker.get(str(self.ordering), self.ordering))
 
     @property
     def words(self) -> list[str]:
-        """The flags that are not the usual ones."""
+        """The flags that differ from the defaults, as words for printing."""
         marks = {"volatile": self.volatile, "invariant": self.invariant}
         marks["non-temporal"] = self.nontemporal
         stated = [self.ordering, self.scope, self.align and f"align {self.align}"]
@@ -232,7 +232,7 @@ class Strict(Call):
 
     operator: Operator
     signals: bool = False
-    """Whether a comparison takes offence at a quiet NaN too."""
+    """Whether a comparison raises the invalid exception for a quiet NaN too."""
 
 
 @dataclass(eq=False)

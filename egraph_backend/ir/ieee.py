@@ -36,26 +36,27 @@ def _is_ordinary(a: Number) -> bool:
     return _is_finite(a) and a != 0
 
 
-def _rough(a: Number) -> float:
-    """Beside a zero, an infinity or a NaN, only the sign of an ordinary number counts."""
+def _sign_only(a: Number) -> float:
+    """A stand-in for an operand when the other is a zero, an infinity or a NaN: only its sign
+    matters."""
     return (1.0 if a > 0 else -1.0) if _is_ordinary(a) else float(a)
 
 
 def _fma(a: Number, b: Number, c: Number) -> Number:
     if _is_ordinary(a) and _is_ordinary(b):
         return Fraction(a) * Fraction(b) + Fraction(c) if _is_finite(c) else c
-    product = _rough(a) * _rough(b)
-    return c if product == 0 and _is_ordinary(c) else product + _rough(c)
+    product = _sign_only(a) * _sign_only(b)
+    return c if product == 0 and _is_ordinary(c) else product + _sign_only(c)
 
 
 def _divide(a: Number, b: Number) -> Number:
     if _is_ordinary(a) and _is_ordinary(b):
         return Fraction(a) / Fraction(b)
-    return _rough(a) * math.copysign(math.inf, b) if b == 0 else _rough(a) / _rough(b)
+    return _sign_only(a) * math.copysign(math.inf, b) if b == 0 else _sign_only(a) / _sign_only(b)
 
 
 def _root(a: Number) -> Number:
-    """To over twice the digits of any format, so that rounding it again does no harm."""
+    """A square root to over twice the digits of any format, so that a second rounding is exact."""
     if a < 0 or not _is_ordinary(a):
         return math.nan if a < 0 else a
     numerator, denominator = a.as_integer_ratio()
@@ -63,16 +64,17 @@ def _root(a: Number) -> Number:
 
 
 def _round(a: Number, mode: str) -> Number:
-    return Fraction(ROUNDINGS[mode](Fraction(a))) or 0.0 * _rough(a) if _is_finite(a) else a
+    return Fraction(ROUNDINGS[mode](Fraction(a))) or 0.0 * _sign_only(a) if _is_finite(a) else a
 
 
 def _scale(a: Number, exponent: int) -> Number:
-    limit = 1 << (16 if isinstance(a, Fraction) else 12)  # Past the span of the format.
+    # A larger exponent overflows or underflows all the same.
+    limit = 1 << (16 if isinstance(a, Fraction) else 12)
     return Fraction(a) * Fraction(2) ** max(-limit, min(exponent, limit)) if _is_ordinary(a) else a
 
 
 def same_float(*types: object) -> Type:
-    """The type of the operands, which must be one float type. Attributes are passed over."""
+    """The type of the operands, which must be one float type. Attributes are ignored."""
     first = types[0]
     assert isinstance(first, Type)
     alike = all(t is first for t in types if isinstance(t, Type))

@@ -243,7 +243,7 @@ def USUBO_CARRY(a: Term, b: Term, borrow: _Bit) -> Term:
 
 
 def signed_limit(a: Term) -> Term:
-    """The extreme value with the sign of `a`."""
+    """The least signed value if `a` is negative, and else the greatest."""
     return SELECT(a.slt(0), const(a.type.sign_bit, a.type), a.type.sign_bit - 1)
 
 

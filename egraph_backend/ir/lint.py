@@ -11,7 +11,7 @@ _BUILDERS = {
         *("rewrite.equation", "rewrite.rule", "machine.instruction", "frontend.builder.dag"),
     )
 }
-"""These pass a user's constants on. The mistake is on the line that called them."""
+"""Modules that only pass a user's constants on. A warning names the line that called them."""
 
 
 class LintWarning(UserWarning):
@@ -19,9 +19,9 @@ class LintWarning(UserWarning):
 
 
 def lint(message: str, *, in_caller: bool = False) -> None:
-    """Warn at the user's line. egsel's own meanings wrap constants on purpose, and are proved.
+    """Warn at the user's line. egsel's own code is not warned about: it wraps constants on purpose.
 
-    With `in_caller`, only the line that called the one who warns can be at fault.
+    With `in_caller`, only the direct caller of the function that warns can be at fault.
     """
     frame, level = sys._getframe(2), 3
     while not in_caller and frame.f_back and frame.f_globals.get("__name__") in _BUILDERS:

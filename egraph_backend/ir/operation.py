@@ -136,7 +136,7 @@ class Operator:
 
     @cached_property
     def scalar(self) -> Operator:
-        """What a lanewise operator does to one lane."""
+        """The scalar operator that a lanewise one applies to each lane."""
         attrs = tuple(a.element if isinstance(a, Type) else a for a in self.attrs)
         return self.operation.at(tuple(t.element for t in self.operands), attrs)
 
@@ -167,7 +167,7 @@ class Operator:
 
     @cached_property
     def is_open(self) -> bool:
-        """Whether some operands allow more than one result."""
+        """Whether it is *open*: for some operands, more than one result is allowed."""
         if self.lanes:
             return self.scalar.is_open
         if self.meaning is None:

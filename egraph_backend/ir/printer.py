@@ -18,7 +18,7 @@ class Names:
         return thing in self._given
 
     def give(self, thing: Hashable, wish: str = "") -> str:
-        """Its name, which is the wish if that is free."""
+        """Name a term. It gets the name that is asked for, unless that is taken."""
         if thing not in self._given:
             count = self._taken[wish]
             self._taken[wish] += 1

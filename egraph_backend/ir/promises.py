@@ -2,7 +2,7 @@
 
 Where a promise fails the value is poison, so any result will do. A rule with such a guard is proved
 like any other, with the promise as its condition. It cannot run in the e-graph, where an addition
-with `nsw` and one without are the same node, so it is applied as the input is planned.
+with `nsw` and one without are the same node. So it is applied earlier, to the input.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from .term import Term, const
 from .types import i1
 
 SHIFTS = ("shl", "srl", "sra")
-"""Each of IR's promises, with no flag, that its amount is `bounded` by the width."""
+"""The shifts. Even without a flag, each promises that its amount is `bounded` by the width."""
 _CONDITIONS: dict[tuple[str, str], Callable[..., Term]] = {
     ("nsw", "add"): lambda t, a, b: ~integers.SADDO(a, b),
     ("nsw", "sub"): lambda t, a, b: ~integers.SSUBO(a, b),
@@ -50,7 +50,7 @@ HOLDS = Operation(
 
 @operation()
 def EITHER(a: Term, b: Term) -> Term:
-    """Two forms of a value, which differ at most where it is poison. Its users may disagree."""
+    """Two forms of a value, which differ only where it is poison. Each user may take either."""
     return SELECT(UNSPECIFIED(1, const(1, i1)), a, b)
 
 

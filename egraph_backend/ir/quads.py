@@ -101,7 +101,8 @@ _GIVES_FLOAT = (floats.FP_EXTEND, floats.SINT_TO_FP, floats.UINT_TO_FP)
 
 
 def applied(plain: Operation, *arguments: Any) -> Term:
-    """An operation on floats, or its twin if an i128 stands where it expects a float."""
+    """Apply a float operation, or its fp128 counterpart if an operand is an i128 that holds a
+    float."""
     t = arguments[1] if plain in _GIVES_FLOAT else arguments[0].type
     result: Term = (ON_QUADS.get(plain, plain) if t is i128 else plain)(*arguments)
     return result

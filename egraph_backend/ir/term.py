@@ -108,7 +108,7 @@ class Term:
         return OPERATIONS[widen if t.width > self.width else "truncate"](self, t)
 
     def zext(self, to: Type | int) -> Term:
-        """Zero-extend to a type or width. Like its kin, it truncates if that is narrower."""
+        """Zero-extend to a type or width. Like `sext`, it truncates if that is narrower."""
         return self._resize(to, "zero_extend")
 
     def sext(self, to: Type | int) -> Term:
@@ -197,7 +197,10 @@ class Term:
         return self.fits_unsigned(self.width - 1)
 
     def is_variable(self) -> Term:
-        """Not known to be a constant. It keeps a rule from churning on constants."""
+        """Not known to be a constant.
+
+        As a guard, it keeps a rule from rewriting constants for ever.
+        """
         return ~(self.zeros | self.ones).eq(-1).all()
 
     def is_plain(self) -> Term:
@@ -310,7 +313,7 @@ def substitute(term: Term, replacements: Mapping[Term, Term]) -> Term:
 
 
 def shared(roots: Iterable[Term]) -> list[Term]:
-    """The same terms, with subterms that are spelled alike made one."""
+    """The same terms, with structurally equal subterms merged into one object."""
     roots = list(roots)
     table: dict[tuple[Any, ...], Term] = {}
     new: dict[Term, Term] = {}

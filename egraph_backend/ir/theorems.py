@@ -21,7 +21,7 @@ def _infix(kind: str) -> Callable[[Formula, Formula | int], Formula]:
 
 @dataclass(frozen=True)
 class Formula:
-    """A whole number that never wraps, or a truth about such. `//` rounds down."""
+    """An unbounded integer expression, or a condition on such expressions. `//` rounds down."""
 
     kind: str
     operands: tuple[Formula, ...] = ()
@@ -57,14 +57,14 @@ Natural = Annotated[Formula, "natural"]
 """A parameter that is the value of a term, without a sign."""
 Signed = Annotated[Formula, "signed"]
 Power = Annotated[Formula, "power"]
-"""Two to a term, or to its width if that is less. The theorem holds for any number from 1."""
+"""A parameter that is `2 ** min(term, width)`. The theorem is proved for any value from 1 up."""
 
 
 class Statement(NamedTuple):
     given: Sequence[Formula]
     holds: Formula
     steps: Sequence[Formula] = ()
-    """They are proved first and in order, each from those before it."""
+    """Lemmas that are proved first and in order, each with the help of those before it."""
 
 
 class Theorem:

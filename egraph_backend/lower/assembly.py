@@ -102,7 +102,7 @@ class _Statement:
             self.parts += [str(_DEFINITION), f"implicit-def {flag[0]}"]
             return None
         if not (found := self._register(c, t)):
-            raise _unmet(c, t)
+            raise _unsupported_constraint(c, t)
         place, kind = found
         word = _EARLY if c.is_early else _DEFINITION
         early = "early-clobber " if c.is_early else ""
@@ -136,7 +136,7 @@ class _Statement:
         if c.is_indirect and self._takes_memory(c) or is_address:
             self._memory(c, value)
         elif c.is_indirect:
-            raise _unmet(c, None)
+            raise _unsupported_constraint(c, None)
         elif c.codes[0].isdigit() and (home := self.homes.get(int(c.codes[0]))):
             self._tie(int(c.codes[0]), home, value)
         elif c.codes[0].isdigit() and int(c.codes[0]) in self.pointers:
@@ -153,7 +153,7 @@ class _Statement:
             self.builder.store(copy, value, 8)
             self._memory(c, copy)
         else:
-            raise _unmet(c, value.type)
+            raise _unsupported_constraint(c, value.type)
 
     def _tie(self, number: int, home: _Home, value: Term) -> None:
         if value.type.bits > home.kind.type.bits:
@@ -202,7 +202,7 @@ def _resized(value: Term, t: Type) -> Term:
     return value.zext(t)
 
 
-def _unmet(c: _Constraint, t: Type | None) -> Unsupported:
+def _unsupported_constraint(c: _Constraint, t: Type | None) -> Unsupported:
     return Unsupported(
         f"inline assembly with the constraint `{c.text}`" + (f" on {t}" if t else "")
     )

@@ -129,7 +129,7 @@ class Region:
         return found
 
     def until(self, epoch: Epoch, plan: Plan) -> int | None:
-        """The last point of a block at which memory is in this state, or None if it never is there."""
+        """The last point of a block at which memory is in this state. None if there is none."""
         if plan is epoch.plan:
             return self.start[plan] + min(epoch.until, len(plan.steps))
         is_kept = epoch.mem_flags.is_plain and not epoch.mem_flags.invariant and epoch.is_last

@@ -44,7 +44,9 @@ def _is_part(effect: ir.Effect) -> bool:
 def _is_run(stores: list[Term]) -> bool:
     size = stores[0].args[2].type.bytes
     places = [_base_and_offset(store.args[1]) for store in stores]
-    kinds = {(s.op, base, _whole(s.args[2])) for s, (base, _) in zip(stores, places, strict=True)}
+    kinds = {
+        (s.op, base, _field_source(s.args[2])) for s, (base, _) in zip(stores, places, strict=True)
+    }
     steps = {second - first for (_, first), (_, second) in pairwise(places)}
     is_adjacent = steps in (set(), {size}, {-size})
     return len(kinds) == 1 and is_adjacent and len(stores) * size <= _MOST_BYTES
@@ -56,7 +58,7 @@ def _base_and_offset(address: Term) -> tuple[object, int]:
     return data if isinstance(data, ir.Symbol) else base, address.type.signed(offset)
 
 
-def _whole(value: Term) -> Term | None:
+def _field_source(value: Term) -> Term | None:
     """The value of which this one is a bit field, or None for a constant."""
     while value.op.operation in (TRUNCATE, SRL):
         value = value.args[0]

@@ -94,7 +94,7 @@ class HostedBuilder(PlanBuilder):
         self.note_dynamic_stack()
 
     def note_dynamic_stack(self) -> None:
-        """Add a stack slot of variable size, which tells LLVM that the frame needs a frame pointer."""
+        """Add a stack slot of variable size, so that LLVM gives the frame a frame pointer."""
         if not any(slot.size < 0 for slot in self.code.slots):
             self.code.slots.append(ir.Slot(-1, 1))
 
@@ -241,7 +241,7 @@ class HostedLowering(Lowering):
         return self.builder.aligned(self.grow_stack(size + max(align - self.stack_align, 0)), align)
 
     def _table_jump(self, index: Term, ways: tuple[MachineBlock, ...]) -> TableJump:
-        """The index is scaled by selected code, so the shift can fold into the index's extension."""
+        """The index is scaled by selected code, so the shift can fold into its extension."""
         is_word = index.op.operation is ZERO_EXTEND and index.args[0].width == 32
         if is_word and not self.target.legal.has_flags:
             # The range check has ruled out negative values, and has left the word sign-extended.

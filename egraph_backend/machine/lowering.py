@@ -101,7 +101,7 @@ class Lowering(ABC):
         return passing.pack(self.builder.value(term))
 
     def joins_stores(self, state: Type) -> bool:
-        """Whether adjacent stores to this memory may become one wider, perhaps misaligned, store."""
+        """Whether adjacent stores to this memory may become one wider store, even if misaligned."""
         return False
 
     # How statements are lowered.

@@ -56,7 +56,7 @@ class Epoch:
 
 @dataclass(eq=False)
 class Need:
-    """A root of selection: a term that must be computed into a register, or stored or branched on."""
+    """A root of selection: a term that must be put in a register, stored or branched on."""
 
     term: Term
     register: Register

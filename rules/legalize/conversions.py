@@ -44,7 +44,7 @@ def half_to_integer(op: Operator, legal: Legality, a: U) -> Rewrite | None:
 
 @rule(op=each(*_TO_FLOAT, where=lambda op: op.type is f16), required=True)
 def integer_to_half(op: Operator, legal: Legality, a: U) -> Rewrite | None:
-    """An integer that a float must round is past the largest half anyway."""
+    """Convert by way of f32. That rounds only integers which overflow a half anyway."""
     if legal.promoted(a.type):
         return None
     return Rewrite(op(a), FP_ROUND(op.operation(a, f32), f16))

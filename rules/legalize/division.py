@@ -35,15 +35,15 @@ from .. import quotients
 from ..quotients import in_lanes
 
 
-def _is_round(op: Operator) -> bool:
-    """Other widths are promoted first."""
+def _has_usual_width(op: Operator) -> bool:
+    """Whether the width is a power of two from 8. Other widths are promoted first."""
     return op.operands[0].width >= 8 and op.operands[0].width.bit_count() == 1
 
 
 def _worthwhile(op: Operator, legal: Legality) -> bool:
-    """Scalars, and the vectors that have a high product."""
+    """Whether to divide by multiplying: for scalars, and for vectors that have a high product."""
     product = MULHU.at(op.operands)
-    return legal.has(product) if op.lanes else _is_round(op)
+    return legal.has(product) if op.lanes else _has_usual_width(op)
 
 
 def _multiplier(width: int, divisor: int, shift: int) -> int:
@@ -59,10 +59,11 @@ def _least_shift(width: int, divisor: int, most: int, slack: int = 0) -> int:
 
 
 def _is_exact(m: Term, d: Term, shift: Term, most: Term, slack: int = 0) -> tuple[Term, Term]:
-    """Whether the multiplier's excess over the reciprocal cannot carry into any quotient.
+    """Whether `a * m >> width + shift` equals `a // d` for each `a` up to `most`, and the *excess*.
 
-    With a `slack` of 1 it may just carry at `most`, which must then be that of a negative value.
-    The second result is that excess.
+    The excess is `m * d - 2**(width + shift)`, the error of rounding `m` up. With a `slack` of 1
+    the result may be wrong at `most` itself, which the caller may pass only for a negative
+    dividend.
     """
     width, wide = d.width, 3 * d.width + 2
     scale, product = (
@@ -85,7 +86,7 @@ def divide_by_power_of_two(op: Operator, a: T, d: Const[T]) -> Rewrite:
     return Rewrite(op(a, d), result, when=[is_power_of_two(d).all()])
 
 
-@rule(op=each(UDIV, UREM, where=lambda op: _is_round(op) and not op.lanes), required=True)
+@rule(op=each(UDIV, UREM, where=lambda op: _has_usual_width(op) and not op.lanes), required=True)
 def divide_by_shifted_one(op: Operator, a: T, n: T) -> Rewrite:
     result = a >> n if op.operation is UDIV else a & (1 << n) - 1
     return Rewrite(op(a, 1 << n), result, when=[n.is_below(a.width)])
@@ -97,8 +98,8 @@ def divide_by_large(a: T, d: Const[T]) -> Iterator[Rewrite]:
     yield Rewrite(UDIV(a, d), 0, when=[a.is_below(d)])
 
 
-def _has_none_short(a: Term, d: Term) -> Term:
-    """A guard that only spares work: the longer ways cannot win where a short multiplier exists."""
+def _lacks_short_multiplier(a: Term, d: Term) -> Term:
+    """A guard that no multiplier fits a register. It only saves time: one that fits always wins."""
 
     def lacks(width: int, divisor: int, most: int) -> int:
         shift = _least_shift(width, divisor, most)
@@ -137,12 +138,12 @@ def _bits_of_less(_: int, divisor: int) -> int:
 
 @rule(op=any_lanes(UDIV), only_if=_worthwhile, required=True)
 def divide_by_long_multiplier(a: T, d: Const[T]) -> Rewrite:
-    """The multiplier has one bit more than a register, which is added in without overflow."""
+    """The multiplier needs one bit more than a register has. That bit is added without overflow."""
     shift = in_lanes(_bits_of_less, a.type, d)
     m = in_lanes(_multiplier, a.type, d, shift)
     high, whole = MULHU(a, m), m.zext(a.width + 1) | 1 << a.width
     is_exact, excess = _is_exact(whole, d, shift, ~a.zeros)
-    guards = [(shift - 1).ult(a.width).all(), _has_none_short(a, d), is_exact]
+    guards = [(shift - 1).ult(a.width).all(), _lacks_short_multiplier(a, d), is_exact]
     why = [
         quotients.rounded_up(a, d, whole, excess, ~a.zeros, _width(a), shift),
         quotients.with_top_bit(a, m, whole, _width(a), const(1, a.type), shift, shift - 1),
@@ -160,29 +161,33 @@ def _floor_multiplier(width: int, divisor: int, shift: int) -> int:
     required=True,
 )
 def divide_successor(a: T, d: Const[T]) -> Rewrite:
-    """A multiplier that is rounded down fits a register, and one more in the dividend repays it."""
+    """Round the multiplier down, so that it fits a register, and add 1 to the dividend to make
+    up."""
     shift = a.width - 1 - CTLZ(d)
     m = in_lanes(_floor_multiplier, a.type, d, shift)
     wide = 2 * a.width + 1
     lack = (1 << shift.zext(wide) + a.width) - m.zext(wide) * d.zext(wide)
     guards = [d.ugt(1), (lack - 1).ult(1 << shift.zext(wide)), UREM(-1, d).ne(0)]
-    guards.append(_has_none_short(a, d))
+    guards.append(_lacks_short_multiplier(a, d))
     why = [quotients.rounded_down(a, UADDSAT(a, 1), d, m, lack, _width(a), shift)]
     return Rewrite(UDIV(a, d), MULHU(UADDSAT(a, 1), m) >> shift, when=guards, because=why)
 
 
-@rule(op=each(UDIV, where=lambda op: _is_round(op) and not op.lanes), required=True)
+@rule(op=each(UDIV, where=lambda op: _has_usual_width(op) and not op.lanes), required=True)
 def divide_by_even(a: T, d: Const[T]) -> Rewrite:
-    """With fewer bits left in the dividend, a short multiplier will do."""
+    """Shift out the divisor's factors of two first.
+
+    The smaller dividend needs a shorter multiplier.
+    """
     twos = CTTZ(d)
-    guards = [d.ne(0), twos.ne(0), _has_none_short(a, d)]
+    guards = [d.ne(0), twos.ne(0), _lacks_short_multiplier(a, d)]
     why = [quotients.in_two_steps(a, d, d >> twos, twos)]
     return Rewrite(UDIV(a, d), UDIV(a >> twos, d >> twos), when=guards, because=why)
 
 
-@rule(op=each(SDIV, where=_is_round), required=True)
+@rule(op=each(SDIV, where=_has_usual_width), required=True)
 def signed_divide_by_power_of_two(a: T, d: Const[T]) -> Iterator[Rewrite]:
-    """A negative dividend is first raised, so that the shift rounds toward zero."""
+    """Add `|d| - 1` to a negative dividend first, so that the shift rounds toward zero."""
     n, top = CTTZ(d), a.width - 1
     quotient = (a + (a.ashr(top) & ABS(d) - 1)).ashr(n)
     yield Rewrite(SDIV(a, d), quotient, when=[(is_power_of_two(d) & d.sgt(0)).all()])
@@ -240,8 +245,11 @@ def is_no_multiple(remainder: Operation, a: U, d: Const[U]) -> Rewrite:
 
 @rule(op=each(SETCC, where=lambda op: op.attrs == ("eq",)))
 def is_multiple(op: Operator, a: U, d: Const[U]) -> Rewrite | None:
-    """Times the inverse of the odd part, the multiples become the smallest numbers."""
-    if not _is_round(op) and (op.lanes or not 2 < a.width < 64):
+    """Test for a multiple without dividing.
+
+    Multiplying by the inverse of the divisor's odd part maps its multiples to the smallest numbers.
+    """
+    if not _has_usual_width(op) and (op.lanes or not 2 < a.width < 64):
         return None
     twos, odd, inverse, guards = quotients.parts(d)
     small = ROTR(a * inverse, twos).ule(UDIV(-1, d))
@@ -253,7 +261,7 @@ def is_multiple(op: Operator, a: U, d: Const[U]) -> Rewrite | None:
 def is_signed_multiple(op: Operator, legal: Legality, a: U, d: Const[U]) -> Iterator[Rewrite]:
     """Adding a multiple of the divisor brings the multiples of both signs into one range."""
     positive, test = d.sgt(1).all(), op(SREM(a, d), 0)
-    if not _is_round(op):
+    if not _has_usual_width(op):
         if (wide := legal.promoted(a.type)) and 2 < a.width < 64:
             yield Rewrite(test, SREM(a.sext(wide), d.sext(wide)).eq(0), when=[positive])
         return

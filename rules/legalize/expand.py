@@ -73,7 +73,7 @@ def absolute_value_by_sign(a: T) -> Rewrite:
 
 @rule(op=any_lanes(integers.SADDSAT, integers.SSUBSAT), only_if=missing, required=True)
 def saturate_by_result(op: Operator, a: T, b: T) -> Rewrite:
-    """After an overflow, the wrapped result has the wrong sign."""
+    """Saturate by the sign of the wrapped result, which an overflow has inverted."""
     adds = op.operation is integers.SADDSAT
     wrapped, overflow = (a + b, integers.SADDO(a, b)) if adds else (a - b, integers.SSUBO(a, b))
     return Rewrite(op(a, b), SELECT(overflow, wrapped.ashr(a.width - 1) ^ a.type.sign_bit, wrapped))
@@ -111,7 +111,7 @@ def rotate_by_funnel(op: Operator, legal: Legality, a: T, n: T) -> Iterator[Rewr
 
 @rule(op=any_lanes(FSHL, FSHR), required=True)
 def funnel_by_shifts(op: Operator, legal: Legality, a: T, b: T, n: T) -> Iterator[Rewrite]:
-    """The other part moves in two steps, so that no shift is by the whole width."""
+    """The second operand is shifted in two steps, so that no shift is by the whole width."""
     top, is_left = a.width - 1, op.operation is FSHL
     if op.lanes and not legal.is_legal(a.type):
         return

@@ -49,13 +49,16 @@ def load_whole_register(op: Operator, legal: Legality) -> Rewrite:
 
 @rule(op=each(SIGN_EXTEND), only_if=_fills_register, required=True)
 def share_extension(op: Operator, a: U) -> Rewrite:
-    """The narrow uses can take the low bits of the extended value."""
+    """Let narrow uses read the low bits of the extended value, so that one register serves all."""
     return Rewrite(op(a), op(op(a).trunc(a.type)))
 
 
 @rule(op=each(AND, OR, XOR), only_if=_gives_part, required=True)
 def extend_logic(op: Operator, legal: Legality, a: T, b: T, c: Const[T]) -> Iterator[Rewrite]:
-    """The operands may have come extended. A mask clears whatever is above its operand."""
+    """Extend the operands of logic, which may be extended already.
+
+    With a mask, any extension will do.
+    """
     bits = legal.integers[-1]
     yield Rewrite(op(a, b).sext(bits), op.operation(a.sext(bits), b.sext(bits)))
     if op.operation is AND:
@@ -72,7 +75,7 @@ def extend_arms(legal: Legality, c: I1, a: T, b: T) -> Rewrite:
 
 @rule(op=each(SRL, SRA), only_if=_gives_part)
 def shift_before_truncating(op: Operator, legal: Legality, n: Const[T]) -> Iterator[Rewrite]:
-    """It can then join the shift that took a high half."""
+    """Merge a shift of the high half with the shift that extracted that half."""
     a, t = var("a", integer(legal.integers[-1])), op.type
     joined = op.operation(a, n.zext(a.type) + t.width).trunc(t)
     for high in (a >> t.width, a.ashr(t.width)):
@@ -86,7 +89,7 @@ def _joins_in_register(op: Operator, legal: Legality) -> bool:
 
 @rule(op=each(BUILD_PAIR), only_if=_joins_in_register, required=True)
 def extend_pair(op: Operator, legal: Legality, lo: U, hi: U) -> Iterator[Rewrite]:
-    """The parts of a misaligned load come extended."""
+    """Build a pair from its extended parts, as the loads of a misaligned value deliver them."""
     bits, pair = legal.integers[-1], op(lo, hi)
     yield Rewrite(pair, pair.zext(bits).trunc(op.type))
     yield Rewrite(pair.zext(bits), hi.zext(bits) << lo.width | lo.zext(bits))
@@ -99,7 +102,7 @@ def _is_promoted(op: Operator, legal: Legality) -> bool:
 
 @rule(op=each(ADD, MUL, SHL, SRL, AND, OR, XOR), only_if=_is_promoted, required=True)
 def compute_extended(op: Operator, legal: Legality, a: T, b: T) -> Rewrite:
-    """Where no bit can be carried out, extended operands give an extended result."""
+    """Compute on extended operands where that cannot overflow, so the result needs no extension."""
     bits, guards = legal.integers[-1], []
     if op.operation in (SHL, SRL):
         guards.append(b.is_below(a.width))

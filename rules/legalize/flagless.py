@@ -29,14 +29,14 @@ def _is_halved(op: Operator, legal: Legality) -> bool:
 
 @rule(op=each(SETCC), only_if=_is_part, required=True)
 def compare_whole_registers(op: Operator, legal: Legality, a: U, b: U) -> Rewrite:
-    """Extending the sign keeps the unsigned order too."""
+    """Compare sign-extended operands. That preserves the unsigned order too."""
     bits = legal.integers[-1]
     return Rewrite(op(a, b), SETCC(a.sext(bits), b.sext(bits), *op.attrs))
 
 
 @rule(op=each(SETCC), only_if=_is_whole, required=True)
 def by_less_or_zero(op: Operator, a: U, b: U) -> Rewrite | None:
-    """Only `<` and a test for zero give a bit in one instruction."""
+    """Build each comparison from `<` or a test for zero, which alone take one instruction."""
     condition = op.attrs[0]
     if op.commutes:
         return Rewrite(op(a, b), op(a ^ b, 0), when=[a.zeros.ne(-1), b.zeros.ne(-1)])
@@ -60,7 +60,7 @@ def carry_in_two_steps(op: Operator, a: U, b: U, c: I1) -> Rewrite:
 
 @rule(op=each(integers.SADDO, integers.SSUBO), only_if=_is_whole, required=True)
 def overflow_by_order(op: Operator, a: U, b: U) -> Rewrite:
-    """Without an overflow, the sign of `b` says on which side of `a` the result lies."""
+    """A signed sum has overflowed if `sum < a` differs from `b < 0`. Likewise for a difference."""
     if op.operation is integers.SADDO:
         return Rewrite(op(a, b), (a + b).slt(a) ^ b.slt(0))
     return Rewrite(op(a, b), (a - b).slt(a) ^ b.sgt(0))
@@ -99,7 +99,7 @@ def three_ways_by_difference(op: Operator, legal: Legality, sign: str) -> Iterat
 
 @rule(op=each(SETCC, where=lambda op: op.attrs[0][0] != "s"), only_if=_is_part)
 def compare_zero_extended(op: Operator, legal: Legality) -> Rewrite:
-    """Both may have come with zeros above them."""
+    """Compare the whole registers as they are, if the upper bits of both are known to be 0."""
     t = op.operands[0]
     a, b = (var(name, integer(legal.integers[-1])) for name in "ab")
     guards = [x.fits_unsigned(t.width) for x in (a, b)]

@@ -30,7 +30,10 @@ def _lacks_half(op: Operator, legal: Legality) -> bool:
     unproved="the solver gives up on two roundings of a sum, product or quotient",
 )
 def promote_half(op: Operator) -> Rewrite:
-    """The wider format has over twice the digits, so rounding twice does no harm."""
+    """Compute in a wider float.
+
+    It has over twice the digits, so rounding twice gives the same result.
+    """
     wide = f64 if op.operation is floats.FMA else f32
     result = op.operation(*(FP_EXTEND(a, wide) for a in op.parameters))
     return Refine(op(*op.parameters), FP_ROUND(result, f16))
@@ -67,7 +70,8 @@ def subtract_by_negation(op: Operator) -> Rewrite:
 
 @rule(op=each(floats.IS_FPCLASS), only_if=missing, required=True)
 def class_by_bits(op: Operator, a: U) -> Rewrite:
-    """The classes are ranges of the bit pattern, and neighbours that are both wanted are joined."""
+    """Test the bit pattern: each class is a range of it, and adjacent ranges are tested
+    together."""
     bits, t, mask = bits_of(a), a.type, op.attrs[0]
     infinity, normal = ieee.infinity(t), 1 << ieee.FRACTION_BITS[t.width]
     starts = (0, 1, normal, infinity, infinity + 1, ieee.quiet_nan(t))
@@ -89,7 +93,7 @@ def class_by_bits(op: Operator, a: U) -> Rewrite:
 
 @rule(op=any_lanes(floats.FMULADD), required=True)
 def fused_or_not(op: Operator, legal: Legality, a: T, b: T, c: T) -> Iterator[Rewrite]:
-    """Where a CPU fuses, that is never worse than a sum, even of a product that is there anyway."""
+    """Offer separate operations only without an FMA: an FMA costs no more than the sum alone."""
     yield Refine(op(a, b, c), floats.FMA(a, b, c))
     if a.type.element not in legal.native.get(floats.FMA, ()):
         yield Refine(op(a, b, c), floats.FADD(floats.FMUL(a, b), c))

@@ -137,7 +137,7 @@ def halve_shift(op: Operator, half: Type, a: T, n: T) -> Iterator[Rewrite]:
 
 @rule(op=each(FSHL, FSHR), half=halves_if_missing, required=True)
 def halve_funnel(op: Operator, half: Type, a: T, b: T, n: T) -> Rewrite:
-    """Three adjacent halves of the four are chosen, and shifted in pairs."""
+    """Of the operands' four halves, select three adjacent ones, and funnel-shift each pair."""
     upper = SETCC(n.lo & half.width, 0, "eq" if op.operation is FSHL else "ne")
     parts = (b.lo, b.hi, a.lo, a.hi)
     x, y, z = (SELECT(upper, high, low) for low, high in zip(parts, parts[1:], strict=False))

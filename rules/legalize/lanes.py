@@ -27,13 +27,13 @@ _Pick = tuple[Term, int] | None
 
 
 def _shuffles(t: Type, legal: Legality) -> Type | None:
-    """The legal vector in which lanes of this type can be shuffled."""
+    """The legal vector type in which lanes of this type can be shuffled."""
     carrier = legal.carrier(t)
     return carrier if carrier in legal.native.get(VECTOR_SHUFFLE, ()) else None
 
 
 def _gathered(picks: Sequence[_Pick], count: int) -> Term:
-    """One legal vector from lanes of others: each shuffle brings in one more source."""
+    """Gather lanes of several vectors into one legal vector, with one shuffle for each source."""
     sources = list(dict.fromkeys(pick[0] for pick in picks if pick))
     spare = [-1] * (count - len(picks))
     result, mask = sources[0], [pick[1] if pick and pick[0] is sources[0] else -1 for pick in picks]
@@ -58,7 +58,7 @@ def _picks(op: Operator) -> list[int]:
 
 
 def _is_structural(op: Operator, carrier: Type) -> bool:
-    """Whether `op` only names whole pieces, or the first lanes of one."""
+    """Whether `op` needs no instruction: it takes whole legal pieces, or the first lanes of one."""
     if op.operation is VECTOR_SHUFFLE:
         return op.type is carrier and op.operands[0] is carrier
     if op.operation is CONCAT_VECTORS:
@@ -80,7 +80,7 @@ def move_lanes(op: Operator, legal: Legality) -> Iterator[Rewrite]:
     relation = Refine if -1 in picks else Rewrite
     carrier = legal.carrier(op.type)
     if op.operation is CONCAT_VECTORS and all(map(legal.is_legal, (op.type, *op.operands))):
-        return  # A target with vectors of two sizes joins them itself.
+        return  # A target with vectors of two sizes has its own instruction to join them.
     if carrier and op.operation is not VECTOR_SHUFFLE and _is_structural(op, carrier):
         return
     if _shuffles(op.type, legal) and carrier and all(t.lanes > 1 for t in op.operands):
@@ -136,7 +136,7 @@ def build_illegal_vector(op: Operator, legal: Legality) -> Rewrite | None:
 
 @rule(op=each(INSERT_LANE), required=True)
 def insert_into_constant(op: Operator) -> Rewrite:
-    """The first link of a chain of insertions, which then all become one BUILD_VECTOR."""
+    """Turn an insertion into a constant into a BUILD_VECTOR, which later insertions fold into."""
     (vector, x), (index,) = op.parameters, op.attrs
     parts = [x if i == index else lane for i, lane in enumerate(lanes(vector))]
     return Rewrite(op(vector, x), BUILD_VECTOR(*parts), when=[~vector.is_variable()])
@@ -172,7 +172,7 @@ def index_by_selects(op: Operator, legal: Legality) -> Rewrite | None:
 
 @rule(op=each(vectors.EXTRACT_VECTOR_ELT, vectors.INSERT_VECTOR_ELT), required=True)
 def index_past_the_end(op: Operator, index: Const[I32]) -> Refine:
-    """An index may turn out to be constant only here, and then be one that no lane has."""
+    """An index can become a constant during rewriting, and may then be out of range."""
     vector, *value, _ = op.parameters
     anything = vector if value else vector.lane(0)
     return Refine(op(vector, *value, index), anything, when=[index.uge(vector.type.lanes)])

@@ -20,7 +20,7 @@ _OVERFLOWS = (
     integers.SMULO,
 )
 _TESTS = (SETCC, FSETCC, IS_FPCLASS, *_OVERFLOWS)
-"""What makes a mask of vectors with wider lanes."""
+"""The operations that make a mask from vectors with wider lanes."""
 _SPREAD = each(SIGN_EXTEND, where=lambda op: is_mask(op.operands[0]))
 
 
@@ -94,7 +94,7 @@ def spread_mask(op: Operator, inner: Operator, legal: Legality) -> Rewrite | Non
     required=True,
 )
 def lane_of_mask(op: Operator, inner: Operator, legal: Legality) -> Rewrite | None:
-    """Only where a lane is asked for is a mask taken apart."""
+    """Compute one lane of a mask as a scalar. Masks are scalarized only on this demand."""
     scalar = SELECT if inner.operation is VSELECT else inner.scalar
     result = scalar(*(a.lane(*op.attrs) for a in inner.parameters))
     return Rewrite(op(inner(*inner.parameters)), result) if has_masks(legal) else None

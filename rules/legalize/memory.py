@@ -94,7 +94,8 @@ def _is_split(t: Type, space: int, legal: Legality) -> bool:
         return False
     if t.width % 8 or t.lanes == 1 or t.bits <= legal.integers[0] and t.lanes > 4:
         return False
-    if words and words.lanes and words.width <= t.width:  # The words are split in its place.
+    # The vector is accessed as words, and those are split instead.
+    if words and words.lanes and words.width <= t.width:
         return False
     return t not in legal.whole_accesses.get(space, ())
 

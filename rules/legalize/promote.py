@@ -65,7 +65,10 @@ def promote_select(wide: Type, c: I1, a: T, b: T) -> Rewrite:
     required=True,
 )
 def promote_comparison(op: Operator, wide: Type, a: U, b: U, c: Const[U]) -> Iterator[Rewrite]:
-    """Against a constant from 0, signs serve an unsigned comparison only if they are there."""
+    """An unsigned comparison may use either extension.
+
+    Against a non-negative constant, sign extension is offered only if the value has it already.
+    """
 
     def by(extend: Callable[[Term, Type], Term], x: Term, y: Term, *guards: Term) -> Rewrite:
         return Rewrite(op(x, y), SETCC(extend(x, wide), extend(y, wide), *op.attrs), when=guards)
@@ -85,7 +88,7 @@ _SHIFTED = {integers.SHL: Term.anyext, integers.SRL: Term.zext, integers.SRA: Te
 
 @rule(op=each(*_SHIFTED), wide=wider, required=True)
 def promote_shift(op: Operator, wide: Type, a: T, n: T) -> Iterator[Rewrite]:
-    """An amount in range is told by a few low bits, and a mask on those often costs nothing."""
+    """Only the low bits of the amount matter, so they are masked, which is often free."""
     extended = _SHIFTED[op.operation](a, wide)
     exact = op.operation(extended, n.zext(wide)).trunc(a.type)
     yield Rewrite(op(a, n), exact, when=[n.is_below(a.width)])
@@ -99,7 +102,7 @@ def promote_shift(op: Operator, wide: Type, a: T, n: T) -> Iterator[Rewrite]:
     required=True,
 )
 def promote_funnel(op: Operator, wide: Type, a: T, b: T, n: T) -> Rewrite | None:
-    """Both parts fit one register."""
+    """Concatenate both operands in one wide register, and shift that."""
     if wide.width < 2 * a.width:
         return None
     both, amount = a.anyext(wide) << a.width | b.zext(wide), n.anyext(wide) & a.width - 1
@@ -160,7 +163,8 @@ _SATURATING = (integers.UADDSAT, integers.SADDSAT, integers.SSUBSAT)
 
 @rule(op=each(*_OVERFLOWS, *_SATURATING), wide=wider, required=True)
 def promote_on_top(op: Operator, wide: Type, a: U, b: U) -> Rewrite:
-    """At the top of a register, a narrow value overflows just when the register does."""
+    """Shift a narrow value to the top of a register, where it overflows exactly if the register
+    does."""
     result = op.operation(on_top(a, wide), on_top(b, wide))
     return Rewrite(op(a, b), result if op.operation in _OVERFLOWS else from_top(result, a.type))
 

@@ -40,7 +40,7 @@ def apply(op: Operator, operands: Sequence[Term]) -> Term:
 
 
 def carried(op: Operator, legal: Legality) -> Operator | None:
-    """`op` on the legal vector that carries it, if it is worth doing there."""
+    """`op` on its carrier (see above), if it is worth doing there."""
     types = [t for t in (*op.operands, op.type) if not is_mask(t)]
     carriers = [legal.carrier(t) for t in types]
     if not carriers or not all(carriers):
@@ -56,7 +56,8 @@ def carried(op: Operator, legal: Legality) -> Operator | None:
 
 
 def resized(build: Callable[[Sequence[Term]], Term], operands: Sequence[Term], count: int) -> Term:
-    """What `build` makes of the operands, done one step nearer to `count` lanes."""
+    """Apply `build` to the operands after splitting or widening them one step toward `count`
+    lanes."""
     given = operands[0].type.lanes
     if given > count:
         return CONCAT_VECTORS(*map(build, zip(*map(halves, operands), strict=True)))
@@ -75,7 +76,7 @@ def split_or_widen(op: Operator, legal: Legality) -> Rewrite | None:
 
 @rule(op=each(*LANEWISE, where=lambda op: op.lanes), required=True)
 def scalarize(op: Operator, legal: Legality) -> Rewrite | None:
-    """For few lanes this is offered beside an expansion on the whole vector."""
+    """Do the operation lane by lane. For few lanes, this competes with a whole-vector expansion."""
     there = carried(op, legal)
     only_masks = all(map(is_mask, (*op.operands, op.type))) and op.operation in _MASK_LOGIC
     if (
@@ -97,7 +98,7 @@ def scalarize(op: Operator, legal: Legality) -> Rewrite | None:
     required=True,
 )
 def split_constant_division(op: Operator, legal: Legality, a: T, d: Const[T]) -> Rewrite | None:
-    """On a legal vector it becomes a high product."""
+    """Split a division by a constant into legal vectors, where it becomes a high product."""
     carrier = legal.carrier(a.type)
     if not carrier or carrier.lanes >= op.lanes or not legal.has(integers.MULHU.at((carrier,) * 2)):
         return None
@@ -115,7 +116,7 @@ def split_constant_division(op: Operator, legal: Legality, a: T, d: Const[T]) ->
     required=True,
 )
 def convert_at_one_width(op: Operator, legal: Legality, a: U) -> Rewrite | None:
-    """A vector conversion keeps the width of its lanes, so the integers take the floats'."""
+    """Vector conversions keep the lane width, so resize the integers to the width of the floats."""
     is_inward = a.type is a.type.as_int
     whole, narrow = (op.type, a.type) if is_inward else (a.type, op.type)
     if not 1 < narrow.width < whole.width:
@@ -177,7 +178,7 @@ def truncate_vector_in_steps(op: Operator, legal: Legality) -> Rewrite | None:
 
 @rule(op=each(core.ADD, core.SUB, core.MUL, core.AND, core.OR, core.XOR, where=lambda op: op.lanes))
 def promote_lanes(op: Operator, legal: Legality) -> Iterator[Rewrite]:
-    """Odd lanes that arrive in a legal vector can stay there."""
+    """Operate on lanes of an illegal width within the wider legal vector that they came from."""
     for wide in sorted(legal.vectors, key=str):
         if wide.lanes == op.lanes and wide.element.is_int and wide.width > op.type.width > 1:
             a, b = var("a", wide), var("b", wide)

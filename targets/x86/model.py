@@ -6,7 +6,7 @@ from egraph_backend.machine import MachineModel, Timing, support
 
 _LOAD, _VECTOR_LOAD = 4, 7
 _FOLDED = 1 / 2
-"""The slots of a load that is part of another instruction. Two cost what one load does."""
+"""The issue slots of a load that is folded into another instruction: half a plain load's."""
 
 
 def _both(opcodes: str, latency: float, units: str = "", slots: float = 1) -> Iterator[Timing]:

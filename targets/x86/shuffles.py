@@ -22,13 +22,13 @@ def _fits(picks: Picks, wanted: Picks) -> bool:
     return all(pick in (-1, other) for pick, other in zip(picks, wanted, strict=True))
 
 
-def _agreed(values: Sequence[int]) -> int | None:
-    """The one value among those that are not -1."""
+def _common(values: Sequence[int]) -> int | None:
+    """The value that all entries but -1 share. -1 if all are -1, and None if they differ."""
     found = set(values) - {-1}
     return None if len(found) > 1 else max(found, default=-1)
 
 
-def _whole(found: list[int | None]) -> list[int] | None:
+def _if_complete(found: list[int | None]) -> list[int] | None:
     return None if None in found else [each for each in found if each is not None]
 
 
@@ -37,10 +37,12 @@ def _groups(picks: Picks, size: int) -> list[Picks]:
 
 
 def _coarse(picks: Picks, size: int) -> list[int] | None:
-    """The same picks in lanes of so many bytes, if they move whole ones."""
+    """The picks as indices of lanes of so many bytes, if they move only whole lanes."""
     if any(pick >= 0 and (pick - i) % size for i, pick in enumerate(picks)):
         return None
-    return _whole([_agreed([pick // size for pick in group]) for group in _groups(picks, size)])
+    return _if_complete(
+        [_common([pick // size for pick in group]) for group in _groups(picks, size)]
+    )
 
 
 def _stays_in_halves(picks: Picks) -> bool:
@@ -50,7 +52,11 @@ def _stays_in_halves(picks: Picks) -> bool:
 def _repeated(picks: Picks) -> list[int] | None:
     """The picks of one half, as if the registers had 128 bits, if both halves do the same."""
     local = [pick if pick < 0 else pick % 16 + 16 * (pick // len(picks)) for pick in picks]
-    return _whole([_agreed(local[i::16]) for i in range(16)]) if _stays_in_halves(picks) else None
+    return (
+        _if_complete([_common(local[i::16]) for i in range(16)])
+        if _stays_in_halves(picks)
+        else None
+    )
 
 
 def _packed(values: Sequence[int], bits: int) -> int:
@@ -84,7 +90,10 @@ def _by_table(a: Term, picks: Picks) -> Term:
 
 
 def _gathered_first(a: Term, picks: Picks, size: int) -> Term | None:
-    """Bring the lanes that each half needs into it, if it has room for them."""
+    """First move into each half the lanes that it needs, if they fit.
+
+    Then shuffle in the halves.
+    """
     moves, rest = list[int](), list[int]()
     for start, half in zip((0, 16), _groups(picks, 16), strict=True):
         needed = sorted({pick // size for pick in half if pick >= 0})
@@ -101,7 +110,7 @@ def _gathered_last(a: Term, picks: Picks, size: int) -> Term | None:
     made: tuple[list[int], list[int]] = ([], [])
     moves: list[int] = []
     for group in _groups(picks, size):
-        half = _agreed([pick // 16 for pick in group])
+        half = _common([pick // 16 for pick in group])
         if half is None or half >= 0 and len(made[half]) == 16:
             return None
         moves += [-1 if half < 0 else 16 * half + len(made[half]) + i for i in range(size)]
@@ -148,7 +157,9 @@ def _across_halves(a: Term, b: Term, picks: Picks) -> Term | None:
         return _on(i64, nodes.VPERM2X128, a, b, _packed(halves, 4))
     if _stays_in_halves(turned := [*picks[:8], *picks[16:24], *picks[8:16], *picks[24:]]):
         return _on(i64, nodes.VPERMQ, shuffle(a, b, turned), 0xD8)
-    sides = _whole([_agreed([-1 if p < 0 else p // 16 % 2 for p in h]) for h in _groups(picks, 16)])
+    sides = _if_complete(
+        [_common([-1 if p < 0 else p // 16 % 2 for p in h]) for h in _groups(picks, 16)]
+    )
     if sides:  # Both halves of a source are shuffled alike, so that the other result can share it.
         x, y = (
             shuffle(a, b, [p if p < 0 else p & ~16 | start for start in (0, 16) for p in half])
@@ -171,24 +182,26 @@ def _across_halves(a: Term, b: Term, picks: Picks) -> Term | None:
 
 
 def shuffle(a: Term, b: Term, picks: Picks) -> Term:
-    """Of two vectors of bytes."""
+    """Shuffle two vectors of bytes."""
     count = len(picks)
     sources = [pick // count for pick in picks]
     first, second = ([p % count if p // count == side else -1 for p in picks] for side in (0, 1))
-    if (only := _agreed(sources)) is not None:
+    if (only := _common(sources)) is not None:
         return _of_one(b, second) if only == 1 else _of_one(a, first)
     is_blend = _fits(first, range(count)) and _fits(second, range(count))
     half, is_local = _repeated(picks), _stays_in_halves(picks)
     found = [None if is_local else _across_halves(a, b, picks)]
     if half and not is_blend:
         found.append(_in_one_step(a, b, half))
-    if words := _whole([_agreed(group) for group in _groups(sources, 4)]):
+    if words := _if_complete([_common(group) for group in _groups(sources, 4)]):
         found.insert(
             0, _on(i32, nodes.BLENDI, _of_one(a, first), _of_one(b, second), _packed(words, 1))
         )
     elif is_local and not is_blend:
         found.append(_by_table(a, first) | _by_table(b, second))
-    elif half and (words := _whole([_agreed([p // 16 for p in g]) for g in _groups(half, 2)])):
+    elif half and (
+        words := _if_complete([_common([p // 16 for p in g]) for g in _groups(half, 2)])
+    ):
         found.append(_on(i16, nodes.BLENDI, a, b, _packed(words, 1)))
     elif is_local or found[0] is None:
         mask = _constant([0xFF * (side == 1) for side in sources], i8)
@@ -197,7 +210,7 @@ def shuffle(a: Term, b: Term, picks: Picks) -> Term:
 
 
 def _length(sequence: Term) -> int:
-    """Its instructions and its tables of indices."""
+    """The cost of a sequence: its instructions plus its tables of indices."""
     terms = postorder([sequence])
     return sum(
         t.op.operation is not BITCAST if t.args else t.value is not None and t.type.lanes > 0
@@ -206,7 +219,7 @@ def _length(sequence: Term) -> int:
 
 
 def shuffle_lanes(a: Term, b: Term, mask: Sequence[int]) -> Term:
-    """Of two whole registers with any lanes. The lanes past the mask's end are open."""
+    """Shuffle two whole registers of any lane type. Lanes past the mask's end are unspecified."""
     size = a.width // 8
     picks = [-1 if lane < 0 else lane * size + i for lane in mask for i in range(size)]
     picks += [-1] * (a.type.bytes - len(picks))

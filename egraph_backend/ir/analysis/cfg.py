@@ -23,7 +23,7 @@ class Loop(Generic[Node]):
     header: Node
     parent: Loop[Node] | None = None
     blocks: set[Node] = field(default_factory=set)
-    """With those of the loops inside it."""
+    """Its blocks, including those of inner loops."""
 
     @cached_property
     def depth(self) -> int:
@@ -31,7 +31,7 @@ class Loop(Generic[Node]):
 
 
 class Cfg(Generic[Node]):
-    """It holds only the blocks that the entry reaches."""
+    """A control-flow graph. It holds only the blocks that the entry reaches."""
 
     def __init__(self, entry: Node, successors: Callable[[Node], Sequence[Node]]) -> None:
         self.entry = entry
@@ -85,7 +85,8 @@ class Cfg(Generic[Node]):
 
     @cached_property
     def subtree(self) -> dict[Node, range]:
-        """The numbers of the blocks that each dominates, its own first, in a walk of that tree."""
+        """For each block, the range of the blocks it dominates, in a preorder of the dominator
+        tree."""
         size = dict.fromkeys(self.order, 1)
         for block in reversed(self.dominator):
             size[self.dominator[block]] += size[block]

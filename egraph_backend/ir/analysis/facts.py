@@ -14,8 +14,11 @@ from ..types import Type
 from . import known
 
 _DEPTH = 8
-_PATIENCE = 2
-"""After so many changes a phi keeps only its low bits. A counter loses one high bit a turn."""
+_MOST_CHANGES = 2
+"""After so many changes a phi keeps only its low bits.
+
+Otherwise a counter would take one iteration of the analysis for each high bit that it loses.
+"""
 
 
 def of_leaf(term: Term) -> int:
@@ -28,7 +31,7 @@ def of_leaf(term: Term) -> int:
 
 
 def facts_of(root: Term, unknown: Collection[Term] = ()) -> int:
-    """What the last few operations before a value say of it."""
+    """The facts that follow from the last few operations that compute a value."""
     layers = [[root]]
     for _ in range(_DEPTH):
         layers.append(list(dict.fromkeys(a for term in layers[-1] for a in term.args)))
@@ -40,7 +43,7 @@ def facts_of(root: Term, unknown: Collection[Term] = ()) -> int:
 
 
 def phi_facts(function: Function, unknown: Collection[Term] = ()) -> dict[Term, int]:
-    """Packed as `known` has them, for the result of each phi of an integer.
+    """The facts of each integer phi, in the packed form of `known`.
 
     Nothing is assumed of the terms in `unknown`.
     """
@@ -101,10 +104,11 @@ def _met(
     common = reached[0]
     for each in reached:
         common &= each
-    is_restless = changes >= _PATIENCE + len(incoming) and common != facts[phi]
+    is_restless = changes >= _MOST_CHANGES + len(incoming) and common != facts[phi]
     if not is_restless:
         return common
-    lasting = common  # What the inputs show by themselves, such as an extension, is no guess.
+    # Keep what holds of the inputs whatever the phis are, such as the zeros of an extension.
+    lasting = common
     for term in (term for term in incoming if term.args):
         lasting &= facts_of(term, unknown)
     return _low_bits(common, phi.type) | lasting

@@ -14,36 +14,36 @@ from ..function import Block, Call, Function
 from ..term import Term
 from .cfg import Cfg, cfg_of
 
-_TURNS = 32
-"""How often a loop is taken to run."""
+_ITERATIONS = 32
+"""The number of iterations that a loop is assumed to run."""
 _MOST_TURNS = 4096
 _LIKELY = 5 / 8
-"""For the side that a comparison favours. LLVM's later passes are tuned to these three figures."""
+"""The probability of the favoured side of a comparison. These three figures are LLVM's."""
 _COLD, _NEVER = 1 / 16, 1 / (1 << 20)
 
-_SPACE = 1 / 8
+_LEAST_WEIGHT = 1 / 8
 """The weight of code that never runs. It still takes room in the cache."""
-_HOTTEST = 1 << 16
-"""Past this, the costs of one function would span more than a solver can tell apart."""
+_MOST_WEIGHT = 1 << 16
+"""The limit of a block's weight. Beyond it, the solver could not tell small costs apart."""
 
 Chances = dict[Block, float]
 
 
 def weight(frequency: float) -> float:
     """What an instruction costs in a block that runs so often. It is 1 in the entry."""
-    return _SPACE + (1 - _SPACE) * min(frequency, _HOTTEST)
+    return _LEAST_WEIGHT + (1 - _LEAST_WEIGHT) * min(frequency, _MOST_WEIGHT)
 
 
 @lru_cache(maxsize=1)
 def frequencies_of(function: Function) -> "Frequencies":
-    """Most passes leave most functions alone, so the last answer often serves the next."""
+    """The last result is cached, since most passes return most functions unchanged."""
     return Frequencies(function)
 
 
 class Frequencies:
     def __init__(self, function: Function) -> None:
         self.cfg = cfg = cfg_of(function)
-        self._warmth = _warmth(cfg)
+        self._cold_factors = _cold_factors(cfg)
         self.chances = {block: self._chances(block) for block in cfg.order}
         """For each block, the probability of each successor."""
         self._turns: dict[Block, float] = {}
@@ -66,7 +66,8 @@ class Frequencies:
         return weight(self[block])
 
     def _flow(self, blocks: list[Block]) -> tuple[dict[Block, float], float]:
-        """The runs of each block for one of the first, and how much comes back to that."""
+        """How often each block runs for one run of the first, and the chance of returning to the
+        first."""
         arriving: dict[Block, float] = defaultdict(float)
         runs: dict[Block, float] = {}
         for block in blocks:
@@ -93,7 +94,7 @@ class Frequencies:
     def _weight(self, block: Block, successor: Block) -> float:
         loop = self.cfg.loop_of.get(block)
         leaves = loop is not None and successor not in loop.blocks
-        return self._warmth[successor] / (_TURNS - 1 if leaves else 1)
+        return self._cold_factors[successor] / (_ITERATIONS - 1 if leaves else 1)
 
 
 def _normalized(weights: Iterable[tuple[Block, float]]) -> Chances:
@@ -104,7 +105,7 @@ def _normalized(weights: Iterable[tuple[Block, float]]) -> Chances:
     return {block: max(weight / total, _NEVER) for block, weight in summed.items()}
 
 
-def _warmth(cfg: Cfg[Block]) -> Mapping[Block, float]:
+def _cold_factors(cfg: Cfg[Block]) -> Mapping[Block, float]:
     """1, or less for a block from which every path meets a cold call or ends the program."""
     found: dict[Block, float] = {}
     for block in reversed(cfg.order):
@@ -117,13 +118,13 @@ def _warmth(cfg: Cfg[Block]) -> Mapping[Block, float]:
 
 
 def _odds(way: Block, other: Block) -> float:
-    """A way that calls is the less likely, unless the other leads there too."""
+    """A successor that makes a call is the less likely one, unless the other leads to it too."""
     calls = any(isinstance(s, Call) and not s.is_intrinsic for s in way.body)
     return 1 / 2 if calls and way not in other.terminator.successors else 1
 
 
 def _chance_of(condition: Term) -> float:
-    """Equality is rare, and so is a negative number."""
+    """The probability that a condition holds. Equality is rare, and so is a negative number."""
     if condition.op.operation not in (SETCC, FSETCC):
         return 1 / 2
     (a, b), kind = condition.args, condition.op.attrs[0]

@@ -24,7 +24,7 @@ _MOVES = (BITCAST, BUILD_VECTOR, SPLAT_VECTOR, CONCAT_VECTORS, EXTRACT_SUBVECTOR
 
 
 def pack(zeros: int, ones: int, signs: int, t: Type) -> int:
-    """The sign bit always equals itself. It is left out, so that knowing nothing is 0."""
+    """Pack the three masks. The sign bit is left out of the third, so that 0 means no facts."""
     return zeros | (ones | (signs & ~t.sign_bit) << t.bits) << t.bits
 
 
@@ -51,7 +51,7 @@ def of_range(low: int, high: int, t: Type) -> int:
 
 
 def of_state(mem_flags: State) -> int:
-    """Of memory, what is known is how it is accessed."""
+    """The facts of a memory state, which are the flags of its accesses."""
     return mem_flags.is_plain | (not mem_flags.ordering) << 1 | (mem_flags.align or 0) << 2
 
 
@@ -97,7 +97,7 @@ def _lane_by_lane(op: Operator, facts: Sequence[int]) -> int:
 
 
 def _moved(op: Operator, facts: Sequence[int]) -> int:
-    """The masks move as the bits do. Nothing is known of a shuffle's open lanes."""
+    """Facts through an operation that only moves bits. Unspecified lanes get none."""
     masks = [unpack(k, t) for k, t in zip(facts, op.operands, strict=True)]
     closed = op.type.mask
     for i, pick in enumerate(op.attrs[0] if op.operation is VECTOR_SHUFFLE else ()):
@@ -160,7 +160,10 @@ def sound(op: Operator, facts: tuple[int, ...]) -> int:
 
 @lru_cache(maxsize=1 << 17)
 def transfer(op: Operator, facts: tuple[int, ...]) -> int:
-    """What is known of a node's value. On constants, an open operation commits to its default."""
+    """The facts of a node's value.
+
+    An operation on constants whose result is unspecified is fixed here to its default result.
+    """
     if op.type.is_memory:
         return facts[0]
     folded = _folded(op, facts)

@@ -16,7 +16,8 @@ def pieces(cfg: Cfg[Node], size: Callable[[Node], int], most: int) -> dict[Node,
     fits = {loop for loop in set(cfg.loop_of.values()) if sum(map(size, loop.blocks)) <= most}
 
     def around(block: Node) -> tuple[set[Node], Loop[Node] | None]:
-        """The blocks that stay with this one, and the loop around them, which is too large."""
+        """The blocks that must share this one's piece, and the innermost loop too large for a
+        piece."""
         together, loop = {block}, cfg.loop_of.get(block)
         while loop and loop in fits:
             together, loop = loop.blocks, loop.parent

@@ -68,7 +68,7 @@ def _choose(condition: Term, a: Bits, b: Bits) -> Bits:
 
 
 def tighten(a: Bits) -> Bits:
-    """Let the two analyses inform each other."""
+    """Derive sign bits from known bits, and known bits from sign bits."""
     signs = a.signs | _top(CTLZ(~a.zeros)) | _top(CTLZ(~a.ones)) | a.signs.type.sign_bit
     zeros = SELECT((a.zeros & signs).ne(0), a.zeros | signs, a.zeros)
     return Bits(zeros, SELECT((a.ones & signs).ne(0), a.ones | signs, a.ones), signs)
@@ -92,7 +92,8 @@ def _xor(_: Operator, a: Bits, b: Bits) -> Bits:
 
 @_transfer(core.ADD, core.SUB)
 def _add(op: Operator, a: Bits, b: Bits) -> Bits:
-    """A carry is known where the least and the greatest sum agree on it."""
+    """The carry into a bit is known if it is the same in the least and the greatest possible
+    sum."""
     carry = int(op.operation is core.SUB)
     b = b.inverted if carry else b
     least, most = a.ones + b.ones + carry, a.most + b.most + carry

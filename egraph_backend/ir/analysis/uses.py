@@ -17,7 +17,7 @@ class Use(NamedTuple):
 
 
 class Uses:
-    """What nothing depends on is left out, even if phis pass it round a loop."""
+    """The users of each value. Dead values are left out, even if phis pass them round a loop."""
 
     def __init__(self, function: ir.Function) -> None:
         self.home: dict[Term, ir.Block] = {}
@@ -50,7 +50,8 @@ class Uses:
         return self._users.get(term, [])
 
     def is_fixed_in(self, term: Term, loop: Loop[ir.Block]) -> bool:
-        """Whether a value is there before a loop, or is plain arithmetic on such values."""
+        """Whether a value is loop-invariant: computed outside, or by arithmetic that cannot trap on
+        such values."""
         pending, seen = [term], {term}
         for each in pending:
             if each in self.home and self.home[each] not in loop.blocks:
@@ -69,7 +70,7 @@ def is_offset(term: Term) -> bool:
 
 
 def based(term: Term) -> tuple[Term | None, int]:
-    """A value as another, or as none, plus a constant."""
+    """Split a value into a base and a constant offset. The base of a constant is None."""
     offset = 0
     while is_offset(term):
         term, offset = term.args[0], offset + term.args[1].data
@@ -78,4 +79,4 @@ def based(term: Term) -> tuple[Term | None, int]:
 
 
 uses_of = lru_cache(maxsize=1)(Uses)
-"""For a function that is finished. Most passes leave most functions alone."""
+"""The function must not change afterwards: the last result is cached for the next pass."""

@@ -41,7 +41,7 @@ _OPTIONAL = (
 
 
 def denials(layout: Layout) -> dict[str, str]:
-    """The attributes that keep llc from enabling the inputs which the layout has no register for."""
+    """The attributes that keep llc from enabling inputs that have no register in the layout."""
     lacking = [denial(name) for name in _OPTIONAL if name not in layout.inputs]
     # A work-group's id stays on unless that of its cluster is denied too.
     return dict.fromkeys([*lacking, *(key.replace("workgroup", "cluster") for key in lacking)], "")

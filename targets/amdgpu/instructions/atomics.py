@@ -97,7 +97,7 @@ def _in_share(chip: Chip, space: Type) -> Iterator[Instruction]:
         yield from form(name, meaning, [vector(t)] * 2, vector_bank(t), traits=_OPTIONAL)
 
 
-def _silenced(instruction: Instruction, instr: Apply) -> Iterator[MachineInstr]:
+def _expand_without_result(instruction: Instruction, instr: Apply) -> Iterator[MachineInstr]:
     for part in _instrs(instruction, instr):
         if isinstance(part, Apply):
             syntax = part.instruction.syntax or ""
@@ -112,7 +112,7 @@ def _silenced(instruction: Instruction, instr: Apply) -> Iterator[MachineInstr]:
 def without_result(instruction: Instruction) -> Instruction:
     """The form of an atomic update that returns nothing, so that the wave need not wait for it."""
     opcode = instruction.opcode.replace("_RTN", "")
-    return replace(instruction, opcode=opcode, expand=partial(_silenced, instruction))
+    return replace(instruction, opcode=opcode, expand=partial(_expand_without_result, instruction))
 
 
 def instructions(chip: Chip) -> Iterator[Instruction]:

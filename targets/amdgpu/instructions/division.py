@@ -42,7 +42,7 @@ def _switch_denormals(chip: Chip, *, on: bool) -> Pseudo:
 
 def _between_mode_switches(chip: Chip, instr: Apply) -> Iterator[MachineInstr]:
     """The steps of `division.refined`, then DIV_FMAS."""
-    estimate, below, above, flag = instr.operands
+    estimate, divisor, dividend, flag = instr.operands
     instrs: list[MachineInstr] = [_switch_denormals(chip, on=True)]
 
     def emit(opcode: str, syntax: str, *operands: Value) -> Value:
@@ -51,12 +51,12 @@ def _between_mode_switches(chip: Chip, instr: Apply) -> Iterator[MachineInstr]:
 
     plus, minus = "0, {0}, 0, {1}, 0, {2}", "1, {0}, 0, {1}, 0, {2}"
     one, overshoot = (floats.fconst(x, f32).value for x in (1.0, division.OVERSHOOT[f32]))
-    error = emit("FMA", f"1, {{0}}, 0, {{1}}, 0, {one}", below, estimate)
+    error = emit("FMA", f"1, {{0}}, 0, {{1}}, 0, {one}", divisor, estimate)
     instrs.append(part := step(S32, "S_MOV_B32", str(overshoot)))
     error = emit("FMA", "2, {0}, 0, {1}, 0, {0}", error, *part.results)
     reciprocal = emit("FMA", plus, error, estimate, estimate)
-    quotient = emit("MUL", "0, {0}, 0, {1}", above, reciprocal)
-    residue = emit("FMA", minus, below, quotient, above)
+    quotient = emit("MUL", "0, {0}, 0, {1}", dividend, reciprocal)
+    residue = emit("FMA", minus, divisor, quotient, dividend)
     instrs += [
         _switch_denormals(chip, on=False),
         Copy((Physical(chip.vcc, MASKS[chip.wave]),), (flag,)),

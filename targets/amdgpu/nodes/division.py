@@ -23,21 +23,21 @@ def _step(t: Type) -> int:
     return 64 if t is f32 else 128
 
 
-def _scaling(value: Term, below: Term, above: Term) -> tuple[Term, Term]:
+def _scaling(value: Term, divisor: Term, dividend: Term) -> tuple[Term, Term]:
     """The power of two that `value`, one of the two operands, is scaled by, and the flag."""
     t = value.type
     up, places = const(_step(t), i32), ieee.FRACTION_BITS[t.width]
-    is_below, is_above = FSETCC(value, below, "oeq"), FSETCC(value, above, "oeq")
-    is_huge = exponent(floats.FDIV(fconst(1.0, t), below)).eq(0)
-    underflows = exponent(floats.FDIV(above, below)).eq(0)
-    overflows = (exponent(above) - exponent(below)).sge(96 if t is f32 else 768)
+    is_divisor, is_dividend = FSETCC(value, divisor, "oeq"), FSETCC(value, dividend, "oeq")
+    is_huge = exponent(floats.FDIV(fconst(1.0, t), divisor)).eq(0)
+    underflows = exponent(floats.FDIV(dividend, divisor)).eq(0)
+    overflows = (exponent(dividend) - exponent(divisor)).sge(96 if t is f32 else 768)
     cases = (
-        (overflows, SELECT(is_below, up, 0), 1),
-        (exponent(below).eq(0), up, 0),
-        (is_huge & underflows, SELECT(is_below, -up, 0), 1),
+        (overflows, SELECT(is_divisor, up, 0), 1),
+        (exponent(divisor).eq(0), up, 0),
+        (is_huge & underflows, SELECT(is_divisor, -up, 0), 1),
         (is_huge, -up, 0),
-        (underflows, SELECT(is_above, up, 0), 1),
-        (exponent(above).ule(places + (t is not f32)), up, 0),
+        (underflows, SELECT(is_dividend, up, 0), 1),
+        (exponent(dividend).ule(places + (t is not f32)), up, 0),
     )
     power, flag = const(0, i32), const(0, i1)
     for holds, its_power, its_flag in reversed(cases):
@@ -45,19 +45,21 @@ def _scaling(value: Term, below: Term, above: Term) -> tuple[Term, Term]:
     return power, flag
 
 
-def _has_zero(below: Term, above: Term) -> Term:
-    return magnitude(below).eq(0) | magnitude(above).eq(0)
+def _has_zero(divisor: Term, dividend: Term) -> Term:
+    return magnitude(divisor).eq(0) | magnitude(dividend).eq(0)
 
 
 @float_node
-def DIV_SCALE(value: Term, below: Term, above: Term) -> Term:
+def DIV_SCALE(value: Term, divisor: Term, dividend: Term) -> Term:
     nan = const(ieee.quiet_nan(value.type), value.type)
-    return SELECT(_has_zero(below, above), nan, FLDEXP(value, _scaling(value, below, above)[0]))
+    return SELECT(
+        _has_zero(divisor, dividend), nan, FLDEXP(value, _scaling(value, divisor, dividend)[0])
+    )
 
 
 @operation(result=lambda *types: ieee.same_float(*types) and i1)
-def DIV_SCALE_FLAG(value: Term, below: Term, above: Term) -> Term:
-    return ~_has_zero(below, above) & _scaling(value, below, above)[1]
+def DIV_SCALE_FLAG(value: Term, divisor: Term, dividend: Term) -> Term:
+    return ~_has_zero(divisor, dividend) & _scaling(value, divisor, dividend)[1]
 
 
 @operation(result=lambda a, b, c, flag: ieee.same_float(a, b, c))
@@ -75,18 +77,18 @@ def DIV_FMAS(a: Term, b: Term, c: Term, flag: I1) -> Term:
 
 
 @float_node
-def DIV_FIXUP(quotient: Term, below: Term, above: Term) -> Term:
+def DIV_FIXUP(quotient: Term, divisor: Term, dividend: Term) -> Term:
     """The quotient with its sign, or the right result if an operand is special or the quotient out
     of range."""
     t = quotient.type
     infinity = ieee.infinity(t)
-    x, y, size = magnitude(above), magnitude(below), magnitude(quotient)
+    x, y, size = magnitude(dividend), magnitude(divisor), magnitude(quotient)
     least = -bias(t) - ieee.FRACTION_BITS[t.width]
     size = SELECT(size.uge(infinity), infinity, size)
-    vanishes = y.eq(infinity) | x.eq(0) | (exponent(above) - exponent(below)).slt(least)
+    vanishes = y.eq(infinity) | x.eq(0) | (exponent(dividend) - exponent(divisor)).slt(least)
     size = SELECT(y.eq(0) | x.eq(infinity), infinity, SELECT(vanishes, 0, size))
-    signed = (size | (bits_of(above) ^ bits_of(below)) & t.sign_bit).bitcast(t)
-    is_invalid = is_nan(above) | is_nan(below) | x.eq(y) & (x.eq(0) | x.eq(infinity))
+    signed = (size | (bits_of(dividend) ^ bits_of(divisor)) & t.sign_bit).bitcast(t)
+    is_invalid = is_nan(dividend) | is_nan(divisor) | x.eq(y) & (x.eq(0) | x.eq(infinity))
     return SELECT(is_invalid, floats.any_nan(const(ieee.quiet_nan(t), t)), signed)
 
 
@@ -99,38 +101,38 @@ fraction of the error.
 
 
 def refined(
-    estimate: Term, below: Term, above: Term, *, flushes: bool = False
+    estimate: Term, divisor: Term, dividend: Term, *, flushes: bool = False
 ) -> tuple[Term, Term, Term]:
     """The operands of DIV_FMAS: a residue, the reciprocal, and a quotient that is nearly right.
 
     A denormal quotient may be an exact tie, and then must be exact before the last step.
     """
-    t, one, reciprocal = below.type, fconst(1.0, below.type), estimate
+    t, one, reciprocal = divisor.type, fconst(1.0, divisor.type), estimate
     if t is f64:
-        reciprocal = FMA(FMA(FNEG(below), reciprocal, one), reciprocal, reciprocal)
-    error = FMA(FNEG(below), reciprocal, one)
+        reciprocal = FMA(FMA(FNEG(divisor), reciprocal, one), reciprocal, reciprocal)
+    error = FMA(FNEG(divisor), reciprocal, one)
     error = FMA(floats.FABS(error), fconst(OVERSHOOT[t], t), error)
     reciprocal = FMA(error, reciprocal, reciprocal)
-    quotient = floats.FMUL(above, reciprocal)
+    quotient = floats.FMUL(dividend, reciprocal)
     if not flushes:
-        quotient = FMA(FMA(FNEG(below), quotient, above), reciprocal, quotient)
-    return FMA(FNEG(below), quotient, above), reciprocal, quotient
+        quotient = FMA(FMA(FNEG(divisor), quotient, dividend), reciprocal, quotient)
+    return FMA(FNEG(divisor), quotient, dividend), reciprocal, quotient
 
 
 @operation(result=lambda *types: f32)
-def FDIV_W_CHAIN(above: F32, below: F32) -> Term:
+def FDIV_W_CHAIN(dividend: F32, divisor: F32) -> Term:
     """A division in a function that flushes denormals. Its steps must run with flushing off.
 
     The result is open where the quotient underflows, since the hardware then gives a zero.
     """
-    exact = floats.FDIV(above, below)
-    return UNSPECIFIED(magnitude(exact).ule(least_normal(f32)) & magnitude(above).ne(0), exact)
+    exact = floats.FDIV(dividend, divisor)
+    return UNSPECIFIED(magnitude(exact).ule(least_normal(f32)) & magnitude(dividend).ne(0), exact)
 
 
 @operation(result=lambda *types: f32)
-def FMAS_W_CHAIN(estimate: F32, below: F32, above: F32, flag: I1) -> Term:
+def FMAS_W_CHAIN(estimate: F32, divisor: F32, dividend: F32, flag: I1) -> Term:
     """DIV_FMAS after its FMUL and FMA steps, which run between two switches of the mode."""
-    return DIV_FMAS(*refined(estimate, below, above, flushes=True), flag)
+    return DIV_FMAS(*refined(estimate, divisor, dividend, flushes=True), flag)
 
 
 def scaled_root(root: Callable[[Term], Term], a: Term, small: float, power: int) -> Term:

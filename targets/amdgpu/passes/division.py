@@ -36,14 +36,16 @@ def _bypassed(builder: Builder, operations: list[Operation], a: Term, d: Term) -
     """
     a, d = builder.freeze(a), builder.freeze(d)
     is_long = builder.define((a.hi | d.hi).ne(0))
-    divisor = builder.define(d.lo | is_long.zext(i32))  # The low word of a long one may be 0.
+    # The divisor of the 32-bit path must not be 0, which a 64-bit divisor's low word may be.
+    divisor = builder.define(d.lo | is_long.zext(i32))
     short = [builder.define(_ON_WORDS[each](a.lo, divisor).zext(i64)) for each in operations]
     return builder.if_then(is_long, lambda: [builder.define(x(a, d)) for x in operations], short)
 
 
 def _run(function: ir.Function) -> ir.Function:
     groups: dict[int, list[Operation]] = {}
-    """By the position of a division: itself, and its partner if its block has that too."""
+    """By a division's position: its operation, then its partner (quotient or remainder) if the
+    block also computes that."""
     for block in function.blocks:
         wide = {s.position: ir.results_of(s)[0] for s in block.body if _is_wide(s)}
         every = {(term.op.operation, term.args) for term in wide.values()}

@@ -32,7 +32,10 @@ _FURTHEST = 16
 
 
 def _load_state(instr: MachineInstr) -> State | None:
-    """That of a plain vector load of global memory."""
+    """The memory state that a plain vector load of global memory reads.
+
+    None for other instructions.
+    """
     if (
         not isinstance(instr, Apply)
         or not instr.instruction.accesses
@@ -55,7 +58,7 @@ def _flags(values: Iterable[Value]) -> list[Register]:
 
 @dataclass
 class _Batch:
-    """Some loads, and the instructions that have stayed behind them."""
+    """Loads that were moved together, and the instructions that they moved past."""
 
     keeps_flag: bool
     """Whether SCC is live where the loads are."""
@@ -74,7 +77,10 @@ class _Batch:
         self.makers.update(dict.fromkeys(load.results, load))
 
     def leave(self, instr: MachineInstr, position: int) -> bool:
-        """Tells whether later loads may still pass it."""
+        """Record an instruction that stays after the batch.
+
+        Returns whether later loads may pass it.
+        """
         self.behind[instr] = position
         self.makers.update(dict.fromkeys(instr.results, instr))
         if not isinstance(instr, Apply):
@@ -88,7 +94,10 @@ class _Batch:
         return True
 
     def cone(self, load: MachineInstr, uses: Counter[Value]) -> list[MachineInstr] | None:
-        """What must move up with a load, or None if that cannot."""
+        """The instructions that compute a load's address and must move up with it.
+
+        None if one cannot.
+        """
         found = [load]
         for instr in found:
             for maker in map(self.makers.get, _registers(instr)):

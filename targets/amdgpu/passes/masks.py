@@ -71,7 +71,7 @@ class _Merger:
         }
 
     def _after_sources(self, join: MachineBlock, phi: Phi) -> set[MachineBlock]:
-        """The blocks that the wave may enter with bits put in that have not yet reached the phi."""
+        """The blocks that the wave may enter between a predecessor that set bits and the phi."""
         found: set[MachineBlock] = set()
         pending = [s for block in phi.sources for s in self._successors[block]]
         while pending:

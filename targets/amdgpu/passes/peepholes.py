@@ -20,11 +20,11 @@ from ..instructions.operands import MASKS
 from ..instructions.traits import Trait, is_scalar
 
 BALLOT = "ballot"
-"""The detail of an instruction that keeps the active lanes of a mask."""
+"""The `detail` that marks an instruction which clears the bits of a mask's inactive lanes."""
 
 
 def _origins(value: Value, instrs: Mapping[Register, Apply]) -> Iterator[Register]:
-    """The registers that a value is a move or a part of."""
+    """The registers that a value comes from, looking through moves and subregisters."""
     pending = [value]
     while pending:
         if isinstance(register := pending.pop(), Register):
@@ -37,9 +37,9 @@ def _origins(value: Value, instrs: Mapping[Register, Apply]) -> Iterator[Registe
 
 
 def keep_scalars_out_of_selects(code: MachineFunction) -> None:
-    """llc folds part of a scalar register into a select, although VCC has the constant bus.
+    """Keep llc from folding a scalar subregister into a select, whose VCC uses the constant bus.
 
-    It folds only what has no other use, so such a part is given one that leaves no code.
+    llc folds only a value with one use, so the value gets a second use that emits no code.
     """
     instrs = {
         r: instr for instr in code.instructions for r in instr.results if isinstance(r, Register)
@@ -64,9 +64,9 @@ def keep_scalars_out_of_selects(code: MachineFunction) -> None:
 
 
 def keep_second_literals_out(code: MachineFunction) -> None:
-    """llc folds a moved constant into a multiply-add, although that has a literal already.
+    """Keep llc from folding a constant into a multiply-add that has its one literal already.
 
-    It folds only what has no other use, so such a constant is given one that leaves no code.
+    llc folds only a value with one use, so the constant gets a second use that emits no code.
     """
     moves = {instr.results[0]: instr.operands[0] for instr in code.instrs if _is_move(instr)}
 
@@ -98,7 +98,10 @@ def _is_vector_comparison(instruction: Instruction) -> bool:
 
 
 def drop_needless_masking(code: MachineFunction) -> None:
-    """A comparison has cleared the bits of inactive lanes already, if those are still the same."""
+    """Drop the `and` of a comparison with EXEC, unless EXEC has changed in between.
+
+    A comparison already clears the bits of inactive lanes.
+    """
     for block in code.blocks:
         compared: set[Value] = set()
         for index, instr in enumerate(block.instrs):

@@ -113,7 +113,10 @@ class _Picker:
         return FDIV_W_CHAIN
 
     def _transcendental(self, define: ir.Define) -> _Maker | None:
-        """`afn` lets the change of base be one rounded product."""
+        """The cheaper form of an exponential or a logarithm, if the mode or the flags allow one.
+
+        With `afn`, the base is changed by a single rounded multiplication.
+        """
         operation = define.term.op.operation
         base, is_power = _BASE[operation], operation in FEXP.values()
         power, logarithm = (EXP, LOG) if self._flushes else (FEXP["2"], FLOG["2"])
@@ -126,9 +129,9 @@ class _Picker:
         return lambda a: FMUL(logarithm(a), fconst(1 / LOG2_OF[base], f32))
 
     def _fused(self, define: ir.Define, block: ir.Block) -> Term | None:
-        """Where denormals are flushed anyway, FMAD is exactly a product and a sum.
+        """A sum fused with one of its products, preferring a product that has no other use.
 
-        Of two products the one is taken that nothing else needs.
+        If denormals are flushed, FMAD rounds just as the two operations do, so it needs no flag.
         """
         term, found = define.term, []
         for side, source in products_in(term, self._in_block[block]):

@@ -16,9 +16,9 @@ _MAY_WRAP = re.compile(r"getelementptr (?!inbounds|nusw|nuw).*ptr addrspace\(5\)
 
 
 def prepare(chip: Chip, module: Module, *, structured: bool = True) -> Module:
-    """Each step costs milliseconds, so it runs only if the module has something for it.
+    """Run LLVM's passes on a module, skipping those with nothing to do: each takes milliseconds.
 
-    The checker also asks for the module as it is before its control flow is `structured`.
+    The checker passes `structured=False`, to see the module with its original control flow.
     """
     if any(name in module.headers for name in _FOR_THE_RUNTIME):
         ir = module.for_llvm()

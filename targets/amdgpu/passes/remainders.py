@@ -19,7 +19,7 @@ from ..nodes.floats import FREXP_EXP
 
 
 def _remainder(builder: Builder, a: Term, b: Term) -> Term:
-    """Each turn takes away the largest multiple of `b` by a power of two, which is exact."""
+    """Each iteration subtracts the largest `b * 2**k` that fits. That subtraction is exact."""
     t, size = a.type, builder.define(FABS(b))
 
     def turn(rest: Term) -> Turn:
@@ -34,7 +34,7 @@ def _remainder(builder: Builder, a: Term, b: Term) -> Term:
 
 
 def _each_lane(call: ir.Call, builder: Builder) -> list[Term]:
-    """Halves are done as floats."""
+    """Apply the remainder to each lane. An f16 is computed as an f32."""
     operands = [term for (term,) in call.arguments]
     t, results = operands[0].type, []
     for lane in zip(*map(lanes, operands), strict=True) if t.lanes else [operands]:

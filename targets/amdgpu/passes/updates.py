@@ -14,7 +14,8 @@ from ..types import FLAT, GLOBAL, LOCAL, PRIVATE, REGION
 
 
 def _may_be_stack(atomic: Atomic) -> bool:
-    """On the stack, the hardware would drop a flat atomic of 64 bits."""
+    """Whether this is a 64-bit flat atomic that may point to the stack, where the hardware drops
+    it."""
     bounds = atomic.metadata.get("noalias.addrspace", ())
     pairs = zip(bounds[::2], bounds[1::2], strict=True)
     is_excluded = any(low <= PRIVATE.space < end for low, end in pairs)
@@ -22,7 +23,10 @@ def _may_be_stack(atomic: Atomic) -> bool:
 
 
 def _has_instruction(chip: Chip, atomic: Atomic) -> bool:
-    """Memory that is not promised to be near may be behind a bus that has only a few atomics."""
+    """Whether one instruction can do the update.
+
+    Unless metadata says otherwise, the memory may be across PCIe, which has only a few atomics.
+    """
     kind, t, marks = atomic.kind, atomic.type, atomic.metadata
     if t.bits < 32 or t.lanes:
         return False
@@ -44,7 +48,7 @@ def _by_aperture(elsewhere: Form, builder: Builder, atomic: Atomic) -> Term:
 
 
 def _adding_zero(builder: Builder, atomic: Atomic) -> Term:
-    """A release must still write. Every bus has a sum."""
+    """An update that changes nothing but must still write, as an add of 0, which every bus has."""
     adding = replace(atomic, kind="add", operands=(const(0, atomic.type),))
     form = natively if atomic.type.bits >= 32 else in_loop
     return _by_aperture(form, builder, adding) if _may_be_stack(adding) else form(builder, adding)
@@ -52,7 +56,7 @@ def _adding_zero(builder: Builder, atomic: Atomic) -> Term:
 
 def form_of(chip: Chip, atomic: Atomic) -> Form | None:
     if atomic.space not in (FLAT, GLOBAL, REGION, LOCAL, PRIVATE) or atomic.type.bits > 64:
-        return None  # Selection refuses it by name.
+        return None  # Leave it as it is: selection then reports it as unsupported.
     if atomic.space is PRIVATE:
         return plainly
     if atomic.changes_nothing and not _has_instruction(chip, atomic):

@@ -25,7 +25,7 @@ def _accessed(op: Operator) -> Type:
 
 @rule(op=each(BASE), required=True)
 def marked_address(p: T) -> Rewrite:
-    """The class keeps the node, and so the mark."""
+    """BASE only marks an address. After this rewrite the e-class still holds the marked node."""
     return Rewrite(BASE(p), p)
 
 
@@ -57,7 +57,7 @@ def signed_index(p: I64, index: I32) -> Rewrite:
 
 @rule(op=each(LOAD, STORE, where=lambda op: op.operands[0] in (GLOBAL, CONSTANT)))
 def far_offset(op: Operator, p: I64, c: Const[I64]) -> Rewrite:
-    """Accesses near each other then share the sum."""
+    """Split a large offset, so that nearby accesses share the sum with its high part."""
     m, _, *value = op.parameters
     is_far = (c + 0x1000).uge(0x2000)
     return Rewrite(
@@ -94,7 +94,7 @@ def access_two_words(op: Operator) -> Rewrite:
 
 @rule(t=(i8, i16), required=True)
 def load_whole_word(t: Type, p: I64) -> Iterator[Rewrite]:
-    """The scalar unit loads nothing less."""
+    """Load the whole word around a narrow value, since the scalar unit loads nothing smaller."""
     m = var("m", CONSTANT)
     for skipped in range(0, 4, t.bytes):
         word = LOAD(m, p + -skipped if skipped else p, i32)

@@ -54,7 +54,7 @@ def add_to_wide_product(a: I32, b: I32, c: I64) -> Iterator[Rewrite]:
 
 @rule
 def product_and_sum(a: I32, b: I32, c: I32) -> Iterator[Rewrite]:
-    """The only multiply-add of whole words is the wide one."""
+    """Use the 64-bit multiply-add, since there is none for 32-bit operands and result."""
     yield Rewrite(a * b + c, MAD_U64_U32(a, b, c.anyext(64)).lo)
     yield Rewrite(BUILD_PAIR(a * b, MULHU(a, b)), MAD_U64_U32(a, b, 0))
     yield Rewrite(BUILD_PAIR(a * b, MULHS(a, b)), MAD_I64_I32(a, b, 0))
@@ -107,7 +107,7 @@ def distance_by_select(a: I32, b: I32) -> Iterator[Rewrite]:
 
 @rule(op=each(SETCC, where=lambda op: op.operands[0] is i32 and not op.commutes))
 def compare_extreme(op: Operator, a: I32, b: I32, c: I32) -> Iterator[Rewrite]:
-    """Two comparisons with one bound, and the logic between their masks, become two steps."""
+    """Compare the minimum or maximum with a shared bound: two instructions in place of three."""
     least, most = (SMIN, SMAX) if op.attrs[0][0] == "s" else (UMIN, UMAX)
     yield Rewrite(op(a, c) | op(b, c), op(least(a, b), c))
     yield Rewrite(op(a, c) & op(b, c), op(most(a, b), c))
@@ -128,7 +128,7 @@ def insert_complement(mask: I32, c: Const[I32], d: Const[I32]) -> Rewrite:
 
 @rule
 def compare_three_ways(a: I32, b: I32) -> Iterator[Rewrite]:
-    """The sign of a difference that cannot wrap."""
+    """A three-way comparison is the sign of the difference, if that cannot wrap."""
     sign = SMED3(SSUBSAT(a, b), -1, 1)
     yield Rewrite(SELECT(a.slt(b), -1, b.slt(a).zext(32)), sign)
     yield Rewrite(b.slt(a).zext(32) - a.slt(b).zext(32), sign)
@@ -136,6 +136,6 @@ def compare_three_ways(a: I32, b: I32) -> Iterator[Rewrite]:
 
 @rule(required=True)
 def wide_overflow(a: I64, b: I64) -> Iterator[Rewrite]:
-    """A sum is below its first operand just if the second is negative, unless it has wrapped."""
+    """A signed sum has overflowed if `sum < a` differs from `b < 0`."""
     yield Rewrite(SADDO(a, b), (a + b).slt(a) ^ b.slt(0))
     yield Rewrite(SSUBO(a, b), (a - b).slt(a) ^ b.sgt(0))

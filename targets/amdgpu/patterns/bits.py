@@ -46,7 +46,7 @@ def unread_wide_amount(node: Operation, a: I64, n: I32, c: Const[I32]) -> Rewrit
 
 @rule
 def shift_within_a_word(a: I64, n: I64) -> Iterator[Rewrite]:
-    """An amount that is known to be 32 or more moves one word into the other."""
+    """A 64-bit shift by 32 or more is a 32-bit shift of one word into the other."""
     amount, is_far = n.lo & 31, (n.ones & 32).ne(0)
     for shifted, words in (
         (a << n, BUILD_PAIR(0, a.lo << amount)),
@@ -59,7 +59,7 @@ def shift_within_a_word(a: I64, n: I64) -> Iterator[Rewrite]:
 
 @rule
 def funnel_in_pair(a: I32, b: I32, n: I32, c: Const[I32]) -> Iterator[Rewrite]:
-    """The scalar unit has no funnel shift."""
+    """Shift the pair as 64 bits, since the scalar unit has no funnel shift."""
     yield Rewrite(FSHR(a, b, c), WIDE_SHIFTS[SRL](BUILD_PAIR(b, a), c & 31).lo)
     yield Rewrite(FSHR(a, b, n & c), FSHR(a, b, n), when=[(c & 31).eq(31)])
 

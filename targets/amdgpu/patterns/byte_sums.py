@@ -114,7 +114,7 @@ def add_more_weights(
 
 @rule(m=(0xFFFF, 0xFF_FFFF, 0xFFFF_FF00, 0xFFFF_FFFF), required=True)
 def sum_of_bytes(m: int, a: I32, b: I32) -> Iterator[Rewrite]:
-    """Two, three or four channels. One byte alone is done as well by a plain instruction."""
+    """Use SAD or DOT4 on the two to four bytes that `m` selects. For one byte they gain nothing."""
     yield Rewrite(BYTE_DISTANCES(a, b, m), SAD_U8(a & m, b & m, 0))
     yield Rewrite(BYTE_PRODUCTS(a, b, m), UDOT4(a, b & m, 0))
     yield Rewrite(SIGNED_BYTE_PRODUCTS(a, b, m), _SDOT4(a, b & m, 0))

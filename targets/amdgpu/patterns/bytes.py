@@ -21,7 +21,10 @@ def _all(conditions: Iterator[Term]) -> Term:
 
 
 def _moved(a: Term, whole: Term, selectors: Term, c: Term) -> Iterator[Rewrite]:
-    """`whole` is the bytes of `a` by these selectors."""
+    """Fold a mask or a shift by `c` into the selectors.
+
+    `whole` picks bytes of `a` by `selectors`.
+    """
     is_bytes = _all(byte.eq(0) | byte.eq(-1) for byte in bytes_of(c))
     yield Rewrite(whole & c, PICK_BYTES(a, selectors & c | _ZEROS & ~c), when=[is_bytes])
     by_bytes = [(c & ~24).eq(0), c.ne(0)]
@@ -60,7 +63,7 @@ def join_picked_bytes(a: I32, b: I32, s: Const[I32], t: Const[I32]) -> Iterator[
 
 @rule(required=True)
 def permute_one_word(a: I32, s: Const[I32]) -> Rewrite:
-    """With one byte or none to move, a field does as well. So does a lone mask or shift."""
+    """Use PERM, unless one mask, shift or field extraction would do as well."""
     selectors = [SELECT(_is_zero(x), ZERO_BYTE, x) for x in bytes_of(s)]
     count = reduce(ADD, (x.ult(4).zext(8) for x in bytes_of(s)))
     is_mask = _all(_is_zero(x) | x.eq(i) for i, x in enumerate(bytes_of(s)))

@@ -54,7 +54,7 @@ def reciprocal_by_floats(a: I32) -> Rewrite:
 
 
 def _wide_reciprocal(b: Term) -> Term:
-    """2**64 / b from below, good to 20 bits."""
+    """An estimate of 2**64 / b that is never too large, and has 20 correct bits."""
     word = fconst(2.0**32, f32)
     whole = FMA(UINT_TO_FP(b.hi, f32), word, UINT_TO_FP(b.lo, f32))
     scaled = FMUL(RCP(whole), fconst(2.0**64 - 2.0**43, f32))
@@ -78,7 +78,10 @@ def divide_low_words(op: Operator, a: I64, b: I64) -> Rewrite:
 
 @rule(op=each(SDIV, SREM, where=lambda op: op.type is i64), required=True)
 def divide_signed_low_words(op: Operator, a: I64, b: I64) -> Iterator[Rewrite]:
-    """The quotient of the least word by -1 needs more than a word, though its size does not."""
+    """Divide in 32 bits when both operands fit.
+
+    -2**31 / -1 overflows a signed word, so if that may occur, absolute values are divided.
+    """
     narrow = op.operation(a.lo, b.lo).sext(64)
     yield Refine(op(a, b), narrow, when=[a.fits_signed(31), b.fits_signed(32)])
     divide, sign = (UDIV, a.hi ^ b.hi) if op.operation is SDIV else (UREM, a.hi)
@@ -107,7 +110,7 @@ def divide_floats(op: Operator, a: T, b: T) -> Rewrite:
 
 
 def _float_root(a: Term) -> Term:
-    """The estimate or one of its neighbours, as the signs of two residues tell."""
+    """The hardware's estimate or a neighbouring float, chosen by the signs of two residuals."""
     estimate, zero = SQRT(a), fconst(0.0, f32)
     down, up = ((bits_of(estimate) + step).bitcast(f32) for step in (-1, 1))
     root = SELECT(FSETCC(FMA(FNEG(down), estimate, a), zero, "ole"), down, estimate)
@@ -136,7 +139,10 @@ def square_root(a: T) -> Rewrite:
 
 @rule(required=True)
 def half_square_root(a: F16) -> Rewrite:
-    """An odd square is 1 modulo 8, so a root comes nearer to a tie from below than from above."""
+    """Compute in f32, and lower the estimate slightly so that it rounds correctly to f16.
+
+    An exact root can lie closer below a rounding tie than above one, as odd squares are 1 modulo 8.
+    """
     lowered = FMUL(SQRT(FP_EXTEND(a, f32)), fconst(BELOW_TIES, f32))
     return Refine(FSQRT(a), floats.FP_ROUND(lowered, f16))
 
@@ -149,25 +155,25 @@ def flushing_quotient_by_power_of_two(a: F32, c: Const[F32]) -> Rewrite:
     return Refine(FDIV_W_CHAIN(a, c), FMUL(a, reciprocal), when=is_exact)
 
 
-def _is_picked(op: Operator) -> bool:
-    """The one type at which flags pick each of these operations."""
+def _has_formed_type(op: Operator) -> bool:
+    """Whether `passes/permissions.py` forms the operation at this type."""
     return op.type is (f64 if op.operation is UNSCALED_DIV else f32)
 
 
-@rule(op=each(NEAR_SQRT, DIV_BY_PARTS, UNSCALED_DIV, where=_is_picked), required=True)
+@rule(op=each(NEAR_SQRT, DIV_BY_PARTS, UNSCALED_DIV, where=_has_formed_type), required=True)
 def estimate_by_its_steps(op: Operator) -> Rewrite:
     assert op.meaning is not None
     return Refine(op(*op.parameters), op.meaning)
 
 
-@rule(op=each(DIV_BY_PARTS, where=_is_picked), required=True)
+@rule(op=each(DIV_BY_PARTS, where=_has_formed_type), required=True)
 def reciprocal_by_parts(op: Operator, b: F32) -> Iterator[Rewrite]:
     estimate = RCP(FREXP_MANT(b))
     for one, signed in ((1.0, estimate), (-1.0, FNEG(estimate))):
         yield Refine(op(fconst(one, f32), b), floats.FLDEXP(signed, -FREXP_EXP(b)))
 
 
-@rule(op=each(NEAR_RCP, where=_is_picked), required=True, unproved=_ESTIMATED)
+@rule(op=each(NEAR_RCP, where=_has_formed_type), required=True, unproved=_ESTIMATED)
 def near_reciprocal(op: Operator, b: F32) -> Iterator[Rewrite]:
     yield Refine(op(b), floats.FLDEXP(RCP(FREXP_MANT(b)), -FREXP_EXP(b)))
     is_small = FSETCC(b, fconst(LEAST_NORMAL, f32), "olt")
@@ -175,6 +181,6 @@ def near_reciprocal(op: Operator, b: F32) -> Iterator[Rewrite]:
     yield Refine(op(NEAR_SQRT(b)), floats.FLDEXP(RSQ(floats.FLDEXP(b, up)), more))
 
 
-@rule(op=each(UNSCALED_DIV, where=_is_picked), required=True)
+@rule(op=each(UNSCALED_DIV, where=_has_formed_type), required=True)
 def unscaled_reciprocal(op: Operator, b: T) -> Rewrite:
     return Refine(op(fconst(1.0, b.type), b), improved_reciprocal(b))

@@ -73,7 +73,10 @@ def float_median(a: T, low: Const[T], high: Const[T]) -> Rewrite:
 
 @rule(op=each(FNEG, where=lambda op: op.type in (f16, f32, f64)))
 def negate_sources(a: T, b: T) -> Iterator[Rewrite]:
-    """A source is negated for free. A sum is left out, since its zero would change sign."""
+    """Push a negation into the operands, where it is free.
+
+    Not for a sum: a zero would change sign.
+    """
     yield Refine(FNEG(FMUL(a, b)), FMUL(a, FNEG(b)))
     yield Refine(FNEG(FMINNUM(a, b)), FMAXNUM(FNEG(a), FNEG(b)))
     yield Refine(FNEG(FMAXNUM(a, b)), FMINNUM(FNEG(a), FNEG(b)))
@@ -81,7 +84,7 @@ def negate_sources(a: T, b: T) -> Iterator[Rewrite]:
 
 @rule(op=each(FNEG, where=lambda op: op.type in (f16, f32, f64)))
 def negate_selection(c: I1, a: T, b: T, k: Const[T]) -> Iterator[Rewrite]:
-    """Either the arms or the user may take a negation for free."""
+    """Move a negation into or out of a select, to whichever side takes it for free."""
     yield Rewrite(SELECT(c, FNEG(a), FNEG(b)), FNEG(SELECT(c, a, b)))
     yield Rewrite(SELECT(c, FNEG(a), k), FNEG(SELECT(c, a, FNEG(k))))
     yield Rewrite(SELECT(c, k, FNEG(a)), FNEG(SELECT(c, FNEG(k), a)))
@@ -93,7 +96,7 @@ def negate_selection(c: I1, a: T, b: T, k: Const[T]) -> Iterator[Rewrite]:
     op=each(SELECT, where=lambda op: op.type in (f16, f32, f64)),
 )
 def scale_by_selected_power(c: I1, a: T, x: Const[T], y: Const[T]) -> Iterator[Rewrite]:
-    """An exponent is an inline constant, where its power is often none."""
+    """Multiply by a selected power of two with `ldexp`: small exponents are inline constants."""
     t, places = a.type, ieee.FRACTION_BITS[a.width]
     powers = [(exponent(k) - bias(t)).trunc(min(t.width, 32)) for k in (x, y)]
     guards = [bits_of(k).low(places).eq(0) & (exponent(k) - 1).ult(2 * bias(t)) for k in (x, y)]
@@ -114,7 +117,7 @@ def scale_half(a: F16, n: I32) -> Rewrite:
 
 @rule(required=True)
 def double_to_half(a: F64) -> Rewrite:
-    """The bits that a float lacks are gathered into its last one, so only one step rounds."""
+    """Round to odd in f32 (lost bits set the last one), so that the second rounding is exact."""
     bits = bits_of(a)
     sticky = SELECT(bits.lo.low(29).ne(0), const(1 << 29, i32), 0)
     shortened = BUILD_PAIR(bits.lo & -1 << 29 | sticky, bits.hi).bitcast(f64)

@@ -28,7 +28,7 @@ def halves_of_word(t: Type, v: T) -> Iterator[Rewrite]:
 
 @rule(op=each(BUILD_VECTOR, where=lambda op: op.type in PACKED))
 def high_half_as_lane(op: Operator, word: I32) -> Rewrite:
-    """A packed source can be read from either half."""
+    """Read a word's high half as lane 1, which a packed instruction can select for free."""
     high = word.field(16, 16).bitcast(op.type.element)
     lane = word.bitcast(op.type).lane(1)
     return Rewrite(op(high, high), op(lane, lane))
@@ -36,7 +36,7 @@ def high_half_as_lane(op: Operator, word: I32) -> Rewrite:
 
 @rule(op=each(ADD, SUB, MUL, FADD, FMUL, where=lambda op: op.type in (i16, f16)))
 def on_high_halves(op: Operator) -> Rewrite:
-    """So a packed instruction can leave in the low half what it makes of the high ones."""
+    """Use a packed instruction on two high halves, which leaves the result in the low half."""
     x, y = (var(name, op.type.with_lanes(2)).lane(1) for name in "ab")
     packed = op.operation(BUILD_VECTOR(x, x), BUILD_VECTOR(y, y))
     return (Refine if op.type is f16 else Rewrite)(op(x, y), packed.lane(0))

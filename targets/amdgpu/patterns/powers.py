@@ -34,7 +34,7 @@ _TRANSCENDENTAL = "no solver knows exponentials or logarithms"
 
 
 def _in_two_parts(value: float) -> tuple[Term, Term]:
-    """Both are positive, so that an infinite factor gives no NaN."""
+    """A constant as the sum of two f32. Both are positive, so an infinite factor gives no NaN."""
     bits = ieee.to_bits(value, f32)
     bits -= ieee.to_float(bits, f32) > value
     return const(bits, f32), fconst(value - ieee.to_float(bits, f32), f32)
@@ -83,7 +83,10 @@ def logarithm_by_estimate(op: Operator, a: T) -> Rewrite:
 
 @rule(op=each(*POWER_STEPS), required=True)
 def power_by_logarithm(op: Operator, a: F32, b: F32) -> Rewrite:
-    """A whole exponent is odd if half of it is not whole."""
+    """`exp2(b * log2|a|)`, negated for a negative `a` and an odd `b`.
+
+    `b` is odd if `b / 2` is not whole.
+    """
     exp2, log2 = POWER_STEPS[op.operation]
     size, half = exp2(FMUL_LEGACY(b, log2(FABS(a)))), FMUL(b, fconst(0.5, f32))
     is_whole = FSETCC(FTRUNC(b), b, "oeq")

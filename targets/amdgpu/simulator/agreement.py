@@ -1,6 +1,6 @@
-"""That the active lanes agree on each value that the scalar unit takes from one of them.
+"""Checks that all active lanes hold the same value wherever the scalar unit reads one lane.
 
-This is shown on the machine code alone, and uses nothing of the selector's own analysis.
+The check looks only at machine code, and does not trust the selector's divergence analysis.
 """
 
 from collections.abc import Collection, Iterator
@@ -23,7 +23,7 @@ def _uses(instr: MachineInstr, block: MachineBlock) -> Iterator[Use]:
 
 
 def _varies(instr: MachineInstr) -> bool:
-    """Whether equal operands may give lanes different results, as their own stacks do."""
+    """Whether lanes may get different results from equal operands, as from a load of the stack."""
     if not isinstance(instr, code.Apply):
         return isinstance(instr, code.Pseudo)
     operands = instr.instruction.operands
@@ -32,7 +32,7 @@ def _varies(instr: MachineInstr) -> bool:
 
 
 def _changes_kind(instr: MachineInstr) -> bool:
-    """A copy between a mask and a number moves bits from lane to lane."""
+    """Whether a copy is between a lane mask and a number, and so moves bits between lanes."""
     banks = (getattr(each, "bank", None) for each in (*instr.results, *instr.operands))
     return isinstance(instr, code.Copy | code.Phi) and len({is_mask(b) for b in banks if b}) > 1
 

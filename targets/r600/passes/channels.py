@@ -40,7 +40,7 @@ def assign_demanded(code: MachineFunction) -> None:
     copied: dict[object, MachineInstr] = {x.results[0]: x for x in instrs if _is_move(x)}
     for block in code.blocks:
         block.instrs = [
-            new for instr in block.instrs for new in (*_meet(instr, movable, copied), instr)
+            new for instr in block.instrs for new in (*_moves_before(instr, movable, copied), instr)
         ]
     turn = cycle(range(4))
     for phi in (instr for instr in instrs if isinstance(instr, Phi)):
@@ -61,7 +61,7 @@ def _place(register: object, index: int) -> None:
         register.bank = IN_CHANNEL[index]
 
 
-def _meet(
+def _moves_before(
     instr: MachineInstr, movable: set[object], copied: Mapping[object, MachineInstr]
 ) -> list[MachineInstr]:
     """The moves that must precede an instruction to meet its channels.

@@ -100,7 +100,7 @@ def _signs() -> Iterator[Instruction]:
             )
 
 
-def _original(t: Type, letter: str) -> Iterator[Instruction]:
+def _before_z13(t: Type, letter: str) -> Iterator[Instruction]:
     """The float instructions from before z13.
 
     They overwrite an operand and reach only 16 registers, but can take an operand from memory.
@@ -202,7 +202,7 @@ def instructions() -> Iterator[Instruction]:
         yield from _on_vector_registers(t)
     yield from _signs()
     for t, letter in ((f32, "E"), (f64, "D")):
-        yield from map(rounding, _original(t, letter))
+        yield from map(rounding, _before_z13(t, letter))
         yield Instruction(f"TC{letter}B", TDC, [F[t], Operand(i64, BDX12)], CC, size=6)
     yield from map(rounding, _widths())
     yield from map(rounding, _vector_conversions(v2f64, "D", "G", None))

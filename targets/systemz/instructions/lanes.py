@@ -62,7 +62,7 @@ def _views() -> Iterator[Instruction]:
         yield free("INSERT_SUBREG", SCALAR_TO_VECTOR, [R[scalar]], VECTOR_BANKS[t], syntax=syntax)
 
 
-def _whole(
+def _register_accesses(
     t: Type, stem: str, change: Callable[[Term], Term], needs: str | None = None
 ) -> Iterator[Instruction]:
     """A load and a store of a whole register. `change` reorders the bytes."""
@@ -177,14 +177,14 @@ def with_and_without_code(
 def instructions() -> Iterator[Instruction]:
     yield from _views()
     for t in V:
-        yield from _whole(t, "", same)
+        yield from _register_accesses(t, "", same)
         if t.lanes:
             yield from _elements(t, same, "")
     for t in (*INTEGER_VECTORS[1:], i128):
-        yield from _whole(t, f"BR{SUFFIXES[t.width]}", BSWAP, needs=Z15_VECTORS)
+        yield from _register_accesses(t, f"BR{SUFFIXES[t.width]}", BSWAP, needs=Z15_VECTORS)
     for t in INTEGER_VECTORS:
         stem = f"ER{SUFFIXES[t.width]}" if t.width > 8 else "BRQ"
-        yield from _whole(t, stem, nodes.REVERSE, needs=Z15_VECTORS)
+        yield from _register_accesses(t, stem, nodes.REVERSE, needs=Z15_VECTORS)
         yield from _elements(t, BSWAP, "BR") if t.width > 8 else ()
         yield from _general_registers(t)
         yield from _permutes(t)

@@ -91,7 +91,7 @@ def test_mixed_bits(a: T, c: Const[T], d: Const[T]) -> Iterator[Rewrite]:
 
 @rule(t=WORDS)
 def test_high_bits(a: T, c: Const[T], d: Const[T]) -> Iterator[Rewrite]:
-    """Comparing masked bits with a bound may amount to testing that some are all clear or all set."""
+    """Comparing masked bits with a bound may just test that some are all clear or all set."""
     lowest = c & -c
     for bound, above, below in (
         (d, (a & c).ugt(d), (a & c).ule(d)),

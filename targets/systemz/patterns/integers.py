@@ -87,7 +87,7 @@ def swap_halfword(a: I16) -> Rewrite:
 
 @rule(condition=("slt", "sle"))
 def sign_of_low_word(condition: str, a: I64) -> Iterator[Rewrite]:
-    """Test the low word by its sign extension: the instructions that extend it also set the code."""
+    """Test the low word by its sign extension: the extending instructions also set the code."""
     top, word = a << 32, (a << 32).ashr(32)
     yield Rewrite(SETCC(top, 0, condition), SETCC(word, 0, condition))
     yield Rewrite(SETCC(0, top, condition), SETCC(0, word, condition))

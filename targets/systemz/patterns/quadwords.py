@@ -89,7 +89,7 @@ def trailing_zeros_of_quadword(a: I128) -> Rewrite:
 
 @rule(op=each(FSHL, FSHR, where=_takes_quadword), required=True)
 def funnel_by_quadword_shifts(op: Operator, a: I128, b: I128, n: I128) -> Rewrite:
-    """A shift by 128 would wrap to 0, so the other operand is shifted by 1 and then by `127 - n`."""
+    """A shift by 128 would wrap to 0, so the other operand is shifted by 1, then by `127 - n`."""
     amounts = SPLAT_VECTOR(n.trunc(i8), 16)
 
     def shifted(shift: Operation, x: Term, by: Term) -> Term:

@@ -127,7 +127,7 @@ def _to_64_bits(narrow: Instruction, t: Type) -> Instruction:
 
 
 def _low_bits(t: Type, bits: int) -> Instruction:
-    """A mask as an extension, which needs no copy of its operand and keeps the flags."""
+    """A mask done by a zero extension, which needs no copy of its operand and keeps the flags."""
     opcode = "MOV32rr" if bits == 32 else f"MOVZX32rr{bits}"
     last = [f"low:gr32 = {opcode} {{part}}", EXTENDED] if t is i64 else [f"r0 = {opcode} {{part}}"]
     lines = [*low_part(0, t, bits), *last]

@@ -63,7 +63,7 @@ S32 = Immediate("s32", Immediate.signed(32).fits, size=1)
 BYTE = operand(i8, Immediate.unsigned(8))
 DEAD_FLAGS = "implicit-def dead $eflags"
 EXTENDED = "r0 = SUBREG_TO_REG 0, {low}, %subreg.sub_32bit"
-"""The last of `steps` whose result is the temporary `low`, with the zeros above it."""
+"""A final line for `steps`: it zero-extends the temporary `low` into the result."""
 
 
 def bank_of(t: Type) -> Bank:
@@ -153,7 +153,7 @@ def steps(*lines: str) -> Callable[[Apply], Iterator[MachineInstr]]:
 
 
 def low_part(number: int, t: Type, bits: int) -> list[str]:
-    """The `steps` that name the low bits of an operand `part`. Not all of gr64 have a low byte."""
+    """Lines for `steps` that copy an operand's low bits to `part`. Some gr64 have no low byte."""
     if t is i32 or bits == 32:
         return [f"part:gr{bits} = COPY {{{number}}}.sub_{bits}bit"]
     return [
@@ -163,7 +163,7 @@ def low_part(number: int, t: Type, bits: int) -> list[str]:
 
 
 def as_word(name: str, t: Type) -> list[str]:
-    """The last `steps`, which make a temporary of this type the result."""
+    """Final lines for `steps`, which turn a temporary of this type into the result."""
     if t.bits >= 32:
         return [f"r0 = COPY {{{name}}}"]
     return [
@@ -179,7 +179,8 @@ def instructions() -> Iterator[Instruction]:
     for meaning, operands, syntax in sums(base, index):
         yield replace(inline(ADDRESS, meaning, syntax, *operands), size=index in operands)
     symbol = operand(i64, Leaf("near", is_near))
-    offset = operand(i64, addend(Immediate.signed(24).fits))  # The distance must fit 32 bits too.
+    # The symbol's address plus the offset must also be within 32 bits of the instruction.
+    offset = operand(i64, addend(Immediate.signed(24).fits))
     yield inline(ADDRESS, same, "$rip, 1, $noreg, {0}, $noreg", symbol)
     yield inline(ADDRESS, Term.__add__, "$rip, 1, $noreg, {0} {1}, $noreg", symbol, offset)
 
@@ -190,7 +191,7 @@ _DISPLACEMENT = Immediate("displacement", lambda c, t: t is i32 or abs(t.signed(
 
 
 def sums(base: Operand, index: Operand) -> list[tuple[Callable[..., Term], list[Operand], str]]:
-    """What an address can add up, each with its operands and its syntax."""
+    """The shapes of an address (base, index, scale, offset), each with operands and syntax."""
     scale, offset = operand(base.type, _SCALE), operand(base.type, _DISPLACEMENT)
     return [
         (lambda b, d: b + d, [base, offset], "{0}, 1, $noreg, {1}, $noreg"),

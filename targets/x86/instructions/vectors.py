@@ -64,7 +64,7 @@ _COUNT = Immediate("count", encode=lambda count, _: min(count, 255))
 
 
 def ymm(t: Type) -> str:
-    """How an opcode says that it works on 256 bits."""
+    """The letter in an opcode that marks its 256-bit form, if the type needs that form."""
     return "Y" if t.bits == 256 else ""
 
 

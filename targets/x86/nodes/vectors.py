@@ -46,7 +46,7 @@ def _by_halves(build: Callable[..., Sequence[Term]], *operands: Term) -> Term:
 
 
 def _picked(choices: Sequence[Term], index: Term, start: int = 0) -> Term:
-    """The choice that the bits of `index` from `start` on name."""
+    """Select one of `choices` by the bits of `index`, beginning at bit `start`."""
     while len(choices) > 1:
         bit = index.field(start, 1)
         pairs = zip(choices[::2], choices[1::2], strict=True)
@@ -59,14 +59,14 @@ def _picked(choices: Sequence[Term], index: Term, start: int = 0) -> Term:
 
 @operation(result=lambda a: vector(a, 128))
 def IN_LANE_0(a: Term) -> Term:
-    """A scalar as a vector, whose other lanes are open."""
+    """A scalar as lane 0 of a vector. The other lanes are unspecified."""
     rest = UNSPECIFIED(1, const(0, 128 - a.width))
     return core.BUILD_PAIR(a.bitcast(a.type.as_int), rest).bitcast(vector(a.type, 128))
 
 
 @operation(result=like_first)
 def PINSR(a: Term, x: Term, index: int) -> Term:
-    """INSERT_LANE, which the generic rules would turn back into a BUILD_VECTOR."""
+    """The same as INSERT_LANE, but the generic rules do not turn it back into a BUILD_VECTOR."""
     return INSERT_LANE(a, x, index)
 
 
@@ -89,7 +89,7 @@ def PSHUFD(a: Term, control: I8) -> Term:
 
 @operation(result=like_first)
 def UNPCK(a: Term, b: Term, side: str) -> Term:
-    """The lanes of the low (`L`) or the high (`H`) side of both, in turn."""
+    """Interleaves the lanes of the low (`L`) or the high (`H`) halves of both operands."""
 
     def merged(xs: list[Term], ys: list[Term]) -> list[Term]:
         both = [lane for pair in zip(xs, ys, strict=True) for lane in pair]
@@ -100,7 +100,7 @@ def UNPCK(a: Term, b: Term, side: str) -> Term:
 
 @operation(result=like_first)
 def PALIGNR(high: Term, low: Term, count: I8) -> Term:
-    """Both side by side, moved down by so many bytes."""
+    """Concatenates both operands, and shifts them right by so many bytes."""
 
     def moved(xs: list[Term], ys: list[Term]) -> list[Term]:
         both = core.SHIFT_RIGHT(integers.concatenate(*ys, *xs), count.zext(256) << 3)
@@ -148,7 +148,7 @@ def VPERM2X128(a: Term, b: Term, control: I8) -> Term:
 def _pack(name: str, *, is_signed: bool) -> Operation:
     @operation(name=name, result=_with_width(1 / 2))
     def pack(a: Term, b: Term) -> Term:
-        """The signed lanes of both, clamped to half their width."""
+        """The signed lanes of both operands, each saturated to half its width."""
         t = integer(a.width // 2)
         low, high = (-t.sign_bit, t.sign_bit - 1) if is_signed else (0, t.mask)
         return _by_halves(lambda xs, ys: [SMIN(SMAX(x, low), high).lo for x in xs + ys], a, b)
@@ -177,7 +177,7 @@ def PTEST_FLAGS(a: Term, b: Term) -> Term:
 def _by_count(name: str, shift: Operation) -> Operation:
     @operation(name=name, result=like_first)
     def node(a: Term, count: I64) -> Term:
-        """One count for all lanes. It may be past their width."""
+        """All lanes shift by the same count, which may exceed their width."""
         amount = UMIN(count, a.width).trunc(a.width)
         return BUILD_VECTOR(*(shift(x, amount) for x in lanes(a)))
 
@@ -189,7 +189,7 @@ SHIFTS = {
     integers.SRL: ("SRL", core.SHIFT_RIGHT, _by_count("vsrl", core.SHIFT_RIGHT)),
     integers.SRA: ("SRA", core.SHIFT_SIGNED, _by_count("vsra", core.SHIFT_SIGNED)),
 }
-"""For each shift: the stem of its opcodes, its total form, and the node with one count."""
+"""For each shift: its opcodes' stem, its form defined for any count, and its one-count node."""
 
 _lanewise = operation(lanewise=True, result=like_first)
 

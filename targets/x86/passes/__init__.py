@@ -23,7 +23,7 @@ from .x87 import X87_OPERATIONS
 
 
 def _in_loop(builder: Builder, atomic: Atomic) -> Term:
-    """There is a compare-and-swap at every width."""
+    """Update by a compare-and-swap loop, at the atomic's own width: x86 has them all."""
     bits = integer(atomic.type.bits)
 
     def update(old: Term) -> Term:

@@ -9,7 +9,10 @@ from ..instructions.moves import ALREADY_EXTENDED, ZERO_EXTEND
 
 
 def _writes_32_bits(instr: Apply) -> bool:
-    """A copy may vanish, and a narrower instruction leaves the other bits as they were."""
+    """Whether the upper 32 bits become 0.
+
+    Not so for a copy, which may vanish, or a narrow write.
+    """
     last = expanded(instr)[-1]
     opcode = last.instruction.opcode if isinstance(last, Apply) else getattr(last, "opcode", "COPY")
     return opcode not in ("COPY", "INSERT_SUBREG")

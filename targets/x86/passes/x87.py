@@ -31,7 +31,7 @@ def _on_unit(builder: Builder, name: str, t: Type, *operands: Term) -> Term:
 
 
 def _class_of(bits: Term) -> Term:
-    """The bit of `llvm.is.fpclass`'s mask, by way of the double of the same class."""
+    """A double of the same class (zero, denormal, NaN, ...) as the long double with these bits."""
     exponent, digits = bits.field(64, 15), bits.trunc(64)
     is_set = (digits << 1).ne(0).zext(i64)
     special = 0x7FF << 52 | digits >> 11 & 1 << 51 | is_set
@@ -92,7 +92,7 @@ def _computes(statement: ir.Statement) -> bool:
 
 
 def _expand(function: ir.Function) -> ir.Function:
-    """A new call ends a state of memory, so each access after it needs a state of its own."""
+    """Each added call changes memory, so the accesses after it get new memory states."""
     earlier: set[Term] = set()
 
     def restated(root: Term) -> Term:

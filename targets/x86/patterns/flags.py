@@ -37,7 +37,7 @@ _CODES = {
     "sle": (Code.LE, Code.GE),
 }
 _SIGNS = {Code.L: Code.S, Code.GE: Code.NS}
-"""Against 0 the sign alone tells, and llc can then take it from any arithmetic."""
+"""A comparison with 0 needs only the sign flag, which llc can reuse from any arithmetic."""
 _FLOAT_CODES = {
     # The code, and the order of the operands.
     **{name: (code, 1) for name, code in (("ogt", Code.A), ("oge", Code.AE), ("ueq", Code.E))},
@@ -60,7 +60,7 @@ def on_words(op: Operator) -> bool:
 
 @rule(op=each(SETCC, where=lambda op: op.operands[0] in (i8, i16, *WORDS)), required=True)
 def compare_by_flags(op: Operator, a: U, b: U) -> Iterator[Rewrite]:
-    """Either operand may be the one that can be an immediate."""
+    """Offer both orders of the operands, since only the second can be an immediate."""
     code, swapped = _CODES[op.attrs[0]]
     for x, y, own in [(a, b, code), *([(b, a, swapped)] if swapped else [])]:
         guards = [x.is_variable()]
@@ -110,7 +110,7 @@ def carry_flag(op: Operator, a: U, b: U, state: Flags) -> Rewrite:
 
 @rule(op=each(SETCC, where=lambda op: op.operands[0] is i128 and not op.commutes), required=True)
 def compare_by_borrow(op: Operator, a: U, b: U) -> Rewrite:
-    """After a subtraction in two steps only the zero flag is wrong, so `<=` swaps its operands."""
+    """A two-word subtraction sets all flags but ZF correctly, so `a <= b` is tested as `b >= a`."""
     condition = op.attrs[0]
     x, y, code = (
         (a, b, _CODES[condition][0]) if condition[1:] == "lt" else (b, a, _CODES[condition][1])
@@ -139,7 +139,7 @@ def saturate_by_carry(op: Operator, a: T, b: T) -> Rewrite:
 
 @rule(op=each(SELECT, where=lambda op: op.type in (i8, i16, *WORDS)), required=True)
 def order_by_difference(op: Operator) -> Iterator[Rewrite]:
-    """Less and greater exclude each other, so their difference is the order."""
+    """A three-way comparison is `(a > b) - (a < b)`."""
     word = i64 if op.type is i64 else i32
     for t in (i8, i16, *WORDS):
         a, b = var("a", t), var("b", t)
@@ -151,7 +151,7 @@ def order_by_difference(op: Operator) -> Iterator[Rewrite]:
 
 @rule(op=each(ADD, where=on_words))
 def flags_of_sum(a: T, b: T) -> Iterator[Rewrite]:
-    """A sum that is tested needs no `test`."""
+    """Use the flags that an addition sets, in place of a `test` of its sum."""
     state = ADD_FLAGS(a, b)
     yield Rewrite((a + b).eq(0), holds(state, Code.E))
     yield Rewrite((a + b).ne(0), holds(state, Code.NE))
@@ -160,7 +160,7 @@ def flags_of_sum(a: T, b: T) -> Iterator[Rewrite]:
 
 @rule(op=each(SETCC, where=lambda op: on_words(op) and op.commutes))
 def test_by_bt(op: Operator, a: U, n: U, c: Const[U]) -> Iterator[Rewrite]:
-    """`test` takes no constant past 32 bits."""
+    """Test one high bit with `bt`, since `test` takes no constant wider than 32 bits."""
     code = Code.AE if op.attrs == ("eq",) else Code.B
     for masked in (a >> n & 1, a & 1 << n):
         yield Refine(op(masked, 0), holds(BT_FLAGS(a, n), code), when=[n.is_variable()])
@@ -178,7 +178,7 @@ def absolute_by_negation(a: T) -> Iterator[Rewrite]:
 
 @rule(op=each(SELECT, where=lambda op: op.type in WORDS))
 def select_by_counting(c: I1, x: Const[T], y: Const[T]) -> Iterator[Rewrite]:
-    """A conditional move takes no immediate, so each constant would need a register."""
+    """Select between constants by arithmetic, since `cmov` would need both in registers."""
     for bit, base, gap in ((c, y, x - y), (~c, x, y - x)):
         scaled = bit.zext(x.type) << CTTZ(gap)
         yield Rewrite(SELECT(c, x, y), scaled + base, when=[is_power_of_two(gap)])
@@ -186,7 +186,7 @@ def select_by_counting(c: I1, x: Const[T], y: Const[T]) -> Iterator[Rewrite]:
 
 @rule(t=WORDS)
 def select_twice(c: I1, d: I1, a: T, b: T) -> Iterator[Rewrite]:
-    """Neither condition then needs a register."""
+    """Select twice on two conditions, so that neither has to be put in a register."""
     both = [c.is_variable(), d.is_variable()]
     yield Rewrite(SELECT(c & d, a, b), SELECT(c, SELECT(d, a, b), b), when=both)
     yield Rewrite(SELECT(c | d, a, b), SELECT(c, a, SELECT(d, a, b)), when=both)

@@ -20,7 +20,7 @@ def _between_word_and_float(op: Operator) -> bool:
 
 @rule(op=each(FSETCC, where=lambda op: op.operands[0] in _FLOATS))
 def select_by_blend(op: Operator, a: U, b: U, x: U, y: U) -> Rewrite:
-    """It needs no branch."""
+    """Select floats with a blend, which needs no branch."""
     return Rewrite(SELECT(op(a, b), x, y), BLENDV(y, x, op(a, b).sext(a.width)))
 
 
@@ -84,7 +84,7 @@ def saturate_before_converting(op: Operator, a: U) -> Rewrite | None:
     required=True,
 )
 def pass_over_nan(op: Operator, a: U, b: U) -> Refine:
-    """The instruction gives its second operand for any NaN. Adding -0 only makes a NaN quiet."""
+    """`minss` gives its second operand for any NaN, so blend in `b`, quieted by adding -0."""
     extreme = (X86_FMIN if op.operation is floats.FMINNUM else X86_FMAX)(b, a)
     is_nan = FSETCC(a, a, "uno").sext(a.width)
     parts = (extreme, FADD(b, fconst(-0.0, a.type)))

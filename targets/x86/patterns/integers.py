@@ -16,14 +16,15 @@ from .flags import on_words
     op=each(SIGN_EXTEND, where=lambda op: op.operands[0] is i32 and op.type is i64), required=True
 )
 def offset_after_extension(a: I32, c: Const[I32]) -> Rewrite:
-    """The constant can then be a displacement, and neighbours share the extension."""
-    guards = [nsw(a + c), in_signed_range(c, 16), c.ne(1), c.ne(-1)]  # A counter's step stays.
+    """Add a constant after the extension, where it can be a displacement."""
+    # The guards leave a loop counter's increment alone.
+    guards = [nsw(a + c), in_signed_range(c, 16), c.ne(1), c.ne(-1)]
     return Rewrite((a + c).sext(i64), a.sext(i64) + c.sext(i64), when=guards)
 
 
 @rule(op=each(SRL, SRA, where=lambda op: op.type is i32))
 def shift_high_half_at_once(op: Operator, a: I64, n: Const[I32]) -> Iterator[Rewrite]:
-    """As after the product that stands for a division."""
+    """Merge a shift of the high word into one 64-bit shift, as division by a constant needs."""
     joined = op.operation(a, n.zext(i64) + 32).lo
     for high in (a >> 32, a.ashr(32)):
         yield Rewrite(op(high.lo, n), joined, when=[n.ult(32)])

@@ -142,14 +142,14 @@ def load_fewer_lanes(op: Operator, inner: Operator) -> Rewrite:
 
 @rule(op=each(VECTOR_SHUFFLE, where=lambda op: _keeps_type(op) and op.type.element.is_int))
 def mask_after_shuffle(op: Operator, a: T, b: T, c: Const[T]) -> Rewrite | None:
-    """There its user may not need it."""
+    """Move a constant mask after a shuffle, where the shuffle's user may make it needless."""
     if not all(0 <= pick < a.type.lanes for pick in op.attrs[0]):
         return None
     return Rewrite(op(a & c, b), op(a, b) & op(c, c))
 
 
 def _mask_widths(count: int) -> list[int]:
-    """Those of the lanes whose signs an instruction gathers, for a mask of so many."""
+    """The lane widths at which `movmsk` can gather the signs of `count` lanes."""
     return [width for width in (8, 32, 64) if width * count in (128, 256)]
 
 
@@ -168,7 +168,7 @@ def lane_from_signs(op: Operator, a: U) -> Rewrite:
     required=True,
 )
 def mask_from_number(op: Operator) -> Rewrite:
-    """Each lane gets the whole number, and tests its own bit."""
+    """Turn a number into a mask: broadcast it, and test one bit of it in each lane."""
     count = op.type.lanes
     number, t = var("x", integer(count)), op.type.with_width(max(count, op.type.width))
     bits = const_bits(sum(1 << i + i * t.width for i in range(count)), t)
@@ -178,7 +178,7 @@ def mask_from_number(op: Operator) -> Rewrite:
 
 @rule(op=each(AND, OR, XOR, where=_takes_mask), wide=INTEGER_VECTORS, required=True)
 def logic_on_held_masks(op: Operator, wide: Type, c: Const[T]) -> Iterator[Rewrite]:
-    """Between blocks and across calls, a mask is the lowest bit of wider lanes."""
+    """Do logic on the wide lanes, whose lowest bits hold a mask between blocks and across calls."""
     if wide.lanes == op.lanes:
         a, b = var("a", wide), var("b", wide)
         yield Rewrite(op(a.trunc(1), b.trunc(1)), op.operation(a, b).trunc(1))

@@ -62,7 +62,7 @@ def _on_lanes(*widths: int) -> Callable[[Operator], bool]:
 
 @rule(op=each(SETCC, where=_on_lanes(8, 16, 32, 64)), required=True)
 def by_equal_or_greater(op: Operator, a: U, b: U) -> Rewrite | None:
-    """Those two are all that there is, and the second is signed."""
+    """Build each comparison from the only two that AVX2 has: equal, and signed greater."""
     condition, width, top = op.attrs[0], a.width, a.type.element.sign_bit
     if condition in ("eq", "slt"):
         return None
@@ -117,7 +117,7 @@ def shift_by_count(op: Operator, a: T) -> Refine | None:
 
 @rule(op=each(*SHIFTS, where=_on_lanes(8, 16)), required=True)
 def shift_wider_lanes(op: Operator, a: T, n: T) -> Refine:
-    """Only lanes of 32 bits and more can each have their own amount."""
+    """Widen to 32 bits, since narrower lanes cannot shift by different amounts."""
     wide = (a.sext if op.operation is SRA else a.zext)(32)
     is_uneven = n.is_variable() | ~_is_splat(n.ones) | ~n.is_below(a.width)
     return Refine(op(a, n), op.operation(wide, n.zext(32)).trunc(a.type), when=[is_uneven])
@@ -167,7 +167,7 @@ def unread_half_of_factor(a: T, b: T, c: Const[T]) -> Iterator[Rewrite]:
 
 @rule(op=each(MULHU, MULHS, where=_on_lanes(8, 32)), required=True)
 def high_product_of_lanes(op: Operator, a: T, b: T) -> Rewrite:
-    """The even and the odd lanes take turns in lanes of twice the width."""
+    """Multiply the even lanes, and then the odd ones, in lanes of twice the width."""
     x, y = (viewed(each, integer(2 * a.width)) for each in (a, b))
     if a.width == 32:
         whole = PMULUDQ if op.operation is MULHU else PMULDQ
@@ -180,7 +180,7 @@ def high_product_of_lanes(op: Operator, a: T, b: T) -> Rewrite:
 
 @rule(op=each(SHL, SRL, where=_on_lanes(8, 16)), required=True)
 def shift_by_product(op: Operator, a: T, c: Const[T]) -> Rewrite:
-    """Where the lanes have different constant amounts."""
+    """Shift lanes by different constant amounts by multiplying with powers of two."""
     guards = [c.is_below(a.width), ~_is_splat(c)]
     if op.operation is SHL:
         return Rewrite(a << c, a * (1 << c), when=guards)
@@ -190,7 +190,7 @@ def shift_by_product(op: Operator, a: T, c: Const[T]) -> Rewrite:
 
 @rule(op=each(FSHL, FSHR, where=_on_lanes(8, 16, 32, 64)), required=True)
 def funnel_by_total_shifts(op: Operator, a: T, b: T, n: T, c: Const[T]) -> Iterator[Rewrite]:
-    """These shifts give 0 at the whole width, so no part needs two steps."""
+    """AVX2's shifts give 0 for an amount of the whole width, so two of them make a funnel shift."""
 
     def amounts(amount: Term) -> tuple[Term, Term]:
         own = amount & a.width - 1
@@ -283,7 +283,7 @@ def divide_whole_register(op: Operator, a: T, d: Const[T]) -> Rewrite:
 
 @rule(op=each(SREM, where=_on_lanes(8, 16, 32)), condition=("eq", "ne"), required=True)
 def multiple_whatever_the_signs(condition: str, a: T, d: Const[T]) -> Refine:
-    """The test without signs takes any divisor in any lane."""
+    """Test divisibility on absolute values: the unsigned test takes any divisor in any lane."""
     signed, unsigned = (
         SETCC(x, 0, condition).sext(a.width) for x in (SREM(a, d), UREM(ABS(a), ABS(d)))
     )
