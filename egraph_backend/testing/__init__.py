@@ -1,17 +1,18 @@
 """Testing rules and targets with pytest and Hypothesis."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .arithmetic import expressions
     from .programs import functions
 
-__all__ = ["functions"]
+__all__ = ["expressions", "functions"]
+_MODULES = {"expressions": ".arithmetic", "functions": ".programs"}
 
 
 def __getattr__(name: str) -> object:
-    """Every run of pytest loads the plug-in, so Hypothesis waits until it is asked for."""
-    if name != "functions":
+    """Every run of pytest loads the plug-in, so Hypothesis is imported only when it is needed."""
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .programs import functions
-
-    return functions
+    return getattr(import_module(_MODULES[name], __name__), name)

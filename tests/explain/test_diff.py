@@ -9,6 +9,7 @@ from egraph_backend import Selector, compare, diff, parse
 from egraph_backend.explain import baseline
 from egraph_backend.explain.baseline import Side
 from egraph_backend.rewrite import I32, Const, Rewrite, RuleSet, nsw, rule
+from egraph_backend.testing import functions
 
 
 @rule
@@ -45,16 +46,21 @@ STEPS = [
 ]
 
 
-def function(name, steps):
-    values, lines = ["%a", "%b"], []
-    for i, (step, operand) in enumerate(steps):
-        lines.append(step.format(r=f"v{i}", a=values[-1], b=values[operand % len(values)]))
-        values.append(f"%v{i}")
-    return "\n".join([f"define i32 @{name}(i32 %a, i32 %b) {{", *lines, f"ret i32 {values[-1]} }}"])
+def _some_steps(writer):
+    """An `ending` for `functions`, in which the changed rules have work to do."""
+    for _ in range(writer.pick((1, 2, 3))):
+        a, b, r = writer.variable("i32"), writer.variable("i32"), f"s{len(writer.lines)}"
+        *first, last = writer.pick(STEPS).format(r=r, a=a, b=b).split("\n")
+        writer.lines += first
+        result = writer.define("i32", last.partition(" = ")[2])
+    return "i32", result
 
 
-EACH = "\n".join(function(f"f{i}", [(step, 0)]) for i, step in enumerate(STEPS))
-bodies = st.lists(st.tuples(st.sampled_from(STEPS), st.integers(0, 3)), min_size=1, max_size=3)
+EACH = "\n".join(
+    f"define i32 @f{i}(i32 %a, i32 %b) {{\n{step.format(r='v', a='%b', b='%a')}\nret i32 %v }}"
+    for i, step in enumerate(STEPS)
+)
+DRAWN = [functions(name=f"f{i}", steps=0, ending=_some_steps) for i in range(8)]
 
 
 @pytest.fixture
@@ -65,12 +71,12 @@ def cache(tmp_path, monkeypatch):
 
 @settings(max_examples=12)
 @given(
-    st.lists(bodies, min_size=8, max_size=8),
+    st.tuples(*DRAWN),
     st.lists(st.sampled_from(ADDED), min_size=1, max_size=2, unique=True),
     st.lists(st.sampled_from(REMOVED), max_size=1),
 )
-def test_the_result_is_that_of_a_cold_run(functions, added, removed):
-    module = parse("\n".join(function(f"f{i}", own) for i, own in enumerate(functions)), "z15")
+def test_the_result_is_that_of_a_cold_run(texts, added, removed):
+    module = parse("".join(texts), "z15")
     rules = selector("z15").target.rules.without(*removed) + RuleSet(added).trusted()
     cold = [own.select([module])[0] for own in (selector("z15"), Selector("z15", rules=rules))]
     found = diff(module, "z15", rules=added, without=removed, trust_rules=True)

@@ -1,11 +1,15 @@
 import pytest
-from legalize.functions import module
+from hypothesis import given
+from hypothesis import strategies as st
+from legalize.modules import modules, once, scalarized
 from systemz.running import differences, needs_qemu
 
 
 @needs_qemu
-@pytest.mark.parametrize(
-    ("count", "vectors"), [(14, False), (14, True)], ids=["scalars", "vectors"]
-)
-def test_random_functions_give_the_hosts_results(count, vectors, tmp_path):
-    assert differences(module(0, count, vectors), "z15", tmp_path) == {}
+@pytest.mark.needs("opt-22")
+@pytest.mark.parametrize("vectors", [False, True], ids=["scalars", "vectors"])
+@once
+@given(st.data())
+def test_random_functions_give_the_hosts_results(vectors, tmp_path, data):
+    text = data.draw(modules(vectors))
+    assert differences(text, "z15", tmp_path, reference=scalarized(text)) == {}

@@ -163,10 +163,13 @@ def _under_qemu(folder, arguments, data):
     return emulate(link(folder, "-static", *arguments), data)
 
 
-def differences(text, cpu, folder, count=200, *, execute=_under_qemu, order=">", **options):
+def differences(
+    text, cpu, folder, count=200, *, execute=_under_qemu, order=">", reference=None, **options
+):
     """For each function that disagrees with the host: its inputs, our results and the host's.
 
     `execute` builds and runs a program, on a machine whose byte order is `order`.
+    `reference` is the IR that the host runs, if that is not `text`.
     """
     selection, driver, rng = select(text, cpu, **options), _Driver(text), random.Random(0)
     assert not selection.refused, "\n".join(map(str, selection.refused))
@@ -178,9 +181,10 @@ def differences(text, cpu, folder, count=200, *, execute=_under_qemu, order=">",
     data = b"".join(struct.pack(f"{order}{len(words)}Q", *words) for words in rounds)
     output = execute(folder, [*sizes, "main.c", "driver.ll", "ours.s"], data)
     results = struct.iter_unpack(f"{order}{driver.outputs}Q", output)
+    expected = _on_host(reference or text, driver, rounds)
     return {
         name: [list(map(hex, part)) for part in (words[inputs], ours[outputs], host[outputs])]
-        for words, ours, host in zip(rounds, results, _on_host(text, driver, rounds), strict=True)
+        for words, ours, host in zip(rounds, results, expected, strict=True)
         for name, inputs, outputs in driver.functions
         if ours[outputs] != host[outputs]
     }

@@ -3,8 +3,9 @@
 import random
 
 import pytest
-from differential.test_random_programs import seeds
-from legalize.functions import module
+from hypothesis import given
+from hypothesis import strategies as st
+from legalize.modules import modules, once, scalarized
 from systemz import running
 from systemz.test_against_host import _FLOATS, _INTEGERS, _LANES, family, shuffles
 from x86.running import CPU, needs_host, output_of
@@ -19,11 +20,13 @@ pytestmark = needs_host
 slow = pytest.mark.slow
 
 
-def differences(text, folder):
+def differences(text, folder, reference=None):
     def execute(folder, arguments, data):
         return output_of(folder, more=arguments, data=data)
 
-    return running.differences(text, CPU, folder, 60, execute=execute, order="<")
+    return running.differences(
+        text, CPU, folder, 60, execute=execute, order="<", reference=reference
+    )
 
 
 @pytest.mark.parametrize(
@@ -41,9 +44,14 @@ def test_operations(integers, floats, vectors, tmp_path):
     assert differences(text + "".join(map(shuffles, vectors)), tmp_path) == {}
 
 
-@seeds(quick=[], slow=[0, 1])
-def test_random_functions(seed, tmp_path):
-    assert differences(module(seed, 14, vectors=seed % 2), tmp_path) == {}
+@pytest.mark.slow
+@pytest.mark.needs("opt-22")
+@pytest.mark.parametrize("vectors", [False, True], ids=["scalars", "vectors"])
+@once
+@given(st.data())
+def test_random_functions(vectors, tmp_path, data):
+    text = data.draw(modules(vectors))
+    assert differences(text, tmp_path, scalarized(text)) == {}
 
 
 @pytest.mark.parametrize("t", INTEGER_VECTORS, ids=str)
