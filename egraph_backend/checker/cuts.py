@@ -24,6 +24,8 @@ from .world import TooLong, World
 
 _MOST_PATHS, _MOST_ROUNDS = 600, 8
 """From one cut point, and of guessing."""
+_MOST_QUESTIONS = 6000
+"""To the solver, in one proof. Work is counted, so that no verdict needs a clock."""
 
 
 class _Proof:
@@ -116,6 +118,9 @@ class _Proof:
         world, found = self.world, list[tuple[ir.Block, State]]()
         pending: list[list[bool]] = [[]]
         for _ in range(_MOST_PATHS):
+            if world.names.questions > _MOST_QUESTIONS or len(world.circuit) > world.gates:
+                self._fail(block, "all of it within the effort that a proof gets")
+                return found
             world.begin(block.name, pending.pop(), state.facts)
             segment = Segment(world, self.machine(world), self.cuts, state)
             try:

@@ -24,7 +24,7 @@ class Lockstep(World):
     """One serves a whole function. `begin` starts each run from a cut point."""
 
     gates = 4_000_000
-    follows_lengths, orders_effects = False, True
+    follows_lengths, orders_effects, knows_alignment = False, True, True
 
     def __init__(self, aliases: Mapping[str, str]) -> None:
         """`aliases` gives the source's name for a stack object of the machine code."""

@@ -63,7 +63,8 @@ class Machine(CallingMachine):
             if not isinstance(mem_flags, ir.State):
                 mem_flags = ir.State(0, align=1)
             is_marked = not mem_flags.is_plain and self.is_shared(state.space)
-            is_strict = self.keeps_accesses and state in self.target.needs_alignment
+            is_known = self.keeps_accesses or self.world.knows_alignment
+            is_strict = is_known and state in self.target.needs_alignment
             is_whole = instr.instruction.needs_aligned
             if is_marked or is_strict or is_whole or may_trap(term.op):
                 found = Effects(self.world)

@@ -89,6 +89,8 @@ class Names:
         self.circuit = circuit
         self.definitions: dict[Gate, Gate] = {}
         self.signature = Signatures(self.definitions)
+        self.questions = 0
+        """How many have gone to a solver."""
         self._as_unknowns = Signatures({})
         self._names: dict[Gate, Gate] = {}
         self._variables: dict[Gate, frozenset[Gate]] = {}
@@ -169,6 +171,7 @@ class Names:
                     return True
                 if bit not in asked and not any(self._as_unknowns(bit)):
                     asked.add(bit)
+                    self.questions += 1
                     if (answer := (self._claims if facts else self._twins).solve(bit)) is False:
                         return True
                     left -= 1 if isinstance(answer, dict) else 4

@@ -33,8 +33,8 @@ from .world import Skip, TooLong, Trial, Undefined, World, Wrong
 VERDICTS = ("proved", "tested", "skipped", "wrong")
 
 _MOST_PATHS = 48
-_SECONDS = 40
-"""Of processor time, for a proof by cut points."""
+_SECONDS = 240
+"""Of processor time: the last guard on a proof by cut points, which counts its work."""
 _ENOUGH, _MOST_TRIALS, _TRIAL_STEPS = 40, 200, 60_000
 """Testing ends after so many defined inputs, so many inputs, or so many steps in all."""
 
@@ -225,7 +225,7 @@ def by_cut_points(pairing: Pairing, symbol: str, code: MachineFunction) -> Form 
     if _divides_by_estimate(last.function, code):
         return "a division that rests on the error of an estimate"
     for form in first:
-        if _from_form(form, code, pairing.target, _SECONDS // 4) is None:
+        if _from_form(form, code, pairing.target, _SECONDS) is None:
             return form
     return _from_form(last, code, pairing.target, _SECONDS) or last
 

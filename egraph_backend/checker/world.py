@@ -52,6 +52,9 @@ class World(Expander):
     """Whether a block move of unknown length ends the run. Otherwise it counts as a call."""
     orders_effects = False
     """Whether accesses to memory are held to their side of a barrier or a fence."""
+    knows_alignment = False
+    """Whether a misaligned access counts even if the preparation may have raised an alignment.
+    A proof may fail for that, but a test must not call the code wrong."""
     scope = ""
     """What sets the results of this run's calls apart from those of others."""
 
