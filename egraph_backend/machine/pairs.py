@@ -3,7 +3,8 @@
 Their bank exists only during selection. In MIR each of its registers is two ordinary ones.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from weakref import WeakKeyDictionary
 
@@ -14,9 +15,15 @@ from .instruction import Bank, Instruction, Operand
 from .tables import free
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PairBank(Bank):
+    parts: Callable[[Value], list[Register]]
+
+
 class Pairs:
     def __init__(self, words: Bank) -> None:
-        self.words, self.bank = words, Bank("pair", integer(2 * words.type.bits))
+        self.words = words
+        self.bank = PairBank("pair", integer(2 * words.type.bits), parts=self.parts)
         self._halves: WeakKeyDictionary[Register, list[Register]] = WeakKeyDictionary()
 
     def parts(self, value: Value) -> list[Register]:

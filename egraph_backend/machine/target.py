@@ -1,7 +1,7 @@
 """A target is one CPU. Packages offer theirs through the `egsel.cpus` entry points."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import EntryPoints, distributions
@@ -22,6 +22,7 @@ from .code import MachinePass
 from .costs import MODELS, CostModel
 from .cpu import Cpu
 from .custom import StandIn
+from .instruction import Instruction
 from .lowering import Lowering
 
 
@@ -63,6 +64,8 @@ class Target(Cpu):
     """LLVM's own selectors, each with the flags that choose it."""
     stand_in: StandIn | None = None
     """How it runs custom instructions. If None, it takes none."""
+    steps: Callable[[], Iterable[Instruction]] = tuple
+    """The forms that only the sequences of `expand=` use. They are never selected."""
     simulator: str | None = None
     """The module that tells the checker what this target's `Pseudo` instructions do."""
 

@@ -14,7 +14,7 @@ from .costs import MODELS, registers
 from .dialect import DIALECT
 from .divergence.uniformity import is_divergent
 from .features import CHIPS
-from .instructions import instructions
+from .instructions import instructions, steps
 from .legal import LEGAL
 from .passes import passes
 from .passes.machine import machine_passes
@@ -45,6 +45,7 @@ def target(cpu: str) -> Target:
         is_divergent=is_divergent,
         prepare=partial(prepare, chip),
         passes=passes(chip),
+        steps=partial(steps.forms, chip),
         machine_passes=machine_passes(chip),
         # A 16-bit value has a whole register here, on every CPU.
         llc_flags=["-mattr=-real-true16"] if chip.is_rdna else [],

@@ -14,7 +14,7 @@ from .abi.stand_in import STAND_IN
 from .costs import REGISTERS
 from .dialect import DIALECT
 from .features import FEATURES, MISALIGNED
-from .instructions import instructions
+from .instructions import instructions, steps
 from .instructions.operands import MEMORY
 from .legal import legality
 from .model import MODELS
@@ -45,5 +45,6 @@ def target(cpu: str) -> Target:
         machine_passes=[SHARE_CONSTANTS],
         fix_assembly=spell_out_quoted_calls,
         stand_in=STAND_IN,
+        steps=steps.forms,
         simulator=f"{__name__}.simulator",
     )

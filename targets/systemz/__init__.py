@@ -12,7 +12,7 @@ from .abi.stand_in import STAND_IN
 from .costs import REGISTERS, shaping
 from .dialect import DIALECT
 from .features import FEATURES
-from .instructions import INSTRUCTIONS
+from .instructions import INSTRUCTIONS, steps
 from .instructions.symbols import with_relocations
 from .legal import legality
 from .model import MODELS
@@ -41,5 +41,6 @@ def target(cpu: str) -> Target:
         machine_passes=MACHINE_PASSES,
         fix_assembly=with_relocations,
         stand_in=STAND_IN,
+        steps=steps.forms,
         simulator=f"{__name__}.simulator",
     )

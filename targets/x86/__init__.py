@@ -12,7 +12,7 @@ from .abi.stand_in import STAND_IN
 from .costs import REGISTERS
 from .dialect import DIALECT
 from .features import FEATURES
-from .instructions import INSTRUCTIONS
+from .instructions import INSTRUCTIONS, steps
 from .legal import LEGAL
 from .model import MODEL
 from .passes import PASSES
@@ -38,5 +38,6 @@ def target(cpu: str) -> Target:
         passes=PASSES,
         machine_passes=MACHINE_PASSES,
         stand_in=STAND_IN,
+        steps=steps.forms,
         simulator=f"{__name__}.simulator",
     )
