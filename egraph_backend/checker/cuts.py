@@ -22,7 +22,7 @@ from .pairing import Form
 from .segment import Segment, State
 from .world import TooLong, World
 
-_MOST_PATHS, _MOST_ROUNDS = 600, 8
+_MOST_PATHS, _MOST_ROUNDS = 600, 12
 """From one cut point, and of guessing."""
 _MOST_QUESTIONS = 6000
 """To the solver, in one proof. Work is counted, so that no verdict needs a clock."""
@@ -47,6 +47,7 @@ class _Proof:
             self.cuts[block] = self._start(twin)
         self.refuted: set[Guess] = set()
         self.failure: str | None = None
+        self._loops: dict[ir.Block, Invariant] = {}
 
     def _start(self, twin: MachineBlock) -> MachineBlock:
         """The structurizer may have moved a block's phis into one of its own just before it."""
@@ -61,7 +62,7 @@ class _Proof:
         place = {block: i for i, block in enumerate(self.cfg.order)}
         arrivals: dict[ir.Block, list[State]] = defaultdict(list)
         arrivals[self.cfg.entry].append(State())
-        loops: dict[ir.Block, Invariant] = {}
+        self._loops = loops = {}
         self.failure = None
         for block, twin in self.cuts.items():
             if not arrivals[block]:
@@ -113,6 +114,8 @@ class _Proof:
     def _fail(self, block: ir.Block, what: str | None) -> None:
         if what and not self.failure:
             self.failure = f"{what}, in {block.name}"
+            if (loop := self.cfg.loop_of.get(block)) and loop.header in self._loops:
+                self._loops[loop.header].doubt()
 
     def _paths(self, block: ir.Block, state: State) -> list[tuple[ir.Block, State]]:
         world, found = self.world, list[tuple[ir.Block, State]]()

@@ -11,6 +11,7 @@ from ..ir.analysis.uses import based
 from ..ir.term import Term
 from ..smt.circuit import Circuit, Gate
 
+ATTEMPTS = 3
 _CASTS = (core.TRUNCATE, core.ZERO_EXTEND, core.SIGN_EXTEND)
 
 
@@ -64,20 +65,27 @@ def _guesses(
         yield Derived(term, turns, -step)
     if pointer := unnamed.get(f"{term.data}.at"):
         yield Derived(term, pointer)
-    for other in sorted(others, key=lambda other: _step(other) != step) if step else ():
+    for other in others if step else ():
         if other.result.type is term.type and (its := _step(other)) and step in (its, -its):
             yield Derived(term, other.result, 1 if step == its else -1)
 
 
 def derived(
-    block: ir.Block, held: Collection[Term], unnamed: Mapping[str, object]
+    block: ir.Block, held: Collection[Term], unnamed: Mapping[str, object], attempt: int
 ) -> list[Derived]:
-    """Leaders first. `unnamed` are the registers of the phis that the pass `counters` has made."""
+    """Leaders first. `unnamed` are the registers of the phis that the pass `counters` has made.
+
+    Of several possible leaders, attempt 0 takes the first, 1 the first with the same step, and 2
+    the last with the same step.
+    """
     phis = [phi for phi in block.phis if phi.result.type.is_int]
-    leaders, found = [phi for phi in phis if phi.result in held], []
+    leaders, found = [phi for phi in phis if phi.result in held][:: -1 if attempt > 1 else 1], []
     for _ in range(2):
         for phi in sorted(phis, key=lambda phi: -phi.result.width):
-            if phi not in leaders and (guess := next(_guesses(phi, leaders, unnamed), None)):
+            if phi in leaders:
+                continue
+            alike = [other for other in leaders if attempt and _step(other) == _step(phi)]
+            if guess := next(_guesses(phi, [*alike, *leaders], unnamed), None):
                 leaders.append(phi)
                 found.append(guess)
     return found

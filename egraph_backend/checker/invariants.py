@@ -17,7 +17,7 @@ from ..ir.analysis import known
 from ..ir.term import Term
 from ..machine import code
 from ..smt.circuit import Gate, conjuncts, ones
-from .derived import Derived, derived
+from .derived import ATTEMPTS, Derived, derived
 from .epochs import Image
 from .lockstep import Lockstep
 from .names import as_facts
@@ -110,7 +110,7 @@ class Invariant:
             known_bit = None if is_loop or width > 1 else self._known_bit(register, arrivals)
             registers[register] = [known_bit or world.variable((name, register), width)]
         self._entry = first
-        self.derived = derived(self.block, {link.term for link in self.links}, self._unnamed)
+        self.derived = self._derived(self._attempts[0])
         state = State(values, registers)
         for each in self.derived:
             bits = self._follow(each, lambda key: _held(state, key))
@@ -132,7 +132,20 @@ class Invariant:
         """Whether another round may assume something else here."""
         return any(link.extensions for link in self.links)
 
+    def doubt(self) -> None:
+        """Something in the loop is not proved. A phi may follow another than was guessed."""
+        failed = [n for n in self._attempts if self._derived(n) == self.derived]
+        if failed != self._attempts:
+            self.refuted.update((self.block.name, "leaders", n) for n in failed)
+
     # Guessing.
+
+    @property
+    def _attempts(self) -> list[int]:
+        return [n for n in range(ATTEMPTS) if (self.block.name, "leaders", n) not in self.refuted]
+
+    def _derived(self, attempt: int) -> list[Derived]:
+        return derived(self.block, {link.term for link in self.links}, self._unnamed, attempt)
 
     def _origin(self, phi: code.Phi) -> str:
         name = "" if phi.origin is None else str(phi.origin.data)

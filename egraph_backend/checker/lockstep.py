@@ -106,8 +106,10 @@ class Lockstep(World):
         if t.kind is Kind.FLAGS or t.width == 1 or value.value is not None:
             return value
         lanes = (c.slice(value, at, t.width) for at in range(0, t.bits, t.width))
-        if t.lanes and in_source:  # The code may compute them one by one.
-            named = c.concat([self.settled(lane, t.element, in_source=True) for lane in lanes])
+        if t.lanes:  # The two sides may group them differently.
+            named = c.concat([self.settled(lane, t.element, in_source=in_source) for lane in lanes])
+            if not in_source:
+                return named
         elif in_source or not self._allowed:
             named = c.concat([self.names.name(lane) for lane in lanes])
         else:

@@ -73,4 +73,4 @@ class Openings:
             {v for v in variables([self._names.definitions.get(x, x)]) if v.data != "open"}
             for x in (result, value)
         )
-        return own == other
+        return bool(own) and own == other

@@ -51,7 +51,13 @@ def _uses(instruction: Instruction) -> Iterator[tuple[Apply, list[MachineInstr]]
         operands = tuple(values[i % len(values)] for values in choices)
         results = tuple(map(Register, instruction.banks))
         use = Apply(results, operands, MachineBlock("next"), instruction=instruction)
-        yield use, list(instruction.expand(use))
+        try:
+            lines = list(instruction.expand(use))
+        except (AssertionError, AttributeError):
+            if not any(isinstance(each, Register) and each.bank.inline for each in operands):
+                raise
+            raise Unread from None  # It looks into an inline operand.
+        yield use, lines
 
 
 def _texts(lines: Sequence[MachineInstr]) -> list[str]:

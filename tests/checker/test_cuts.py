@@ -213,3 +213,20 @@ def test_a_division_by_a_reciprocal_is_proved(own, other):
     assert check(selection)[0].verdict == "proved"
     selection.source, selection.module = wrong.source, wrong.module
     assert check(selection)[0].verdict == "wrong"
+
+
+def test_a_sign_that_moves_out_of_a_product_is_followed():
+    text = """define float @f(float %a, float %b, float %c, float %d) {{
+      %minus = fneg float %b
+      %p = fmul float %a, {}
+      %r = call float @llvm.fma.f32(float %c, float %d, float %p)
+      %s = fadd float %r, %a
+      ret float %s
+    }}"""
+    selection = select(text.format("%minus"), "sifive-p450")
+    code = selection["f"].code
+    assert "FMSUB_S" in {each.instruction.opcode for each in code.instructions}
+    for operand, is_right in (("%minus", True), ("%b", False)):
+        selection.source = select(text.format(operand), "sifive-p450").source
+        found = by_cut_points(Pairing(selection, prover(selection.target)), "@f", code)
+        assert isinstance(found, str) != is_right

@@ -54,6 +54,10 @@ def test_all_other_sequences_are_obligations(cpu):
     assert all(any(re.fullmatch(pattern, name) for name in unread) for pattern in patterns)
 
 
+def test_an_encoding_that_looks_into_its_operands_is_no_obligation():
+    assert {rule for _, rule in expansions(find("cypress"))} == {None}
+
+
 FAULTS = {
     "a dividend without its sign": ("x86-64-v3", "IDIV32r", lambda x: [x[0], *x[2:]]),
     "halves that change places": (
