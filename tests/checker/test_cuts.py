@@ -219,7 +219,7 @@ def test_a_sign_that_moves_out_of_a_product_is_followed():
     text = """define float @f(float %a, float %b, float %c, float %d) {{
       %minus = fneg float %b
       %p = fmul float %a, {}
-      %r = call float @llvm.fma.f32(float %c, float %d, float %p)
+      %r = call float @llvm.fmuladd.f32(float %c, float %d, float %p)
       %s = fadd float %r, %a
       ret float %s
     }}"""

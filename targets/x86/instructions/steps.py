@@ -15,11 +15,12 @@ from egraph_backend.ir.term import Term, const
 from egraph_backend.ir.types import Type, i8, i16, i32, i64, i128
 from egraph_backend.ir.vectors import CONCAT_VECTORS, EXTRACT_SUBVECTOR
 from egraph_backend.machine import EFFECT, Bank, Instruction, Operand
+from egraph_backend.machine.tables import same
 
 from ..nodes import ADD_FLAGS, CRC32, MUL_FLAGS, SUB_FLAGS
 from ..nodes.vectors import vector
 from .moves import ALREADY_EXTENDED
-from .operands import BYTE, FLAGS, GR8, GR32, GR64, PLACE, XMM, YMM, bank_of, reg, same
+from .operands import BYTE, FLAGS, GR8, GR32, GR64, PLACE, XMM, YMM, bank_of, reg
 
 _A = {i8: "$al", i16: "$ax", i32: "$eax", i64: "$rax"}
 _WORDS = vector(i64, 128)
