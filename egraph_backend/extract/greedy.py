@@ -36,8 +36,7 @@ def _improved(
     search.sweep()
     for _ in range(rounds):
         # What is already paid for is free, which changes the best way to each unused goal.
-        live = search.live()
-        search.picks = trees.cheapest(free=live) | live
+        search.picks = trees.around(search.live())
         if not search.sweep():
             break
     return Extraction(search.live())

@@ -16,7 +16,7 @@ class Moves:
 
     def __init__(self, problem: Problem, picks: Mapping[int, Choice]) -> None:
         self.problem, self.picks = problem, needed(problem, picks)
-        self._spare = Trees(problem).cheapest(free=self.picks) | self.picks
+        self._spare = Trees(problem).around(self.picks)
         """A goal that a move makes needed gets its cheapest tree, given what is computed anyway."""
 
     def __iter__(self) -> Iterator[tuple[int, Choice]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from heapq import heapify, heappop, heappush
 from itertools import chain
+from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import EgselError, UsageError
@@ -170,17 +171,28 @@ class Trees:
         self._sharing = problem.sharing
         self._choices = list(chain.from_iterable(problem.choices))
         self._goals = [goal for goal, own in enumerate(problem.choices) for _ in own]
-        self._costs = [choice[0] for choice in self._choices]
-        self._counts = [len(choice[1]) for choice in self._choices]
+        self._costs = [choice.cost for choice in self._choices]
+        needs = [choice.operands for choice in self._choices]
+        self._counts = list(map(len, needs))
         self._leaves = [i for i, count in enumerate(self._counts) if not count]
         self._users = users = [list[int]() for _ in problem.choices]
-        for i, choice in enumerate(self._choices):
-            for operand in choice[1]:
+        for i, operands in enumerate(needs):
+            for operand in operands:
                 users[operand].append(i)
 
     def cheapest(self, free: Iterable[int] = (), *, shared: bool = False) -> dict[int, Choice]:
-        """See `cheapest_trees`. This is Knuth's generalization of Dijkstra's algorithm."""
-        goals, choices, sharing = self._goals, self._choices, self._sharing if shared else {}
+        """See `cheapest_trees`."""
+        return self._extended({}, free, self._sharing if shared else {})
+
+    def around(self, picks: Mapping[int, Choice]) -> dict[int, Choice]:
+        """These picks, and for each other goal its cheapest tree, given that they are paid for."""
+        return self._extended(dict(picks), picks, {})
+
+    def _extended(
+        self, picks: dict[int, Choice], free: Iterable[int], sharing: Mapping[int, int]
+    ) -> dict[int, Choice]:
+        """Knuth's generalization of Dijkstra's algorithm."""
+        goals, choices = self._goals, self._choices
         costs, counts, users = self._costs[:], self._counts[:], self._users[:]
         ready = self._leaves[:]
         for goal in free:
@@ -189,9 +201,12 @@ class Trees:
                 if not counts[i]:
                     ready.append(i)
             users[goal] = []
-        heap = [(costs[i], i) for i in ready]
+        least, heap = [inf] * len(users), []
+        for i in ready:
+            if costs[i] <= least[goal := goals[i]] and goal not in picks:
+                least[goal] = costs[i]
+                heap.append((costs[i], i))
         heapify(heap)
-        picks: dict[int, Choice] = {}
         while heap:
             cost, i = heappop(heap)
             if (goal := goals[i]) not in picks:
@@ -201,11 +216,12 @@ class Trees:
                 if goal in sharing:
                     cost /= sharing[goal]
                 for i in users[goal]:
-                    if goals[i] not in picks:
-                        costs[i] += cost
+                    if (goal := goals[i]) not in picks:
+                        total = costs[i] = costs[i] + cost
                         counts[i] -= 1
-                        if not counts[i]:
-                            heappush(heap, (costs[i], i))
+                        if not counts[i] and total <= least[goal]:
+                            least[goal] = total
+                            heappush(heap, (total, i))
         return picks
 
 

@@ -30,15 +30,21 @@ class Pattern(NamedTuple):
     """For each, its node or else whether it is a constant. The root is the last."""
 
     def matcher(self, name: str) -> str:
-        atoms, operators, constants = [], [], []
+        """A repeated operand gets a new name and a test for equality.
+
+        Within one node, egglog 13 would else find deleted rows. And a join on a constant is slow,
+        since it pairs up all the users of that constant.
+        """
+        atoms, operators, constants, used = [], [], [], set()
         for i, what in enumerate(self.classes):
             if isinstance(what, tuple):
                 table, operands = what
                 names = [f"x{a}" for a in operands]
                 for place, a in enumerate(operands):
-                    if a in operands[:place]:  # On a repeated name, egglog 13 finds deleted rows.
+                    if a in operands[:place] or a in used and self.classes[a] is True:
                         names[place] = f"same{i}x{place}"
                         atoms.append(f"(value-eq x{a} {names[place]})")
+                used.update(operands)
                 atoms.append(f"({table.name} op{i} g{i} x{i} {' '.join(names)})")
                 operators.append(f'" " op{i}')
             elif what:
