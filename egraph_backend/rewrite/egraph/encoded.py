@@ -35,7 +35,7 @@ class Pattern(NamedTuple):
         Within one node, egglog 13 would else find deleted rows. And a join on a constant is slow,
         since it pairs up all the users of that constant.
         """
-        atoms, operators, constants, used = [], [], [], set()
+        atoms, operators, constants, used = [], [], [], set[int]()
         for i, what in enumerate(self.classes):
             if isinstance(what, tuple):
                 table, operands = what
