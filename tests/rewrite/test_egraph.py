@@ -71,6 +71,16 @@ def test_a_graph_is_the_same_alone_and_in_a_batch():
     assert run(rules, *dags) == [run(rules, one)[0] for one in dags]
 
 
+def test_the_last_round_is_for_small_graphs():
+    few, many = (dag(sum((leaf(str(i), i32) for i in range(n)), x)) for n in (5, 12))
+    limits = {"nodes": 10_000, "small": 60}
+    small, large = run([associate], few, many, rounds=3, **limits)
+    assert [small, large] == [run([associate], one, rounds=3, **limits)[0] for one in (few, many)]
+    assert small.size > run([associate], few, rounds=2, **limits)[0].size
+    assert large.size == run([associate], many, rounds=2, **limits)[0].size
+    assert large.stop == "rounds"
+
+
 def test_each_limit_is_named():
     total = dag(sum((leaf(str(i), i32) for i in range(12)), x))
     assert run([associate], total, rounds=1)[0].stop == "rounds"

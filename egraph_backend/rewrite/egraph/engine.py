@@ -29,8 +29,8 @@ Dag = Mapping[Term, int]
 
 @dataclass(frozen=True)
 class Budget:
-    rounds: int = 2
-    """How often the optional rules run."""
+    rounds: int = 3
+    """How often the optional rules run, at most."""
     nodes: int = 300
     growth: float = 2
     """No new round starts past `nodes`, plus `growth` for each node before the first round."""
@@ -38,6 +38,8 @@ class Budget:
     """How often the required rules may run in a row."""
     ceiling: int = 400_000
     """The size at which even required rules stop."""
+    small: int = 120
+    """The last of three or more rounds seldom pays, so it is only for graphs up to this size."""
 
     def limit(self, lowered: int) -> float:
         return self.nodes + self.growth * lowered
@@ -96,9 +98,17 @@ class _Run:
         self._lower()
         before = Counter[int]()
         for done in range(self.budget.rounds):
-            before = self._count()
-            self._limits = self._limits or {g: self.budget.limit(n) for g, n in before.items()}
-            self._stop([g for g, n in before.items() if n > self._limits[g]], "nodes")
+            sizes = self._count()
+            self._limits = self._limits or {g: self.budget.limit(n) for g, n in sizes.items()}
+            self._stop([g for g, n in sizes.items() if n > self._limits[g]], "nodes")
+            if done + 1 == self.budget.rounds >= 3:
+                still = [g for g, n in sizes.items() if n == before[g]]
+                large = [g for g, n in sizes.items() if n > self.budget.small]
+                if sizes.keys() <= {*still, *large, *self._stops}:
+                    break
+                self._stop(still, "saturated")
+                self._stop(large, "rounds")
+            before = sizes
             if not self._step("explore" if done else "first"):
                 break
             self._lower()
