@@ -72,8 +72,8 @@ def test_a_graph_is_the_same_alone_and_in_a_batch():
 
 
 def test_the_last_round_is_for_small_graphs():
-    few, many = (dag(sum((leaf(str(i), i32) for i in range(n)), x)) for n in (5, 12))
-    limits = {"nodes": 10_000, "small": 60}
+    few, many = (dag(sum((leaf(str(i), i32) for i in range(n)), x)) for n in (4, 12))
+    limits = {"nodes": 10_000, "small": 120}
     small, large = run([associate], few, many, rounds=3, **limits)
     assert [small, large] == [run([associate], one, rounds=3, **limits)[0] for one in (few, many)]
     assert small.size > run([associate], few, rounds=2, **limits)[0].size
