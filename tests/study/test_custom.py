@@ -178,7 +178,7 @@ def test_it_runs_right_and_counts_as_one_instruction_with_its_latency(cpu, tmp_p
     assert len(set(re.findall(r"egsel.custom.stub\d", quick["code"]))) >= 3
     assert quick["executed"] == slow["executed"] <= plain["executed"] - 4 * 3000
     assert slow["program_cycles"] >= max(30 * 3000, 1.5 * quick["program_cycles"])
-    assert study.headline == ("nanoseconds" if cpu == "x86-64-v3" else "cycles", "program")
+    assert study.headline == ("cycles", "program")
 
 
 OTHER_FORMS = """
