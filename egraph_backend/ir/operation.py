@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, get_args
 
 from .term import OPERATIONS, Term, Variable, const, postorder
@@ -186,7 +186,8 @@ class Operator:
     @cached_property
     def label(self) -> str:
         """The name and those attributes that the types do not show."""
-        shown = [getattr(a, "__qualname__", str(a)) for a in self.attrs if a is not self.type]
+        attrs = (a.func if isinstance(a, partial) else a for a in self.attrs if a is not self.type)
+        shown = [getattr(a, "__qualname__", str(a)) for a in attrs]
         return self.operation.name + (f"<{','.join(shown)}>" if shown else "")
 
     @cached_property

@@ -16,7 +16,7 @@ from egraph_backend.ir.types import f32, i8, i32
 from egraph_backend.ir.vectors import VECTOR_SHUFFLE
 from egraph_backend.machine.target import find, generic_rules
 from egraph_backend.rewrite import F32, I8, I32, Const, Rewrite, T, computed, each, rule, types
-from egraph_backend.verify import gate, prove
+from egraph_backend.verify import gate, prove, store
 
 
 @pytest.fixture(autouse=True)
@@ -109,6 +109,15 @@ def test_a_user_is_told_of_a_rule_that_theirs_replaces(caplog):
 
     assert (find("z15").rules + cancel)["cancel"] is cancel
     assert "cancel replaces" in caplog.text
+
+
+def test_the_ledger_is_the_same_from_any_process():
+    """A digest that holds an address, as the name of a `partial` might, is never found again."""
+    before = store.LEDGER.read_text()
+    script = "from egraph_backend.verify import ledger, store; store.write_ledger = print"
+    run = [sys.executable, "-c", f"{script}; ledger.main()"]
+    done = subprocess.run(run, capture_output=True, text=True, check=True)
+    assert f"{len(before.split())} entries: 0 new, 0 without" in done.stderr
 
 
 @pytest.mark.parametrize("cpu", ["z15", "gfx900"])
