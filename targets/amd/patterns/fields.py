@@ -118,11 +118,14 @@ def field_in_place(a: I32, n: Const[I32], c: Const[I32]) -> Rewrite:
 def pack_by_funnel(
     a: I32, b: I32, k: Const[I32], c: Const[I32], m: Const[I32]
 ) -> Iterator[Rewrite]:
-    """Pack fields with funnel shifts. Each is shifted in at the top, so none needs a mask."""
+    """Pack fields with funnel shifts. Each is shifted in at the top, so none needs a mask.
+
+    Two halves have shorter forms.
+    """
     for low in (a & m, a >> m):
-        guards = [(k - 1).ult(31), low.is_zero_in(-1 << k), a.is_variable()]
+        guards = [(k - 1).ult(31), k.ne(16), low.is_zero_in(-1 << k), a.is_variable()]
         yield Rewrite(low | b << k, FSHR(b, low << 32 - k, 32 - k), when=guards)
-    is_below = [(k - 1).ult(31), a.is_zero_in(-1 << k), a.is_variable()]
+    is_below = [(k - 1).ult(31), k.ne(16), a.is_zero_in(-1 << k), a.is_variable()]
     width = CTPOP(c >> k)
     packed = FSHR(b, a << 32 - k, width) >> 32 - k - width
     yield Rewrite(a | b << k & c, packed, when=[*is_below, _is_low_mask(c >> k)])
