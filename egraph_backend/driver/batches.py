@@ -25,7 +25,7 @@ from .processes import in_processes
 from .setup import Setup
 from .stages import Stage, Unit, between
 
-_BATCH, _OF_ONE_MODULE = 24_000, 8_000
+_BATCH, _OF_ONE_MODULE = 24_000, 6_000
 """Terms in one run of egglog. Each run declares its rules anew, and takes some 10 kB for a term.
 
 The functions of one module need much the same few rules, so small batches cost them little time.

@@ -32,7 +32,7 @@ class Budget:
     rounds: int = 3
     """How often the optional rules run, at most."""
     nodes: int = 300
-    growth: float = 2
+    growth: float = 1.5
     """No new round starts past `nodes`, plus `growth` for each node before the first round."""
     steps: int = 60
     """How often the required rules may run in a row."""
