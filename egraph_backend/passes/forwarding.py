@@ -1,11 +1,14 @@
 """A load of what was just stored takes the stored value.
 
 The optimizer has done this for the input, but could not see into the copies that are expanded here.
+It also leaves a load whose masked bytes are those of a narrower store. A CPU cannot forward that
+store, so the load waits until it has reached the cache.
 """
 
 from ..ir import function as ir
 from ..ir.analysis.uses import based
 from ..ir.builder import substituted
+from ..ir.core import AND
 from ..ir.memory import LOAD, STORE
 from ..ir.term import Term
 from . import Pass
@@ -24,26 +27,46 @@ def _are_apart(load: Term, store: Term) -> bool:
     return isinstance(p.data, ir.Slot) and isinstance(q.data, ir.Slot)
 
 
-def _stored(load: Term, stores: list[Term]) -> Term | None:
-    for store in reversed(stores[-_REACH:]):
-        state, address, value = store.args
-        if not _are_apart(load, store):
-            (p, i), (q, j) = based(load.args[1]), based(address)
-            is_same = state.type is load.args[0].type and p is q and i == j
-            return value if is_same and value.type is load.type else None
-    return None
+def _stored(load: Term, stores: list[Term]) -> tuple[Term, int] | None:
+    """What the last store to these bytes has put in the loaded value, and the mask of its bits."""
+    store = next((s for s in reversed(stores[-_REACH:]) if not _are_apart(load, s)), None)
+    if store is None:
+        return None
+    state, address, value = store.args
+    (p, i), (q, j) = based(load.args[1]), based(address)
+    if state.type is not load.args[0].type or p is not q:
+        return None
+    if i == j and value.type is load.type:
+        return value, -1
+    before, after = j - i, i + load.type.bytes - j - value.type.bytes
+    if min(before, after) < 0 or not (_is_bytes(load) and _is_bytes(value)):
+        return None
+    shift = 8 * (after if state.type.big_endian else before)
+    return value.zext(load.type) << shift, value.type.mask << shift
+
+
+def _is_bytes(term: Term) -> bool:
+    return term.type.is_int and term.type.bits % 8 == 0
 
 
 def _run(function: ir.Function) -> ir.Function:
     forms: dict[Term, Term] = {}
+    parts: dict[Term, tuple[Term, int]] = {}
     for block in function.blocks:
         stores: list[Term] = []
         for each in block.body:
             if isinstance(each, ir.Define):
                 term = each.term
                 is_word = stores and term.op.operation is LOAD and not term.type.lanes
-                if is_word and (value := _stored(term, stores)) is not None:
-                    forms[term] = value
+                if is_word and (found := _stored(term, stores)):
+                    if found[1] == -1:
+                        forms[term] = found[0]
+                    else:
+                        parts[term] = found
+                elif term.op.operation is AND and term.args[0] in parts:
+                    (part, bits), mask = parts[term.args[0]], term.args[1]
+                    if mask.value is not None and not mask.value & ~bits:
+                        forms[term] = part & mask
             elif (
                 isinstance(each, ir.Effect)
                 and each.term.op.operation is STORE

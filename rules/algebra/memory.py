@@ -42,6 +42,8 @@ def load_field(op: Operator, bits: int) -> Iterator[Rewrite]:
         yield Rewrite(whole.low(bits), _load_part(op, 0, bits).zext(op.type), when=[m.is_plain()])
         yield Rewrite(whole >> top, _load_part(op, top, bits).zext(op.type), when=[m.is_plain()])
         yield Rewrite(whole.ashr(top), _load_part(op, top, bits).sext(op.type), when=[m.is_plain()])
+        in_place = _load_part(op, top, bits).zext(op.type) << top
+        yield Rewrite(whole & -1 << top, in_place, when=[m.is_plain()])
 
 
 @rule(op=each(STORE, where=_is_word), kind=(AND, OR, XOR))

@@ -11,6 +11,7 @@ from egraph_backend.passes.contraction import CONTRACTION
 from egraph_backend.passes.copies import Copying, block_copies
 from egraph_backend.passes.counters import Counting, counters
 from egraph_backend.passes.edges import RARE_EDGES
+from egraph_backend.passes.forwarding import FORWARDED_STORES
 from egraph_backend.passes.library import library_calls
 from egraph_backend.passes.phis import DERIVED_PHIS, widened_phis
 from egraph_backend.passes.protector import STACK_PROTECTOR
@@ -51,6 +52,7 @@ PASSES = (
     JOINED_LOADS,
     SHORT_COMPARISONS,
     block_copies(Copying(_PIECES, unrolled=256, most_pieces=10)),
+    FORWARDED_STORES,
     library_calls(roots=(f32, f64)),
     STACK_PROTECTOR,
     SPLIT_CONDITIONS,
