@@ -34,19 +34,29 @@ def _stored(load: Term, stores: list[Term]) -> tuple[Term, int] | None:
         return None
     state, address, value = store.args
     (p, i), (q, j) = based(load.args[1]), based(address)
-    if state.type is not load.args[0].type or p is not q:
-        return None
-    if i == j and value.type is load.type:
-        return value, -1
     before, after = j - i, i + load.type.bytes - j - value.type.bytes
-    if min(before, after) < 0 or not (_is_bytes(load) and _is_bytes(value)):
+    if state.type is not load.args[0].type or p is not q or min(before, after) < 0:
+        return None
+    if value.type is load.type:
+        return value, load.type.mask
+    if not (load.type.is_int and value.type.is_int):
         return None
     shift = 8 * (after if state.type.big_endian else before)
     return value.zext(load.type) << shift, value.type.mask << shift
 
 
-def _is_bytes(term: Term) -> bool:
-    return term.type.is_int and term.type.bits % 8 == 0
+def _forward(term: Term, stores: list[Term], parts: dict[Term, tuple[Term, int]]) -> Term | None:
+    """The form of a term without its load. A load that is only partly known joins `parts`."""
+    if term.op.operation is AND and term.args[0] in parts:
+        (part, bits), mask = parts[term.args[0]], term.args[1]
+        return part & mask if mask.value is not None and not mask.value & ~bits else None
+    is_word = stores and term.op.operation is LOAD and not term.type.lanes
+    if is_word and (found := _stored(term, stores)):
+        value, bits = found
+        if bits == term.type.mask:
+            return value
+        parts[term] = found
+    return None
 
 
 def _run(function: ir.Function) -> ir.Function:
@@ -56,17 +66,8 @@ def _run(function: ir.Function) -> ir.Function:
         stores: list[Term] = []
         for each in block.body:
             if isinstance(each, ir.Define):
-                term = each.term
-                is_word = stores and term.op.operation is LOAD and not term.type.lanes
-                if is_word and (found := _stored(term, stores)):
-                    if found[1] == -1:
-                        forms[term] = found[0]
-                    else:
-                        parts[term] = found
-                elif term.op.operation is AND and term.args[0] in parts:
-                    (part, bits), mask = parts[term.args[0]], term.args[1]
-                    if mask.value is not None and not mask.value & ~bits:
-                        forms[term] = part & mask
+                if (form := _forward(each.term, stores, parts)) is not None:
+                    forms[each.term] = form
             elif (
                 isinstance(each, ir.Effect)
                 and each.term.op.operation is STORE

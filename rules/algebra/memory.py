@@ -40,10 +40,10 @@ def load_field(op: Operator, bits: int) -> Iterator[Rewrite]:
     whole, top = op(m, p), op.type.width - bits
     if top > 0:
         yield Rewrite(whole.low(bits), _load_part(op, 0, bits).zext(op.type), when=[m.is_plain()])
-        yield Rewrite(whole >> top, _load_part(op, top, bits).zext(op.type), when=[m.is_plain()])
-        yield Rewrite(whole.ashr(top), _load_part(op, top, bits).sext(op.type), when=[m.is_plain()])
-        in_place = _load_part(op, top, bits).zext(op.type) << top
-        yield Rewrite(whole & -1 << top, in_place, when=[m.is_plain()])
+        high = _load_part(op, top, bits)
+        yield Rewrite(whole >> top, high.zext(op.type), when=[m.is_plain()])
+        yield Rewrite(whole.ashr(top), high.sext(op.type), when=[m.is_plain()])
+        yield Rewrite(whole & -1 << top, high.zext(op.type) << top, when=[m.is_plain()])
 
 
 @rule(op=each(STORE, where=_is_word), kind=(AND, OR, XOR))
