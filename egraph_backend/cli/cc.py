@@ -14,12 +14,13 @@ from pathlib import Path
 
 import click
 
+from ..driver.inputs import cpu_flags
 from ..emit import FORMATS
 from ..emit.llvm_tools import locate
 from ..errors import UsageError
 from ..isel.results import Selection
 from ..machine.host import host_cpu
-from ..machine.target import cpus
+from ..machine.target import cpus, find
 from . import options
 from .clang import Listing, Step
 from .inputs import each_selection
@@ -88,8 +89,11 @@ def _take(step: Step, folder: str) -> None:
 def _listing(clang: Sequence[str], arguments: Sequence[str], folder: str) -> Listing:
     """The host's CPU comes first on the command line, so that the user's own choice wins."""
     if cpu := host_cpu():
-        flag = f"-{'mcpu' if platform.machine() == 'riscv64' else 'march'}={cpu}"
-        default = ["--start-no-unused-arguments", flag, "--end-no-unused-arguments"]
+        default = [
+            "--start-no-unused-arguments",
+            *cpu_flags(find(cpu)),
+            "--end-no-unused-arguments",
+        ]
         found = Listing.of([*clang, *default, *arguments], folder)
         if found.architecture == platform.machine():
             return found

@@ -19,14 +19,22 @@ def read_input(path: str | Path, target: Target, cflags: Sequence[str] = ()) -> 
 
 
 @cache
-def clang_for(target: Target) -> tuple[str, ...]:
-    """The command. clang takes the CPU by one flag on some architectures, by another elsewhere."""
-    command = (locate("clang"), f"--target={target.dialect.triple}")
+def cpu_flags(target: Target) -> tuple[str, ...]:
+    """clang takes the CPU by one flag on some architectures, and by another elsewhere."""
+    flags = (f"-mcpu={target.name}", "-nogpulib")
     try:
-        run([*command, f"-mcpu={target.name}", "-fsyntax-only", "-nogpulib", "-xc", "-"], "")
+        run([*_clang(target), *flags, "-fsyntax-only", "-xc", "-"], "")
     except ToolError:
-        return (*command, f"-march={target.name}")
-    return (*command, f"-mcpu={target.name}", "-nogpulib")
+        return (f"-march={target.name}",)
+    return flags
+
+
+def _clang(target: Target) -> tuple[str, str]:
+    return locate("clang"), f"--target={target.dialect.triple}"
+
+
+def clang_for(target: Target) -> tuple[str, ...]:
+    return *_clang(target), *cpu_flags(target)
 
 
 def compiled(path: str, target: Target, cflags: Sequence[str]) -> bytes:
