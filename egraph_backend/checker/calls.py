@@ -11,7 +11,7 @@ from ..ir.types import Type
 from ..machine import code
 from ..machine.convention import Passing, Place, Placement
 from ..machine.target import Target
-from ..smt.circuit import Gate
+from ..smt.gates import Gate
 from . import library
 from .poison import exact
 from .registers import RegisterMachine

@@ -10,7 +10,7 @@ from ..passes.comparisons import (
     is_short_comparison,
     may_be_short_comparison,
 )
-from ..smt.circuit import Gate
+from ..smt.gates import Gate
 from .hosted import HostedMachine
 from .library import places
 from .poison import Datum, exact

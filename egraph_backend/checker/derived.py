@@ -9,7 +9,8 @@ from ..ir import core
 from ..ir import function as ir
 from ..ir.analysis.uses import based
 from ..ir.term import Term
-from ..smt.circuit import Circuit, Gate
+from ..smt.circuit import Circuit
+from ..smt.gates import Gate
 
 ATTEMPTS = 3
 _CASTS = (core.TRUNCATE, core.ZERO_EXTEND, core.SIGN_EXTEND)

@@ -11,7 +11,7 @@ from ..ir.term import Term
 from ..ir.types import i1, memory
 from ..machine import code
 from ..machine.target import Target
-from ..smt.circuit import Gate
+from ..smt.gates import Gate
 from .convention import Convention
 from .world import AREA, World
 

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 
-from ..smt.circuit import Gate, ones
+from ..smt.gates import Gate, ones
 from .lockstep import Lockstep, Place
 from .memory import Memory, Spaces
 

@@ -12,7 +12,7 @@ from ..machine import code
 from ..machine.calls import CallSite
 from ..machine.hosted import HostedLowering
 from ..machine.target import Target
-from ..smt.circuit import Gate
+from ..smt.gates import Gate
 from . import library
 from .machine import Machine
 from .poison import Datum, exact

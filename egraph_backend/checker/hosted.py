@@ -11,7 +11,7 @@ from ..machine import code
 from ..machine.calls import CallSite
 from ..machine.convention import Indirect, Passing
 from ..passes.library import is_builtin
-from ..smt.circuit import Gate
+from ..smt.gates import Gate
 from .frames import FrameMachine
 from .poison import Datum, exact
 from .source import Source

@@ -16,7 +16,7 @@ from ..ir import function as ir
 from ..ir.analysis import known
 from ..ir.term import Term
 from ..machine import code
-from ..smt.circuit import Gate, conjuncts, ones
+from ..smt.gates import Gate, conjuncts, ones
 from .derived import ATTEMPTS, Derived, derived
 from .epochs import Image
 from .lockstep import Lockstep

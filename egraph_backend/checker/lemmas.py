@@ -11,7 +11,8 @@ from itertools import combinations
 from ..ir import ieee
 from ..ir.multiples import by_inverse
 from ..ir.theorems import Natural, Power, Statement, Theorem
-from ..smt.circuit import Circuit, Gate, cone, ones
+from ..smt.circuit import Circuit
+from ..smt.gates import Gate, cone, ones
 from ..verify.citations import instance, is_proved
 
 

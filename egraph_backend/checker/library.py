@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..ir import function as ir
 from ..ir.memory import LOAD, STORE
 from ..ir.term import leaf, var
-from ..smt.circuit import Gate
+from ..smt.gates import Gate
 from .memory import Memory
 from .poison import Datum, exact
 from .source import Source

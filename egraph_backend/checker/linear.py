@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from ..smt.circuit import Circuit, Gate, cone, ones
+from ..smt.circuit import Circuit
+from ..smt.gates import Gate, cone, ones
 
 _MOST_TERMS = 64
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..ir.function import Slot
 from ..ir.types import Kind, Type
-from ..smt.circuit import Gate, conjuncts, ones, split_offset
+from ..smt.gates import Gate, conjuncts, ones, split_offset
 from .names import Facts, Names, as_facts
 from .openings import Openings
 from .signatures import Signature

@@ -11,8 +11,8 @@ from ..ir.term import Term, postorder
 from ..ir.types import Type
 from ..machine import code
 from ..machine.instruction import BRANCH, EFFECT, Instruction
-from ..smt.circuit import Gate
 from ..smt.expand import Either, State, Value, Written
+from ..smt.gates import Gate
 from ..verify.effects import Access, Effects, has_effects, may_trap
 from .calls import CallingMachine
 from .memory import Memory, View

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ..smt.circuit import Gate, split_offset
 from ..smt.expand import Either, State, Written
+from ..smt.gates import Gate, split_offset
 from .world import TooLong, World
 
 

@@ -12,8 +12,9 @@ from itertools import accumulate, islice
 
 from ..smt import integers
 from ..smt.abstraction import abstract
-from ..smt.circuit import Circuit, Gate, cone, conjuncts, variables
+from ..smt.circuit import Circuit
 from ..smt.decide import BLINK, GLANCE, PLAIN_METHODS, Ladder
+from ..smt.gates import Gate, cone, conjuncts, variables
 from ..smt.solver import Query
 from .lemmas import lemmas
 from .linear import normalized

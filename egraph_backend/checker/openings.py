@@ -6,7 +6,7 @@ The bits that may vary are its mask. A pair is proposed by the samples, and then
 
 from collections import defaultdict, deque
 
-from ..smt.circuit import Gate, variables
+from ..smt.gates import Gate, variables
 from .names import Names
 from .signatures import Signature
 

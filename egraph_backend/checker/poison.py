@@ -14,7 +14,7 @@ from ..ir.function import Slot
 from ..ir.operation import Operator
 from ..ir.term import Term
 from ..ir.types import Type
-from ..smt.circuit import Gate, ones
+from ..smt.gates import Gate, ones
 from ..verify.spoiling import MOVES, STEERED
 from .world import World
 

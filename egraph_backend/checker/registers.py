@@ -7,8 +7,8 @@ from ..ir.memory import LOAD, STORE
 from ..ir.types import Type, integer
 from ..machine import code
 from ..machine.target import Target
-from ..smt.circuit import Gate
 from ..smt.expand import Value
+from ..smt.gates import Gate
 from .memory import Memory, Spaces
 from .source import Counterpart
 from .world import World, Wrong

@@ -12,7 +12,7 @@ from ..ir.integers import SDIV, SREM, UDIV, UREM
 from ..ir.operation import Operator
 from ..ir.term import Term
 from ..machine.code import MachineBlock
-from ..smt.circuit import Gate, conjuncts
+from ..smt.gates import Gate, conjuncts
 from . import poison
 from .epochs import Constants, Epochs, Follower, Generations, Image, Looseness
 from .lemmas import exact_quotient

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from functools import cache
 from random import Random
 
-from ..smt.circuit import PYTHON, Gate, cone, folder, ones
+from ..smt.evaluation import PYTHON, folder
+from ..smt.gates import Gate, cone, ones
 from ..smt.samples import draw
 
 Signature = tuple[int, ...]

@@ -13,7 +13,7 @@ from ..ir.memory import LOAD, STORE
 from ..ir.operation import Operation, Operator
 from ..ir.term import Term, leaf, postorder, var
 from ..ir.types import Type, integer
-from ..smt.circuit import Gate, split_offset
+from ..smt.gates import Gate, split_offset
 from . import poison
 from .environment import Environment
 from .memory import Memory, Spaces

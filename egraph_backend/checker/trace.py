@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..ir.function import State
-from ..smt.circuit import Circuit, Gate
+from ..smt.circuit import Circuit
+from ..smt.gates import Gate
 from .memory import Spaces
 from .poison import Datum
 from .world import World

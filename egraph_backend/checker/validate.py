@@ -17,8 +17,8 @@ from ..ir.types import f80
 from ..isel.results import Refused, Selected, Selection
 from ..machine.code import MachineFunction
 from ..machine.target import Target
-from ..smt.circuit import Gate, variables
 from ..smt.decide import GLANCE, PLAIN_METHODS, Ladder
+from ..smt.gates import Gate, variables
 from ..smt.solver import Model, restart
 from ..verify.limit import OutOfTime, limited
 from ..verify.prove import constants

@@ -15,9 +15,9 @@ from ..ir.function import Slot, Statement
 from ..ir.operation import Operator
 from ..ir.term import Term, var
 from ..ir.types import Kind, Type, i8, integer
-from ..smt.circuit import Gate
 from ..smt.decide import GLANCE, relevant, satisfy
 from ..smt.expand import Contents, Expander, Policy, Value
+from ..smt.gates import Gate
 from ..smt.samples import draw, draw_float
 
 STACK_BITS = 24

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from itertools import combinations, product
 
 from ..ir import ieee
-from .circuit import Circuit, Gate, cone
+from .circuit import Circuit
+from .gates import Gate, cone
 
 HARD = frozenset(("mul", "udiv", "urem", "ieee", "call"))
 _SWAPPED = (ieee.IEEE_ADD, ieee.IEEE_MUL, ieee.IEEE_FMA)

@@ -6,7 +6,8 @@ leaves sums of small indices where there were whole shifters.
 
 from itertools import combinations
 
-from .circuit import Circuit, Gate, cone
+from .circuit import Circuit
+from .gates import Gate, cone
 
 SHIFTS = ("shl", "lshr", "ashr")
 

@@ -6,122 +6,17 @@ by the time that both of their sides stand.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from functools import cache
-from itertools import accumulate, product
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
 from typing import Any
 
-PYTHON = {
-    "add": "{0} + {1} & {mask}",
-    "sub": "{0} - {1} & {mask}",
-    "mul": "{0} * {1} & {mask}",
-    "and": "{0} & {1}",
-    "or": "{0} | {1}",
-    "xor": "{0} ^ {1}",
-    "shl": "{0} << min({1}, {width}) & {mask}",
-    "lshr": "{0} >> min({1}, {width})",
-    "ashr": "({0} ^ {sign}) - {sign} >> min({1}, {width}) & {mask}",
-    "udiv": "{0} // {1} if {1} else {mask}",
-    "urem": "{0} % {1} if {1} else {0}",
-    "eq": "int({0} == {1})",
-    "ult": "int({0} < {1})",
-    "ite": "{1} if {0} else {2}",
-    "fill": "-{0} & {mask}",
-    "ctlz": "{width} - ({0}).bit_length()",
-    "ctpop": "({0}).bit_count()",
-}
-"""Each gate in Python. The others are const, var, slice, concat, ieee and call."""
+from .evaluation import PYTHON, folder
+from .gates import Gate, cone, low_zeros, ones, runs, split_offset, unsigned_bits
+
 _COMMUTATIVE = frozenset(("add", "mul", "and", "or", "xor", "eq"))
 _BITWISE = frozenset(("and", "or", "xor"))
 _MOST_RUNS = 4
 """A mask with more runs of equal bits stays a gate."""
-
-
-def ones(width: int) -> int:
-    return (1 << width) - 1
-
-
-def python(kind: str, width: int, operands: Sequence[str]) -> str:
-    return PYTHON[kind].format(*operands, width=width, mask=hex(ones(width)), sign=1 << width - 1)
-
-
-@cache
-def folder(kind: str, width: int, arity: int) -> Callable[..., int]:
-    names = "abc"[:arity]
-    function: Callable[..., int] = eval(f"lambda {','.join(names)}: {python(kind, width, names)}")
-    return function
-
-
-class Gate:
-    """`data` is a constant's value, a variable's name, a slice's offset, or what is applied."""
-
-    __slots__ = ("args", "data", "index", "kind", "value", "width")
-
-    def __init__(self, kind: str, width: int, args: tuple[Gate, ...], data: Any, index: int):
-        self.kind, self.width, self.args, self.data, self.index = kind, width, args, data, index
-        self.value: int | None = data if kind == "const" else None
-
-    @property
-    def parts(self) -> tuple[Gate, ...]:
-        """Lowest first."""
-        return self.args if self.kind == "concat" else (self,)
-
-    def __repr__(self) -> str:
-        if not self.args:
-            return hex(self.data) if self.kind == "const" else str(self.data)
-        at = "" if self.data is None else f"<{self.data}>"
-        return f"{self.kind}{at}.{self.width}({', '.join(map(repr, self.args))})"
-
-
-def cone(roots: Iterable[Gate], stop: Container[Gate] = ()) -> list[Gate]:
-    """Each gate that the roots depend on, operands first."""
-    seen, stack = set(), list(roots)
-    while stack:
-        gate = stack.pop()
-        if gate not in seen:
-            seen.add(gate)
-            if gate not in stop:
-                stack += gate.args
-    return sorted(seen, key=lambda gate: gate.index)
-
-
-def variables(roots: Iterable[Gate]) -> list[Gate]:
-    return [gate for gate in cone(roots) if gate.kind == "var"]
-
-
-def conjuncts(bit: Gate) -> list[Gate]:
-    found, seen, pending = [], set(), [bit]
-    while pending:
-        gate = pending.pop()
-        if gate not in seen:
-            seen.add(gate)
-            if gate.kind == "and":
-                pending += gate.args
-            elif gate.value != 1:
-                found.append(gate)
-    return found[::-1]
-
-
-def low_zeros(a: Gate) -> int:
-    first = a.parts[0]
-    if first.value is None:
-        return 0
-    return (first.value & -first.value).bit_length() - 1 if first.value else first.width
-
-
-def unsigned_bits(a: Gate) -> int:
-    """How many low bits are not plainly zero."""
-    top = a.parts[-1]
-    return a.width if top.value is None else a.width - top.width + top.value.bit_length()
-
-
-def split_offset(a: Gate) -> tuple[Gate | None, int]:
-    """A sum as its variable and its constant part."""
-    if a.value is not None:
-        return None, a.value
-    if a.kind == "add" and a.args[1].value is not None:
-        return a.args[0], a.args[1].value
-    return a, 0
 
 
 class Circuit:
@@ -299,16 +194,6 @@ def _pieces(c: Circuit, widths: Iterable[int], *gates: Gate) -> Iterable[list[Ga
         start += width
 
 
-def runs(value: int, width: int) -> list[int]:
-    """The lengths of the runs of equal bits, lowest first."""
-    edges = (value ^ value >> 1) & ones(width - 1)
-    found = []
-    while edges:
-        found.append((edges & -edges).bit_length())
-        edges >>= found[-1]
-    return [*found, width - sum(found)]
-
-
 def _is_inverted(a: Gate) -> bool:
     return a.kind == "xor" and a.args[1].value == ones(a.width)
 
@@ -483,31 +368,3 @@ _SIMPLIFY: dict[str, Callable[..., Gate | None]] = {
     "ult": _less,
     "ite": _choice,
 }
-
-
-def compile_gates(inputs: Sequence[Gate], outputs: Sequence[Gate]) -> Callable[..., list[int]]:
-    """A Python function from the values of the variables to those of the outputs."""
-    names = {gate: f"x{gate.index}" for gate in inputs}
-    scope: dict[str, Any] = {}
-    lines = [f"def run({', '.join(names.values())}):"]
-    for gate in cone(outputs, names):
-        if gate.value is not None:
-            names[gate] = hex(gate.value)
-        if gate in names:
-            continue
-        operands = [names[a] for a in gate.args]
-        if gate.kind in PYTHON:
-            text = python(gate.kind, gate.width, operands)
-        elif gate.kind == "slice":
-            text = f"{operands[0]} >> {gate.data} & {ones(gate.width):#x}"
-        elif gate.kind == "concat":
-            starts = accumulate([a.width for a in gate.args], initial=0)
-            text = " | ".join(f"{x} << {at}" for x, at in zip(operands, starts, strict=False))
-        else:
-            scope[f"f{gate.index}"] = gate.data
-            text = f"f{gate.index}({', '.join(operands)})"
-        names[gate] = f"x{gate.index}"
-        lines.append(f" x{gate.index} = {text}")
-    exec("\n".join([*lines, f" return [{', '.join(names[o] for o in outputs)}]"]), scope)
-    run: Callable[..., list[int]] = scope["run"]
-    return run

@@ -9,8 +9,9 @@ from functools import partial, reduce
 from ..ir import ieee
 from ..ir.operation import Operator
 from ..ir.types import Type, i32
-from .circuit import Circuit, Gate, cone, ones
+from .circuit import Circuit
 from .expand import Ieee
+from .gates import Gate, cone, ones
 
 _EXPONENT = 18
 """The bits in which exponents are computed."""

@@ -11,8 +11,10 @@ from random import Random
 from . import exhaustion, integers
 from .abstraction import abstract, is_hard, with_equal_calls
 from .bitwise import SHIFTS, at_one_position
-from .circuit import Circuit, Gate, compile_gates, cone, conjuncts, ones, variables
+from .circuit import Circuit
 from .conversions import by_sizes, scalings, without_conversions
+from .evaluation import compile_gates
+from .gates import Gate, cone, conjuncts, ones, variables
 from .samples import Sampler
 from .solver import Model, Query
 

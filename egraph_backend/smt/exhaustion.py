@@ -7,7 +7,9 @@ payload, or reach it through a gate with a few values, as the error of an estima
 from collections.abc import Callable
 from itertools import product
 
-from .circuit import Circuit, Gate, compile_gates, cone, variables
+from .circuit import Circuit
+from .evaluation import compile_gates
+from .gates import Gate, cone, variables
 from .solver import Query
 
 _BITS, _FEW, _EFFORT = 16, 3, 300_000

@@ -16,7 +16,8 @@ from ..ir.evaluate import evaluator
 from ..ir.operation import Operator
 from ..ir.term import Term, postorder
 from ..ir.types import Type, integer
-from .circuit import Circuit, Gate
+from .circuit import Circuit
+from .gates import Gate
 
 _GATES = {
     **{op: op.name for op in (core.ADD, core.SUB, core.MUL, core.AND, core.OR, core.XOR)},

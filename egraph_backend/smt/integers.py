@@ -15,7 +15,8 @@ from math import gcd
 from . import solver
 from .abstraction import abstract
 from .bitwise import SHIFTS
-from .circuit import Circuit, Gate, cone, ones, runs
+from .circuit import Circuit
+from .gates import Gate, cone, ones, runs
 
 Polynomial = dict[tuple[int, ...], int]
 """The coefficient of each product of unknowns."""

@@ -8,7 +8,8 @@ from random import Random
 
 from ..ir import ieee
 from ..ir.types import floating
-from .circuit import Gate, compile_gates, cone, ones, variables
+from .evaluation import compile_gates
+from .gates import Gate, cone, ones, variables
 from .solver import Model
 
 EXHAUSTED_BITS = 12

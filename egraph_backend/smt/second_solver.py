@@ -8,8 +8,9 @@ from typing import Any
 
 from ..errors import ToolError
 from .abstraction import abstract, is_hard
-from .circuit import Circuit, Gate, cone
+from .circuit import Circuit
 from .decide import BLINK, Answer, Ladder, cases
+from .gates import Gate, cone
 from .solver import Query
 
 _STEPS = 1000

@@ -11,7 +11,7 @@ from ..errors import ToolError
 from ..ir.ieee import FRACTION_BITS, quiet_nan
 from ..ir.operation import Operator
 from ..ir.types import Type
-from .circuit import Gate
+from .gates import Gate
 
 Model = dict[Gate, int]
 

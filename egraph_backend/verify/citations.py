@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ..ir.theorems import Formula, Theorem
 from ..smt import solver
-from ..smt.circuit import Circuit, Gate
+from ..smt.circuit import Circuit
+from ..smt.gates import Gate
 
 _EFFORT = 1_000_000
 _LINEAR = "(then (! simplify :som true :som_blowup 9999) (! smt :arith.nl false :arith.solver 2))"

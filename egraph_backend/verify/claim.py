@@ -11,8 +11,9 @@ from ..ir.promises import is_promise
 from ..ir.term import Term, postorder
 from ..rewrite.egraph.encoded import static_terms
 from ..rewrite.equation import Refine, Rewrite
-from ..smt.circuit import Circuit, Gate, conjuncts, variables
+from ..smt.circuit import Circuit
 from ..smt.expand import Contents, Expander, Policy, Value, origins
+from ..smt.gates import Gate, conjuncts, variables
 from . import citations
 from .alignment import KeepsAlignment
 from .commuting import Commutes

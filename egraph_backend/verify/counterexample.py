@@ -9,8 +9,9 @@ from ..ir import core
 from ..ir.ieee import to_float
 from ..ir.term import Term, postorder, show
 from ..ir.types import f16, f32, f64
-from ..smt.circuit import Circuit, Gate, variables
+from ..smt.circuit import Circuit
 from ..smt.expand import Contents
+from ..smt.gates import Gate, variables
 from ..smt.solver import Model
 from .claim import Claim
 from .prove import constants, refutes

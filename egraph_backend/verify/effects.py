@@ -11,8 +11,8 @@ from ..ir import core, integers
 from ..ir.memory import LOAD, STORE
 from ..ir.operation import Operator
 from ..ir.term import Term, postorder
-from ..smt.circuit import Gate
 from ..smt.expand import Expander, Value
+from ..smt.gates import Gate
 
 _VERBS = {LOAD: "load", core.READ: "load", STORE: "store", core.WRITE: "store"}
 _QUOTIENTS = (core.QUOTIENT, core.REMAINDER)

@@ -8,8 +8,10 @@ from itertools import islice, product
 from random import Random
 
 from ..rewrite import Refine, Rewrite
-from ..smt.circuit import Circuit, Gate, compile_gates, cone, variables
+from ..smt.circuit import Circuit
 from ..smt.decide import GLANCE, Ladder, relevant, satisfy
+from ..smt.evaluation import compile_gates
+from ..smt.gates import Gate, cone, variables
 from ..smt.samples import Sampler
 from ..smt.solver import Model, Query
 from .claim import Claim, Goal

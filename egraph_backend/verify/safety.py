@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from ..smt.circuit import Circuit, Gate
+from ..smt.circuit import Circuit
 from ..smt.expand import Contents, origins
+from ..smt.gates import Gate
 from .effects import Access, Effects
 
 Manner = Callable[[Contents], tuple[Gate, Gate]]

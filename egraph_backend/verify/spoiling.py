@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from ..ir import core, vectors
 from ..ir.term import Term, postorder
-from ..smt.circuit import Gate
 from ..smt.expand import Expander, Value
+from ..smt.gates import Gate
 
 MOVES = (
     *(core.BUILD_VECTOR, core.EXTRACT_LANE, vectors.SPLAT_VECTOR, vectors.INSERT_LANE),

@@ -7,8 +7,9 @@ from itertools import combinations
 from random import Random
 
 from ..rewrite.equation import Refine, Rewrite
-from ..smt.circuit import Circuit, Gate
+from ..smt.circuit import Circuit
 from ..smt.decide import BLINK, Answer, Ladder
+from ..smt.gates import Gate
 from ..smt.solver import Query
 from .claim import Claim, Goal
 from .prove import Outcome, counterexamples, settle, trials

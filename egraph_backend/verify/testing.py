@@ -16,7 +16,7 @@ from ..ir.term import Term
 from ..machine.target import Target
 from ..rewrite import Refine, Rule
 from ..rewrite.rule import Instance
-from ..smt.circuit import variables
+from ..smt.gates import variables
 from ..smt.solver import Model
 from .claim import Claim
 from .counterexample import describe, shrink, value_of

@@ -11,8 +11,8 @@ from egraph_backend.ir import function as ir
 from egraph_backend.ir.types import Type, i32
 from egraph_backend.machine import Target, code
 from egraph_backend.machine.convention import Place
-from egraph_backend.smt.circuit import Gate
 from egraph_backend.smt.expand import Value
+from egraph_backend.smt.gates import Gate
 
 from .abi.lowering import IDS, ITEM_BITS, Layout
 from .dialect import ARGUMENTS, EXPORTS, PRIVATE

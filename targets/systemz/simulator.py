@@ -18,7 +18,7 @@ from egraph_backend.ir.types import f32, f64, i64, integer
 from egraph_backend.machine import code
 from egraph_backend.machine.calls import CallSite
 from egraph_backend.passes.library import is_builtin
-from egraph_backend.smt.circuit import Gate
+from egraph_backend.smt.gates import Gate
 
 from .abi.convention import SAVE_AREA
 from .abi.steps import Opaque, Storage, String

@@ -10,7 +10,7 @@ from egraph_backend.checker.world import Wrong
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.types import i8, i128
 from egraph_backend.machine import code
-from egraph_backend.smt.circuit import Gate
+from egraph_backend.smt.gates import Gate
 
 from .instructions.operands import GR8, GR64, XMM
 

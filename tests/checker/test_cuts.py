@@ -13,7 +13,8 @@ from egraph_backend.checker.validate import by_cut_points, prover
 from egraph_backend.ir.ieee import IEEE_FMA, IEEE_MUL
 from egraph_backend.ir.types import f32
 from egraph_backend.machine.code import Apply, Literal, Phi, Register
-from egraph_backend.smt.circuit import Circuit, compile_gates
+from egraph_backend.smt.circuit import Circuit
+from egraph_backend.smt.evaluation import compile_gates
 from egraph_backend.smt.expand import Ieee
 from egraph_backend.smt.samples import draw, draw_float
 

@@ -9,8 +9,9 @@ from egraph_backend.ir.evaluate import evaluate, evaluator
 from egraph_backend.ir.term import const, var
 from egraph_backend.ir.types import f16, f32, f64, i32, integer
 from egraph_backend.smt import decide, exhaustion
-from egraph_backend.smt.circuit import Circuit, compile_gates
+from egraph_backend.smt.circuit import Circuit
 from egraph_backend.smt.conversions import by_sizes, scalings, without_conversions
+from egraph_backend.smt.evaluation import compile_gates
 from egraph_backend.smt.expand import Expander
 from egraph_backend.smt.samples import draw, draw_float
 from egraph_backend.smt.solver import Query

@@ -7,8 +7,9 @@ from egraph_backend.ir.integers import UDIV
 from egraph_backend.ir.theorems import Formula, Natural, Statement, Theorem, either, formula
 from egraph_backend.ir.types import i64
 from egraph_backend.rewrite import Rewrite, const_var, var
-from egraph_backend.smt.circuit import Circuit, compile_gates
+from egraph_backend.smt.circuit import Circuit
 from egraph_backend.smt.decide import GLANCE, Ladder
+from egraph_backend.smt.evaluation import compile_gates
 from egraph_backend.smt.samples import draw
 from egraph_backend.verify import citations
 from egraph_backend.verify.prove import judge

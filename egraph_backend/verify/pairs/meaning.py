@@ -13,8 +13,9 @@ from ...ir.function import Undefined
 from ...ir.operation import Operator
 from ...ir.term import Term, postorder
 from ...ir.types import Type
-from ...smt.circuit import Circuit, Gate
+from ...smt.circuit import Circuit
 from ...smt.expand import Expander
+from ...smt.gates import Gate
 from ..effects import Effects
 from ..spoiling import MOVES, STEERED
 

@@ -7,8 +7,8 @@ from ...errors import Unsupported
 from ...frontend.llvm.module import Module
 from ...ir.ieee import to_float
 from ...ir.types import Type, i8
-from ...smt.circuit import Gate, variables
 from ...smt.decide import Ladder, satisfy
+from ...smt.gates import Gate, variables
 from ...smt.solver import Model
 from ..claim import Goal
 from ..counterexample import shrunk, value_of

@@ -21,8 +21,9 @@ from ...ir.function import Named
 from ...ir.memory import STORE
 from ...ir.term import Term, leaf, var
 from ...ir.types import Type
-from ...smt.circuit import Circuit, Gate
+from ...smt.circuit import Circuit
 from ...smt.expand import Contents, Either, Expander, State
+from ...smt.gates import Gate
 from .meaning import FLOAT_FLAGS, Datum, Meanings
 
 _INEXACT = frozenset("fast reassoc arcp contract afn".split())

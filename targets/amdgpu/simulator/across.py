@@ -15,7 +15,7 @@ from egraph_backend.checker.machine import Machine
 from egraph_backend.checker.poison import Datum, exact
 from egraph_backend.checker.world import Skip, Wrong
 from egraph_backend.machine import code
-from egraph_backend.smt.circuit import Gate
+from egraph_backend.smt.gates import Gate
 
 from ..passes.peepholes import BALLOT
 

@@ -11,8 +11,8 @@ from egraph_backend.ir import function as ir
 from egraph_backend.ir.types import Type, i64, integer
 from egraph_backend.machine import Target, code
 from egraph_backend.machine.calls import CallSite
-from egraph_backend.smt.circuit import Gate
 from egraph_backend.smt.expand import Value
+from egraph_backend.smt.gates import Gate
 
 from ..abi.convention import Layout
 from ..abi.inputs import IMPLICIT, INPUTS, ITEM_IDS, KERNARG

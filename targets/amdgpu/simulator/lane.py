@@ -21,7 +21,7 @@ from egraph_backend.ir.term import Term
 from egraph_backend.ir.types import f64
 from egraph_backend.machine import Target, code
 from egraph_backend.machine.code import MachineBlock, MachineInstr, Register
-from egraph_backend.smt.circuit import Gate
+from egraph_backend.smt.gates import Gate
 
 from ...amd.nodes import RCP
 from ..features import CHIPS

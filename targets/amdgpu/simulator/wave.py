@@ -10,7 +10,7 @@ from egraph_backend.ir import floats, ieee
 from egraph_backend.ir import function as ir
 from egraph_backend.ir.term import Term
 from egraph_backend.machine import BRANCH, Target, code
-from egraph_backend.smt.circuit import Gate
+from egraph_backend.smt.gates import Gate
 
 from ..instructions.operands import SCC
 from ..instructions.traits import is_scalar
